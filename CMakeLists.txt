@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.20)
+
+file(STRINGS include/weir/base.h version REGEX "define WEIR_VERSION ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(Weir VERSION ${version} LANGUAGES C)
+
+option(WEIR_TESTS "Build the tests" OFF)
+option(WEIR_WERROR "Treat warnings as errors" OFF)
+set(WEIR_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+include(GNUInstallDirs)
+include(cmake/Flags.cmake)
+include(cmake/Library.cmake)
+
+if(WEIR_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,46 @@
+# libweir. Each layer's CMakeLists.txt adds its files, and the libraries they need, to weir_objects.
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+add_library(weir_objects OBJECT)
+target_include_directories(weir_objects PUBLIC ${PROJECT_SOURCE_DIR}/include
+                                               ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(weir_objects PUBLIC Threads::Threads m ${CMAKE_DL_LIBS})
+
+# Makes libweir depend on a pkg-config module, which Debian ships in `package`.
+function(weir_require module package)
+  pkg_check_modules(${module} QUIET IMPORTED_TARGET GLOBAL ${module})
+  if(NOT ${module}_FOUND)
+    message(FATAL_ERROR "Weir needs ${module}. On Debian: apt-get install ${package}")
+  endif()
+  target_link_libraries(weir_objects PUBLIC PkgConfig::${module})
+  set_property(GLOBAL APPEND PROPERTY WEIR_REQUIRED_MODULES ${module})
+endfunction()
+
+# Adds a plugin, lib/weir/weir-NAME.so. It may import no Weir symbol.
+function(weir_plugin name)
+  add_library(weir-${name} MODULE ${ARGN})
+  target_include_directories(weir-${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  if(NOT WEIR_SANITIZE)
+    target_link_options(weir-${name} PRIVATE -Wl,--no-undefined)
+  endif()
+  set_target_properties(weir-${name} PROPERTIES
+    PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/weir)
+  install(TARGETS weir-${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/weir)
+endfunction()
+
+add_subdirectory(src/base)
+
+add_subdirectory(src/net)
+add_subdirectory(src/rpc)
+
+add_subdirectory(src/array)
+
+add_library(weir SHARED)
+add_library(Weir::weir ALIAS weir)
+target_link_libraries(weir PRIVATE weir_objects)
+target_link_options(weir PRIVATE -Wl,-Bsymbolic-functions)
+target_include_directories(weir PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                       $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+set_target_properties(weir PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

@@ -1,0 +1,294 @@
+/* Named, typed arrays in steps, written by M ranks and read by N, through a file or a stream.
+ *
+ * Calls marked collective are made by every rank of the group, in the same order, and return the
+ * same status on each. The others are local. One thread at a time may use a writer or a reader. */
+#ifndef WEIR_ARRAY_H
+#define WEIR_ARRAY_H
+
+#include <weir/base.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define WEIR_MAX_DIMS 16
+#define WEIR_MAX_NAME 4096 /* bytes in the name of a variable, attribute or dimension */
+
+typedef struct weir_writer weir_writer_t;
+typedef struct weir_reader weir_reader_t;
+
+/* `count` elements from `start`, within an array of `shape`, in C order. A shape of all zeros marks
+ * a rank-local array, which has a count and no start. Reading ignores the shape. */
+typedef struct weir_box {
+    int ndim;
+    uint64_t shape[WEIR_MAX_DIMS];
+    uint64_t start[WEIR_MAX_DIMS];
+    uint64_t count[WEIR_MAX_DIMS];
+} weir_box_t;
+
+/* Start from WEIR_OPTIONS_INIT. */
+typedef struct weir_options {
+    size_t size;
+    weir_group_t group; /* the ranks that open together; by default this process alone */
+    const char *config; /* a file to read instead of $WEIR_CONFIG or ./weir.ini */
+} weir_options_t;
+
+#define WEIR_OPTIONS_INIT                                                                          \
+    {                                                                                              \
+        sizeof(weir_options_t), {NULL, 0}, NULL                                                    \
+    }
+
+/* A named value. For WEIR_STRING, `data` is an array of `count` pointers to text. */
+typedef struct weir_attribute {
+    const char *name;
+    weir_type_t type;
+    bool is_list; /* tells a list of one from a scalar, whose count is always 1 */
+    size_t count;
+    const void *data;
+} weir_attribute_t;
+
+/* ---- Writing ---- */
+
+/* Opens `name`, which is a section of weir.ini or a location. Collective; never waits for a reader.
+ *
+ * Fails with WEIR_INVALID (a wrong location or setting), WEIR_BUSY (it has another writer),
+ * WEIR_UNSUPPORTED (a missing plugin or transport) or a file system error, leaving *writer NULL. */
+WEIR_API weir_status_t weir_writer_open(weir_writer_t **writer, const char *name,
+                                        const weir_options_t *options);
+
+/* Adds one block of a variable to the current step. `data` may be reused on return.
+ *
+ * A NULL box is a scalar. A WEIR_STRING is always a scalar, and `data` is the text itself.
+ * Where blocks overlap the lowest rank wins, and within a rank the last block written.
+ * It waits while a stream's budget is full. Any failure spoils the step: go on to weir_commit(),
+ * which then discards it on every rank. */
+WEIR_API weir_status_t weir_write(weir_writer_t *writer, const char *name, weir_type_t type,
+                                  const weir_box_t *box, const void *data);
+
+/* As weir_write(), but lends the block's memory to be filled in place until weir_commit().
+ * *data is 64-byte aligned, holds no defined values, and serves all destinations. Not for strings.
+ */
+WEIR_API weir_status_t weir_reserve(weir_writer_t *writer, const char *name, weir_type_t type,
+                                    const weir_box_t *box, void **data);
+
+/* Sets an attribute of `variable`, or a global one if that is NULL. The value is copied, and holds
+ * from this step until it is set again. One rank is enough; if several set it in a step, the lowest
+ * wins. A variable's attributes are visible in the steps that hold the variable.
+ *
+ * `_FillValue` and `missing_value` declare fill values: statistics leave them out, and a region
+ * that nobody wrote reads as the first of the two. */
+WEIR_API weir_status_t weir_set_attribute(weir_writer_t *writer, const char *variable,
+                                          const weir_attribute_t *attribute);
+
+/* weir_set_attribute() for one string. */
+WEIR_API weir_status_t weir_set_text(weir_writer_t *writer, const char *variable, const char *name,
+                                     const char *text);
+
+/* Names the dimensions of `variable`, under the same rules as an attribute. The names apply while
+ * the variable has `ndim` dimensions. With a NULL variable, one name is given to the step axis. */
+WEIR_API weir_status_t weir_set_dimensions(weir_writer_t *writer, const char *variable, int ndim,
+                                           const char *const *names);
+
+/* Marks `variable` as constant: it is written in one step, and is part of that and every later step
+ * for every reader, however late. Each rank that writes it calls this first. Writing it again in a
+ * later step is WEIR_INVALID. */
+WEIR_API weir_status_t weir_set_constant(weir_writer_t *writer, const char *variable);
+
+/* Gives the current step a time, which must be finite. The lowest rank that gives one wins. */
+WEIR_API weir_status_t weir_set_time(weir_writer_t *writer, double time);
+
+/* Ends the step, for all ranks or none. Collective.
+ *
+ * Destinations commit in turn, files first. The first that fails is named in the error, and those
+ * after it do not get the step. After a failure the writer is usable, and a new step begins.
+ * Fails with the status of a failed write, WEIR_INVALID (ranks disagree on a type or shape),
+ * WEIR_FULL (disk or budget) or WEIR_TIMEOUT (the budget filled before the readers came). */
+WEIR_API weir_status_t weir_commit(weir_writer_t *writer);
+
+/* What became of the steps, summed over the destinations. Set `size` before the call. */
+typedef struct weir_counters {
+    size_t size;
+    uint64_t committed; /* calls of weir_commit() that succeeded */
+    uint64_t dropped;   /* by full=drop */
+    uint64_t discarded; /* because no reader was attached */
+    uint64_t spilled;   /* by full=spill; these are still delivered */
+} weir_counters_t;
+
+/* The counters as of the last commit, the same on every rank. */
+WEIR_API weir_status_t weir_writer_counters(const weir_writer_t *writer, weir_counters_t *counters);
+
+/* Marks the end of the data and always frees the writer, which may be NULL. Collective.
+ *
+ * It waits for a stream's expected readers to take the committed steps. Fails with WEIR_TIMEOUT,
+ * counting the undelivered steps, after `timeout` without progress; and with WEIR_INVALID if it had
+ * to discard an uncommitted step. */
+WEIR_API weir_status_t weir_writer_close(weir_writer_t *writer);
+
+/* Frees the writer without marking the end or waiting, as if the program had died: readers get
+ * WEIR_PEER_LOST, and a file keeps its committed steps. Collective; keeps weir_last_error(). */
+WEIR_API void weir_writer_abort(weir_writer_t *writer);
+
+/* ---- What a step holds ----
+ *
+ * Weir owns these structs and may add fields at their ends. They are valid until the reader leaves
+ * the step. */
+
+typedef enum weir_kind {
+    WEIR_SCALAR = 1, /* one value, or one string */
+    WEIR_GLOBAL = 2, /* blocks placed within a shape */
+    WEIR_LOCAL = 3   /* blocks that each stand alone */
+} weir_kind_t;
+
+/* What one weir_write() or weir_reserve() added. */
+typedef struct weir_block {
+    const uint64_t *start; /* ndim of each */
+    const uint64_t *count;
+    uint64_t bytes; /* a string's include its zero byte */
+    int rank;
+
+    /* For engines. A rank's blocks, each padded to 64 bytes, make up its payload for the step. */
+    uint32_t index;  /* among this rank's blocks in the step that wrote it */
+    uint64_t offset; /* in that payload; a constant's is in a payload of all the rank's constants */
+    uint64_t origin; /* of a constant: the step that wrote it */
+} weir_block_t;
+
+typedef struct weir_variable {
+    const char *name;
+    weir_type_t type;
+    weir_kind_t kind;
+    bool constant;
+    int ndim;
+    const uint64_t *shape;         /* zeros for a local array */
+    const char *const *dimensions; /* ndim names, or NULL */
+    uint64_t bytes;                /* that reading the whole variable gives */
+    size_t block_count;
+    const weir_block_t *const *blocks; /* by rank, then in the order written */
+    size_t attribute_count;
+    const weir_attribute_t *const *attributes; /* in the order first set */
+} weir_variable_t;
+
+typedef struct weir_step {
+    uint64_t index; /* from 0; on a stream, a gap shows steps that this reader did not get */
+    bool has_time;
+    double time;
+    const char *dimension; /* the name of the step axis, or NULL */
+    size_t variable_count;
+    const weir_variable_t *const *variables; /* constants, then the rest, in the order written */
+    size_t attribute_count;
+    const weir_attribute_t *const *attributes;
+} weir_step_t;
+
+/* ---- Reading ---- */
+
+/* Opens `name`, which is a section of weir.ini or a location. Collective. It succeeds before the
+ * writer has appeared; weir_next_step() does the waiting. On failure *reader is NULL. */
+WEIR_API weir_status_t weir_reader_open(weir_reader_t **reader, const char *name,
+                                        const weir_options_t *options);
+
+/* Releases the current step, and waits up to `timeout` seconds for the next. Collective.
+ *
+ * Gives WEIR_END once the writer has closed, WEIR_PEER_LOST if it died, and WEIR_TIMEOUT, which may
+ * be retried. After WEIR_CORRUPT on a file, the next call goes on to the step after the damage. */
+WEIR_API weir_status_t weir_next_step(weir_reader_t *reader, double timeout);
+
+/* Releases the current step early, so that a stream's writer can reuse its memory. Collective. */
+WEIR_API weir_status_t weir_release_step(weir_reader_t *reader);
+
+/* Makes step `index` of a file the current one; weir_next_step() goes on from there. Collective.
+ * Fails with WEIR_NOT_FOUND if there is no such step yet, and WEIR_UNSUPPORTED on a stream. */
+WEIR_API weir_status_t weir_seek(weir_reader_t *reader, uint64_t index);
+
+/* The number of steps that a file holds now. Collective.
+ * Fails with WEIR_NOT_FOUND if there is no file yet, and WEIR_UNSUPPORTED on a stream. */
+WEIR_API weir_status_t weir_step_count(weir_reader_t *reader, uint64_t *count);
+
+/* The current step, or NULL if there is none. */
+WEIR_API const weir_step_t *weir_current_step(const weir_reader_t *reader);
+
+/* Finds a variable of the current step. Fails with WEIR_NOT_FOUND. */
+WEIR_API weir_status_t weir_find_variable(weir_reader_t *reader, const char *name,
+                                          const weir_variable_t **variable);
+
+/* Finds an attribute of `variable`, or a global one if that is NULL. Fails with WEIR_NOT_FOUND. */
+WEIR_API weir_status_t weir_find_attribute(weir_reader_t *reader, const char *variable,
+                                           const char *name, const weir_attribute_t **attribute);
+
+/* Copies the elements of `box` in the current step to `out`, in C order.
+ *
+ * A NULL box is the whole variable: for a string the text and its zero byte, and for a local array
+ * its blocks end to end. A region that nobody wrote reads as the declared fill value.
+ * Fails with WEIR_NOT_FOUND (no such variable, or an unwritten region and no fill value),
+ * WEIR_INVALID (another type, a box outside the shape, or `out_bytes` too small), WEIR_CORRUPT or
+ * WEIR_PEER_LOST. After a failure `out` holds no defined values. */
+WEIR_API weir_status_t weir_read(weir_reader_t *reader, const char *name, weir_type_t type,
+                                 const weir_box_t *box, void *out, size_t out_bytes);
+
+/* As weir_read(), but lends the elements, without a copy if they lie together in shared memory.
+ * *data is read-only and valid until the reader leaves the step. */
+WEIR_API weir_status_t weir_borrow(weir_reader_t *reader, const char *name, weir_type_t type,
+                                   const weir_box_t *box, const void **data);
+
+/* weir_read() and weir_borrow() for `blocks[block]` of a variable, whole and as it was written. */
+WEIR_API weir_status_t weir_read_block(weir_reader_t *reader, const char *name, weir_type_t type,
+                                       size_t block, void *out, size_t out_bytes);
+WEIR_API weir_status_t weir_borrow_block(weir_reader_t *reader, const char *name, weir_type_t type,
+                                         size_t block, const void **data);
+
+/* A summary of values, leaving out NaN and declared fill values. Complex numbers count by their
+ * magnitude. With a count of 0 the four doubles are NaN. Set `size` before the call. */
+typedef struct weir_statistics {
+    size_t size;
+    uint64_t count; /* of the values summarised */
+    uint64_t nan_count;
+    uint64_t fill_count;
+    double min, max, mean;
+    double deviation;                   /* the population's standard deviation */
+    weir_number_t exact_min, exact_max; /* min and max, which may round a 64-bit integer */
+} weir_statistics_t;
+
+#define WEIR_ALL_BLOCKS SIZE_MAX
+
+/* Summarises one block of a variable in the current step, or with WEIR_ALL_BLOCKS all that was
+ * written of it, counting an overlap once. It uses stored statistics where they apply, and
+ * otherwise reads the data. Fails as weir_read() does, and with WEIR_INVALID for text. */
+WEIR_API weir_status_t weir_statistics(weir_reader_t *reader, const char *name, size_t block,
+                                       weir_statistics_t *statistics);
+
+/* Detaches and frees the reader, which may be NULL. Collective. */
+WEIR_API weir_status_t weir_reader_close(weir_reader_t *reader);
+
+/* ---- Watching a stream ---- */
+
+typedef struct weir_stream_reader {
+    const char *name; /* program, process id and host */
+    const char *transport;
+    int ranks;
+    bool observer;
+    bool holds_writer;  /* the writer is waiting for this reader now */
+    uint64_t next_step; /* the first step that it has not released */
+} weir_stream_reader_t;
+
+typedef struct weir_stream_status {
+    const char *writer; /* program, process id and host */
+    int ranks;
+    const char *full; /* the policy at the budget */
+    bool closing;
+    uint64_t awaited_readers; /* that have still to attach */
+    uint64_t budget;          /* of rank 0, as is held_bytes */
+    uint64_t held_bytes;
+    uint64_t held_steps;
+    uint64_t committed, dropped, discarded, spilled;
+    size_t reader_count;
+    const weir_stream_reader_t *const *readers;
+} weir_stream_status_t;
+
+/* Asks the writer of the stream `name` about itself, without attaching. The caller frees *status
+ * with free(). Fails with WEIR_NOT_FOUND if the stream has no live writer. */
+WEIR_API weir_status_t weir_stream_status(const char *name, const weir_options_t *options,
+                                          weir_stream_status_t **status);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,185 @@
+/* The interface between the array layer and an engine, which stores or carries steps.
+ *
+ * The array layer checks arguments, describes each step, plans reads and runs the collectives. An
+ * engine keeps the blocks, and one record a step. Programs that only read and write do not need
+ * this header.
+ *
+ * A plugin is a shared object, weir-engine-NAME.so, that exports weir_engine_plugin(). It imports
+ * no Weir symbol: what it needs is in the weir_host_t that it is handed. */
+#ifndef WEIR_ENGINE_H
+#define WEIR_ENGINE_H
+
+#include <weir/array.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The parts of a step's description, which are opaque to engines. */
+enum {
+    WEIR_SECTION_LAYOUT,     /* variables and blocks */
+    WEIR_SECTION_NOTES,      /* attributes and dimension names */
+    WEIR_SECTION_STATISTICS, /* empty unless the engine asked for statistics */
+    WEIR_SECTION_COUNT
+};
+
+/* The description of one step. */
+typedef struct weir_record {
+    uint64_t step;
+    bool has_time;
+    double time;
+    /* Bit N is set if sections[N] differs from the record before. A writer's engine is given every
+     * section regardless. A reader's engine gives only those whose bit it sets, which are all of
+     * them in its first record and in the one after a failure. */
+    unsigned changed;
+    weir_bytes_t sections[WEIR_SECTION_COUNT];
+    /* Reading only: what the engine on rank 0 tells itself on every rank, to find the blocks. */
+    weir_bytes_t directions;
+} weir_record_t;
+
+/* What an engine is opened with. Everything here lasts until it is closed. */
+typedef struct weir_opening {
+    const char *path;     /* the location without its prefix and options */
+    const void *settings; /* filled in from the engine's option table */
+    int rank;
+    int ranks;
+    weir_group_t group; /* private to this writer or reader; for the collective calls only */
+} weir_opening_t;
+
+/* What a writer's engine reports when it is opened. */
+typedef struct weir_resumption {
+    bool statistics;     /* put() should be given a tally */
+    uint64_t first_step; /* rank 0's counts; above 0 when appending */
+    /* Rank 0, when appending: the step before, with every section. Its attributes and constants
+     * carry on. The bytes need last only until the engine's next call. */
+    weir_record_t previous;
+} weir_resumption_t;
+
+/* Running statistics of one block. */
+typedef struct weir_tally weir_tally_t;
+
+/* One rank's share of a step that is ready to publish. */
+typedef struct weir_share {
+    weir_bytes_t placement; /* tells rank 0 where the blocks are; lasts until settle() */
+    bool drop;              /* no room: drop the step on every rank, without an error */
+} weir_share_t;
+
+/* A step goes: put() or reserve() for each block, seal(), publish() on rank 0, settle(). A step
+ * that fails or is dropped on any rank skips to settle(), from wherever it was. */
+typedef struct weir_engine_writer {
+    /* Collective. If it fails on some ranks only, the others are closed with `finished` false. */
+    weir_status_t (*open)(const weir_opening_t *opening, void **self,
+                          weir_resumption_t *resumption);
+    /* Takes one block, and feeds it to `tally` unless that is NULL. Blocks come once each, in any
+     * order, and may be empty. Of `variable`, the fields up to `shape` are set. */
+    weir_status_t (*put)(void *self, const weir_variable_t *variable, const weir_block_t *block,
+                         const void *data, weir_tally_t *tally);
+    /* Optional. Instead of put(), lends 64-byte aligned memory for the block until settle(). It may
+     * set *data to NULL if it will not keep this step. */
+    weir_status_t (*reserve)(void *self, const weir_block_t *block, void **data);
+    /* Finishes storing this rank's blocks. */
+    weir_status_t (*seal)(void *self, weir_share_t *share);
+    /* Rank 0: makes the step visible, given every rank's placement. It also brings `counters`,
+     * which are this destination's own, up to date in `discarded` and `spilled`. */
+    weir_status_t (*publish)(void *self, const weir_record_t *record,
+                             const weir_bytes_t *placements, weir_counters_t *counters);
+    /* Ends the step. If it was not published its blocks are forgotten, constants included.
+     * `next_step` is the number that the following step will have: a dropped step uses one up. */
+    void (*settle)(void *self, bool published, uint64_t next_step);
+    /* Marks the end of the data if `finished`, in which case the call is collective. Frees self. */
+    weir_status_t (*close)(void *self, bool finished);
+} weir_engine_writer_t;
+
+/* A box that lies within one block. For a local array, the start is within the block. */
+typedef struct weir_piece {
+    const weir_block_t *block;
+    const uint64_t *start;
+    const uint64_t *count;
+} weir_piece_t;
+
+/* Pieces that do not overlap, to be copied to their places in `out`, which holds the box `start`,
+ * `count` in C order. None is empty. A scalar or string is one piece of block->bytes. */
+typedef struct weir_transfer {
+    const weir_variable_t *variable;
+    const uint64_t *start;
+    const uint64_t *count;
+    void *out;
+    size_t piece_count;
+    const weir_piece_t *pieces;
+} weir_transfer_t;
+
+/* A step goes: next() or seek() on rank 0, then enter(), any reads, and leave() on every rank. */
+typedef struct weir_engine_reader {
+    /* Local, and must not wait for the writer. */
+    weir_status_t (*open)(const weir_opening_t *opening, void **self);
+    /* Rank 0: waits for the next step. The record's bytes last until leave(). */
+    weir_status_t (*next)(void *self, double timeout, weir_record_t *record);
+    /* Rank 0, both optional: random access. */
+    weir_status_t (*seek)(void *self, uint64_t step, weir_record_t *record);
+    weir_status_t (*count)(void *self, uint64_t *steps);
+    /* Prepares to read the step. `directions` lasts until leave(). */
+    weir_status_t (*enter)(void *self, const weir_step_t *step, weir_bytes_t directions);
+    weir_status_t (*read)(void *self, const weir_transfer_t *transfer);
+    /* Optional. Lends a whole block until leave(), or sets *data to NULL if that takes a copy. */
+    weir_status_t (*lend)(void *self, const weir_variable_t *variable, const weir_block_t *block,
+                          const void **data);
+    /* Optional. Called once every rank has finished with the step, even if entering it failed. */
+    void (*leave)(void *self);
+    void (*close)(void *self);
+} weir_engine_reader_t;
+
+typedef struct weir_engine {
+    size_t size; /* sizeof(weir_engine_t) */
+    const char *name;
+    bool stores; /* it keeps steps in files, and so commits before the engines that do not */
+    const weir_option_t *options;
+    size_t settings_size;
+    const weir_engine_writer_t *writer; /* either may be NULL */
+    const weir_engine_reader_t *reader;
+} weir_engine_t;
+
+/* Translates between records and descriptions, for an engine with a format of its own. */
+typedef struct weir_catalog weir_catalog_t;
+
+typedef struct weir_host {
+    size_t size; /* sizeof(weir_host_t) */
+
+    weir_status_t (*fail)(weir_status_t status, const char *format, ...) WEIR_PRINTF(2, 3);
+    void (*warn)(const char *format, ...) WEIR_PRINTF(1, 2);
+    const char *(*last_error)(void);
+    size_t (*type_size)(weir_type_t type);
+    const char *(*type_name)(weir_type_t type);
+
+    /* Copies the box `start`, `count` between two C-order arrays, each of which holds a box that
+     * contains it. */
+    void (*copy_box)(int ndim, size_t element_size, const uint64_t *start, const uint64_t *count,
+                     void *to, const uint64_t *to_start, const uint64_t *to_count, const void *from,
+                     const uint64_t *from_start, const uint64_t *from_count);
+
+    weir_status_t (*catalog_open)(weir_catalog_t **catalog);
+    void (*catalog_close)(weir_catalog_t *catalog);
+
+    /* To describe a step: add to an empty catalog, as a writer would, and then encode it. `bytes`
+     * matters only for a string. Encoding sets the record's sections, which last as long as the
+     * catalog, and all of its `changed` bits. */
+    weir_status_t (*catalog_block)(weir_catalog_t *catalog, const char *name, weir_type_t type,
+                                   const weir_box_t *box, uint64_t bytes, bool constant);
+    weir_status_t (*catalog_attribute)(weir_catalog_t *catalog, const char *variable,
+                                       const weir_attribute_t *attribute);
+    weir_status_t (*catalog_dimensions)(weir_catalog_t *catalog, const char *variable, int ndim,
+                                        const char *const *names);
+    weir_status_t (*catalog_encode)(weir_catalog_t *catalog, weir_record_t *record);
+
+    /* To learn what a published record holds. *step lasts until the catalog's next use. */
+    weir_status_t (*catalog_decode)(weir_catalog_t *catalog, const weir_record_t *record,
+                                    const weir_step_t **step);
+} weir_host_t;
+
+/* A plugin's entry point. `host` and the result last as long as the process. */
+WEIR_API const weir_engine_t *weir_engine_plugin(const weir_host_t *host);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

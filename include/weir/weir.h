@@ -1,0 +1,8 @@
+/* All of libweir. MPI programs add <weir/mpi.h>. */
+#ifndef WEIR_WEIR_H
+#define WEIR_WEIR_H
+
+#include <weir/array.h>
+#include <weir/base.h>
+
+#endif

@@ -1,0 +1,33 @@
+/* From the name that a program opens to engines and their settings. */
+#ifndef WEIR_ARRAY_LOCATION_H
+#define WEIR_ARRAY_LOCATION_H
+
+#include <weir/engine.h>
+
+typedef struct location {
+    const weir_engine_t *engine;
+    const char *label; /* for messages: as the user wrote it, without the options */
+    const char *path;
+    void *settings;   /* the engine's */
+    const char *vars; /* for location_wants() */
+    uint64_t every;   /* at least 1 */
+} location_t;
+
+typedef struct locations {
+    location_t *items;
+    size_t count; /* at least 1, and exactly 1 for a reader */
+} locations_t;
+
+/* Reads weir.ini, or `config` if that is not NULL, and gives the text that `name` stands for on
+ * `side`, for the caller to free. Only rank 0 does this, so that all ranks see one configuration.
+ */
+weir_status_t locations_lookup(const char *name, const char *config, unsigned side, char **text);
+
+/* Parses what locations_lookup() gave, loading any plugin. Engines that store come first. */
+weir_status_t locations_parse(const char *text, unsigned side, locations_t *locations);
+void locations_free(locations_t *locations);
+
+/* Whether the `vars` option lets this variable through. */
+bool location_wants(const location_t *location, const char *variable);
+
+#endif

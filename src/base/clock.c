@@ -1,0 +1,40 @@
+#include "base/clock.h"
+
+#include <math.h>
+#include <sched.h>
+#include <time.h>
+
+#include <weir/base.h>
+
+double clock_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+double clock_deadline(double timeout)
+{
+    return timeout < 0 ? INFINITY : clock_now() + timeout;
+}
+
+double clock_left(double deadline)
+{
+    return isinf(deadline) ? WEIR_FOREVER : fmax(deadline - clock_now(), 0);
+}
+
+void clock_sleep(double seconds)
+{
+    struct timespec span = {.tv_sec = (time_t)seconds};
+    span.tv_nsec = (long)((seconds - (double)span.tv_sec) * 1e9);
+    nanosleep(&span, NULL);
+}
+
+void weir_backoff(uint64_t attempt)
+{
+    enum { YIELDS = 200 };
+    if (attempt < YIELDS)
+        sched_yield();
+    else
+        clock_sleep(fmin((double)(attempt - YIELDS + 1) * 5e-6, 1e-3));
+}

@@ -1,0 +1,16 @@
+/* Monotonic time, in seconds. A deadline is a time, and INFINITY if there is none. */
+#ifndef WEIR_BASE_CLOCK_H
+#define WEIR_BASE_CLOCK_H
+
+double clock_now(void);
+
+/* The deadline of a wait that starts now. */
+double clock_deadline(double timeout);
+
+/* The wait that remains: 0 once the deadline has passed, and WEIR_FOREVER if there is none. */
+double clock_left(double deadline);
+
+/* Sleeps for about that long; a signal may cut it short. */
+void clock_sleep(double seconds);
+
+#endif

@@ -1,0 +1,37 @@
+/* Collectives on a private copy of a caller's group. With one rank each is immediate. */
+#ifndef WEIR_BASE_GROUP_H
+#define WEIR_BASE_GROUP_H
+
+#include <weir/base.h>
+
+typedef struct group {
+    weir_group_t private_copy;
+    int rank;
+    int ranks;
+} group_t;
+
+weir_status_t group_open(group_t *group, weir_group_t callers);
+void group_close(group_t *group);
+
+/* Gives every rank the status and error text of the lowest rank that failed. Also a barrier. */
+weir_status_t group_agree(const group_t *group, weir_status_t status);
+
+/* Rank 0's `size` bytes replace every other rank's. */
+weir_status_t group_broadcast(const group_t *group, void *data, size_t size);
+
+/* If rank 0's `status` is a failure every rank gets it, with its text. Otherwise rank 0's buffer
+ * replaces every other rank's. The other ranks' `status` is ignored. */
+weir_status_t group_share(const group_t *group, weir_status_t status, weir_buffer_t *buffer);
+
+/* What rank 0 receives from a gather. All zeros to begin with; it may be used again. */
+typedef struct gathered {
+    weir_bytes_t *parts; /* one a rank */
+    uint64_t *sizes;
+    weir_buffer_t storage;
+} gathered_t;
+
+/* Brings each rank's bytes to rank 0. With one rank, parts[0] is `mine` itself. */
+weir_status_t group_gather(const group_t *group, weir_bytes_t mine, gathered_t *gathered);
+void gathered_free(gathered_t *gathered);
+
+#endif

@@ -1,0 +1,55 @@
+#include "base/io.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/status.h"
+
+weir_status_t io_write_at(int fd, const void *data, size_t size, uint64_t offset, const char *path)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t wrote = pwrite(fd, (const char *)data + done, size - done, (off_t)(offset + done));
+        if (wrote < 0 && errno != EINTR)
+            return fail_errno("cannot write to '%s'", path);
+        done += wrote > 0 ? (size_t)wrote : 0;
+    }
+    return WEIR_OK;
+}
+
+weir_status_t io_read_at(int fd, void *data, size_t size, uint64_t offset, const char *path)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t got = pread(fd, (char *)data + done, size - done, (off_t)(offset + done));
+        if (got < 0 && errno != EINTR)
+            return fail_errno("cannot read '%s'", path);
+        if (got == 0)
+            return fail(WEIR_CORRUPT, "'%s' is cut short: it should reach byte %" PRIu64, path,
+                        offset + size);
+        done += got > 0 ? (size_t)got : 0;
+    }
+    return WEIR_OK;
+}
+
+weir_status_t io_random(void *data, size_t size)
+{
+    return getentropy(data, size) == 0 ? WEIR_OK : fail_errno("cannot get random bytes");
+}
+
+weir_status_t thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
+                           void *argument)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int code = pthread_create(thread, NULL, run, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (code != 0) {
+        errno = code;
+        return fail_errno("cannot start the thread '%s'", name);
+    }
+    pthread_setname_np(*thread, name);
+    return WEIR_OK;
+}

@@ -1,0 +1,22 @@
+/* System calls, completed and with errors that name the file. */
+#ifndef WEIR_BASE_IO_H
+#define WEIR_BASE_IO_H
+
+#include <pthread.h>
+
+#include <weir/base.h>
+
+/* Writes all the bytes. `path` is for the message. */
+weir_status_t io_write_at(int fd, const void *data, size_t size, uint64_t offset, const char *path);
+
+/* Reads all the bytes. Fails with WEIR_CORRUPT if the file ends first. */
+weir_status_t io_read_at(int fd, void *data, size_t size, uint64_t offset, const char *path);
+
+/* Fills `data`, of at most 256 bytes, from the kernel's random source. */
+weir_status_t io_random(void *data, size_t size);
+
+/* Starts a thread with every signal blocked. `name` has at most 15 bytes. */
+weir_status_t thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
+                           void *argument);
+
+#endif

@@ -1,0 +1,48 @@
+/* The passes over bulk data: copy, checksum and statistics, fused over cache-sized chunks. */
+#ifndef WEIR_BASE_KERNEL_H
+#define WEIR_BASE_KERNEL_H
+
+#include <weir/base.h>
+
+/* The most bytes that one checksum covers. */
+enum { CHECKSUM_SPAN = 64 * 1024 };
+
+/* The values that statistics leave out, each in the bytes of the element type. */
+typedef struct fills {
+    int count;
+    unsigned char values[2][16];
+} fills_t;
+
+/* Running statistics. Complex numbers count by their magnitude; text is not tallied. */
+typedef struct weir_tally {
+    weir_type_t type;
+    fills_t fills;
+    uint64_t count; /* of values that are neither NaN nor a fill value */
+    uint64_t nan_count;
+    uint64_t fill_count;
+    weir_number_t min, max; /* these four mean nothing while count is 0 */
+    double mean;
+    double squares; /* the sum of squared differences from the mean */
+} tally_t;
+
+/* `fills` may be NULL. */
+void tally_start(tally_t *tally, weir_type_t type, const fills_t *fills);
+void tally_merge(tally_t *into, const tally_t *other);
+
+/* One pass over `size` bytes, which need no alignment. Each output may be NULL. */
+typedef struct pass {
+    void *copy;
+    bool streaming;      /* the copy should bypass the cache: see kernel_streams() */
+    uint64_t *checksums; /* receives kernel_checksum() of each CHECKSUM_SPAN, and of the rest */
+    tally_t *tally;
+} pass_t;
+
+void kernel_pass(const pass_t *pass, const void *data, size_t size);
+
+/* XXH3, 64 bits, with seed 0. */
+uint64_t kernel_checksum(const void *data, size_t size);
+
+/* Whether a copy that is part of `working_set` bytes is quicker with streaming stores. */
+bool kernel_streams(uint64_t working_set);
+
+#endif

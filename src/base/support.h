@@ -1,0 +1,19 @@
+/* What base offers the other layers of libweir beyond <weir/base.h>. None of it is exported, so
+ * none of it is bound by the promise of compatibility. */
+#ifndef WEIR_BASE_SUPPORT_H
+#define WEIR_BASE_SUPPORT_H
+
+#include <weir/base.h>
+
+#include "base/clock.h"
+#include "base/group.h"
+#include "base/io.h"
+#include "base/kernel.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/names.h"
+#include "base/options.h"
+#include "base/status.h"
+#include "base/text.h"
+
+#endif

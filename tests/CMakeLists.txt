@@ -1,0 +1,44 @@
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${sources})
+target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(test_support PUBLIC PkgConfig::cmocka)
+target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                               BUILD_DIR="${PROJECT_BINARY_DIR}")
+
+# Makes a test of each test_*.c in the calling folder, and one labelled `full`, which only
+# `make test-full` runs, of each full_*.c. The folder's other C files are shared among them.
+# They link the library's objects, and so can reach what it does not export.
+function(weir_tests prefix)
+  file(GLOB programs CONFIGURE_DEPENDS test_*.c full_*.c)
+  file(GLOB shared CONFIGURE_DEPENDS *.c)
+  list(REMOVE_ITEM shared ${programs} "")
+  set(libraries test_support weir_objects ${ARGN})
+  if(shared)
+    add_library(${prefix}_shared STATIC ${shared})
+    target_link_libraries(${prefix}_shared PRIVATE test_support ${ARGN})
+    target_include_directories(${prefix}_shared PRIVATE ${PROJECT_SOURCE_DIR}/src)
+    list(PREPEND libraries ${prefix}_shared)
+  endif()
+  foreach(source ${programs})
+    get_filename_component(file ${source} NAME_WE)
+    string(REGEX REPLACE "^test_" "" name ${file})
+    set(name ${prefix}_${name})
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE ${libraries})
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES
+      TIMEOUT 300 ENVIRONMENT WEIR_PLUGIN_PATH=${PROJECT_BINARY_DIR}/lib/weir)
+    if(file MATCHES "^full_")
+      set_tests_properties(${name} PROPERTIES LABELS full TIMEOUT 1200 RUN_SERIAL ON)
+    endif()
+  endforeach()
+endfunction()
+
+file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list ${lists})
+  get_filename_component(folder ${list} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
