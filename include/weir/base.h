@@ -90,6 +90,11 @@ typedef union weir_number {
     double f;
 } weir_number_t;
 
+/* Names the code that copies, checksums and tallies bulk data in this process: "avx512", "avx2" or
+ * "portable". It is the one that $WEIR_KERNEL names, or else the one that measures fastest.
+ * Fails with WEIR_INVALID if $WEIR_KERNEL names none that this processor can run. */
+WEIR_API weir_status_t weir_kernel_name(const char **name);
+
 /* ---- Groups ---- */
 
 /* The collectives that Weir needs from a parallel runtime; <weir/mpi.h> fills this in for MPI.

@@ -13,7 +13,8 @@ typedef struct fills {
     unsigned char values[2][16];
 } fills_t;
 
-/* Running statistics. Complex numbers count by their magnitude; text is not tallied. */
+/* Running statistics. Complex numbers count by their magnitude; text is not tallied. An infinity
+ * counts as a value: it makes the mean infinite (NaN if both occur) and the deviation NaN. */
 typedef struct weir_tally {
     weir_type_t type;
     fills_t fills;
@@ -22,7 +23,7 @@ typedef struct weir_tally {
     uint64_t fill_count;
     weir_number_t min, max; /* these four mean nothing while count is 0 */
     double mean;
-    double squares; /* the sum of squared differences from the mean */
+    double deviation; /* of the population; unlike a sum of squares, it cannot overflow */
 } tally_t;
 
 /* `fills` may be NULL. */
@@ -44,5 +45,8 @@ uint64_t kernel_checksum(const void *data, size_t size);
 
 /* Whether a copy that is part of `working_set` bytes is quicker with streaming stores. */
 bool kernel_streams(uint64_t working_set);
+
+/* Fails with WEIR_INVALID if $WEIR_KERNEL is set to anything but a variant that can run here. */
+weir_status_t kernel_check_setting(void);
 
 #endif
