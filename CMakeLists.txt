@@ -8,11 +8,17 @@ option(WEIR_TESTS "Build the tests" OFF)
 option(WEIR_WERROR "Treat warnings as errors" OFF)
 set(WEIR_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
+set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Where libraries go, within the prefix")
 include(GNUInstallDirs)
+include(cmake/Features.cmake)
 include(cmake/Flags.cmake)
 include(cmake/Library.cmake)
+include(cmake/StaticLibrary.cmake)
+include(cmake/Install.cmake)
 
 if(WEIR_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+weir_list_features()

@@ -37,6 +37,25 @@ function(weir_tests prefix)
   endforeach()
 endfunction()
 
+# The system's own Python comes first, since that is where its packages put pytest.
+find_program(WEIR_PYTHON python3 HINTS /usr/bin REQUIRED)
+
+# The same for each test_*.py and full_*.py, which pytest runs with the fixtures of conftest.py.
+function(weir_pytests prefix)
+  file(GLOB modules CONFIGURE_DEPENDS test_*.py full_*.py)
+  set(environment WEIR_BUILD_DIR=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1)
+  foreach(module ${modules})
+    get_filename_component(file ${module} NAME_WE)
+    string(REGEX REPLACE "^test_" "" name ${file})
+    set(name ${prefix}_${name})
+    add_test(NAME ${name} COMMAND ${WEIR_PYTHON} -m pytest -q ${module})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 300 ENVIRONMENT "${environment}")
+    if(file MATCHES "^full_")
+      set_tests_properties(${name} PROPERTIES LABELS full TIMEOUT 1200 RUN_SERIAL ON)
+    endif()
+  endforeach()
+endfunction()
+
 file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(list ${lists})
   get_filename_component(folder ${list} DIRECTORY)

@@ -1,0 +1,59 @@
+# A thin front to CMake. docs/install.md describes the targets and these variables.
+
+PREFIX ?= /usr/local
+BUILD ?= build
+CMAKE_FLAGS ?=
+JOBS ?= $(shell nproc)
+PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+
+# $(call configure,FOLDER,FLAGS) and $(call build,FOLDER,FLAGS)
+configure = cmake -S . -B $(1) $(2) $(CMAKE_FLAGS) || { scripts/packages --print build; exit 1; }
+build = $(call configure,$(1),$(2)); MAKEFLAGS=-s cmake --build $(1) --parallel $(JOBS)
+ctest = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --test-dir
+
+# Not every shell expands the tilde in PREFIX=~/weir.
+prefix = $(patsubst ~/%,$(HOME)/%,$(PREFIX))
+
+.PHONY: all install demo test test-full test-sanitize bench lint clean
+.NOTPARALLEL:
+
+all:
+	@$(call build,$(BUILD),-DWEIR_TESTS=OFF)
+
+install:
+	@$(call build,$(BUILD),-DWEIR_TESTS=OFF -DCMAKE_INSTALL_PREFIX:PATH="$(prefix)")
+	@cmake --install $(BUILD)
+
+demo:
+	@scripts/packages demo
+	@$(call build,$(BUILD),-DWEIR_TESTS=OFF)
+	@examples/demo $(BUILD)
+
+test:
+	@scripts/packages test
+	@$(call build,$(BUILD),-DWEIR_TESTS=ON)
+	@$(ctest) $(BUILD) --label-exclude full
+
+test-full:
+	@scripts/packages full
+	@$(call build,$(BUILD),-DWEIR_TESTS=ON)
+	@$(ctest) $(BUILD)
+
+test-sanitize:
+	@scripts/packages test
+	@$(call build,$(BUILD)/sanitize,-DWEIR_TESTS=ON -DWEIR_WERROR=ON $(sanitizers))
+	@$(ctest) $(BUILD)/sanitize --label-exclude full
+test-sanitize: sanitizers = -DWEIR_SANITIZE=address,undefined
+
+bench:
+	@scripts/packages bench
+	@$(call build,$(BUILD),-DWEIR_TESTS=OFF)
+	@$(PYTHON) bench/run.py
+
+lint:
+	@scripts/packages lint
+	@$(call configure,$(BUILD),-DWEIR_TESTS=ON)
+	@scripts/lint $(BUILD) $(JOBS)
+
+clean:
+	rm -rf $(BUILD)

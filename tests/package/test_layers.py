@@ -1,0 +1,126 @@
+"""The rules that keep the layers apart and libweir a good guest."""
+
+import re
+import shutil
+
+import pytest
+from processes import BUILD, SOURCE, require, run
+
+LIBWEIR = ["base", "net", "rpc", "dir", "store", "array"]
+LAYERS = [*LIBWEIR, "launch", "overlay", "monitor", "flow", "tier", "web", "cli"]
+# Public headers that are not named for their layer.
+HEADER_LAYERS = {"mpi": "base", "engine": "array", "transport": "net", "weir": LIBWEIR[-1]}
+HEADERS = sorted((SOURCE / "include/weir").glob("*.h"))
+PLUGINS = sorted((BUILD / "lib/weir").glob("*.so"))
+LIBRARY = BUILD / "lib/libweir.so"
+
+UNWELCOME = """exit _exit _Exit quick_exit abort __assert_fail err errx error raise
+    signal sigaction sysv_signal __sysv_signal bsd_signal sigset
+    stdout printf vprintf __printf_chk __vprintf_chk puts putchar""".split()
+
+
+def includes(path):
+    return re.findall(r'^\s*#\s*include\s*([<"][^>"]+)', path.read_text(), re.M)
+
+
+def plugin_folders():
+    lists = (SOURCE / "src").rglob("CMakeLists.txt")
+    return [
+        path.parent for path in lists if re.search(r"^\s*weir_plugin\(", path.read_text(), re.M)
+    ]
+
+
+def is_plugin(path):
+    return any(folder in path.parents for folder in plugin_folders() if folder.parent.name != "src")
+
+
+def may_include(path, include):
+    """Whether the file at `path`, in src/ or include/, may have this #include."""
+    top, folder = path.relative_to(SOURCE).parts[:2]
+    layer = folder if top == "src" else HEADER_LAYERS.get(path.stem, path.stem)
+    name = include[1:]
+    if name.startswith("weir/"):
+        header = name.removeprefix("weir/").removesuffix(".h")
+        return LAYERS.index(HEADER_LAYERS.get(header, header)) <= LAYERS.index(layer)
+    if include[0] == "<":
+        return not (SOURCE / "src" / name).exists()
+    if top == "include" or ".." in name:
+        return False
+    target = path.parent / name if (path.parent / name).exists() else SOURCE / "src" / name
+    if is_plugin(path):
+        return is_plugin(target)
+    return SOURCE / "src" / layer in target.parents or (
+        name == "base/support.h" and layer in LIBWEIR
+    )
+
+
+def symbols(path, *flags):
+    lines = run("nm", "--format=posix", *flags, path).stdout.splitlines()
+    names = {line.split()[0].split("@")[0] for line in lines if not line.endswith(":")}
+    return {name for name in names if "asan" not in name}
+
+
+def test_layers_include_only_what_is_below_them():
+    files = [*HEADERS, *(SOURCE / "src").rglob("*.[ch]")]
+    assert len(files) > len(HEADERS)
+    assert [(f, i) for f in files for i in includes(f) if not may_include(f, i)] == []
+
+
+@pytest.mark.parametrize(
+    "path, include",
+    [
+        ("src/net/any.c", "<weir/array.h"),
+        ("src/net/any.c", "<weir/weir.h"),
+        ("src/array/any.c", '"net/endpoint.h'),
+        ("src/array/any.c", '"../base/io.h'),
+        ("src/array/any.c", '"base/io.h'),
+        ("src/array/any.c", "<base/io.h"),
+        ("src/cli/any.c", '"base/support.h'),
+        ("include/weir/base.h", "<weir/array.h"),
+        ("include/weir/array.h", '"base/support.h'),
+    ],
+)
+def test_the_rule_catches(path, include):
+    assert not may_include(SOURCE / path, include)
+
+
+@pytest.mark.parametrize("header", HEADERS, ids=lambda header: header.name)
+@pytest.mark.parametrize("compiler", ["cc -xc -std=c11", "c++ -xc++ -std=c++11"])
+def test_a_public_header_compiles_alone(header, compiler, tmp_path):
+    flags = []
+    if header.name == "mpi.h":
+        require(shutil.which("mpicc"), "Open MPI")
+        flags = [f"-isystem{folder}" for folder in run("mpicc", "--showme:incdirs").stdout.split()]
+    (tmp_path / "alone.c").write_text(f"#include <weir/{header.name}>\n" * 2)
+    strict = "-Wall -Wextra -Werror -pedantic-errors -fsyntax-only".split()
+    run(*compiler.split(), *strict, *flags, f"-I{SOURCE}/include", "alone.c")
+
+
+@pytest.mark.parametrize("library, table", [("libweir.so", "-D"), ("libweir.a", "-g")])
+def test_libweir_exports_its_public_functions_and_nothing_else(library, table):
+    text = "".join(h.read_text() for h in HEADERS if HEADER_LAYERS.get(h.stem, h.stem) in LIBWEIR)
+    declared = set(re.findall(r"^WEIR_API [^;(]*?\b(weir_\w+)\(", text, re.M))
+    declared = {name for name in declared if not name.endswith("_plugin")}
+    assert symbols(BUILD / "lib" / library, table, "--defined-only") == declared
+
+
+@pytest.mark.parametrize("library", [LIBRARY, *PLUGINS], ids=lambda path: path.name)
+def test_no_library_exits_handles_signals_or_prints(library):
+    imported = symbols(library, "-D", "--undefined-only")
+    assert "free" in imported
+    assert imported.isdisjoint(UNWELCOME), imported.intersection(UNWELCOME)
+
+
+def test_libweir_links_nothing_large():
+    linked = run("ldd", LIBRARY).stdout
+    assert "libc.so" in linked
+    assert not re.findall(r"lib(?:mpi|uc[pstm]|fabric|hdf5|netcdf|rados|adios)\S*", linked)
+
+
+@pytest.mark.parametrize("plugin", PLUGINS, ids=lambda path: path.name)
+def test_a_plugin_imports_nothing_of_weir_and_exports_one_function(plugin):
+    imported = symbols(plugin, "-D", "--undefined-only")
+    assert [name for name in imported if name.startswith("weir_")] == []
+    assert "libweir" not in run("ldd", plugin).stdout
+    (exported,) = symbols(plugin, "-D", "--defined-only")
+    assert re.fullmatch(r"weir_\w+_plugin", exported)

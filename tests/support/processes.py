@@ -1,0 +1,78 @@
+"""Runs the programs of a build as real processes, for the tests that are written in Python."""
+
+import os
+import re
+import select
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("WEIR_BUILD_DIR", SOURCE / "build")).resolve()
+FERRET_DATA = Path("/usr/share/ferret-vis/data")
+PATIENCE = 120  # seconds after which a wait is a failure
+
+
+def build_setting(name):
+    """A value from the build's CMake cache."""
+    return re.search(rf"^{name}:\w+=(.*)$", (BUILD / "CMakeCache.txt").read_text(), re.M)[1]
+
+
+def require(present, what):
+    """Skips the test for want of something, except in CI, where that is a failure."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def run(*command, status=0, text=True, **options):
+    """Runs a command to its end, and requires that it exits with `status`."""
+    options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, **options}
+    result = subprocess.run(command, stderr=subprocess.PIPE, timeout=PATIENCE, text=text, **options)
+    assert result.returncode == status, f"{command} exited {result.returncode}: {result.stderr}"
+    return result
+
+
+def mpirun(ranks):
+    """The start of a command that runs `ranks` processes on this machine, over loopback."""
+    require(shutil.which("mpirun"), "Open MPI")
+    flags = "--oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader"
+    flags += " --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo"
+    as_root = ["--allow-run-as-root"] if os.geteuid() == 0 else []
+    return ["mpirun", *as_root, *flags.split(), "-n", str(ranks)]
+
+
+class Background(subprocess.Popen):
+    """A process that runs beside the test."""
+
+    def __init__(self, command, **options):
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        super().__init__(command, **{**pipes, **options})
+        self.said = b""
+
+    def wait_for(self, text):
+        """Waits until the process has put `text` on its standard error."""
+        deadline = time.monotonic() + PATIENCE
+        while text.encode() not in self.said:
+            ready = select.select([self.stderr], [], [], max(0, deadline - time.monotonic()))[0]
+            more = os.read(self.stderr.fileno(), 65536) if ready else b""
+            assert more, f"{self.args} never said {text!r}, only {self.said!r}"
+            self.said += more
+
+    def finish(self, status=0):
+        """Waits for the end, requires that exit status, and gives the output as run() does."""
+        out, errors = self.communicate(timeout=PATIENCE)
+        errors = (self.said + (errors or b"")).decode()
+        assert self.returncode == status, f"{self.args} exited {self.returncode}: {errors}"
+        return subprocess.CompletedProcess(self.args, status, (out or b"").decode(), errors)
+
+    def end(self):
+        """Asks first, so that mpirun takes its ranks with it."""
+        self.terminate()
+        try:
+            self.wait(timeout=5)
+        except subprocess.TimeoutExpired:
+            self.kill()
+            self.wait()
