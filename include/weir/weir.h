@@ -4,5 +4,7 @@
 
 #include <weir/array.h>
 #include <weir/base.h>
+#include <weir/net.h>
+#include <weir/rpc.h>
 
 #endif
