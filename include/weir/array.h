@@ -287,6 +287,78 @@ typedef struct weir_stream_status {
 WEIR_API weir_status_t weir_stream_status(const char *name, const weir_options_t *options,
                                           weir_stream_status_t **status);
 
+/* ---- Engines, configuration and names ----
+ *
+ * These calls are local, and open no location. Weir may add fields at the ends of their structs. */
+
+typedef struct weir_engine_info {
+    const char *name;
+    const char *form;        /* how a location asks for it, such as "stream:NAME" */
+    const char *plugin;      /* the file that it was loaded from; NULL if there is none */
+    const char *unavailable; /* why it cannot be used, or NULL if it can */
+    unsigned sides;          /* WEIR_FOR_WRITER, WEIR_FOR_READER, both or 0 */
+    size_t option_count;
+    const weir_option_t *const *options; /* its own, then those that every engine has */
+} weir_engine_info_t;
+
+/* One line of a configuration file. */
+typedef struct weir_config_entry {
+    const char *file;
+    int line;
+    const char *section; /* a name, or "defaults:ENGINE" */
+    const char *key;
+    const char *value;
+    bool in_force;       /* false if the user's file overrides it */
+    const char *problem; /* why an open that uses it would fail, or NULL */
+} weir_config_entry_t;
+
+typedef struct weir_setup {
+    size_t engine_count;
+    const weir_engine_info_t *const *engines;
+    const char *site_file; /* the files that were read; either may be NULL */
+    const char *user_file;
+    size_t entry_count;
+    const weir_config_entry_t *const *entries; /* the site's and then the user's, in order */
+} weir_setup_t;
+
+/* Describes the engines, loading their plugins, and the configuration that an open with `options`
+ * would read. Fails as that open would if a file cannot be read or parsed. */
+WEIR_API weir_status_t weir_setup(const weir_options_t *options, weir_setup_t **setup);
+WEIR_API void weir_setup_free(weir_setup_t *setup);
+
+typedef struct weir_setting {
+    const weir_option_t *option;
+    const char *value; /* as it was typed, or else the default, which may be NULL */
+    bool given;        /* by the location or a configuration file */
+} weir_setting_t;
+
+typedef struct weir_location {
+    const char *label;     /* as the user wrote it, without the options */
+    const char *text;      /* a name that opens this location alone, with these settings */
+    const char *engine;    /* "file", "stream", "netcdf"... */
+    bool stores;           /* `path` is a file or folder that keeps the steps */
+    const char *path;      /* "run.weir" for the bare name "run" */
+    const char *real_path; /* absolute and without links, as far as its folder exists */
+    size_t setting_count;
+    const weir_setting_t *const *settings; /* every option of this engine and side */
+} weir_location_t;
+
+typedef struct weir_resolution {
+    const char *text; /* a name that opens all the locations, with these settings */
+    size_t location_count;
+    const weir_location_t *const *locations; /* in the order of commit; a reader has one */
+} weir_resolution_t;
+
+/* Tells what `name` stands for on `side`, WEIR_FOR_WRITER or WEIR_FOR_READER, and fails as opening
+ * it would for a wrong location or setting. `overrides` is NULL or options such as "observe=on",
+ * each of which is set on those locations that have such an option. */
+WEIR_API weir_status_t weir_resolve(const char *name, unsigned side, const char *overrides,
+                                    const weir_options_t *options, weir_resolution_t **resolution);
+WEIR_API void weir_resolution_free(weir_resolution_t *resolution);
+
+/* The setting of the option `key`, or NULL if the location has no such option. */
+WEIR_API const weir_setting_t *weir_find_setting(const weir_location_t *location, const char *key);
+
 #ifdef __cplusplus
 }
 #endif

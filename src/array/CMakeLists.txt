@@ -1,2 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c engine/*.c engine/file/*.c engine/stream/*.c)
 target_sources(weir_objects PRIVATE ${sources})
+
+weir_require(inih libinih-dev)
+set_source_files_properties(config.c TARGET_DIRECTORY weir_objects PROPERTIES
+  COMPILE_DEFINITIONS WEIR_SITE_FILE="${CMAKE_INSTALL_FULL_SYSCONFDIR}/weir.ini")

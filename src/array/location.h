@@ -18,10 +18,12 @@ typedef struct locations {
     size_t count; /* at least 1, and exactly 1 for a reader */
 } locations_t;
 
-/* Reads weir.ini, or `config` if that is not NULL, and gives the text that `name` stands for on
- * `side`, for the caller to free. Only rank 0 does this, so that all ranks see one configuration.
+/* Reads weir.ini, or `config_path` if that is not NULL, and gives the text that `name` stands for
+ * on `side`, for the caller to free. Only rank 0 does this, so that all ranks see one
+ * configuration.
  */
-weir_status_t locations_lookup(const char *name, const char *config, unsigned side, char **text);
+weir_status_t locations_lookup(const char *name, const char *config_path, unsigned side,
+                               char **text);
 
 /* Parses what locations_lookup() gave, loading any plugin. Engines that store come first. */
 weir_status_t locations_parse(const char *text, unsigned side, locations_t *locations);
@@ -29,5 +31,11 @@ void locations_free(locations_t *locations);
 
 /* Whether the `vars` option lets this variable through. */
 bool location_wants(const location_t *location, const char *variable);
+
+/* The options that every engine has, which fill a location_t. */
+extern const weir_option_t location_options[];
+
+/* What those options ask of a value beyond its kind. Any other option passes. */
+weir_status_t location_check_option(const weir_option_t *option, const char *value);
 
 #endif

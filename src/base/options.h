@@ -17,4 +17,17 @@ typedef struct option_set {
  * key, for which it names the nearest known one. */
 weir_status_t options_parse(char *text, unsigned side, const option_set_t *sets, size_t set_count);
 
+/* Cuts the next key and its unescaped value from *rest, in place. At the end *key is NULL. */
+weir_status_t options_next(char **rest, char **key, char **value);
+
+/* The row of a table, which may be NULL, that has `key` for one of `sides`; or NULL. */
+const weir_option_t *option_find(const weir_option_t *options, const char *key, unsigned sides);
+
+/* Fails with WEIR_INVALID, saying why `side` has no option `key` and which is the nearest. */
+weir_status_t options_refuse(const char *key, unsigned side, const option_set_t *sets,
+                             size_t set_count);
+
+/* Fails as weir_option_parse() would, and stores nothing. */
+weir_status_t option_check(const weir_option_t *option, const char *text);
+
 #endif

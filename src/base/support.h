@@ -13,7 +13,9 @@
 #include "base/memory.h"
 #include "base/names.h"
 #include "base/options.h"
+#include "base/plugin.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "base/words.h"
 
 #endif

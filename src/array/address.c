@@ -1,0 +1,163 @@
+#include "array/address.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "array/registry.h"
+
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+static char *joined(scratch_t *scratch, const char *first, const char *second, const char *third)
+{
+    size_t size = strlen(first) + strlen(second) + strlen(third) + 1;
+    char *text = scratch_take(scratch, size);
+    if (text)
+        snprintf(text, size, "%s%s%s", first, second, third);
+    return text;
+}
+
+const char *address_real_path(const char *path, scratch_t *scratch)
+{
+    char real[PATH_MAX];
+    if (!*path || realpath(path, real))
+        return scratch_text(scratch, *path ? real : "");
+    const char *name = basename(path);
+    char *folder = joined(scratch, path, "", "");
+    if (!folder)
+        return NULL;
+    folder[name - path] = '\0';
+    if (!realpath(*folder ? folder : ".", real))
+        return path;
+    return joined(scratch, real, real[1] ? "/" : "", name);
+}
+
+/* An ending starts with a letter, so that run.001 and dt0.5 are bare names. "" if there is none. */
+static const char *ending_of(const char *path)
+{
+    const char *dot = strrchr(basename(path), '.');
+    return dot && strspn(dot + 1, LETTERS) ? dot : "";
+}
+
+static const char *engine_of_folder(int fd)
+{
+    if (faccessat(fd, "index", F_OK, 0) == 0)
+        return "file";
+    return faccessat(fd, "md.idx", F_OK, 0) == 0 ? "bp" : NULL;
+}
+
+static const char *engine_of_file(int fd, const char *by_ending)
+{
+    char magic[8];
+    if (read(fd, magic, sizeof magic) != sizeof magic)
+        return NULL;
+    if (memcmp(magic, "CDF", 3) == 0 && (magic[3] == 1 || magic[3] == 2 || magic[3] == 5))
+        return "netcdf";
+    if (memcmp(magic, "\x89HDF\r\n\x1a\n", 8) != 0)
+        return NULL;
+    /* A NetCDF-4 file is an HDF5 file, so here the ending decides. */
+    return by_ending && strcmp(by_ending, "hdf5") == 0 ? "hdf5" : "netcdf";
+}
+
+static const char *engine_by_content(const char *path, const char *by_ending)
+{
+    struct stat about;
+    if (stat(path, &about) != 0 || !(S_ISDIR(about.st_mode) || S_ISREG(about.st_mode)))
+        return NULL;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+    const char *engine =
+        S_ISDIR(about.st_mode) ? engine_of_folder(fd) : engine_of_file(fd, by_ending);
+    close(fd);
+    return engine;
+}
+
+static weir_status_t refuse_ending(const char *path, unsigned side)
+{
+    if (side == WEIR_FOR_WRITER)
+        return fail(WEIR_INVALID,
+                    "no engine writes the ending '%.50s'; end the name in .weir or .nc, or put "
+                    "file: or netcdf: before it",
+                    ending_of(path));
+    if (access(path, R_OK) != 0)
+        return fail_errno("cannot read it, and no engine has the ending '%.50s'", ending_of(path));
+    return fail(WEIR_INVALID, "it is neither a .weir folder nor a NetCDF file");
+}
+
+static weir_status_t choose_engine(unsigned side, scratch_t *scratch, address_t *address)
+{
+    const char *path = address->path, *ending = ending_of(path);
+    const char *native = joined(scratch, path, ".weir", "");
+    if (!native)
+        return fail_memory();
+    address->engine = registry_by_ending(ending);
+    if (side == WEIR_FOR_READER && (*ending || access(native, F_OK) != 0)) {
+        const char *by_content = engine_by_content(path, address->engine);
+        address->engine = by_content ? by_content : address->engine;
+    }
+    if (address->engine)
+        return WEIR_OK;
+    if (*ending)
+        return refuse_ending(path, side);
+    if (!basename(path)[strspn(basename(path), ".")])
+        return fail(WEIR_INVALID, "that is a folder; name a file in it");
+    *address = (address_t){"file", native, true};
+    return WEIR_OK;
+}
+
+/* Cuts off "ENGINE:". A colon after a slash, a dot or a leading digit is part of a path. */
+static weir_status_t cut_prefix(char **text, const char **engine)
+{
+    char *prefix = *text;
+    size_t length = strspn(prefix, LETTERS "0123456789_");
+    char *colon = prefix + length + strspn(prefix + length, BLANKS);
+    if (*colon != ':' || !strspn(prefix, LETTERS))
+        return WEIR_OK;
+    *text = words_trim(colon + 1);
+    prefix[length] = '\0';
+    for (size_t i = 0; i < length; i++)
+        prefix[i] = ascii_lower(prefix[i]);
+    *engine = prefix;
+    if (registry_check(prefix) != WEIR_OK)
+        return fail(WEIR_INVALID, "%s. If it is a file name, put ./ before it", weir_last_error());
+    return WEIR_OK;
+}
+
+/* Refuses what is far more likely a slip than a path. */
+static weir_status_t check_path(const char *path, const char *engine)
+{
+    bool is_null = engine && strcmp(engine, "null") == 0;
+    const char *ampersand = path + words_find(path, "&");
+    if (*ampersand && ampersand[strcspn(ampersand, "=/")] == '=')
+        return fail(WEIR_INVALID, "options start with ?, not &; write \\& for an & in a path");
+    if (is_null != !*path)
+        return fail(WEIR_INVALID, is_null ? "null: takes no path" : "a name or path is missing");
+    if (*path == '~' || *path == '$')
+        return fail(WEIR_INVALID,
+                    "Weir does not expand %c; write the path out, or put ./ before it", *path);
+    if (*path == '"' || *path == '\'')
+        return fail(WEIR_INVALID, "stray quotation mark");
+    if (strlen(path) >= PATH_MAX)
+        return fail(WEIR_INVALID, "a path has at most %d bytes", PATH_MAX - 1);
+    return WEIR_OK;
+}
+
+weir_status_t address_parse(const char *label, unsigned side, scratch_t *scratch,
+                            address_t *address)
+{
+    char *path = scratch_text(scratch, label);
+    if (!path)
+        return fail_memory();
+    *address = (address_t){0};
+    TRY(cut_prefix(&path, &address->engine));
+    TRY(check_path(path, address->engine));
+    address->path = words_unescape(path);
+    /* A shell completes the name of a folder with a slash. */
+    for (size_t length = strlen(path); length > 1 && path[length - 1] == '/';)
+        path[--length] = '\0';
+    return address->engine ? WEIR_OK : choose_engine(side, scratch, address);
+}

@@ -1,0 +1,15 @@
+/* The syntax of a configuration file. */
+#ifndef WEIR_ARRAY_CONFIG_FILE_H
+#define WEIR_ARRAY_CONFIG_FILE_H
+
+#include <weir/array.h>
+
+enum { CONFIG_WORD_MAX = 49 }; /* bytes in a section's name or a key, as inih allows */
+
+/* The texts may be changed, and last for the call. `section` is empty above the first heading. */
+typedef weir_status_t config_visitor_t(void *self, int line, char *section, char *key, char *value);
+
+/* Calls `visit` for each "key = value". A failure gains the file and line. */
+weir_status_t config_file_read(const char *path, config_visitor_t *visit, void *self);
+
+#endif

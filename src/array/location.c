@@ -1,0 +1,146 @@
+/* The text that rank 0 shares has four lines a location: label, engine, path and options. It leaves
+ * nothing to the file system or the configuration, which other ranks may see differently. */
+#include "array/location.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "array/registry.h"
+#include "array/resolve.h"
+
+const weir_option_t location_options[] = {
+    {"vars", WEIR_OPTION_TEXT, WEIR_FOR_WRITER, offsetof(location_t, vars), NULL, NULL,
+     "the variables that go here, such as T|wind_*; by default all"},
+    {"every", WEIR_OPTION_COUNT, WEIR_FOR_WRITER, offsetof(location_t, every), "1", NULL,
+     "take the first step, and then every Nth"},
+    {0},
+};
+
+/* The length of the first pattern in "T|wind_*". */
+static size_t pattern_length(const char *patterns)
+{
+    size_t length = 0;
+    while (patterns[length] && patterns[length] != '|')
+        length += patterns[length] == '\\' && patterns[length + 1] ? 2 : 1;
+    return length;
+}
+
+static bool pattern_matches(const char *text, size_t length, const char *variable)
+{
+    char copy[WEIR_MAX_NAME + 1];
+    if (length >= sizeof copy)
+        return false;
+    memcpy(copy, text, length);
+    copy[length] = '\0';
+    const char *pattern = words_trim(copy);
+    /* A name such as u[0] matches itself, although it looks like a pattern. */
+    return strcmp(pattern, variable) == 0 || fnmatch(pattern, variable, 0) == 0;
+}
+
+bool location_wants(const location_t *location, const char *variable)
+{
+    for (const char *patterns = location->vars; patterns; patterns++) {
+        size_t length = pattern_length(patterns);
+        if (pattern_matches(patterns, length, variable))
+            return true;
+        patterns += length;
+        if (!*patterns)
+            return false;
+    }
+    return true;
+}
+
+weir_status_t location_check_option(const weir_option_t *option, const char *value)
+{
+    if (option == option_find(location_options, "every", WEIR_FOR_BOTH) &&
+        !value[strspn(value, "0")])
+        return fail(WEIR_INVALID, "every='%s': expected 1 or more", value);
+    return WEIR_OK;
+}
+
+static void print_line(weir_buffer_t *out, const char *text)
+{
+    weir_buffer_raw(out, text, strlen(text));
+    weir_buffer_u8(out, '\n');
+}
+
+static weir_status_t print_targets(const resolved_t *resolved, char **text)
+{
+    weir_buffer_t out = {0};
+    for (size_t i = 0; i < resolved->count; i++) {
+        const target_t *target = &resolved->targets[i];
+        print_line(&out, target->label);
+        print_line(&out, target->engine->name);
+        print_line(&out, target->address.path);
+        target_print_options(target, "", &out);
+        print_line(&out, "");
+    }
+    weir_buffer_u8(&out, 0);
+    weir_status_t status = weir_buffer_status(&out);
+    if (status != WEIR_OK)
+        weir_buffer_free(&out);
+    *text = (char *)out.data;
+    return status;
+}
+
+weir_status_t locations_lookup(const char *name, const char *config_path, unsigned side,
+                               char **text)
+{
+    config_t config = {0};
+    resolved_t resolved = {0};
+    *text = NULL;
+    weir_status_t status = config_load(&config, config_path);
+    if (status == WEIR_OK)
+        status = resolve_name(&resolved, &config, name, side, NULL);
+    if (status == WEIR_OK)
+        status = print_targets(&resolved, text);
+    scratch_free(&resolved.scratch);
+    config_free(&config);
+    return status;
+}
+
+static weir_status_t parse_location(char **rest, unsigned side, location_t *location)
+{
+    location->label = strsep(rest, "\n");
+    const char *engine = strsep(rest, "\n");
+    location->path = strsep(rest, "\n");
+    char *options = strsep(rest, "\n");
+    plugin_t plugin;
+    TRY(registry_load(engine, &location->engine, &plugin));
+    location->settings = calloc(1, MAX(location->engine->settings_size, 1));
+    if (!location->settings)
+        return fail_memory();
+    option_set_t sets[] = {{location->engine->options, location->settings},
+                           {location_options, location}};
+    return options_parse(options, side, sets, COUNT_OF(sets));
+}
+
+weir_status_t locations_parse(const char *text, unsigned side, locations_t *locations)
+{
+    size_t lines = 0, size = 0;
+    for (; text[size]; size++)
+        lines += text[size] == '\n';
+    /* The text that the locations point into lies after them. */
+    *locations = (locations_t){calloc(1, lines / 4 * sizeof(location_t) + size + 1), 0};
+    if (!locations->items)
+        return fail_memory();
+    char *rest = memcpy(locations->items + lines / 4, text, size);
+    weir_status_t status = WEIR_OK;
+    while (status == WEIR_OK && locations->count < lines / 4) {
+        location_t *location = &locations->items[locations->count++];
+        status = parse_location(&rest, side, location);
+        status = status_context(status, "'%.300s'", location->label);
+    }
+    if (status != WEIR_OK)
+        locations_free(locations);
+    return status;
+}
+
+void locations_free(locations_t *locations)
+{
+    for (size_t i = 0; i < locations->count; i++)
+        free(locations->items[i].settings);
+    free(locations->items);
+    *locations = (locations_t){0};
+}

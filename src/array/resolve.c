@@ -1,0 +1,166 @@
+#include "array/resolve.h"
+
+#include <string.h>
+
+typedef struct resolver {
+    resolved_t *resolved;
+    const config_t *config;
+    unsigned side;
+} resolver_t;
+
+/* One item of a list, cut at its question mark. */
+typedef struct item {
+    char *label;
+    char *options; /* or NULL */
+} item_t;
+
+/* Passes over empty items, as a trailing comma leaves. False at the end. */
+static bool next_item(char **rest, item_t *item)
+{
+    while (*rest) {
+        item->options = words_unquote(words_cut(rest, ','));
+        if (*item->options) {
+            item->label = words_cut(&item->options, '?');
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool ends_with_vars(const char *options)
+{
+    if (!options)
+        return false;
+    for (size_t at; options[at = words_find(options, "&")];)
+        options += at + 1;
+    options += strspn(options, BLANKS);
+    return word_is(options, strcspn(options, "=" BLANKS), "vars");
+}
+
+static bool same_place(const target_t *a, const target_t *b)
+{
+    return (a->engine == b->engine || (a->engine->stores && b->engine->stores)) &&
+           strcmp(a->real_path, b->real_path) == 0;
+}
+
+static weir_status_t insert(resolved_t *resolved, const target_t *target)
+{
+    if (resolved->count == DESTINATIONS_MAX)
+        return fail(WEIR_INVALID, "a writer has at most %d destinations", DESTINATIONS_MAX);
+    for (size_t i = 0; i < resolved->count; i++)
+        if (same_place(&resolved->targets[i], target))
+            return fail(WEIR_INVALID, "it is the same destination as '%s'; give it once",
+                        resolved->targets[i].label);
+    size_t at = resolved->count++;
+    for (; at > 0 && target->engine->stores && !resolved->targets[at - 1].engine->stores; at--)
+        resolved->targets[at] = resolved->targets[at - 1];
+    resolved->targets[at] = *target;
+    return WEIR_OK;
+}
+
+static weir_status_t add_item(resolver_t *resolver, item_t item, bool after_vars)
+{
+    resolved_t *resolved = resolver->resolved;
+    bool writing = resolver->side == WEIR_FOR_WRITER;
+    if (!writing && resolved->count)
+        return fail(WEIR_INVALID, "a reader has one location; write \\, for a comma in a path");
+    target_t target;
+    weir_status_t status =
+        target_open(&target, item.label, resolver->side, resolver->config, &resolved->scratch);
+    if (after_vars && status == WEIR_OK && target.address.bare)
+        return fail(WEIR_INVALID, "a comma starts another destination; write vars=A|B for several "
+                                  "variables, or end this name in .weir");
+    TRY(status);
+    if (writing ? !target.engine->writer : !target.engine->reader)
+        return fail(WEIR_UNSUPPORTED, "the %s engine cannot be %s", target.engine->name,
+                    writing ? "written" : "read");
+    TRY(target_apply(&target, item.options, REFUSE_OTHERS, &resolved->scratch));
+    return insert(resolved, &target);
+}
+
+static weir_status_t add_list(resolver_t *resolver, const char *list)
+{
+    char *rest = scratch_text(&resolver->resolved->scratch, list);
+    if (!rest)
+        return fail_memory();
+    bool after_vars = false;
+    for (item_t item; next_item(&rest, &item); after_vars = ends_with_vars(item.options))
+        TRY(status_context(add_item(resolver, item, after_vars), "'%.300s'", item.label));
+    if (!resolver->resolved->count)
+        return fail(WEIR_INVALID, "no location is given; name one, such as run.weir or null:");
+    return WEIR_OK;
+}
+
+static weir_status_t add_if_readable(resolver_t *resolver, item_t item)
+{
+    resolved_t *resolved = resolver->resolved;
+    target_t target;
+    TRY(target_open(&target, item.label, WEIR_FOR_READER, resolver->config, &resolved->scratch));
+    if (!target.engine->reader || strcmp(target.engine->name, "null") == 0)
+        return WEIR_OK;
+    TRY(target_apply(&target, item.options, SKIP_OTHER_SIDE, &resolved->scratch));
+    return insert(resolved, &target);
+}
+
+static weir_status_t add_first_readable(resolver_t *resolver, const weir_config_entry_t *to)
+{
+    char *rest = scratch_text(&resolver->resolved->scratch, to->value);
+    if (!rest)
+        return fail_memory();
+    for (item_t item; !resolver->resolved->count && next_item(&rest, &item);)
+        TRY(status_context(add_if_readable(resolver, item), "'%.300s'", item.label));
+    if (!resolver->resolved->count)
+        return fail(WEIR_INVALID, "[%s] goes nowhere that can be read; add from = LOCATION",
+                    to->section);
+    return WEIR_OK;
+}
+
+static weir_status_t add_section(resolver_t *resolver, const weir_config_entry_t *to,
+                                 const weir_config_entry_t *from)
+{
+    const weir_config_entry_t *own = resolver->side == WEIR_FOR_WRITER ? to : from;
+    if (own)
+        return config_context(add_list(resolver, own->value), own);
+    if (to)
+        return config_context(add_first_readable(resolver, to), to);
+    return config_context(
+        fail(WEIR_INVALID, "[%s] cannot be written; add to = LOCATION", from->section), from);
+}
+
+static weir_status_t apply_to_all(resolved_t *resolved, const char *options,
+                                  strictness_t strictness)
+{
+    for (target_t *target = resolved->targets; target < resolved->targets + resolved->count;
+         target++)
+        TRY(status_context(target_apply(target, options, strictness, &resolved->scratch),
+                           "'%.300s'", target->label));
+    return WEIR_OK;
+}
+
+static weir_status_t add_name(resolver_t *resolver, const char *name)
+{
+    char *options = scratch_text(&resolver->resolved->scratch, name);
+    if (!options)
+        return fail_memory();
+    const char *section = words_cut(&options, '?');
+    const weir_config_entry_t *to = config_find(resolver->config, section, "to");
+    const weir_config_entry_t *from = config_find(resolver->config, section, "from");
+    if ((!to && !from) || strchr(section, ':'))
+        return add_list(resolver, name);
+    if (name[words_find(name, ",")])
+        return fail(WEIR_INVALID,
+                    "'%.300s': the section [%s] cannot be part of a list; write vars=A|B for "
+                    "several variables",
+                    name, section);
+    TRY(add_section(resolver, to, from));
+    return apply_to_all(resolver->resolved, options, REFUSE_OTHERS);
+}
+
+weir_status_t resolve_name(resolved_t *resolved, const config_t *config, const char *name,
+                           unsigned side, const char *overrides)
+{
+    if (side != WEIR_FOR_WRITER && side != WEIR_FOR_READER)
+        return fail(WEIR_INVALID, "the side must be WEIR_FOR_WRITER or WEIR_FOR_READER");
+    TRY(add_name(&(resolver_t){resolved, config, side}, name ? name : ""));
+    return apply_to_all(resolved, overrides, SKIP_OTHERS);
+}

@@ -1,0 +1,20 @@
+/* From a name to its targets, by way of the configuration. */
+#ifndef WEIR_ARRAY_RESOLVE_H
+#define WEIR_ARRAY_RESOLVE_H
+
+#include "array/target.h"
+
+enum { DESTINATIONS_MAX = 64 };
+
+/* All zeros to begin with. It points into the configuration. */
+typedef struct resolved {
+    target_t targets[DESTINATIONS_MAX]; /* those that store come first */
+    size_t count;
+    scratch_t scratch; /* for the caller to free, even after a failure */
+} resolved_t;
+
+/* `overrides` are as for weir_resolve(). */
+weir_status_t resolve_name(resolved_t *resolved, const config_t *config, const char *name,
+                           unsigned side, const char *overrides);
+
+#endif

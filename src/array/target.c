@@ -1,0 +1,145 @@
+#include "array/target.h"
+
+#include <string.h>
+
+#include "array/location.h"
+#include "array/registry.h"
+
+static const weir_option_t *find_option(const weir_engine_t *engine, const char *key, unsigned side)
+{
+    const weir_option_t *option = option_find(engine->options, key, side);
+    return option ? option : option_find(location_options, key, side);
+}
+
+static weir_status_t refuse_key(const weir_engine_t *engine, const char *key, unsigned side)
+{
+    option_set_t sets[] = {{engine->options, NULL}, {location_options, NULL}};
+    weir_status_t status = options_refuse(key, side, sets, COUNT_OF(sets));
+    const char *owner = find_option(engine, key, WEIR_FOR_BOTH) ? NULL : registry_by_option(key);
+    if (owner)
+        return fail(status, "%s; '%s' belongs to the %s engine, not the %s engine",
+                    weir_last_error(), key, owner, engine->name);
+    return status;
+}
+
+static weir_status_t check_value(const weir_option_t *option, const char *value)
+{
+    if (strchr(value, '\n'))
+        return fail(WEIR_INVALID, "the value of '%s' holds a line break", option->key);
+    TRY(option_check(option, value));
+    return location_check_option(option, value);
+}
+
+weir_status_t target_check_default(const weir_engine_t *engine, const weir_config_entry_t *entry)
+{
+    const weir_option_t *option = find_option(engine, entry->key, WEIR_FOR_BOTH);
+    return config_context(option ? check_value(option, entry->value)
+                                 : refuse_key(engine, entry->key, WEIR_FOR_BOTH),
+                          entry);
+}
+
+static weir_setting_t *find_setting(const target_t *target, const char *key)
+{
+    for (size_t i = 0; i < target->setting_count; i++)
+        if (words_match(key, target->settings[i].option->key))
+            return &target->settings[i];
+    return NULL;
+}
+
+static weir_status_t list_settings(target_t *target, scratch_t *scratch)
+{
+    const weir_option_t *tables[] = {target->engine->options, location_options};
+    weir_buffer_t list = {0};
+    for (size_t t = 0; t < COUNT_OF(tables); t++)
+        for (const weir_option_t *option = tables[t]; option && option->key; option++)
+            if (option->sides & target->side)
+                weir_buffer_raw(&list, &(weir_setting_t){option, option->initial, false},
+                                sizeof(weir_setting_t));
+    target->setting_count = list.size / sizeof(weir_setting_t);
+    target->settings = list.size ? scratch_copy(scratch, list.data, list.size) : NULL;
+    bool failed = list.failed || (list.size && !target->settings);
+    weir_buffer_free(&list);
+    return failed ? fail_memory() : WEIR_OK;
+}
+
+static weir_status_t apply_defaults(target_t *target, const config_t *config)
+{
+    for (size_t i = 0; i < config->entries.count; i++) {
+        const weir_config_entry_t *entry = config->entries.items[i];
+        const char *engine = config_engine(entry);
+        if (!entry->in_force || !engine || strcmp(engine, target->engine->name) != 0)
+            continue;
+        TRY(target_check_default(target->engine, entry));
+        weir_setting_t *setting = find_setting(target, entry->key);
+        if (setting)
+            *setting = (weir_setting_t){setting->option, entry->value, true};
+    }
+    return WEIR_OK;
+}
+
+weir_status_t target_open(target_t *target, const char *label, unsigned side,
+                          const config_t *config, scratch_t *scratch)
+{
+    *target = (target_t){.side = side, .label = label};
+    if (strchr(label, '\n'))
+        return fail(WEIR_INVALID, "a location cannot hold a line break");
+    plugin_t plugin;
+    TRY(address_parse(label, side, scratch, &target->address));
+    TRY(registry_load(target->address.engine, &target->engine, &plugin));
+    target->real_path = address_real_path(target->address.path, scratch);
+    if (!target->real_path)
+        return fail_memory();
+    TRY(list_settings(target, scratch));
+    return apply_defaults(target, config);
+}
+
+static weir_status_t apply_one(target_t *target, const char *key, const char *value,
+                               strictness_t strictness, bool *seen)
+{
+    weir_setting_t *setting = find_setting(target, key);
+    if (!setting) {
+        if (strictness == SKIP_OTHERS ||
+            (strictness == SKIP_OTHER_SIDE && find_option(target->engine, key, WEIR_FOR_BOTH)))
+            return WEIR_OK;
+        return refuse_key(target->engine, key,
+                          strictness == REFUSE_OTHERS ? target->side : WEIR_FOR_BOTH);
+    }
+    if (seen[setting - target->settings])
+        return fail(WEIR_INVALID, "option '%s' is given twice", setting->option->key);
+    seen[setting - target->settings] = true;
+    *setting = (weir_setting_t){setting->option, value, true};
+    return check_value(setting->option, value);
+}
+
+weir_status_t target_apply(target_t *target, const char *options, strictness_t strictness,
+                           scratch_t *scratch)
+{
+    if (!options)
+        return WEIR_OK;
+    char *rest = scratch_text(scratch, options);
+    bool *seen = scratch_take(scratch, target->setting_count + 1);
+    if (!rest || !seen)
+        return fail_memory();
+    memset(seen, 0, target->setting_count);
+    for (;;) {
+        char *key, *value;
+        TRY(options_next(&rest, &key, &value));
+        if (!key)
+            return WEIR_OK;
+        TRY(apply_one(target, key, value, strictness, seen));
+    }
+}
+
+void target_print_options(const target_t *target, const char *lead, weir_buffer_t *out)
+{
+    for (size_t i = 0; i < target->setting_count; i++) {
+        const weir_setting_t *setting = &target->settings[i];
+        if (!setting->given)
+            continue;
+        weir_buffer_raw(out, lead, strlen(lead));
+        weir_buffer_raw(out, setting->option->key, strlen(setting->option->key));
+        weir_buffer_u8(out, '=');
+        words_escape(out, setting->value, "&,");
+        lead = "&";
+    }
+}
