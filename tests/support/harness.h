@@ -56,6 +56,8 @@ void spawn_ranks(child_t *children, int ranks,
 /* In a child: sends a line to the test, or waits for that line from it. */
 void tell_parent(const char *format, ...) WEIR_PRINTF(1, 2);
 void await_parent(const char *line);
+/* The test's next line, valid until the next call; NULL once the test has ended. */
+const char *parent_line(void);
 
 /* In the test: the same. Earlier lines are passed over. A wait fails after two minutes. */
 void tell_child(const child_t *child, const char *format, ...) WEIR_PRINTF(2, 3);

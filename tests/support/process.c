@@ -99,6 +99,11 @@ void await_parent(const char *line)
     await_line(parent_channel, line);
 }
 
+const char *parent_line(void)
+{
+    return receive_line(parent_channel);
+}
+
 void wait_for_line(const child_t *child, const char *line)
 {
     await_line(child->channel, line);
