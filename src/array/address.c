@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "array/engine/file/folder.h"
 #include "array/registry.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -44,7 +45,8 @@ static const char *ending_of(const char *path)
 
 static const char *engine_of_folder(int fd)
 {
-    if (faccessat(fd, "index", F_OK, 0) == 0)
+    survey_t survey;
+    if (folder_survey(fd, 0, &survey) == WEIR_OK && survey.highest[PART_HEAD])
         return "file";
     return faccessat(fd, "md.idx", F_OK, 0) == 0 ? "bp" : NULL;
 }

@@ -8,7 +8,6 @@
 extern const weir_engine_t file_engine, stream_engine, null_engine;
 
 /* Weak, so that the library links while any of them is absent. */
-#pragma weak file_engine
 #pragma weak stream_engine
 #pragma weak null_engine
 #pragma weak catalog_open

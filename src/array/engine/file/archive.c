@@ -1,0 +1,261 @@
+#include "array/engine/file/archive.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+
+typedef struct mapped_share {
+    share_t share;
+    size_t row_count;
+    const block_row_t *rows; /* NULL until the table has been read */
+} mapped_share_t;
+
+/* A writer that removes a part has first replaced the head that named it. */
+static weir_status_t explain_absence(const archive_t *archive, part_t part)
+{
+    handle_t head;
+    weir_status_t status =
+        part_open(archive->folder, (part_t){PART_HEAD, archive->head.number, 0}, O_RDONLY, &head);
+    handle_close(&head);
+    if (status == WEIR_NOT_FOUND)
+        return fail(WEIR_NOT_FOUND, "the file has been replaced, rewound or removed since this "
+                                    "reader began; open it again");
+    return fail(WEIR_CORRUPT, "'%s' is missing", part_name(part).s);
+}
+
+static bool is_part(const handle_t *handle, part_t part)
+{
+    return handle->open && handle->part.kind == part.kind && handle->part.number == part.number &&
+           handle->part.subfile == part.subfile;
+}
+
+/* *file lasts until the next call. */
+static weir_status_t use_part(archive_t *archive, part_t part, const handle_t **file)
+{
+    handle_t *parts = archive->parts;
+    size_t slot = 0;
+    while (slot < MOST_OPEN_PARTS - 1 && !is_part(&parts[slot], part))
+        slot++;
+    if (!is_part(&parts[slot], part)) {
+        handle_close(&parts[slot]);
+        weir_status_t status = part_open(archive->folder, part, O_RDONLY, &parts[slot]);
+        TRY(status == WEIR_NOT_FOUND ? explain_absence(archive, part) : status);
+    }
+    handle_t used = parts[slot];
+    memmove(parts + 1, parts, slot * sizeof *parts);
+    parts[0] = used;
+    *file = parts;
+    return WEIR_OK;
+}
+
+static weir_status_t read_into(const handle_t *file, uint64_t offset, uint64_t size,
+                               weir_buffer_t *out)
+{
+    uint64_t file_size = UINT64_MAX;
+    if (size > MIB) /* allocate only for bytes that exist */
+        TRY(handle_size(file, &file_size));
+    if (offset > INT64_MAX || offset + size > file_size)
+        return fail(WEIR_CORRUPT, "'%s' is cut short: it should reach byte %" PRIu64, file->name.s,
+                    offset + size);
+    weir_buffer_clear(out);
+    if (!weir_buffer_extend(out, size))
+        return fail_memory();
+    return io_read_at(file->fd, out->data, size, offset, file->name.s);
+}
+
+static weir_status_t read_extent(archive_t *archive, part_t part, extent_t extent, const char *what,
+                                 weir_buffer_t *out)
+{
+    const handle_t *file;
+    TRY(use_part(archive, part, &file));
+    TRY(read_into(file, extent.offset, extent.size, out));
+    if (kernel_checksum(out->data, out->size) != extent.checksum)
+        return fail(WEIR_CORRUPT,
+                    "'%s' is damaged: the %s at byte %" PRIu64 " does not match its checksum",
+                    file->name.s, what, extent.offset);
+    return WEIR_OK;
+}
+
+static weir_status_t read_entry(archive_t *archive, const segment_t *segment, uint64_t step,
+                                index_entry_t *entry)
+{
+    const handle_t *index;
+    uint64_t offset = (step - segment->first_step) * sizeof *entry;
+    TRY(use_part(archive, (part_t){PART_INDEX, segment->number, 0}, &index));
+    TRY(io_read_at(index->fd, entry, sizeof *entry, offset, index->name.s));
+    if (entry->check != index_entry(segment, step, entry->offset, entry->size).check)
+        return fail(WEIR_CORRUPT,
+                    "'%s' is damaged: the entry at byte %" PRIu64 " does not match its checksum",
+                    index->name.s, offset);
+    return WEIR_OK;
+}
+
+weir_status_t archive_record(archive_t *archive, uint64_t step, step_record_t *record)
+{
+    const segment_t *segment = head_find(&archive->head, step);
+    if (step < segment->first_step)
+        return fail(WEIR_NOT_FOUND, "it is no longer kept");
+    index_entry_t entry;
+    const handle_t *file;
+    TRY(read_entry(archive, segment, step, &entry));
+    TRY(use_part(archive, (part_t){PART_DATA, segment->number, 0}, &file));
+    TRY(read_into(file, entry.offset, entry.size, &archive->record));
+    weir_status_t status = step_record_decode(buffer_contents(&archive->record), record);
+    if (status == WEIR_OK && (record->segment_id != segment->id || record->step != step))
+        status = fail(WEIR_CORRUPT, "it belongs to another step or file");
+    if (status == WEIR_CORRUPT)
+        status_context(status, "'%s' is damaged: the record at byte %" PRIu64, file->name.s,
+                       entry.offset);
+    return status;
+}
+
+weir_status_t archive_describe(archive_t *archive, const step_record_t *record,
+                               sections_t *sections, weir_record_t *out)
+{
+    *out = (weir_record_t){record->step, record->has_time, record->time, 0, {{0}}, {0}};
+    part_t part = {PART_DATA, head_find(&archive->head, record->step)->number, 0};
+    bool same_segment = sections->segment_id == record->segment_id;
+    sections->segment_id = 0;
+    for (int i = 0; i < WEIR_SECTION_COUNT; i++) {
+        const extent_t *extent = &record->sections[i];
+        if (!same_segment || memcmp(extent, &sections->extents[i], sizeof *extent) != 0) {
+            TRY(read_extent(archive, part, *extent, "description", &sections->bytes[i]));
+            sections->extents[i] = *extent;
+            out->changed |= 1U << i;
+        }
+        out->sections[i] = buffer_contents(&sections->bytes[i]);
+    }
+    sections->segment_id = record->segment_id;
+    return WEIR_OK;
+}
+
+void sections_free(sections_t *sections)
+{
+    for (int i = 0; i < WEIR_SECTION_COUNT; i++)
+        weir_buffer_free(&sections->bytes[i]);
+}
+
+weir_status_t archive_map(const archive_t *archive, uint64_t step, weir_bytes_t shares,
+                          step_map_t *map)
+{
+    weir_cursor_t in = weir_cursor(shares.data, shares.size);
+    size_t ranks = weir_cursor_count(&in, 1);
+    scratch_reset(&map->memory);
+    map->step = step;
+    map->segment_number = head_find(&archive->head, step)->number;
+    map->ranks = 0;
+    if (!(map->shares = scratch_take(&map->memory, ranks * sizeof *map->shares)))
+        return fail_memory();
+    while (map->ranks < ranks)
+        map->shares[map->ranks++] = (mapped_share_t){.share = share_decode(&in)};
+    return in.failed ? fail(WEIR_CORRUPT, "its list of shares makes no sense") : WEIR_OK;
+}
+
+static part_t share_part(const step_map_t *map, const share_t *share)
+{
+    return (part_t){PART_DATA, map->segment_number, share->subfile};
+}
+
+static weir_status_t need_table(archive_t *archive, step_map_t *map, mapped_share_t *mapped)
+{
+    const share_t *share = &mapped->share;
+    if (mapped->rows || share->table_size == 0)
+        return WEIR_OK;
+    extent_t table = {share->offset + share->size, share->table_size, share->table_checksum};
+    TRY(read_extent(archive, share_part(map, share), table, "table of blocks", &archive->table));
+    weir_cursor_t in = weir_cursor(archive->table.data, archive->table.size);
+    size_t count = weir_cursor_count(&in, SMALLEST_BLOCK_ROW);
+    block_row_t *rows = scratch_take(&map->memory, count * sizeof *rows);
+    if (!rows)
+        return fail_memory();
+    for (size_t i = 0; i < count; i++)
+        rows[i] = block_row_decode(&in, share);
+    if (in.failed)
+        return fail(WEIR_CORRUPT, "a table of blocks makes no sense");
+    mapped->rows = rows;
+    mapped->row_count = count;
+    return WEIR_OK;
+}
+
+weir_status_t archive_block(archive_t *archive, step_map_t *map, size_t rank, size_t index,
+                            stored_block_t *block)
+{
+    if (rank < map->ranks)
+        TRY(need_table(archive, map, &map->shares[rank]));
+    if (rank >= map->ranks || index >= map->shares[rank].row_count)
+        return fail(WEIR_CORRUPT, "block %zu of rank %zu is described but not stored", index, rank);
+    block->share = &map->shares[rank].share;
+    block->row = &map->shares[rank].rows[index];
+    return use_part(archive, share_part(map, block->share), &block->file);
+}
+
+static weir_status_t verify_step(archive_t *archive, uint64_t step, step_map_t *map,
+                                 sections_t *sections)
+{
+    step_record_t record;
+    weir_record_t description;
+    TRY(archive_record(archive, step, &record));
+    TRY(archive_describe(archive, &record, sections, &description));
+    TRY(archive_map(archive, step, record.shares, map));
+    for (size_t rank = 0; rank < map->ranks; rank++) {
+        TRY(need_table(archive, map, &map->shares[rank]));
+        for (size_t index = 0; index < map->shares[rank].row_count; index++) {
+            stored_block_t block;
+            TRY(archive_block(archive, map, rank, index, &block));
+            TRY(input_verify(&archive->input, &block));
+        }
+    }
+    return WEIR_OK;
+}
+
+static weir_status_t count_entries(const archive_t *archive, uint64_t *entries)
+{
+    part_t part = {PART_INDEX, head_last(&archive->head)->number, 0};
+    handle_t index;
+    uint64_t size = 0;
+    weir_status_t status = part_open(archive->folder, part, O_RDONLY, &index);
+    if (status == WEIR_OK)
+        status = handle_size(&index, &size);
+    else if (status == WEIR_NOT_FOUND)
+        status = explain_absence(archive, part);
+    handle_close(&index);
+    *entries = size / sizeof(index_entry_t);
+    return status;
+}
+
+weir_status_t archive_extend(archive_t *archive, uint64_t *withheld)
+{
+    segment_t *segment = head_last(&archive->head);
+    uint64_t entries;
+    *withheld = 0;
+    TRY(count_entries(archive, &entries));
+    if (entries <= segment->steps)
+        return WEIR_OK;
+    archive_forget(archive);
+    step_map_t map = {0};
+    sections_t sections = {0};
+    weir_status_t status = WEIR_CORRUPT;
+    for (uint64_t steps = entries; steps > segment->steps && status == WEIR_CORRUPT; steps--) {
+        status = verify_step(archive, segment->first_step + steps - 1, &map, &sections);
+        if (status == WEIR_OK)
+            segment->steps = steps;
+    }
+    scratch_free(&map.memory);
+    sections_free(&sections);
+    *withheld = entries - segment->steps;
+    return status == WEIR_CORRUPT ? WEIR_OK : status;
+}
+
+void archive_forget(archive_t *archive)
+{
+    for (size_t slot = 0; slot < MOST_OPEN_PARTS; slot++)
+        handle_close(&archive->parts[slot]);
+}
+
+void archive_free(archive_t *archive)
+{
+    archive_forget(archive);
+    input_free(&archive->input);
+    weir_buffer_free(&archive->record);
+    weir_buffer_free(&archive->table);
+}

@@ -1,0 +1,139 @@
+#include "array/engine/file/chunks.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* Blocks up to SMALL_BLOCK are read along with their neighbours, which are likely to be next. */
+#define SMALL_BLOCK (16 * KIB)
+#define AROUND_SMALL_BLOCKS (64 * KIB)
+#define AROUND_CHECKSUMS (4 * KIB)
+
+enum { BATCH_CHUNKS = READ_BATCH / CHECKSUM_SPAN };
+
+/* The checksums of some consecutive chunks, and their bounds among the block's stored bytes. */
+typedef struct batch {
+    uint64_t first;
+    uint64_t count;
+    uint64_t checksums[BATCH_CHUNKS];
+    uint64_t bounds[BATCH_CHUNKS + 1];
+} batch_t;
+
+static bool is_small(const stored_block_t *block)
+{
+    return block->row->stored <= SMALL_BLOCK;
+}
+
+/* Lends `size` stored bytes, from `offset` within the block. */
+static weir_status_t peek(loader_t *loader, const stored_block_t *block, uint64_t offset,
+                          uint64_t size, const unsigned char **bytes)
+{
+    window_t *window = &loader->nearby;
+    const share_t *share = block->share;
+    uint64_t start = block->row->offset + offset;
+    if (!window_holds(window, share->salt, start, start + size)) {
+        uint64_t around = is_small(block) ? AROUND_SMALL_BLOCKS : AROUND_CHECKSUMS;
+        uint64_t end = MIN(align_up(start + size, around), share->size);
+        window->salt = share->salt;
+        window->start = start - start % around;
+        weir_buffer_clear(&window->bytes);
+        if (!weir_buffer_extend(&window->bytes, end - window->start))
+            return fail_memory();
+        TRY(io_read_at(block->file->fd, window->bytes.data, window->bytes.size,
+                       share->offset + window->start, block->file->name.s));
+    }
+    *bytes = window->bytes.data + (start - window->start);
+    return WEIR_OK;
+}
+
+static weir_status_t read_stored(loader_t *loader, const stored_block_t *block, uint64_t offset,
+                                 uint64_t size, void *out)
+{
+    if (!is_small(block))
+        return io_read_at(block->file->fd, out, size,
+                          block->share->offset + block->row->offset + offset, block->file->name.s);
+    const unsigned char *bytes;
+    TRY(peek(loader, block, offset, size, &bytes));
+    memcpy(out, bytes, size);
+    return WEIR_OK;
+}
+
+static uint64_t chunk_size(const block_row_t *row, uint64_t chunk)
+{
+    return MIN(row->bytes - chunk * CHECKSUM_SPAN, CHECKSUM_SPAN);
+}
+
+static weir_status_t damaged(const stored_block_t *block, uint64_t offset)
+{
+    return fail(WEIR_CORRUPT,
+                "'%s' is damaged: the chunk at byte %" PRIu64 " does not match its checksum",
+                block->file->name.s, block->share->offset + block->row->offset + offset);
+}
+
+static weir_status_t read_chunk_rows(loader_t *loader, const stored_block_t *block, batch_t *batch)
+{
+    const block_row_t *row = block->row;
+    /* A packed chunk starts where the row before says that its own ends. */
+    uint64_t lead = row->codec && batch->first ? sizeof(uint64_t) : 0;
+    uint64_t size = lead + batch->count * chunk_row_size(row);
+    const unsigned char *bytes;
+    TRY(peek(loader, block, row->stored + batch->first * chunk_row_size(row) - lead, size, &bytes));
+    weir_cursor_t in = weir_cursor(bytes, size);
+    batch->bounds[0] = lead ? weir_cursor_u64(&in) : batch->first * CHECKSUM_SPAN;
+    for (uint64_t i = 0; i < batch->count; i++) {
+        uint64_t start = batch->bounds[i];
+        uint64_t whole = chunk_size(row, batch->first + i);
+        batch->checksums[i] =
+            weir_cursor_u64(&in) - chunk_salt(block->share, row, batch->first + i);
+        uint64_t end = batch->bounds[i + 1] = row->codec ? weir_cursor_u64(&in) : start + whole;
+        if (end <= start || end > row->stored || end - start > whole)
+            return damaged(block, MIN(start, row->stored));
+    }
+    return WEIR_OK;
+}
+
+static weir_status_t load_batch(loader_t *loader, const stored_block_t *block, batch_t *batch,
+                                char *out)
+{
+    const codec_t *codec;
+    TRY(codec_by_id(block->row->codec, &codec));
+    TRY(read_chunk_rows(loader, block, batch));
+    uint64_t total = batch->bounds[batch->count] - batch->bounds[0];
+    weir_buffer_clear(&loader->packed);
+    char *stored = codec ? weir_buffer_extend(&loader->packed, total) : out;
+    if (!stored)
+        return fail_memory();
+    TRY(read_stored(loader, block, batch->bounds[0], total, stored));
+    for (uint64_t i = 0; i < batch->count; i++, out += CHECKSUM_SPAN) {
+        weir_bytes_t chunk = {stored + (batch->bounds[i] - batch->bounds[0]),
+                              batch->bounds[i + 1] - batch->bounds[i]};
+        uint64_t whole = chunk_size(block->row, batch->first + i);
+        if (kernel_checksum(chunk.data, chunk.size) != batch->checksums[i])
+            return damaged(block, batch->bounds[i]);
+        if (codec && chunk.size < whole)
+            TRY(codec->unpack(&loader->codec_state, chunk, out, whole));
+        else if (codec)
+            memcpy(out, chunk.data, whole);
+    }
+    return WEIR_OK;
+}
+
+weir_status_t chunks_load(loader_t *loader, const stored_block_t *block, uint64_t start,
+                          uint64_t end, void *out)
+{
+    weir_status_t status = WEIR_OK;
+    for (uint64_t at = start; at < end && status == WEIR_OK; at += READ_BATCH) {
+        batch_t batch = {.first = at / CHECKSUM_SPAN,
+                         .count = chunk_count(MIN(end - at, READ_BATCH))};
+        status = load_batch(loader, block, &batch, (char *)out + (at - start));
+    }
+    if (status != WEIR_OK) /* the bytes may be right when they are next read */
+        weir_buffer_clear(&loader->nearby.bytes);
+    return status;
+}
+
+void loader_free(loader_t *loader)
+{
+    weir_buffer_free(&loader->nearby.bytes);
+    weir_buffer_free(&loader->packed);
+    codec_state_free(&loader->codec_state);
+}

@@ -1,0 +1,23 @@
+/* The engine of `.weir` files. docs/format.md specifies the format and explains the protocol. */
+#ifndef WEIR_FILE_FILE_H
+#define WEIR_FILE_FILE_H
+
+#include <weir/engine.h>
+
+enum { MODE_CREATE, MODE_APPEND };
+enum { SYNC_NONE, SYNC_COMMIT };
+
+typedef struct file_settings {
+    const char *mode; /* NULL if not given, since `rewind` then implies append */
+    uint64_t rewind;
+    int sync;
+    const char *codec;
+    bool statistics;
+    double timeout;
+} file_settings_t;
+
+extern const weir_engine_t file_engine;
+extern const weir_engine_writer_t file_writer;
+extern const weir_engine_reader_t file_reader;
+
+#endif

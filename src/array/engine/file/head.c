@@ -1,0 +1,183 @@
+#include "array/engine/file/head.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "array/engine/file/frame.h"
+
+#define HEAD_MAGIC "WEIRHEAD"
+#define LARGEST_HEAD (64 * MIB)
+#define MOST_STEPS ((uint64_t)1 << 56)
+
+const segment_t *head_find(const head_t *head, uint64_t step)
+{
+    size_t low = 0;
+    for (size_t high = head->segments.count - 1; low < high;) {
+        const segment_t *middle = &head->segments.items[(low + high) / 2];
+        if (step < middle->first_step + middle->steps)
+            high = (low + high) / 2;
+        else
+            low = (low + high) / 2 + 1;
+    }
+    return &head->segments.items[low];
+}
+
+void head_shorten(head_t *head, uint64_t steps)
+{
+    while (head->segments.count && head_last(head)->first_step >= steps)
+        head->segments.count--;
+    if (head_steps(head) > steps)
+        head_last(head)->steps = steps - head_last(head)->first_step;
+}
+
+void head_encode(const head_t *head, weir_buffer_t *out)
+{
+    size_t frame = frame_begin(out, HEAD_MAGIC);
+    weir_buffer_varint(out, head->number);
+    weir_buffer_u8(out, head->closed);
+    weir_buffer_varint(out, head->segments.count);
+    for (size_t i = 0; i < head->segments.count; i++) {
+        const segment_t *segment = &head->segments.items[i];
+        weir_buffer_varint(out, segment->number);
+        weir_buffer_u64(out, segment->id);
+        weir_buffer_varint(out, segment->first_step);
+        weir_buffer_varint(out, segment->steps);
+    }
+    frame_end(out, frame);
+}
+
+weir_status_t head_decode(weir_cursor_t *in, head_t *head)
+{
+    enum { SMALLEST_SEGMENT = 11 };
+    weir_cursor_t body;
+    TRY(frame_open(in, HEAD_MAGIC, &body));
+    head->number = weir_cursor_varint(&body);
+    head->closed = weir_cursor_u8(&body);
+    head->segments.count = 0;
+    bool ordered = true;
+    for (size_t left = weir_cursor_count(&body, SMALLEST_SEGMENT); left && ordered; left--) {
+        segment_t segment;
+        segment.number = weir_cursor_varint(&body);
+        segment.id = weir_cursor_u64(&body);
+        segment.first_step = weir_cursor_varint(&body);
+        segment.steps = weir_cursor_varint(&body);
+        ordered = segment.first_step >= head_steps(head) &&
+                  MAX(segment.first_step, segment.steps) < MOST_STEPS;
+        if (!ARRAY_PUSH(head->segments, segment))
+            return fail_memory();
+    }
+    if (body.failed || !ordered || head->number == 0 || head->segments.count == 0)
+        return fail(WEIR_CORRUPT, "its list of segments makes no sense");
+    return WEIR_OK;
+}
+
+/* A head is stored twice, since without it no step could be found. */
+static weir_status_t decode_either_copy(weir_bytes_t bytes, head_t *head)
+{
+    weir_bytes_t first = {bytes.data, bytes.size / 2};
+    weir_bytes_t second = {(const char *)bytes.data + first.size, bytes.size - first.size};
+    head->flawed = !bytes_equal(first, second);
+    weir_cursor_t in = weir_cursor(bytes.data, bytes.size);
+    weir_status_t status = head_decode(&in, head);
+    in = weir_cursor(second.data, second.size);
+    return status == WEIR_CORRUPT ? head_decode(&in, head) : status;
+}
+
+static weir_status_t read_opened(const handle_t *file, weir_buffer_t *bytes, head_t *head)
+{
+    uint64_t size;
+    TRY(handle_size(file, &size));
+    if (!weir_buffer_extend(bytes, MIN(size, LARGEST_HEAD)))
+        return fail_memory();
+    TRY(io_read_at(file->fd, bytes->data, bytes->size, 0, file->name.s));
+    weir_status_t status = decode_either_copy(buffer_contents(bytes), head);
+    if (status == WEIR_OK && head->number != file->part.number)
+        status = fail(WEIR_CORRUPT, "it was written under another name");
+    return status == WEIR_CORRUPT ? status_context(status, "'%s' is damaged", file->name.s)
+                                  : status;
+}
+
+static weir_status_t read_numbered(int folder, uint64_t number, head_t *head)
+{
+    handle_t file;
+    TRY(part_open(folder, (part_t){PART_HEAD, number, 0}, O_RDONLY, &file));
+    weir_buffer_t bytes = {0};
+    weir_status_t status = read_opened(&file, &bytes, head);
+    weir_buffer_free(&bytes);
+    handle_close(&file);
+    return status;
+}
+
+weir_status_t head_load(int folder, head_t *head)
+{
+    /* A listing made while one head replaces another may show the old one, or neither. */
+    enum { LOOKS_FOR_ANY_HEAD = 3 };
+    double deadline = clock_deadline(STALE_LISTING_PATIENCE);
+    for (int look = 1;; look++, clock_sleep(0.005)) {
+        survey_t survey;
+        head_free(head);
+        TRY(folder_survey(folder, 0, &survey));
+        if (survey.highest[PART_HEAD]) {
+            weir_status_t status = read_numbered(folder, survey.highest[PART_HEAD], head);
+            if (status != WEIR_NOT_FOUND || clock_left(deadline) == 0)
+                return status;
+        } else if (!survey.highest[PART_DATA]) {
+            return WEIR_OK;
+        } else if (look >= LOOKS_FOR_ANY_HEAD) {
+            return fail(WEIR_CORRUPT, "the folder has data files, but its head-NNNNNN is missing");
+        }
+    }
+}
+
+weir_status_t head_store(int folder, const head_t *head, const handle_t *draft, bool durable)
+{
+    weir_buffer_t bytes = {0};
+    head_encode(head, &bytes);
+    head_encode(head, &bytes);
+    weir_status_t status = weir_buffer_status(&bytes);
+    off_t size = (off_t)bytes.size;
+    if (status == WEIR_OK)
+        status = io_write_at(draft->fd, bytes.data, bytes.size, 0, draft->name.s);
+    weir_buffer_free(&bytes);
+    TRY(status);
+    if (ftruncate(draft->fd, size) != 0)
+        return fail_errno("cannot write to '%s'", draft->name.s);
+    TRY(handle_flush(draft, durable));
+    return part_rename(folder, draft->part, (part_t){PART_HEAD, head->number, 0});
+}
+
+typedef struct sweeping {
+    int folder;
+    const head_t *head;
+} sweeping_t;
+
+static int compare_number(const void *number, const void *segment)
+{
+    uint64_t a = *(const uint64_t *)number;
+    uint64_t b = ((const segment_t *)segment)->number;
+    return (a > b) - (a < b);
+}
+
+static void remove_if_unnamed(part_t part, void *argument)
+{
+    const sweeping_t *sweeping = argument;
+    const head_t *head = sweeping->head;
+    bool named = (part.kind == PART_INDEX || part.kind == PART_DATA) &&
+                 bsearch(&part.number, head->segments.items, head->segments.count,
+                         sizeof(segment_t), compare_number);
+    if (part.number < head->number && !named && part_remove(sweeping->folder, part) != WEIR_OK)
+        log_warning("%s; it is no longer needed", weir_last_error());
+}
+
+void head_sweep(int folder, const head_t *head)
+{
+    if (folder_list(folder, remove_if_unnamed, &(sweeping_t){folder, head}) != WEIR_OK)
+        log_warning("%s; parts that are no longer needed may remain", weir_last_error());
+}
+
+void head_free(head_t *head)
+{
+    free(head->segments.items);
+    *head = (head_t){0};
+}

@@ -1,0 +1,141 @@
+#include "array/engine/file/input.h"
+
+#include <sched.h>
+#include <stdatomic.h>
+#include <string.h>
+
+/* A run this long repays starting a second thread. The two take a slice at a time. */
+#define LONG_RUN (8 * MIB)
+#define SLICE (2 * MIB)
+
+typedef struct long_run {
+    const stored_block_t *block;
+    uint64_t start, end;
+    char *out;
+    atomic_uint_fast64_t next;
+    loader_t *second_loader;
+    failure_t second_failure;
+} long_run_t;
+
+static weir_status_t load_slices(long_run_t *run, loader_t *loader)
+{
+    for (uint64_t at; (at = atomic_fetch_add(&run->next, SLICE)) < run->end;)
+        TRY(chunks_load(loader, run->block, at, MIN(at + SLICE, run->end),
+                        run->out + (at - run->start)));
+    return WEIR_OK;
+}
+
+static void *help_load(void *argument)
+{
+    long_run_t *run = argument;
+    failure_keep(&run->second_failure, load_slices(run, run->second_loader));
+    return NULL;
+}
+
+static bool may_use_another_core(void)
+{
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) > 1;
+}
+
+/* Loads whole chunks straight into the caller's memory. A mapping would save the kernel's copy, but
+ * kills the process if the file is cut short under it; a second thread makes up for that. */
+static weir_status_t load_direct(input_t *input, const stored_block_t *block, uint64_t start,
+                                 uint64_t end, void *out)
+{
+    if (end - start < LONG_RUN || !may_use_another_core())
+        return chunks_load(&input->loader, block, start, end, out);
+    long_run_t run = {block, start, end, out, start, &input->second_loader, {0}};
+    pthread_t thread;
+    bool helped = thread_start(&thread, "weir-read", help_load, &run) == WEIR_OK;
+    weir_status_t status = load_slices(&run, &input->loader);
+    if (helped)
+        pthread_join(thread, NULL);
+    return status == WEIR_OK ? failure_raise(&run.second_failure) : status;
+}
+
+static uint64_t block_salt(const stored_block_t *block)
+{
+    return chunk_salt(block->share, block->row, 0);
+}
+
+/* Fills input->verified from the chunk that holds `at`, up to a batch or the chunk before `end`. */
+static weir_status_t load_window(input_t *input, const stored_block_t *block, uint64_t at,
+                                 uint64_t end)
+{
+    window_t *window = &input->verified;
+    window->salt = block_salt(block);
+    window->start = at - at % CHECKSUM_SPAN;
+    end = MIN(align_up(end, CHECKSUM_SPAN), MIN(block->row->bytes, window->start + READ_BATCH));
+    weir_buffer_clear(&window->bytes);
+    if (!weir_buffer_extend(&window->bytes, end - window->start))
+        return fail_memory();
+    weir_status_t status =
+        chunks_load(&input->loader, block, window->start, end, window->bytes.data);
+    if (status != WEIR_OK)
+        weir_buffer_clear(&window->bytes);
+    return status;
+}
+
+/* How far the runs go on from the current one before a gap that could hold a whole chunk. */
+static uint64_t end_of_close_runs(const runs_t *runs)
+{
+    uint64_t end = runs->from + runs->length;
+    uint64_t span = runs->length;
+    for (int d = runs->ndim - 1; d >= 0; d--) {
+        if (runs->count[d] > 1 && runs->from_stride[d] - span >= CHECKSUM_SPAN)
+            break;
+        end += (runs->count[d] - 1 - runs->position[d]) * runs->from_stride[d];
+        span += (runs->count[d] - 1) * runs->from_stride[d];
+    }
+    return end;
+}
+
+/* Copies the current run, and leaves in input->verified what it can of those that follow. */
+static weir_status_t copy_run(input_t *input, const stored_block_t *block, const runs_t *runs,
+                              char *out)
+{
+    const window_t *window = &input->verified;
+    uint64_t end = runs->from + runs->length;
+    uint64_t whole_end = end == block->row->bytes ? end : end - end % CHECKSUM_SPAN;
+    bool direct = runs->length >= READ_BATCH || runs->length == block->row->bytes;
+    for (uint64_t at = runs->from, next; at < end; out += next - at, at = next) {
+        bool aligned = at % CHECKSUM_SPAN == 0;
+        if (direct && aligned && at < whole_end) {
+            next = whole_end;
+            TRY(load_direct(input, block, at, next, out));
+            continue;
+        }
+        if (!window_holds(window, block_salt(block), at, at + 1))
+            TRY(load_window(input, block, at, direct ? at + 1 : end_of_close_runs(runs)));
+        next = MIN(end, window->start + window->bytes.size);
+        memcpy(out, window->bytes.data + (at - window->start), next - at);
+    }
+    return WEIR_OK;
+}
+
+weir_status_t input_copy(input_t *input, const stored_block_t *block, runs_t *runs, void *out)
+{
+    const window_t *window = &input->verified;
+    while (runs->left) {
+        TRY(copy_run(input, block, runs, (char *)out + runs->to));
+        runs_advance(runs);
+        if (runs->left && window_holds(window, block_salt(block), runs->from, runs->from + 1))
+            runs_copy(runs, out, window->bytes.data, window->start, window->bytes.size);
+    }
+    return WEIR_OK;
+}
+
+weir_status_t input_verify(input_t *input, const stored_block_t *block)
+{
+    for (uint64_t at = 0; at < block->row->bytes; at += READ_BATCH)
+        TRY(load_window(input, block, at, block->row->bytes));
+    return WEIR_OK;
+}
+
+void input_free(input_t *input)
+{
+    loader_free(&input->loader);
+    loader_free(&input->second_loader);
+    weir_buffer_free(&input->verified.bytes);
+}

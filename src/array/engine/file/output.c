@@ -1,0 +1,199 @@
+#include "array/engine/file/output.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* As much as stays in a core's cache between the checksum and the kernel's copy. */
+#define WRITE_BATCH (256 * KIB)
+
+/* A smaller block would gain less than a codec's own framing costs. */
+#define SMALLEST_PACKED 128
+
+weir_status_t output_open(output_t *output, int folder, part_t part, const codec_t *codec,
+                          bool durable)
+{
+    *output = (output_t){.folder = folder, .part = part, .codec = codec, .durable = durable};
+    return io_random(&output->share.salt, sizeof output->share.salt);
+}
+
+/* The file exists already if the segment's last writer closed it, and this one carries on. */
+static weir_status_t need_file(output_t *output)
+{
+    if (output->file.open)
+        return WEIR_OK;
+    TRY(part_open(output->folder, output->part, O_WRONLY | O_CREAT, &output->file));
+    weir_status_t status = handle_size(&output->file, &output->kept);
+    if (status == WEIR_OK && output->durable)
+        status = folder_sync(output->folder);
+    if (status != WEIR_OK)
+        handle_close(&output->file);
+    output->written = output->kept;
+    return status;
+}
+
+static uint64_t position(const output_t *output)
+{
+    return output->written + output->pending.size;
+}
+
+static weir_status_t write_through(output_t *output, const void *data, size_t size)
+{
+    output->touched = true;
+    TRY(io_write_at(output->file.fd, data, size, output->written, output->file.name.s));
+    output->written += size;
+    return WEIR_OK;
+}
+
+static weir_status_t drain(output_t *output)
+{
+    TRY(weir_buffer_status(&output->pending));
+    TRY(write_through(output, output->pending.data, output->pending.size));
+    weir_buffer_clear(&output->pending);
+    return WEIR_OK;
+}
+
+static weir_status_t drain_if_full(output_t *output)
+{
+    return output->pending.size >= WRITE_BATCH ? drain(output)
+                                               : weir_buffer_status(&output->pending);
+}
+
+static weir_status_t store_small(output_t *output, const void *data, size_t size, tally_t *tally)
+{
+    pass_t pass = {.checksums = output->chunk_rows.items, .tally = tally};
+    if (!(pass.copy = weir_buffer_extend(&output->pending, size)))
+        return fail_memory();
+    kernel_pass(&pass, data, size);
+    return WEIR_OK;
+}
+
+static weir_status_t store_large(output_t *output, const char *data, size_t size, tally_t *tally)
+{
+    TRY(drain(output));
+    for (size_t done = 0; done < size; done += WRITE_BATCH) {
+        size_t batch = MIN(size - done, WRITE_BATCH);
+        pass_t pass = {.checksums = output->chunk_rows.items + done / CHECKSUM_SPAN,
+                       .tally = tally};
+        kernel_pass(&pass, data + done, batch);
+        TRY(write_through(output, data + done, batch));
+    }
+    return WEIR_OK;
+}
+
+/* A chunk that does not shrink is stored as it is, which its size then shows. */
+static weir_status_t store_packed(output_t *output, const char *data, block_row_t *row,
+                                  tally_t *tally)
+{
+    uint64_t *chunk_row = output->chunk_rows.items;
+    row->stored = 0;
+    for (size_t done = 0; done < row->bytes; done += CHECKSUM_SPAN) {
+        weir_bytes_t chunk = {data + done, MIN(row->bytes - done, CHECKSUM_SPAN)};
+        if (tally)
+            kernel_pass(&(pass_t){.tally = tally}, chunk.data, chunk.size);
+        void *out = weir_buffer_extend(&output->pending, chunk.size);
+        if (!out)
+            return fail_memory();
+        size_t size = output->codec->pack(&output->codec_state, chunk, out, chunk.size - 1);
+        if (size == 0) {
+            size = chunk.size;
+            memcpy(out, chunk.data, size);
+        }
+        output->pending.size -= chunk.size - size;
+        row->stored += size;
+        *chunk_row++ = kernel_checksum(out, size);
+        *chunk_row++ = row->stored;
+        TRY(drain_if_full(output));
+    }
+    return WEIR_OK;
+}
+
+static weir_status_t store_chunks(output_t *output, const void *data, block_row_t *row,
+                                  tally_t *tally)
+{
+    uint64_t chunks = chunk_count(row->bytes);
+    uint64_t words = chunk_row_size(row) / sizeof(uint64_t);
+    if (!ARRAY_RESERVE(output->chunk_rows, chunks * words))
+        return fail_memory();
+    if (row->codec)
+        TRY(store_packed(output, data, row, tally));
+    else if (row->bytes < CHECKSUM_SPAN)
+        TRY(store_small(output, data, row->bytes, tally));
+    else
+        TRY(store_large(output, data, row->bytes, tally));
+    for (uint64_t chunk = 0; chunk < chunks; chunk++)
+        output->chunk_rows.items[chunk * words] += chunk_salt(&output->share, row, chunk);
+    weir_buffer_raw(&output->pending, output->chunk_rows.items, chunks * chunk_row_size(row));
+    return drain_if_full(output);
+}
+
+weir_status_t output_block(output_t *output, const weir_block_t *block, const void *data,
+                           tally_t *tally)
+{
+    TRY(need_file(output));
+    /* Blocks come in any order, and an index that never comes stays an empty block. */
+    while (output->rows.count <= block->index)
+        if (!ARRAY_PUSH(output->rows, (block_row_t){0}))
+            return fail_memory();
+    block_row_t *row = &output->rows.items[block->index];
+    *row = (block_row_t){position(output) - output->kept, block->bytes, block->bytes, 0};
+    if (output->codec && block->bytes >= SMALLEST_PACKED)
+        row->codec = output->codec->id;
+    return block->bytes ? store_chunks(output, data, row, tally) : WEIR_OK;
+}
+
+weir_status_t output_seal(output_t *output, weir_buffer_t *placement)
+{
+    share_t *share = &output->share;
+    share->subfile = output->part.subfile;
+    share->offset = output->kept;
+    share->size = position(output) - output->kept;
+    share->table_size = 0;
+    if (output->rows.count) {
+        size_t table = output->pending.size;
+        weir_buffer_varint(&output->pending, output->rows.count);
+        for (size_t i = 0; i < output->rows.count; i++)
+            block_row_encode(&output->rows.items[i], &output->pending);
+        TRY(weir_buffer_status(&output->pending));
+        share->table_size = output->pending.size - table;
+        share->table_checksum = kernel_checksum(output->pending.data + table, share->table_size);
+    }
+    share_encode(share, placement);
+    return weir_buffer_status(placement);
+}
+
+weir_status_t output_bytes(output_t *output, weir_bytes_t bytes, uint64_t *offset)
+{
+    TRY(need_file(output));
+    *offset = position(output);
+    weir_buffer_raw(&output->pending, bytes.data, bytes.size);
+    return drain_if_full(output);
+}
+
+weir_status_t output_flush(output_t *output)
+{
+    if (position(output) == output->kept)
+        return WEIR_OK;
+    TRY(drain(output));
+    return handle_flush(&output->file, output->durable);
+}
+
+void output_settle(output_t *output, bool keep)
+{
+    if (!keep && output->touched)
+        handle_cut(&output->file, output->kept);
+    output->touched = false;
+    output->kept = output->written = keep ? output->written : output->kept;
+    weir_buffer_clear(&output->pending);
+    output->rows.count = 0;
+    output->share.salt = kernel_checksum(&output->share.salt, sizeof output->share.salt);
+}
+
+void output_close(output_t *output)
+{
+    handle_close(&output->file);
+    weir_buffer_free(&output->pending);
+    free(output->rows.items);
+    free(output->chunk_rows.items);
+    codec_state_free(&output->codec_state);
+}
