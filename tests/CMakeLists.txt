@@ -56,6 +56,18 @@ function(weir_pytests prefix)
   endforeach()
 endfunction()
 
+# Runs each test program again, as NAME_under_shim, on a simulated shared file system: see
+# shim/shim.h. $UNDER_SHIM is set there.
+function(weir_test_under_shim)
+  foreach(target ${ARGN})
+    add_dependencies(${target} shared_fs_shim)
+    add_test(NAME ${target}_under_shim COMMAND ${target})
+    set(environment UNDER_SHIM=1 LD_PRELOAD=$<TARGET_FILE:shared_fs_shim>
+                    WEIR_PLUGIN_PATH=${PROJECT_BINARY_DIR}/lib/weir)
+    set_tests_properties(${target}_under_shim PROPERTIES TIMEOUT 300 ENVIRONMENT "${environment}")
+  endforeach()
+endfunction()
+
 file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(list ${lists})
   get_filename_component(folder ${list} DIRECTORY)
