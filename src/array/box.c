@@ -6,6 +6,20 @@
 
 #include "base/support.h"
 
+const uint64_t box_origin[WEIR_MAX_DIMS];
+
+weir_status_t box_check_within(const weir_variable_t *variable, frame_t box)
+{
+    int ndim = variable->ndim;
+    for (int d = 0; d < ndim; d++)
+        if (box.count[d] > variable->shape[d] || box.start[d] > variable->shape[d] - box.count[d])
+            return fail(WEIR_INVALID,
+                        "variable '%s': start %s and count %s reach outside its shape %s",
+                        variable->name, extents_text(ndim, box.start).s,
+                        extents_text(ndim, box.count).s, extents_text(ndim, variable->shape).s);
+    return WEIR_OK;
+}
+
 uint64_t box_volume(int ndim, const uint64_t *count)
 {
     uint64_t volume = 1;

@@ -10,6 +10,12 @@ typedef struct frame {
     const uint64_t *count;
 } frame_t;
 
+/* All zeros. */
+extern const uint64_t box_origin[WEIR_MAX_DIMS];
+
+/* Fails with WEIR_INVALID if the box reaches outside the variable's shape. */
+weir_status_t box_check_within(const weir_variable_t *variable, frame_t box);
+
 /* The product of the counts, which the caller knows not to overflow. */
 uint64_t box_volume(int ndim, const uint64_t *count);
 

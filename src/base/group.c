@@ -34,6 +34,11 @@ void group_close(group_t *group)
     group->private_copy.collectives = NULL;
 }
 
+weir_status_t group_minimum(const group_t *group, int64_t *value)
+{
+    return group->ranks == 1 ? WEIR_OK : COLLECTIVE(group, minimum, value);
+}
+
 weir_status_t group_broadcast(const group_t *group, void *data, size_t size)
 {
     for (size_t done = 0; group->ranks > 1 && done < size; done += LARGEST_COLLECTIVE)
@@ -143,7 +148,9 @@ static weir_status_t prepare_storage(const group_t *group, gathered_t *gathered)
 
 weir_status_t group_gather(const group_t *group, weir_bytes_t mine, gathered_t *gathered)
 {
-    TRY(group_agree(group, prepare_tables(group, gathered)));
+    if (!gathered->is_prepared)
+        TRY(group_agree(group, prepare_tables(group, gathered)));
+    gathered->is_prepared = true;
     if (group->ranks == 1) {
         gathered->parts[0] = mine;
         return WEIR_OK;

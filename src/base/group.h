@@ -16,6 +16,9 @@ void group_close(group_t *group);
 /* Gives every rank the status and error text of the lowest rank that failed. Also a barrier. */
 weir_status_t group_agree(const group_t *group, weir_status_t status);
 
+/* Replaces *value with the least of all ranks' values. */
+weir_status_t group_minimum(const group_t *group, int64_t *value);
+
 /* Rank 0's `size` bytes replace every other rank's. */
 weir_status_t group_broadcast(const group_t *group, void *data, size_t size);
 
@@ -28,6 +31,7 @@ typedef struct gathered {
     weir_bytes_t *parts; /* one a rank */
     uint64_t *sizes;
     weir_buffer_t storage;
+    bool is_prepared;
 } gathered_t;
 
 /* Brings each rank's bytes to rank 0. With one rank, parts[0] is `mine` itself. */

@@ -1,0 +1,76 @@
+#include "array/opening.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static weir_status_t check_arguments(const char *name)
+{
+    if (!name)
+        return fail(WEIR_INVALID, "the name to open is NULL");
+    TRY(log_check_level());
+    return kernel_check_setting();
+}
+
+static weir_status_t resolve(opened_t *opened, const char *name, const char *config, unsigned side)
+{
+    weir_buffer_t shared = {0};
+    char *text = NULL;
+    weir_status_t status = WEIR_OK;
+    if (opened->group.rank == 0)
+        status = locations_lookup(name, config, side, &text);
+    if (text)
+        weir_buffer_raw(&shared, text, strlen(text) + 1);
+    free(text);
+
+    status = group_share(&opened->group, status, &shared);
+    if (status == WEIR_OK)
+        status = group_agree(&opened->group,
+                             locations_parse((const char *)shared.data, side, &opened->locations));
+    weir_buffer_free(&shared);
+    return status;
+}
+
+weir_status_t opened_open(opened_t *opened, const char *name, const weir_options_t *options,
+                          unsigned side, weir_status_t status)
+{
+    static const weir_options_t defaults = WEIR_OPTIONS_INIT;
+    *opened = (opened_t){0};
+    options = options ? options : &defaults;
+    if (options->size < sizeof defaults)
+        return fail(WEIR_INVALID, "the options have no valid size; start from WEIR_OPTIONS_INIT");
+    TRY(group_open(&opened->group, options->group));
+
+    if (status == WEIR_OK)
+        status = check_arguments(name);
+    status = group_agree(&opened->group, status);
+    if (status == WEIR_OK)
+        status = resolve(opened, name, options->config, side);
+    if (status != WEIR_OK)
+        opened_close(opened);
+    return status;
+}
+
+void opened_close(opened_t *opened)
+{
+    locations_free(&opened->locations);
+    group_close(&opened->group);
+}
+
+weir_opening_t opening_for(const opened_t *opened, const location_t *location)
+{
+    return (weir_opening_t){.path = location->path,
+                            .settings = location->settings,
+                            .rank = opened->group.rank,
+                            .ranks = opened->group.ranks,
+                            .group = opened->group.private_copy};
+}
+
+weir_status_t sized_give(void *callers, const void *ours, size_t our_size)
+{
+    size_t size = callers ? *(const size_t *)callers : 0;
+    if (size <= sizeof size)
+        return fail(WEIR_INVALID, "the struct to fill has no valid size; set .size = sizeof first");
+    memcpy((char *)callers + sizeof size, (const char *)ours + sizeof size,
+           MIN(size, our_size) - sizeof size);
+    return WEIR_OK;
+}

@@ -1,0 +1,274 @@
+#include "array/outlet.h"
+
+#include <stdlib.h>
+
+#include "array/summary.h"
+
+enum { MOST_BLOCKS = 1 << 24 };
+
+/* What rank 0 tells the others once it has published a step, or dropped it. */
+typedef struct outcome {
+    bool dropped;
+    weir_counters_t counters;
+} outcome_t;
+
+static weir_status_t named(const outlet_t *outlet, weir_status_t status)
+{
+    return status == WEIR_OK ? WEIR_OK : status_context(status, "%s", outlet->location->label);
+}
+
+static weir_status_t open_merge(outlet_t *outlet, const weir_resumption_t *resumption)
+{
+    if (outlet->group->rank != 0)
+        return WEIR_OK;
+    TRY(merge_open(&outlet->merge, outlet->group->ranks));
+    if (resumption->first_step == 0)
+        return WEIR_OK;
+    return merge_resume(&outlet->merge, &resumption->previous, outlet->notes);
+}
+
+weir_status_t outlet_open(outlet_t *outlet, const opened_t *opened, const location_t *location,
+                          notes_t *notes)
+{
+    *outlet = (outlet_t){.location = location,
+                         .engine = location->engine->writer,
+                         .opening = opening_for(opened, location),
+                         .group = &opened->group,
+                         .notes = notes,
+                         .layout_changed = true};
+    weir_resumption_t resumption = {0};
+    weir_status_t status = outlet->engine->open(&outlet->opening, &outlet->self, &resumption);
+    bool engine_is_open = status == WEIR_OK;
+    if (engine_is_open)
+        status = open_merge(outlet, &resumption);
+    outlet->statistics = resumption.statistics;
+    outlet->step = resumption.first_step;
+
+    status = named(outlet, group_agree(outlet->group, status));
+    if (status == WEIR_OK)
+        status = group_broadcast(outlet->group, &outlet->step, sizeof outlet->step);
+    if (status == WEIR_OK || !engine_is_open)
+        return status;
+    failure_t failure = {0};
+    failure_keep(&failure, status);
+    (void)outlet_close(outlet, false);
+    return failure_raise(&failure);
+}
+
+/* Forgets the last step's blocks beyond those that this step has repeated. */
+static weir_status_t cut_layout(outlet_t *outlet)
+{
+    if (outlet->block_count == outlet->layout.blocks.count)
+        return WEIR_OK;
+    outlet->layout_changed = true;
+    return layout_truncate(&outlet->layout, outlet->block_count);
+}
+
+static weir_status_t extend_layout(outlet_t *outlet, const entry_t *entry)
+{
+    if (outlet->block_count >= MOST_BLOCKS)
+        return fail(WEIR_FULL, "a rank may write %d blocks in a step; commit more often",
+                    MOST_BLOCKS);
+    bool constant = entry->variable.constant;
+    entry_t placed = *entry;
+    placed.block.rank = outlet->group->rank;
+    placed.block.index = (uint32_t)outlet->block_count;
+    placed.block.offset = constant ? outlet->constant_payload : outlet->payload;
+    placed.block.origin = constant ? outlet->step : 0;
+    if (placed.block.offset + placed.block.bytes > LARGEST_VARIABLE)
+        return fail(WEIR_FULL, "a rank may write %s in a step", size_text(LARGEST_VARIABLE).s);
+    if (outlet->statistics && !ARRAY_RESERVE(outlet->tallies, outlet->block_count + 1))
+        return fail_memory();
+    TRY(cut_layout(outlet));
+    outlet->layout_changed = true;
+    return layout_add(&outlet->layout, &placed);
+}
+
+static weir_status_t add_block(outlet_t *outlet, const entry_t *entry)
+{
+    if (outlet->block_count == outlet->layout.blocks.count ||
+        !entry_matches(entry, outlet->layout.blocks.items[outlet->block_count]))
+        TRY(extend_layout(outlet, entry));
+    outlet->block_count++;
+    *(entry->variable.constant ? &outlet->constant_payload : &outlet->payload) +=
+        align_up(entry->block.bytes, BLOCK_ALIGNMENT);
+    return WEIR_OK;
+}
+
+static weir_status_t store_block(outlet_t *outlet, deferred_t stored)
+{
+    const block_t *block = outlet->layout.blocks.items[stored.index];
+    const weir_variable_t *variable = &block->variable->shown;
+    tally_t *tally = NULL;
+    if (outlet->statistics) {
+        fills_t fills = note_fills(notes_find(outlet->notes, variable->name), variable->type);
+        tally = &outlet->tallies.items[stored.index];
+        tally_start(tally, variable->type, &fills);
+    }
+    if (!type_has_statistics(variable->type))
+        tally = NULL;
+    if (!stored.in_engine)
+        return outlet->engine->put(outlet->self, variable, &block->shown, stored.data, tally);
+    if (tally)
+        kernel_pass(&(pass_t){.tally = tally}, stored.data, block->shown.bytes);
+    return WEIR_OK;
+}
+
+weir_status_t outlet_write(outlet_t *outlet, const entry_t *entry, const void *data)
+{
+    TRY(add_block(outlet, entry));
+    return named(outlet, store_block(outlet, (deferred_t){outlet->block_count - 1, data, false}));
+}
+
+weir_status_t outlet_reserve(outlet_t *outlet, const entry_t *entry, void **data)
+{
+    TRY(add_block(outlet, entry));
+    deferred_t deferred = {.index = outlet->block_count - 1};
+    if (!*data && outlet->engine->reserve && !entry->variable.constant) {
+        const block_t *block = outlet->layout.blocks.items[deferred.index];
+        TRY(named(outlet, outlet->engine->reserve(outlet->self, &block->shown, data)));
+        deferred.in_engine = *data != NULL;
+    }
+    deferred.data = *data;
+    return ARRAY_PUSH(outlet->deferred, deferred) ? WEIR_OK : fail_memory();
+}
+
+void outlet_supply(outlet_t *outlet, const void *data)
+{
+    outlet->deferred.items[outlet->deferred.count - 1].data = data;
+}
+
+weir_status_t outlet_flush(outlet_t *outlet)
+{
+    for (size_t i = 0; i < outlet->deferred.count; i++)
+        TRY(store_block(outlet, outlet->deferred.items[i]));
+    outlet->deferred.count = 0;
+    return WEIR_OK;
+}
+
+/* A constant's summary also goes into the layout, which is what carries it to later steps. */
+static weir_status_t encode_summaries(outlet_t *outlet)
+{
+    weir_buffer_t *out = &outlet->summaries;
+    weir_buffer_clear(out);
+    weir_buffer_varint(out, outlet->block_count);
+    for (size_t i = 0; i < outlet->block_count; i++) {
+        block_t *block = outlet->layout.blocks.items[i];
+        size_t start = out->size + 1;
+        summary_encode(&outlet->tallies.items[i], out);
+        if (out->failed || !block->variable->shown.constant)
+            continue;
+        const void *copy =
+            scratch_copy(&outlet->layout.memory, out->data + start, out->size - start);
+        block->summary = (weir_bytes_t){copy, copy ? out->size - start : 0};
+    }
+    return weir_buffer_status(out);
+}
+
+static weir_status_t seal(outlet_t *outlet, report_t *report)
+{
+    weir_share_t share = {0};
+    TRY(cut_layout(outlet));
+    TRY(outlet->engine->seal(outlet->self, &share));
+    report->drop = share.drop;
+    report->placement = share.placement;
+    if (outlet->statistics) {
+        TRY(encode_summaries(outlet));
+        report->summaries = buffer_contents(&outlet->summaries);
+    }
+    if (!outlet->layout_changed)
+        return WEIR_OK;
+    weir_buffer_clear(&outlet->encoded_layout);
+    layout_encode(&outlet->layout, &outlet->encoded_layout);
+    report->layout_changed = true;
+    report->layout = buffer_contents(&outlet->encoded_layout);
+    return weir_buffer_status(&outlet->encoded_layout);
+}
+
+/* Brings every rank's report to rank 0's merge. */
+static weir_status_t collect_reports(outlet_t *outlet, const report_t *mine, bool *dropped)
+{
+    const group_t *group = outlet->group;
+    if (group->ranks > 1) {
+        weir_buffer_t *encoded = &outlet->report;
+        weir_buffer_clear(encoded);
+        report_encode(mine, encoded);
+        TRY(group_gather(group, encoded->failed ? (weir_bytes_t){0} : buffer_contents(encoded),
+                         &outlet->reports));
+    }
+    for (int rank = 0; group->rank == 0 && rank < group->ranks; rank++) {
+        report_t report = *mine;
+        if (group->ranks > 1)
+            TRY(report_decode(outlet->reports.parts[rank], &report));
+        TRY(merge_report(&outlet->merge, rank, &report));
+        *dropped |= report.drop;
+    }
+    return WEIR_OK;
+}
+
+static weir_status_t publish(outlet_t *outlet, weir_record_t *record, weir_counters_t *counters)
+{
+    record->step = outlet->step;
+    TRY(merge_draft(&outlet->merge, outlet->notes, record));
+    TRY(outlet->engine->publish(outlet->self, record, outlet->merge.placements, counters));
+    merge_accept(&outlet->merge, outlet->notes, record);
+    return WEIR_OK;
+}
+
+static void end_step(outlet_t *outlet, bool published)
+{
+    outlet->engine->settle(outlet->self, published, outlet->step);
+    if (published)
+        outlet->published_constant_payload = outlet->constant_payload;
+    outlet->constant_payload = outlet->published_constant_payload;
+    outlet->block_count = outlet->payload = outlet->deferred.count = 0;
+}
+
+weir_status_t outlet_commit(outlet_t *outlet, weir_status_t status, weir_record_t *record,
+                            bool *published)
+{
+    report_t report = {.error = weir_last_error()};
+    outcome_t outcome = {.counters = outlet->counters};
+    report.status = status == WEIR_OK ? seal(outlet, &report) : status;
+    status = collect_reports(outlet, &report, &outcome.dropped);
+    if (status == WEIR_OK && outlet->group->rank == 0 && !outcome.dropped)
+        status = publish(outlet, record, &outcome.counters);
+    status = group_agree(outlet->group, status);
+    if (status == WEIR_OK)
+        status = group_broadcast(outlet->group, &outcome, sizeof outcome);
+
+    *published = status == WEIR_OK && !outcome.dropped;
+    outlet->layout_changed = status != WEIR_OK; /* rank 0 may not have taken this report */
+    if (status != WEIR_OK) {
+        failure_t failure = {0};
+        failure_keep(&failure, named(outlet, status));
+        end_step(outlet, false);
+        return failure_raise(&failure);
+    }
+    outlet->counters = outcome.counters;
+    outlet->counters.dropped += outcome.dropped;
+    outlet->step++;
+    end_step(outlet, *published);
+    return WEIR_OK;
+}
+
+void outlet_discard(outlet_t *outlet)
+{
+    end_step(outlet, false);
+}
+
+weir_status_t outlet_close(outlet_t *outlet, bool finished)
+{
+    weir_status_t status = outlet->engine->close(outlet->self, finished);
+    if (finished)
+        status = group_agree(outlet->group, status);
+    layout_free(&outlet->layout);
+    free(outlet->tallies.items);
+    free(outlet->deferred.items);
+    weir_buffer_free(&outlet->encoded_layout);
+    weir_buffer_free(&outlet->summaries);
+    weir_buffer_free(&outlet->report);
+    gathered_free(&outlet->reports);
+    merge_close(&outlet->merge);
+    return named(outlet, status);
+}

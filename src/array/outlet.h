@@ -1,0 +1,63 @@
+/* One destination of a writer: its engine, and this rank's blocks of the step being built. */
+#ifndef WEIR_ARRAY_OUTLET_H
+#define WEIR_ARRAY_OUTLET_H
+
+#include "array/merge.h"
+#include "array/opening.h"
+
+/* A block whose data is not final until the commit. */
+typedef struct deferred {
+    size_t index;
+    const void *data;
+    bool in_engine; /* `data` is the engine's own memory, so there is nothing to put */
+} deferred_t;
+
+typedef struct outlet {
+    const location_t *location;
+    const weir_engine_writer_t *engine;
+    void *self;
+    weir_opening_t opening;
+    const group_t *group;
+    notes_t *notes; /* the writer's */
+    bool statistics;
+    uint64_t step;
+    weir_counters_t counters;
+
+    /* The last step's layout stays, and while the writes repeat it nothing is built or sent. */
+    layout_t layout;
+    bool layout_changed;
+    size_t block_count;
+    uint64_t payload;
+    uint64_t constant_payload, published_constant_payload;
+    ARRAY_OF(tally_t) tallies;
+    ARRAY_OF(deferred_t) deferred;
+
+    weir_buffer_t encoded_layout, summaries, report;
+    gathered_t reports;
+    merge_t merge; /* rank 0's */
+} outlet_t;
+
+/* Collective. On failure there is nothing to close. */
+weir_status_t outlet_open(outlet_t *outlet, const opened_t *opened, const location_t *location,
+                          notes_t *notes);
+
+/* Adds a block and stores it now. */
+weir_status_t outlet_write(outlet_t *outlet, const entry_t *entry, const void *data);
+
+/* Adds a block that is stored by outlet_flush(). If *data is NULL the engine may lend the memory;
+ * if it is still NULL afterwards, the caller must supply some through outlet_supply(). */
+weir_status_t outlet_reserve(outlet_t *outlet, const entry_t *entry, void **data);
+void outlet_supply(outlet_t *outlet, const void *data);
+weir_status_t outlet_flush(outlet_t *outlet);
+
+/* Collective: ends the step. `status` is this rank's so far, and `record` has the step's time. */
+weir_status_t outlet_commit(outlet_t *outlet, weir_status_t status, weir_record_t *record,
+                            bool *published);
+
+/* Forgets the step being built. */
+void outlet_discard(outlet_t *outlet);
+
+/* Collective if `finished`. */
+weir_status_t outlet_close(outlet_t *outlet, bool finished);
+
+#endif

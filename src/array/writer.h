@@ -1,0 +1,35 @@
+/* A writer: writer.c opens, commits and closes it, and write.c builds its steps. */
+#ifndef WEIR_ARRAY_WRITER_H
+#define WEIR_ARRAY_WRITER_H
+
+#include "array/constants.h"
+
+enum { MOST_OUTLETS = 64 }; /* a bit each in a uint64_t */
+
+struct weir_writer {
+    opened_t opened;
+    outlet_t *outlets;
+    size_t outlet_count;
+    uint64_t committed;
+    uint64_t attempt; /* counts commits, failed ones too, from 1 */
+
+    notes_t notes;            /* what this rank set; on rank 0, what all did */
+    weir_buffer_t statements; /* set since rank 0 last heard */
+    gathered_t gathered;
+    constants_t constants;
+
+    /* The step being built. */
+    bool has_blocks;
+    bool has_time;
+    double time;
+    scratch_t reserved; /* for weir_reserve(), where no engine lends memory */
+    failure_t spoiled;
+};
+
+/* Whether the `every` option gives the current step to this destination. */
+static inline bool outlet_is_due(const weir_writer_t *writer, const outlet_t *outlet)
+{
+    return outlet->location->every == 1 || writer->committed % outlet->location->every == 0;
+}
+
+#endif
