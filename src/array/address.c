@@ -129,6 +129,24 @@ static weir_status_t cut_prefix(char **text, const char **engine)
     return WEIR_OK;
 }
 
+/* Whether a blank follows a known ending, or comes before a known prefix. */
+static bool lacks_comma(const char *path)
+{
+    for (const char *blank = path; *(blank += words_find(blank, " \t")); blank++) {
+        const char *dot = memrchr(path, '.', (size_t)(blank - path));
+        size_t length = dot ? (size_t)(blank - dot) - (blank[-1] == ';') : 0;
+        char ending[8] = "";
+        if (dot)
+            snprintf(ending, sizeof ending, "%.*s", (int)length, dot);
+        if (registry_by_ending(ending))
+            return true;
+        for (const registry_row_t *row = registry_rows; row->name; row++)
+            if (word_is(blank + 1, strcspn(blank + 1, ":"), row->name) && strchr(blank, ':'))
+                return true;
+    }
+    return false;
+}
+
 /* Refuses what is far more likely a slip than a path. */
 static weir_status_t check_path(const char *path, const char *engine)
 {
@@ -136,6 +154,8 @@ static weir_status_t check_path(const char *path, const char *engine)
     const char *ampersand = path + words_find(path, "&");
     if (*ampersand && ampersand[strcspn(ampersand, "=/")] == '=')
         return fail(WEIR_INVALID, "options start with ?, not &; write \\& for an & in a path");
+    if (lacks_comma(path))
+        return fail(WEIR_INVALID, "put a comma between locations, or a \\ before a space in a path");
     if (is_null != !*path)
         return fail(WEIR_INVALID, is_null ? "null: takes no path" : "a name or path is missing");
     if (*path == '~' || *path == '$')

@@ -35,6 +35,12 @@ const weir_config_entry_t *config_find(const config_t *config, const char *secti
     return entry && entry->in_force ? entry : NULL;
 }
 
+bool config_has_name(const config_t *config, const char *name)
+{
+    return !strchr(name, ':') &&
+           (config_find(config, name, "to") || config_find(config, name, "from"));
+}
+
 const char *config_engine(const weir_config_entry_t *entry)
 {
     size_t length = strlen(CONFIG_DEFAULTS);

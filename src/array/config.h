@@ -26,6 +26,9 @@ void config_free(config_t *config);
 const weir_config_entry_t *config_find(const config_t *config, const char *section,
                                        const char *key);
 
+/* Whether a section says where `name` goes to or comes from. */
+bool config_has_name(const config_t *config, const char *name);
+
 /* The engine whose default the entry sets, or NULL if it is a `to` or `from`. */
 const char *config_engine(const weir_config_entry_t *entry);
 

@@ -15,8 +15,7 @@ typedef struct resolution {
 /* The label is what the user will know in a message, but it must not be taken for a section. */
 static void print_target(const target_t *target, const config_t *config, weir_buffer_t *out)
 {
-    if (target->address.bare || config_find(config, target->label, "to") ||
-        config_find(config, target->label, "from")) {
+    if (target->address.bare || config_has_name(config, target->label)) {
         words_escape(out, target->engine->name, "");
         weir_buffer_u8(out, ':');
         words_escape(out, target->address.path, "?,&\"'");

@@ -58,19 +58,28 @@ static weir_status_t insert(resolved_t *resolved, const target_t *target)
     return WEIR_OK;
 }
 
-static weir_status_t add_item(resolver_t *resolver, item_t item, bool after_vars)
+/* A comma that was meant to join options or variables would otherwise make a file. */
+static weir_status_t check_after(const item_t *before, const char *label)
+{
+    bool is_plain = !strpbrk(label, ".:/");
+    if (is_plain && ends_with_vars(before->options))
+        return fail(WEIR_INVALID, "a comma starts another destination; write vars=A|B for several "
+                                  "variables, or end this name in .weir");
+    size_t key = strcspn(label, "=.:/");
+    if (before->options && label[key] == '=')
+        return fail(WEIR_INVALID, "a comma starts another destination; options are joined by &");
+    return WEIR_OK;
+}
+
+static weir_status_t add_item(resolver_t *resolver, item_t item, const item_t *before)
 {
     resolved_t *resolved = resolver->resolved;
     bool writing = resolver->side == WEIR_FOR_WRITER;
+    TRY(check_after(before, item.label));
     if (!writing && resolved->count)
         return fail(WEIR_INVALID, "a reader has one location; write \\, for a comma in a path");
     target_t target;
-    weir_status_t status =
-        target_open(&target, item.label, resolver->side, resolver->config, &resolved->scratch);
-    if (after_vars && status == WEIR_OK && target.address.bare)
-        return fail(WEIR_INVALID, "a comma starts another destination; write vars=A|B for several "
-                                  "variables, or end this name in .weir");
-    TRY(status);
+    TRY(target_open(&target, item.label, resolver->side, resolver->config, &resolved->scratch));
     if (writing ? !target.engine->writer : !target.engine->reader)
         return fail(WEIR_UNSUPPORTED, "the %s engine cannot be %s", target.engine->name,
                     writing ? "written" : "read");
@@ -83,9 +92,8 @@ static weir_status_t add_list(resolver_t *resolver, const char *list)
     char *rest = scratch_text(&resolver->resolved->scratch, list);
     if (!rest)
         return fail_memory();
-    bool after_vars = false;
-    for (item_t item; next_item(&rest, &item); after_vars = ends_with_vars(item.options))
-        TRY(status_context(add_item(resolver, item, after_vars), "'%.300s'", item.label));
+    for (item_t item, before = {0}; next_item(&rest, &item); before = item)
+        TRY(status_context(add_item(resolver, item, &before), "'%.300s'", item.label));
     if (!resolver->resolved->count)
         return fail(WEIR_INVALID, "no location is given; name one, such as run.weir or null:");
     return WEIR_OK;
@@ -115,16 +123,17 @@ static weir_status_t add_first_readable(resolver_t *resolver, const weir_config_
     return WEIR_OK;
 }
 
-static weir_status_t add_section(resolver_t *resolver, const weir_config_entry_t *to,
-                                 const weir_config_entry_t *from)
+static weir_status_t add_section(resolver_t *resolver, const char *section)
 {
+    const weir_config_entry_t *to = config_find(resolver->config, section, "to");
+    const weir_config_entry_t *from = config_find(resolver->config, section, "from");
     const weir_config_entry_t *own = resolver->side == WEIR_FOR_WRITER ? to : from;
     if (own)
         return config_context(add_list(resolver, own->value), own);
     if (to)
         return config_context(add_first_readable(resolver, to), to);
     return config_context(
-        fail(WEIR_INVALID, "[%s] cannot be written; add to = LOCATION", from->section), from);
+        fail(WEIR_INVALID, "[%s] cannot be written; add to = LOCATION", section), from);
 }
 
 static weir_status_t apply_to_all(resolved_t *resolved, const char *options,
@@ -137,23 +146,31 @@ static weir_status_t apply_to_all(resolved_t *resolved, const char *options,
     return WEIR_OK;
 }
 
+static weir_status_t refuse_sections(resolver_t *resolver, char *list)
+{
+    for (item_t item; next_item(&list, &item);)
+        if (config_has_name(resolver->config, item.label))
+            return fail(WEIR_INVALID,
+                        "the section [%s] cannot be part of a list; add to its own list instead "
+                        "or, for several variables, write vars=A|B",
+                        item.label);
+    return WEIR_OK;
+}
+
 static weir_status_t add_name(resolver_t *resolver, const char *name)
 {
-    char *options = scratch_text(&resolver->resolved->scratch, name);
-    if (!options)
+    char *copy = scratch_text(&resolver->resolved->scratch, name);
+    if (!copy)
         return fail_memory();
-    const char *section = words_cut(&options, '?');
-    const weir_config_entry_t *to = config_find(resolver->config, section, "to");
-    const weir_config_entry_t *from = config_find(resolver->config, section, "from");
-    if ((!to && !from) || strchr(section, ':'))
+    if (name[words_find(name, ",")]) {
+        TRY(refuse_sections(resolver, copy));
         return add_list(resolver, name);
-    if (name[words_find(name, ",")])
-        return fail(WEIR_INVALID,
-                    "'%.300s': the section [%s] cannot be part of a list; write vars=A|B for "
-                    "several variables",
-                    name, section);
-    TRY(add_section(resolver, to, from));
-    return apply_to_all(resolver->resolved, options, REFUSE_OTHERS);
+    }
+    item_t item;
+    if (!next_item(&copy, &item) || !config_has_name(resolver->config, item.label))
+        return add_list(resolver, name);
+    TRY(add_section(resolver, item.label));
+    return apply_to_all(resolver->resolved, item.options, REFUSE_OTHERS);
 }
 
 weir_status_t resolve_name(resolved_t *resolved, const config_t *config, const char *name,

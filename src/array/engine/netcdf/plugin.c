@@ -78,7 +78,7 @@ static weir_status_t status_for(int code)
 
 weir_status_t failure_of(int code, const char *action, const char *name)
 {
-    return host->fail(status_for(code), "%s '%.300s': %s", action, name, nc_strerror(code));
+    return fail(status_for(code), "%s '%.300s': %s", action, name, nc_strerror(code));
 }
 
 descriptor_path_t descriptor_path(int fd)

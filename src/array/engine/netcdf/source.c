@@ -89,7 +89,7 @@ static weir_status_t find_dimension(source_t *source, int id, source_dimension_t
         if ((*dimension)->id == id)
             return WEIR_OK;
     }
-    return source_check(NC_EBADDIM, source->path);
+    return fail(WEIR_CORRUPT, "'%s' uses a dimension that it does not define", source->path);
 }
 
 static weir_status_t mark_unlimited(source_t *source, const source_group_t *group, int id)

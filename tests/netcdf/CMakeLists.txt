@@ -1,0 +1,2 @@
+weir_tests(netcdf)
+weir_pytests(netcdf)
