@@ -1,5 +1,6 @@
 #include "array/address.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,12 +44,20 @@ static const char *ending_of(const char *path)
     return dot && strspn(dot + 1, LETTERS) ? dot : "";
 }
 
-static const char *engine_of_folder(int fd)
+static const char *engine_of_folder(const char *path)
 {
-    survey_t survey;
-    if (folder_survey(fd, 0, &survey) == WEIR_OK && survey.highest[PART_HEAD])
-        return "file";
-    return faccessat(fd, "md.idx", F_OK, 0) == 0 ? "bp" : NULL;
+    DIR *folder = opendir(path);
+    if (!folder)
+        return NULL;
+    const char *engine = NULL;
+    for (const struct dirent *entry; !engine && (entry = readdir(folder));) {
+        if (strncmp(entry->d_name, "head-", 5) == 0 && strspn(entry->d_name + 5, "0123456789"))
+            engine = "file";
+        else if (strcmp(entry->d_name, "md.idx") == 0)
+            engine = "bp";
+    }
+    closedir(folder);
+    return engine;
 }
 
 static const char *engine_of_file(int fd, const char *by_ending)
@@ -67,13 +76,14 @@ static const char *engine_of_file(int fd, const char *by_ending)
 static const char *engine_by_content(const char *path, const char *by_ending)
 {
     struct stat about;
-    if (stat(path, &about) != 0 || !(S_ISDIR(about.st_mode) || S_ISREG(about.st_mode)))
+    if (stat(path, &about) != 0)
         return NULL;
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (S_ISDIR(about.st_mode))
+        return engine_of_folder(path);
+    int fd = S_ISREG(about.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (fd < 0)
         return NULL;
-    const char *engine =
-        S_ISDIR(about.st_mode) ? engine_of_folder(fd) : engine_of_file(fd, by_ending);
+    const char *engine = engine_of_file(fd, by_ending);
     close(fd);
     return engine;
 }
@@ -155,7 +165,8 @@ static weir_status_t check_path(const char *path, const char *engine)
     if (*ampersand && ampersand[strcspn(ampersand, "=/")] == '=')
         return fail(WEIR_INVALID, "options start with ?, not &; write \\& for an & in a path");
     if (lacks_comma(path))
-        return fail(WEIR_INVALID, "put a comma between locations, or a \\ before a space in a path");
+        return fail(WEIR_INVALID,
+                    "put a comma between locations, or a \\ before a space in a path");
     if (is_null != !*path)
         return fail(WEIR_INVALID, is_null ? "null: takes no path" : "a name or path is missing");
     if (*path == '~' || *path == '$')

@@ -100,7 +100,8 @@ static bool is_list_item(const char *line)
     return *line != '[' && line[strcspn(line, "=?")] != '=';
 }
 
-/* The next heading or setting. A list goes on in the next line after a comma, and may begin there. */
+/* The next heading or setting. A list goes on in the next line after a comma, and may begin there.
+ */
 static char *next_statement(parser_t *parser)
 {
     char *statement = parser->ahead;
@@ -108,7 +109,8 @@ static char *next_statement(parser_t *parser)
         return NULL;
     parser->line = parser->lines_read;
     char *end = statement + strlen(statement);
-    while ((parser->ahead = next_line(parser)) && strchr(",=", end[-1]) && is_list_item(parser->ahead)) {
+    while ((parser->ahead = next_line(parser)) && strchr(",=", end[-1]) &&
+           is_list_item(parser->ahead)) {
         size_t length = strlen(parser->ahead);
         memmove(end, parser->ahead, length + 1);
         end += length;

@@ -9,14 +9,6 @@ extern const weir_engine_t file_engine, stream_engine, null_engine;
 
 /* Weak, so that the library links while any of them is absent. */
 #pragma weak stream_engine
-#pragma weak null_engine
-#pragma weak catalog_open
-#pragma weak catalog_close
-#pragma weak catalog_block
-#pragma weak catalog_attribute
-#pragma weak catalog_dimensions
-#pragma weak catalog_encode
-#pragma weak catalog_decode
 
 const registry_row_t registry_rows[] = {
     {"file", "NAME.weir", ".weir", &file_engine, NULL},

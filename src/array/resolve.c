@@ -132,8 +132,8 @@ static weir_status_t add_section(resolver_t *resolver, const char *section)
         return config_context(add_list(resolver, own->value), own);
     if (to)
         return config_context(add_first_readable(resolver, to), to);
-    return config_context(
-        fail(WEIR_INVALID, "[%s] cannot be written; add to = LOCATION", section), from);
+    return config_context(fail(WEIR_INVALID, "[%s] cannot be written; add to = LOCATION", section),
+                          from);
 }
 
 static weir_status_t apply_to_all(resolved_t *resolved, const char *options,

@@ -57,7 +57,8 @@ static void what_this_build_lacks_is_refused(void **state)
     static const char *const names[] = {"pool:/a/b", "x.h5", "x.bp", "hdf5:x"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         for (unsigned side = WRITER; side <= READER; side++)
-            REQUIRE_ERROR(try_name(names[i], side), WEIR_UNSUPPORTED, "not available in this build");
+            REQUIRE_ERROR(try_name(names[i], side), WEIR_UNSUPPORTED,
+                          "not available in this build");
 }
 
 static void a_slip_is_not_taken_for_a_file_name(void **state)
@@ -85,7 +86,8 @@ static void a_wrong_option_is_refused_with_the_nearest(void **state)
 {
     (void)state;
     weir_writer_t *writer;
-    REQUIRE_ERROR(weir_writer_open(&writer, "run.weir, stream:live?bugdet=1MiB", NULL), WEIR_INVALID,
+    REQUIRE_ERROR(weir_writer_open(&writer, "run.weir, stream:live?bugdet=1MiB", NULL),
+                  WEIR_INVALID,
                   "'stream:live': option 'bugdet' is unknown; the nearest here is 'budget'");
     REQUIRE(access("run.weir", F_OK) != 0);
     REQUIRE_REFUSED("run.weir?budget=1MiB", WRITER, "belongs to the stream engine");
@@ -184,7 +186,7 @@ static void a_command_can_learn_and_override_settings(void **state)
     free(folder);
     assert_string_equal(file->real_path, expected);
     assert_string_equal(file->label, "run");
-    assert_string_equal(weir_find_setting(file, "mode")->value, "create");
+    assert_string_equal(weir_find_setting(file, "sync")->value, "none");
     REQUIRE(file->stores && !probe->stores && !weir_find_setting(file, "depth"));
     assert_string_equal(probe->text, "probe:x?depth=9");
     weir_resolution_free(resolution);

@@ -79,11 +79,30 @@ static void a_bad_value_is_refused_with_what_is_expected(void **state)
 {
     (void)state;
     static const char *const wrong[] = {
-        "label=",       "readers=-1",    "readers=1.5", "readers=2x",     "readers=",
-        "budget=-1",    "budget=1.5",    "budget=0x10", "budget=1,5GB",   "budget=MiB",
-        "budget=1MiBs", "budget=1e30",   "budget=inf",  "budget=20000PB", "budget=.",
-        "timeout=-1",   "timeout=nan",   "timeout=1y",  "timeout=1e400",  "timeout=1:30",
-        "observe=2",    "full=blocking", "full=bloc",   "full=drop|spill",
+        "label=",
+        "readers=-1",
+        "readers=1.5",
+        "readers=2x",
+        "readers=",
+        "budget=-1",
+        "budget=1.5",
+        "budget=0x10",
+        "budget=1,5GB",
+        "budget=MiB",
+        "budget=1MiBs",
+        "budget=1e30",
+        "budget=inf",
+        "budget=20000PB",
+        "budget=.",
+        "timeout=-1",
+        "timeout=nan",
+        "timeout=1y",
+        "timeout=1e400",
+        "timeout=1:30",
+        "observe=2",
+        "full=blocking",
+        "full=bloc",
+        "full=drop|spill",
         "readers=18446744073709551616",
     };
     for (size_t i = 0; i < COUNT_OF(wrong); i++)
@@ -109,7 +128,7 @@ static void the_locale_changes_nothing(void **state)
     char *folder = realpath(".", NULL);
     setenv("LOCPATH", folder, 1);
     free(folder);
-    if (system("localedef -i tr_TR -f ISO-8859-9 ./turkish") != 0 || !setlocale(LC_ALL, "turkish"))
+    if (system("localedef -i tr_TR -f ISO-8859-9 ./made") != 0 || !setlocale(LC_ALL, "made"))
         skip_without("the locales package");
     unsetenv("LOCPATH");
     bool has_comma = strcmp(localeconv()->decimal_point, ",") == 0;

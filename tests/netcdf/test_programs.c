@@ -54,8 +54,8 @@ static void commit_number(weir_writer_t *writer, int32_t number)
 
 static void set_number(weir_writer_t *writer, const char *variable, const char *name, double number)
 {
-    REQUIRE_OK(
-        weir_set_attribute(writer, variable, &(weir_attribute_t){name, WEIR_F64, false, 1, &number}));
+    REQUIRE_OK(weir_set_attribute(writer, variable,
+                                  &(weir_attribute_t){name, WEIR_F64, false, 1, &number}));
 }
 
 /* Requires steps whose n counts from 0, and then `ending`. */
@@ -169,7 +169,7 @@ static void empty_steps_are_counted(void **state)
 static void require_refusal(weir_writer_t *writer, const char *text)
 {
     write_number(writer, "ghost", 9);
-    REQUIRE_OK(weir_set_text(writer, NULL, "ghost", "of a refused step"));
+    REQUIRE_OK(weir_set_text(writer, "ghost", "ghost", "of a refused step"));
     REQUIRE_ERROR(weir_commit(writer), WEIR_UNSUPPORTED, text);
 }
 
@@ -197,11 +197,12 @@ static void a_step_that_netcdf_cannot_hold_is_refused_by_name_and_leaves_nothing
     write_number(writer, "f", 1);
     set_number(writer, "f", "_FillValue", 0.5);
     require_refusal(writer, "must be one int32 value");
-    write_number(writer, "n", 1);
-    set_number(writer, "n", "_FillValue", 7);
+    REQUIRE_OK(weir_write(writer, "a", WEIR_I32, LINE(2), numbers));
+    set_number(writer, "a", "_FillValue", 7);
     require_refusal(writer, "cannot change");
-    set_number(writer, NULL, "_NCProperties", 1);
-    require_refusal(writer, "_NCProperties");
+    write_number(writer, "g", 1);
+    set_number(writer, "g", "per/second", 1);
+    require_refusal(writer, "'per/second'");
 
     commit_number(writer, 1);
     REQUIRE_OK(weir_writer_close(writer));

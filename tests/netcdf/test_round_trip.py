@@ -117,8 +117,12 @@ def test_an_array_of_strings_becomes_characters_that_read_as_the_same_strings(we
     with netCDF4.Dataset("out.nc") as copy:
         assert copy["names"].dimensions == ("t", "x", "names_strlen")
         assert copy["names"][:].tolist() == names
-    assert weir("dump", "in.nc", "names", "--step", "1", "--start", "1,4", "--count", "1,7",
-                "--raw").stdout == "longest"
+    assert (
+        weir(
+            "dump", "in.nc", "names", "--step", "1", "--start", "1,4", "--count", "1,7", "--raw"
+        ).stdout
+        == "longest"
+    )
 
 
 def test_groups(weir):

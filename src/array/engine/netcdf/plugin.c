@@ -1,5 +1,6 @@
 #include "plugin.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -34,16 +35,30 @@ const weir_engine_t *weir_engine_plugin(const weir_host_t *given)
 {
     if (given->size < sizeof *given)
         return NULL;
-    library_enter();
+    pthread_mutex_lock(&library);
     if (!host)
         host = given;
-    library_leave(WEIR_OK);
+    pthread_mutex_unlock(&library);
     return &engine;
+}
+
+/* HDF5 prints the errors that libnetcdf provokes on purpose, and libnetcdf turns that off only for
+ * the first thread. The function is looked up, since HDF5 is libnetcdf's dependency and not ours. */
+static void silence_hdf5(void)
+{
+    static _Thread_local bool silenced;
+    int (*set_printer)(int64_t stack, void *printer, void *argument);
+    void *address = silenced ? NULL : dlsym(RTLD_DEFAULT, "H5Eset_auto2");
+    memcpy((void *)&set_printer, (const void *)&address, sizeof address);
+    if (set_printer)
+        set_printer(0, NULL, NULL);
+    silenced = true;
 }
 
 void library_enter(void)
 {
     pthread_mutex_lock(&library);
+    silence_hdf5();
 }
 
 weir_status_t library_leave(weir_status_t status)
