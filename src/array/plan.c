@@ -1,6 +1,6 @@
 /* The box is cut along the faces of blocks until each part is either covered by the best block that
- * touches it or touched by none. Cutting at the middle block makes a grid of B blocks cost B log B,
- * and overlaps and holes need no other code. */
+ * touches it or touched by none. Cutting at an arbitrary block makes a grid of B blocks cost B log
+ * B in whatever order the ranks hold them, and overlaps and holes need no other code. */
 #include "array/plan.h"
 
 #include <stdlib.h>
@@ -15,6 +15,7 @@ typedef struct part {
 typedef struct planner {
     plan_t *plan;
     int ndim;
+    uint32_t fraction; /* of the way through a part's blocks; it advances by the golden ratio */
     ARRAY_OF(part_t) parts; /* a stack, as is `touching` */
     ARRAY_OF(const weir_block_t *) touching;
 } planner_t;
@@ -103,10 +104,12 @@ static bool plan_part(planner_t *planner, const part_t *part)
         return store_extents(planner, part) &&
                ARRAY_PUSH(planner->plan->pieces,
                           (weir_piece_t){.block = count ? blocks[best] : NULL});
-    int middle_axis;
-    uint64_t middle_at;
-    if (find_face(blocks[count / 2], planner->ndim, part, &middle_axis, &middle_at))
-        return cut_part(planner, part, middle_axis, middle_at);
+    int pivot_axis;
+    uint64_t pivot_at;
+    planner->fraction += 0x9e3779b9;
+    const weir_block_t *pivot = blocks[(uint64_t)count * planner->fraction >> 32];
+    if (find_face(pivot, planner->ndim, part, &pivot_axis, &pivot_at))
+        return cut_part(planner, part, pivot_axis, pivot_at);
     return cut_part(planner, part, axis, at);
 }
 
