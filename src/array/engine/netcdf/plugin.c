@@ -43,7 +43,8 @@ const weir_engine_t *weir_engine_plugin(const weir_host_t *given)
 }
 
 /* HDF5 prints the errors that libnetcdf provokes on purpose, and libnetcdf turns that off only for
- * the first thread. The function is looked up, since HDF5 is libnetcdf's dependency and not ours. */
+ * the first thread. The function is looked up, since HDF5 is libnetcdf's dependency and not ours.
+ */
 static void silence_hdf5(void)
 {
     static _Thread_local bool silenced;
