@@ -59,7 +59,7 @@ static void plain_spaces(char *line)
     char *to = line;
     for (const char *from = line; *from;) {
         bool other = strncmp(from, NO_BREAK_SPACE, 2) == 0;
-        *to++ = other ? (char)' ' : *from;
+        *to++ = (char)(other ? ' ' : *from);
         from += other ? 2 : 1;
     }
     *to = '\0';

@@ -77,7 +77,7 @@ static long double bytes_in(const char *unit)
 static bool read_size(const weir_option_t *option, const char *text, value_t *value)
 {
     (void)option;
-    long double amount;
+    long double amount = 0;
     const char *unit = read_amount(text, &amount);
     long double scale = unit ? bytes_in(unit) : 0;
     if (scale == 0 || (scale == 1 && amount != floorl(amount)))
@@ -97,7 +97,7 @@ static bool read_seconds(const weir_option_t *option, const char *text, value_t 
         value->seconds = WEIR_FOREVER;
         return true;
     }
-    long double amount;
+    long double amount = 0;
     const char *unit = read_amount(text, &amount);
     int position = unit ? position_among("us|ms|s|m|min|h|d", *unit ? unit : "s") : -1;
     /* The bound keeps a deadline in nanoseconds within 63 bits. */

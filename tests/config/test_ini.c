@@ -87,8 +87,8 @@ static void a_file_as_people_save_it_means_the_same(void **state)
         "[fields]\nto = a.weir, ; why\n  # c.weir,\n\n  probe:b?depth=3,\nfrom = probe:b\n",
         "[fields]\nto =\n    a.weir,\n    probe:b?depth=3\nfrom = probe:b\n",
         "[fields]\nto = \"a.weir, probe:b?depth=3\"\nfrom = 'probe:b'\n",
-        "[fields]\nto\xC2\xA0=\xC2\xA0\"a.weir\", "
-        "\"probe:b?depth=3\"\n[x]\n[fields]\nfrom=probe:b\n",
+        "[fields]\nto\xC2\xA0= \"a.weir\", \"probe:b?depth=3\"\nfrom=probe:b\n",
+        "[fields]\nto = a.weir, probe:b?depth=3\n[x]\n[fields]\nfrom=probe:b\n",
     };
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         write_text_file("weir.ini", files[i]);

@@ -215,11 +215,16 @@ static void an_attribute_keeps_its_last_value(void **state)
     (void)state;
     weir_writer_t *writer = open_writer("x.nc");
     for (int step = 0; step < 3; step++) {
+        const char *words[] = {"a", step ? "later" : ""};
+        weir_attribute_t list = {"words", WEIR_STRING, true, 2, (const void *)words};
+        REQUIRE_OK(weir_set_attribute(writer, NULL, &list));
         set_number(writer, "n", "scale", step);
+        set_number(writer, "n", "back", step % 2);
         commit_number(writer, step);
     }
     REQUIRE_OK(weir_writer_close(writer));
-    REQUIRE_DUMP("n:scale = 2. ;");
+    REQUIRE_DUMP("n:scale = 2. ; n:back = 0. ;");
+    REQUIRE_DUMP(":words = \"a\", \"later\" ;");
 }
 
 static void an_old_file_is_replaced_only_at_the_first_commit(void **state)

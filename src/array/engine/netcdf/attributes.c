@@ -1,13 +1,5 @@
 #include "attributes.h"
 
-/* An attribute as NetCDF stores it. */
-typedef struct form {
-    const char *name;
-    nc_type type;
-    size_t count, bytes;
-    const void *data;
-} form_t;
-
 static form_t form_of(const weir_attribute_t *attribute)
 {
     form_t form = {attribute->name, type_to_netcdf(attribute->type), attribute->count,
@@ -61,19 +53,22 @@ static weir_status_t put(int group, int id, const form_t *form, const char *owne
 }
 
 static weir_status_t update(const dataset_t *dataset, int group, int id, const form_t *form,
-                            const char *owner, bool *warned)
+                            const char *owner)
 {
-    bool exists = dataset->stage == REAL && nc_inq_attid(group, id, form->name, &(int){0}) == 0;
-    if (exists && is_stored(group, id, form))
-        return WEIR_OK;
-    if (exists && !*warned)
-        host->warn("%s: attribute '%s' of %s changes; NetCDF keeps only the last value of each",
-                   dataset->path, form->name, owner);
-    *warned |= exists;
-    return put(group, id, form, owner);
+    if (dataset->stage != REAL || nc_inq_attid(group, id, form->name, &(int){0}) != NC_NOERR)
+        return put(group, id, form, owner);
+    if (!revisions_have(dataset->revisions, group, id, form->name)) {
+        if (is_stored(group, id, form))
+            return WEIR_OK;
+        if (!dataset->revisions->count)
+            host->warn("%s: attribute '%s' of %s changes; NetCDF keeps only the last value of this "
+                       "and any other",
+                       dataset->path, form->name, owner);
+    }
+    return revisions_keep(dataset->revisions, group, id, form);
 }
 
-weir_status_t attributes_put_global(const dataset_t *dataset, const weir_step_t *step, bool *warned)
+weir_status_t attributes_put_global(const dataset_t *dataset, const weir_step_t *step)
 {
     for (size_t i = 0; i < step->attribute_count; i++) {
         form_t form = form_of(step->attributes[i]);
@@ -81,7 +76,7 @@ weir_status_t attributes_put_global(const dataset_t *dataset, const weir_step_t 
         TRY(define_groups(dataset, &form.name, &group));
         if (group == dataset->id && strcmp(form.name, UNCLOSED_MARK) == 0)
             return fail(WEIR_UNSUPPORTED, "the attribute name '" UNCLOSED_MARK "' is Weir's own");
-        TRY(update(dataset, group, NC_GLOBAL, &form, "the file", warned));
+        TRY(update(dataset, group, NC_GLOBAL, &form, "the file"));
     }
     return WEIR_OK;
 }
@@ -129,7 +124,7 @@ static weir_status_t put_one(const dataset_t *dataset, field_t *field,
         note_missing(field, attribute);
     form_t form = form_of(attribute);
     return update(dataset, field->group[dataset->stage], field->id[dataset->stage], &form,
-                  field->name, &field->warned);
+                  field->name);
 }
 
 weir_status_t attributes_put(const dataset_t *dataset, field_t *field,

@@ -4,9 +4,7 @@
 
 #include "define.h"
 
-/* Sets *warned when it first warns that a value is replaced. */
-weir_status_t attributes_put_global(const dataset_t *dataset, const weir_step_t *step,
-                                    bool *warned);
+weir_status_t attributes_put_global(const dataset_t *dataset, const weir_step_t *step);
 
 /* `variable` may be NULL. A new field that `is_late` has steps before it to fill.
  * In rehearsal, it refuses what could not be done to the field in the real file. */

@@ -2,6 +2,7 @@
 #ifndef WEIR_NETCDF_DEFINE_H
 #define WEIR_NETCDF_DEFINE_H
 
+#include "revisions.h"
 #include "schema.h"
 
 typedef struct dataset {
@@ -9,6 +10,7 @@ typedef struct dataset {
     stage_t stage;
     bool deflate;
     const char *path; /* for warnings */
+    revisions_t *revisions;
 } dataset_t;
 
 /* Finds or makes the groups of "GROUP/GROUP/NAME", and points *name at the last part. */

@@ -46,6 +46,7 @@ static void add_item(plan_t *plan, item_t item)
     plan->items[plan->count++] = item;
     if (!item.is_written)
         return;
+    plan->lengthens_axis |= field->stepped;
     bool is_string = field->type == WEIR_STRING && item.whole;
     plan->stored_bytes += is_string ? strlen(item.whole) : field->stored_bytes;
     if (!item.whole)
@@ -106,9 +107,8 @@ static weir_status_t add_time(plan_t *plan, const char *axis)
 /* The axis is as long as the longest variable, so every step must write to one. */
 static weir_status_t lengthen_axis(plan_t *plan, const char *axis)
 {
-    for (size_t i = 0; i < plan->count; i++)
-        if (plan->items[i].field->stepped && plan->items[i].is_written)
-            return WEIR_OK;
+    if (plan->lengthens_axis)
+        return WEIR_OK;
     /* A file of one step, all constant, needs no axis. */
     if (!plan->record && !plan->schema->axis && (plan->count || plan->step->attribute_count))
         return WEIR_OK;

@@ -24,6 +24,7 @@ typedef struct plan {
     schema_size_t before;
     item_t *items; /* for the caller to free, even after a failure */
     size_t count;
+    bool lengthens_axis;
     uint64_t stored_bytes; /* the most that the values add to the file */
     uint64_t room;         /* bytes that assembling any item takes */
 } plan_t;

@@ -35,7 +35,7 @@ typedef struct field {
     uint64_t planned; /* the last plan that it was in */
     declared_t declared;
     element_t fill;
-    bool warned, warned_of_names;
+    bool warned_of_names;
 } field_t;
 
 typedef struct schema_size {

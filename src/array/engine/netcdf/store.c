@@ -15,13 +15,14 @@ struct store {
     output_t output;
     dataset_t dataset;
     schema_t schema;
+    revisions_t revisions;
     weir_catalog_t *catalog;
     uint64_t steps, plans;
     parcel_t notes;         /* the last that were seen */
     uint64_t notes_edition; /* rises whenever they differ */
     uint64_t global_notes;  /* the edition that the global attributes are from */
     parcel_t room;
-    bool warned_of_attribute, warned_of_axis;
+    bool warned_of_axis;
     bool broken;
 };
 
@@ -31,7 +32,8 @@ weir_status_t store_open(store_t **opened, const char *path, const settings_t *s
     if (!store)
         return fail_memory();
     weir_status_t status = output_open(&store->output, path, settings->sync);
-    store->dataset = (dataset_t){store->output.id, REAL, settings->deflate, path};
+    store->dataset =
+        (dataset_t){store->output.id, REAL, settings->deflate, path, &store->revisions};
     if (status == WEIR_OK)
         status = host->catalog_open(&store->catalog);
     if (status == WEIR_OK)
@@ -69,7 +71,7 @@ static bool needs_definitions(const store_t *store, const plan_t *plan)
 static weir_status_t define(store_t *store, const dataset_t *dataset, const plan_t *plan)
 {
     TRY(define_schema(dataset, &store->schema, plan->before, schema_size(&store->schema)));
-    TRY(attributes_put_global(dataset, plan->step, &store->warned_of_attribute));
+    TRY(attributes_put_global(dataset, plan->step));
     for (const item_t *item = plan->items; item < plan->items + plan->count; item++)
         if (needs_attributes(plan, item))
             TRY(attributes_put(dataset, item->field, item->variable, plan->record > 0));
@@ -230,11 +232,13 @@ weir_status_t store_step(store_t *store, const weir_record_t *record, const weir
 
 weir_status_t store_close(store_t *store, bool finished)
 {
+    store->broken = store->broken || revisions_write(&store->revisions) != NC_NOERR;
     weir_status_t status = output_close(&store->output, finished && !store->broken);
     if (finished && store->broken)
         status = fail_broken(store);
     if (store->catalog)
         host->catalog_close(store->catalog);
+    revisions_free(&store->revisions);
     schema_free(&store->schema);
     free(store->notes.data);
     free(store->room.data);

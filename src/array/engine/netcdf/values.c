@@ -120,7 +120,8 @@ static weir_status_t time_from(const source_variable_t *variable, weir_record_t 
     if (!variable || !variable->stepped || variable->ndim || type_is_text(variable->type))
         return WEIR_OK;
     element_t element, unwritten = default_fill(variable->type);
-    TRY(values_read(variable, record->step, NULL, NULL, 0, &element));
+    weir_box_t box = values_box(variable);
+    TRY(values_read(variable, record->step, box.start, box.count, 0, &element));
     double time = (double)element_value(variable->type, &element);
     record->has_time = isfinite(time) && !is_fill(variable, FILL_VALUE, time) &&
                        !is_fill(variable, MISSING_VALUE, time) &&
