@@ -24,6 +24,7 @@ typedef struct weir_tally {
     weir_number_t min, max; /* these four mean nothing while count is 0 */
     double mean;
     double deviation; /* of the population; unlike a sum of squares, it cannot overflow */
+    double mean_rest; /* what rounding took from the mean: it refines merges, and may be 0 */
 } tally_t;
 
 /* `fills` may be NULL. */
