@@ -20,5 +20,6 @@ if(WEIR_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+add_subdirectory(bench)
 
 weir_list_features()

@@ -3,6 +3,7 @@
 PREFIX ?= /usr/local
 BUILD ?= build
 CMAKE_FLAGS ?=
+BENCH ?=
 JOBS ?= $(shell nproc)
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 
@@ -47,8 +48,8 @@ test-sanitize: sanitizers = -DWEIR_SANITIZE=address,undefined
 
 bench:
 	@scripts/packages bench
-	@$(call build,$(BUILD),-DWEIR_TESTS=OFF)
-	@$(PYTHON) bench/run.py
+	@$(call build,$(BUILD),-DWEIR_TESTS=OFF -DWEIR_BENCH=ON)
+	@$(PYTHON) bench/run.py --build $(BUILD) $(BENCH)
 
 lint:
 	@scripts/packages lint
