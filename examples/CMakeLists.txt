@@ -1,0 +1,15 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+
+foreach(name writer reader)
+  add_executable(${name} ${name}.c)
+  target_link_libraries(${name} PRIVATE Weir::weir)
+endforeach()
+
+find_package(MPI QUIET COMPONENTS C)
+weir_feature("MPI examples" "${MPI_C_FOUND}" libopenmpi-dev)
+if(MPI_C_FOUND)
+  foreach(name heat analysis)
+    add_executable(${name} ${name}.c)
+    target_link_libraries(${name} PRIVATE Weir::weir MPI::MPI_C)
+  endforeach()
+endif()
