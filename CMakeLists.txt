@@ -16,6 +16,9 @@ include(cmake/Library.cmake)
 include(cmake/StaticLibrary.cmake)
 include(cmake/Install.cmake)
 
+add_subdirectory(src/cli)
+add_subdirectory(examples)
+
 if(WEIR_TESTS)
   enable_testing()
   add_subdirectory(tests)

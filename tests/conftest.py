@@ -13,6 +13,7 @@ def scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in [name for name in os.environ if name.startswith("WEIR_")]:
         monkeypatch.delenv(name)
+    monkeypatch.setenv("WEIR_SITE_CONFIG", os.devnull)
     # A sanitizer's own exit status, 1, would pass for an expected failure.
     for name in "ASAN_OPTIONS", "UBSAN_OPTIONS":
         monkeypatch.setenv(name, os.environ.get(name, "") + ":exitcode=99")

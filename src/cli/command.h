@@ -1,0 +1,62 @@
+/* What a command is, and what it is given. Each has a file in command/ and a row in main.c. */
+#ifndef WEIR_CLI_COMMAND_H
+#define WEIR_CLI_COMMAND_H
+
+#include <stdlib.h>
+
+#include <weir/base.h>
+
+enum { EXIT_USAGE = 2, MAX_FLAGS = 16 };
+
+typedef struct flag {
+    const char *name;  /* without the dashes */
+    const char *value; /* what --help calls its value, or NULL if it takes none */
+    const char *help;
+    bool repeats;
+} flag_t;
+
+typedef struct arguments arguments_t;
+
+typedef struct command {
+    const char *name;
+    const char *operands; /* as --help shows them */
+    int least, most;      /* operands */
+    const char *summary;
+    const char *details;
+    flag_t flags[MAX_FLAGS];
+    int failure;                              /* the exit status of a failure, if that is not 1 */
+    int (*run)(const arguments_t *arguments); /* gives the exit status */
+} command_t;
+
+typedef struct words {
+    const char **items;
+    size_t count;
+} words_t;
+
+struct arguments {
+    const command_t *command;
+    bool help;
+    words_t operands;
+    words_t values[MAX_FLAGS]; /* of each of the command's flags */
+};
+
+/* Sorts the words after the command's name. Gives 0, or reports a misuse and gives EXIT_USAGE.
+ * The caller frees the arguments in either case. */
+int arguments_parse(arguments_t *arguments, const command_t *command, int argc, char **argv);
+void arguments_free(arguments_t *arguments);
+
+words_t flag_values(const arguments_t *arguments, const char *name);
+/* NULL if the flag was not given, and "" if it takes no value. */
+const char *flag_value(const arguments_t *arguments, const char *name);
+
+/* Reports a misuse of the command, and gives EXIT_USAGE. */
+int misuse(const command_t *command, const char *format, ...) WEIR_PRINTF(2, 3);
+void print_help(const command_t *command);
+
+/* Reads the digits at *text, and moves past them. False if there are none, or too many. */
+bool take_number(const char **text, uint64_t *number);
+
+extern const command_t check_command, cp_command, diff_command, dump_command, info_command,
+    ls_command, status_command;
+
+#endif

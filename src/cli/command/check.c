@@ -1,0 +1,106 @@
+#include <inttypes.h>
+
+#include "cli/command.h"
+#include "cli/constant.h"
+#include "cli/message.h"
+#include "cli/slab.h"
+#include "cli/source.h"
+#include "cli/support.h"
+#include "cli/text.h"
+
+typedef struct check {
+    source_t source;
+    weir_buffer_t buffer;
+    name_map_t constants; /* that have been read */
+    uint64_t steps, blocks, bytes, faults;
+} check_t;
+
+static weir_status_t read_block(check_t *check, const weir_variable_t *variable, size_t block)
+{
+    weir_reader_t *reader = check->source.reader;
+    weir_buffer_t *buffer = &check->buffer;
+    if (!block_is_large(variable, block)) {
+        uint64_t bytes = variable->blocks[block]->bytes;
+        TRY(room_for(buffer, bytes));
+        progress_bytes(bytes);
+        return weir_read_block(reader, variable->name, variable->type, block, buffer->data, bytes);
+    }
+    weir_box_t box = box_of_block(variable, block);
+    for (slabs_t slab = slabs_of(&box, variable->type); slabs_next(&slab);) {
+        TRY(room_for(buffer, slab.bytes));
+        TRY(weir_read(reader, variable->name, variable->type, &slab.box, buffer->data, slab.bytes));
+        progress_bytes(slab.bytes);
+    }
+    return WEIR_OK;
+}
+
+static weir_status_t check_variable(check_t *check, const weir_variable_t *variable)
+{
+    if (constant_was_met(&check->constants, variable))
+        return WEIR_OK;
+    for (size_t block = 0; block < variable->block_count; block++) {
+        weir_status_t status = read_block(check, variable, block);
+        if (status == WEIR_NO_MEMORY || status == WEIR_PEER_LOST)
+            return status;
+        check->blocks++;
+        check->bytes += variable->blocks[block]->bytes;
+        if (status != WEIR_OK) {
+            check->faults++;
+            say("step %" PRIu64 ", %s, block %zu: %s", check->source.step->index, variable->name,
+                block, weir_last_error());
+        }
+    }
+    return WEIR_OK;
+}
+
+static weir_status_t check_steps(check_t *check)
+{
+    source_t *source = &check->source;
+    for (weir_status_t status; (status = source_next(source)) != WEIR_END; check->steps++) {
+        if (status == WEIR_CORRUPT && source->is_file) {
+            check->faults++;
+            source_report_damage(source);
+            continue;
+        }
+        TRY(status);
+        progress_step(step_bytes(source->step));
+        for (size_t i = 0; i < source->step->variable_count; i++)
+            TRY(check_variable(check, source->step->variables[i]));
+    }
+    return WEIR_OK;
+}
+
+static weir_status_t check_location(check_t *check, const char *name)
+{
+    TRY(source_open(&check->source, name, SOURCE_FILE_AS_IT_IS));
+    progress_start(check->source.count, true);
+    TRY(check_steps(check));
+    if (check->faults)
+        return weir_fail(WEIR_CORRUPT, "%s is damaged in %" PRIu64 " place%s", check->source.label,
+                         check->faults, plural(check->faults));
+    print_line("%s: ok, %" PRIu64 " step%s, %" PRIu64 " block%s, %s", check->source.label,
+               check->steps, plural(check->steps), check->blocks, plural(check->blocks),
+               size_text(check->bytes).s);
+    return WEIR_OK;
+}
+
+static int run(const arguments_t *arguments)
+{
+    check_t check = {0};
+    int exit_status = conclude(check_location(&check, arguments->operands.items[0]));
+    name_map_free(&check.constants);
+    weir_buffer_free(&check.buffer);
+    source_close(&check.source);
+    return exit_status;
+}
+
+const command_t check_command = {
+    .name = "check",
+    .operands = "LOC",
+    .least = 1,
+    .most = 1,
+    .summary = "Read everything in a location, and name any damage",
+    .details = "In a .weir file this verifies the checksums of all data and metadata. It goes on\n"
+               "past damage, and then exits with 1.",
+    .run = run,
+};

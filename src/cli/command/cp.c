@@ -1,0 +1,255 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/compare.h"
+#include "cli/constant.h"
+#include "cli/copy.h"
+#include "cli/destination.h"
+#include "cli/interrupt.h"
+#include "cli/message.h"
+#include "cli/slab.h"
+#include "cli/source.h"
+#include "cli/text.h"
+
+typedef struct cp {
+    bool force, verbose, ranged;
+    uint64_t first, end;
+    words_t names;     /* from --var */
+    name_map_t wanted; /* each name's flag in `seen` */
+    bool *seen;
+    const char *unseen; /* one that no step has had so far */
+
+    source_t source;
+    destination_t destination;
+    copier_t copier;
+    name_map_t constants;
+    uint64_t copied, missed; /* steps */
+    double began;
+} cp_t;
+
+/* ---- --var ---- */
+
+/* Notes which of them the source's current step has, and gives one that no step has had. */
+static const char *unseen_variable(cp_t *cp, const source_t *source)
+{
+    const char *unseen = NULL;
+    for (size_t i = 0; i < cp->names.count; i++) {
+        const weir_variable_t *variable;
+        if (!cp->seen[i] && source->step)
+            cp->seen[i] =
+                weir_find_variable(source->reader, cp->names.items[i], &variable) == WEIR_OK;
+        if (!cp->seen[i] && !unseen)
+            unseen = cp->names.items[i];
+    }
+    return unseen;
+}
+
+static weir_status_t lacks(const cp_t *cp, const char *variable)
+{
+    if (cp->ranged)
+        return weir_fail(WEIR_NOT_FOUND, "%s has no variable '%s' in those steps", cp->source.label,
+                         variable);
+    return source_lacks(&cp->source, variable);
+}
+
+/* Finds a mistyped name in a file before the destination is touched. Damage, and steps that are
+ * still to be written, are left for the copy to meet. */
+static weir_status_t look_ahead(cp_t *cp)
+{
+    source_t scout;
+    weir_status_t status =
+        source_open(&scout, cp->source.resolution->text, SOURCE_FILE_AS_IT_IS | SOURCE_QUIET);
+    if (status == WEIR_OK)
+        status = source_seek(&scout, cp->first);
+    const char *unseen = NULL;
+    while (status == WEIR_OK && (unseen = unseen_variable(cp, &scout)) &&
+           scout.next_index < cp->end)
+        status = source_next(&scout);
+    bool certain = status == WEIR_OK || (status == WEIR_END && scout.writer != WRITER_LIVE);
+    source_close(&scout);
+    return unseen && certain ? lacks(cp, unseen) : WEIR_OK;
+}
+
+/* ---- Constants that a restarted writer wrote anew ---- */
+
+/* Whether a constant has the values that it had in the step before. Only a file can tell. */
+static bool is_unchanged(const source_t *source, const weir_variable_t *variable)
+{
+    source_t before = {0};
+    const weir_variable_t *old;
+    comparison_t comparison = {0};
+    bool same = source->is_file &&
+                source_open(&before, source->resolution->text, SOURCE_QUIET) == WEIR_OK &&
+                source_seek(&before, source->step->index - 1) == WEIR_OK &&
+                weir_find_variable(before.reader, variable->name, &old) == WEIR_OK;
+    comparison.readers[0] = source->reader;
+    comparison.readers[1] = before.reader;
+    same = same && compare_variables(&comparison, variable, old) == WEIR_OK &&
+           !comparison.difference[0];
+    comparison_free(&comparison);
+    source_close(&before);
+    return same;
+}
+
+/* One writer cannot write a constant twice. Mostly there is no need: it is the same mesh. */
+static weir_status_t prepare_constant(cp_t *cp, const weir_variable_t *variable)
+{
+    copier_t *copier = &cp->copier;
+    if (constant_was_met(&cp->constants, variable) ||
+        !name_map_find(&copier->written, variable->name))
+        return WEIR_OK;
+    if (is_unchanged(&cp->source, variable)) {
+        constant_was_met(&copier->constants, variable);
+        return WEIR_OK;
+    }
+    weir_status_t status = destination_restart(&cp->destination);
+    if (status == WEIR_UNSUPPORTED)
+        return weir_fail(status,
+                         "the constant %s changes at step %" PRIu64
+                         "; copy from there separately, with --steps",
+                         variable->name, cp->source.step->index);
+    copier->writer = cp->destination.writer;
+    name_map_free(&copier->written);
+    return status;
+}
+
+/* ---- Copying ---- */
+
+static weir_status_t copy_current_step(cp_t *cp)
+{
+    const weir_step_t *step = cp->source.step;
+    for (size_t i = 0; i < step->variable_count && step->variables[i]->constant; i++)
+        TRY(prepare_constant(cp, step->variables[i]));
+
+    cp->unseen = unseen_variable(cp, &cp->source);
+    if (cp->unseen && cp->copied == 0)
+        say("warning: %s has no variable '%s' so far", cp->source.label, cp->unseen);
+    progress_step(step_bytes(step));
+    TRY(copy_step(&cp->copier));
+    cp->copied++;
+    return WEIR_OK;
+}
+
+static weir_status_t no_steps(const source_t *source)
+{
+    return weir_fail(WEIR_NOT_FOUND, "%s gave no step in that range; it reached %" PRIu64,
+                     source->label, source->next_index);
+}
+
+static weir_status_t copy_steps(cp_t *cp)
+{
+    source_t *source = &cp->source;
+    weir_status_t status = source_seek(source, cp->first);
+    cp->began = seconds_now();
+    cp->copier.reader = source->reader;
+    for (uint64_t expected = cp->first; status == WEIR_OK; status = source_next(source)) {
+        cp->missed += MIN(source->step->index, cp->end) - expected;
+        if (source->step->index >= cp->end)
+            break;
+        TRY(copy_current_step(cp));
+        expected = source->next_index;
+        if (expected == cp->end)
+            break;
+    }
+    if (status != WEIR_END)
+        TRY(status);
+    if (cp->ranged && cp->copied == 0)
+        return no_steps(source);
+    return cp->unseen ? lacks(cp, cp->unseen) : WEIR_OK;
+}
+
+static void report(const cp_t *cp)
+{
+    if (cp->missed)
+        say("warning: %" PRIu64 " step%s of %s did not reach this reader", cp->missed,
+            plural(cp->missed), cp->source.label);
+    double seconds = seconds_now() - cp->began;
+    if (cp->verbose)
+        say("copied %" PRIu64 " step%s, %s, in %.3g s: %.3g GB/s", cp->copied, plural(cp->copied),
+            size_text(cp->copier.bytes).s, seconds, 1e-9 * (double)cp->copier.bytes / seconds);
+}
+
+static weir_status_t copy(cp_t *cp, const char *from, const char *to)
+{
+    source_t *source = &cp->source;
+    destination_t *destination = &cp->destination;
+    TRY(source_open(source, from, SOURCE_FOLLOW));
+    TRY(destination_check(destination, to, source->location, cp->force));
+    if (source->is_file && cp->names.count)
+        TRY(look_ahead(cp));
+
+    uint64_t end = MIN(cp->end, source->count);
+    progress_start(end - MIN(cp->first, end), true);
+    if (source->is_file && cp->ranged) {
+        weir_status_t status = source_seek(source, cp->first);
+        TRY(status == WEIR_END ? no_steps(source) : status);
+    }
+    interrupt_catch();
+    TRY(destination_open(destination));
+    cp->copier = (copier_t){.writer = destination->writer,
+                            .from_stream = !source->is_file,
+                            .readers = destination->has_stream ? &destination->readers : NULL,
+                            .wanted = cp->names.count ? &cp->wanted : NULL};
+    TRY(copy_steps(cp));
+    source_leave(source);
+    TRY(destination_finish(destination));
+    report(cp);
+    return WEIR_OK;
+}
+
+/* ---- Arguments ---- */
+
+static bool parse_range(const char *text, uint64_t *first, uint64_t *end)
+{
+    if ((*text != ':' && !take_number(&text, first)) || *text++ != ':')
+        return false;
+    return (!*text || take_number(&text, end)) && !*text && *first < *end;
+}
+
+static int run(const arguments_t *arguments)
+{
+    const char *range = flag_value(arguments, "steps");
+    cp_t cp = {.force = flag_value(arguments, "force") != NULL,
+               .verbose = flag_value(arguments, "verbose") != NULL,
+               .ranged = range != NULL,
+               .end = UINT64_MAX,
+               .names = flag_values(arguments, "var")};
+    if (range && !parse_range(range, &cp.first, &cp.end))
+        return misuse(&cp_command, "--steps takes FIRST:END, with FIRST below END, as in 0:10");
+    cp.unseen = flag_value(arguments, "var");
+    cp.seen = must(calloc(cp.names.count + 1, sizeof *cp.seen));
+    for (size_t i = 0; i < cp.names.count; i++)
+        name_map_add(&cp.wanted, cp.names.items[i], &cp.seen[i]);
+
+    weir_status_t status = copy(&cp, arguments->operands.items[0], arguments->operands.items[1]);
+    progress_stop();
+    int exit_status = conclude(status);
+    if (status != WEIR_OK && cp.copied > 0)
+        say("the copy stopped after %" PRIu64 " step%s", cp.copied, plural(cp.copied));
+    destination_free(&cp.destination);
+    source_close(&cp.source);
+    copier_free(&cp.copier);
+    name_map_free(&cp.constants);
+    name_map_free(&cp.wanted);
+    free(cp.seen);
+    return exit_status;
+}
+
+const command_t cp_command = {
+    .name = "cp",
+    .operands = "SRC DST",
+    .least = 2,
+    .most = 2,
+    .summary = "Copy steps from one location to another",
+    .details =
+        "It waits for a stream, and follows a file that is being written to its end. After a\n"
+        "failure or an interrupt, DST keeps the steps copied and is not marked finished.",
+    .flags = {{.name = "var", .value = "NAME", .help = "only this variable", .repeats = true},
+              {.name = "steps",
+               .value = "FIRST:END",
+               .help = "only these, from 0; END is excluded"},
+              {.name = "force", .help = "replace DST if it exists"},
+              {.name = "verbose", .help = "say how much was copied, and how fast"}},
+    .run = run,
+};

@@ -1,0 +1,31 @@
+/* Copies steps from a reader to a writer, block by block, with all that describes them. */
+#ifndef WEIR_CLI_COPY_H
+#define WEIR_CLI_COPY_H
+
+#include <weir/array.h>
+
+#include "cli/progress.h"
+#include "cli/support.h"
+
+typedef struct copier {
+    weir_reader_t *reader;
+    weir_writer_t *writer;
+    bool from_stream;
+    peer_t *readers;          /* of the destination, if that is a stream */
+    const name_map_t *wanted; /* the variables to copy, or NULL for all */
+
+    name_map_t constants; /* that need no copying, for constant_was_met() */
+    name_map_t written;   /* the constants that this writer wrote, and cannot write again */
+    uint64_t bytes;       /* copied so far */
+    uint64_t borrowed;    /* in this step */
+    weir_buffer_t buffer;
+} copier_t;
+
+bool copier_wants(const copier_t *copier, const char *variable);
+
+/* Copies and commits the reader's current step. After a failure the writer must be aborted. */
+weir_status_t copy_step(copier_t *copier);
+
+void copier_free(copier_t *copier);
+
+#endif

@@ -1,0 +1,120 @@
+#include "cli/destination.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cli/message.h"
+#include "cli/support.h"
+#include "cli/text.h"
+
+static bool is_stream(const weir_location_t *location)
+{
+    return strcmp(location->engine, "stream") == 0;
+}
+
+/* By identity, since hard links and bind mounts give one file several real paths. */
+static bool same_file(const char *a, const char *b)
+{
+    struct stat x, y;
+    return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+}
+
+static bool lies_within(const char *path, const char *folder)
+{
+    size_t length = strlen(folder);
+    return strncmp(path, folder, length) == 0 && path[length] == '/';
+}
+
+static bool overlaps(const weir_location_t *a, const weir_location_t *b)
+{
+    if (is_stream(a) && is_stream(b))
+        return strcmp(a->real_path, b->real_path) == 0;
+    return a->stores && b->stores &&
+           (same_file(a->path, b->path) || lies_within(a->real_path, b->real_path) ||
+            lies_within(b->real_path, a->real_path));
+}
+
+static bool is_given(const weir_location_t *location, const char *key)
+{
+    const weir_setting_t *setting = weir_find_setting(location, key);
+    return setting && setting->given;
+}
+
+static bool keeps_steps(const weir_location_t *location)
+{
+    return is_given(location, "rewind") ||
+           (is_given(location, "mode") &&
+            strcasecmp(weir_find_setting(location, "mode")->value, "append") == 0);
+}
+
+static bool exists(const weir_location_t *location)
+{
+    struct stat about;
+    return location->stores && lstat(location->path, &about) == 0;
+}
+
+weir_status_t destination_check(destination_t *destination, const char *name,
+                                const weir_location_t *source, bool force)
+{
+    *destination = (destination_t){0};
+    TRY(weir_resolve(name, WEIR_FOR_WRITER, NULL, NULL, &destination->resolution));
+    for (size_t i = 0; i < destination->resolution->location_count; i++) {
+        const weir_location_t *location = destination->resolution->locations[i];
+        if (overlaps(source, location))
+            return weir_fail(WEIR_INVALID, "%s would overwrite the source, %s; choose another name",
+                             location->label, source->label);
+        if (!force && exists(location) && !keeps_steps(location))
+            return weir_fail(WEIR_INVALID, "%s exists; add --force to replace it%s", location->path,
+                             weir_find_setting(location, "rewind") ? ", or ?mode=append" : "");
+        if (is_stream(location)) {
+            destination->has_stream = true;
+            destination->readers = (peer_t){.role = "a reader", .location = location->label};
+        }
+    }
+    return WEIR_OK;
+}
+
+weir_status_t destination_open(destination_t *destination)
+{
+    return weir_writer_open(&destination->writer, destination->resolution->text, NULL);
+}
+
+weir_status_t destination_restart(destination_t *destination)
+{
+    const weir_location_t *location = destination->resolution->locations[0];
+    if (destination->resolution->location_count > 1 || !weir_find_setting(location, "rewind") ||
+        is_given(location, "rewind") || is_given(location, "every"))
+        return weir_fail(WEIR_UNSUPPORTED, "%s cannot take a new writer", location->label);
+    weir_resolution_t *appending;
+    TRY(weir_resolve(location->text, WEIR_FOR_WRITER, "mode=append", NULL, &appending));
+    weir_writer_abort(destination->writer);
+    weir_status_t status = weir_writer_open(&destination->writer, appending->text, NULL);
+    weir_resolution_free(appending);
+    return status;
+}
+
+weir_status_t destination_finish(destination_t *destination)
+{
+    weir_counters_t counters = {.size = sizeof counters};
+    TRY(weir_writer_counters(destination->writer, &counters));
+    if (counters.dropped)
+        say("warning: %" PRIu64 " step%s dropped, since the budget was full", counters.dropped,
+            plural(counters.dropped));
+    if (counters.discarded)
+        say("warning: %" PRIu64 " step%s discarded, since no reader was attached",
+            counters.discarded, plural(counters.discarded));
+
+    progress_await(destination->has_stream ? &destination->readers : NULL);
+    weir_status_t status = weir_writer_close(destination->writer);
+    progress_await(NULL);
+    destination->writer = NULL;
+    return status;
+}
+
+void destination_free(destination_t *destination)
+{
+    if (destination->writer)
+        weir_writer_abort(destination->writer);
+    weir_resolution_free(destination->resolution);
+}

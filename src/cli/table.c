@@ -1,0 +1,43 @@
+#include "cli/table.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "cli/support.h"
+#include "cli/text.h"
+
+enum { WIDEST = 48 }; /* a longer cell pushes its own row aside, not all rows */
+
+void table_cell(table_t *table, const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    text = must(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+    va_end(arguments);
+
+    weir_buffer_text(&table->cells, text);
+    must(table->cells.failed ? NULL : table);
+    int *width = &table->widths[table->next_column];
+    *width = MAX(*width, MIN(text_width(text), WIDEST));
+    table->next_column = (table->next_column + 1) % table->columns;
+    free(text);
+}
+
+void table_print(table_t *table)
+{
+    weir_cursor_t cells = weir_cursor(table->cells.data, table->cells.size);
+    while (cells.left > 0 && !cells.failed) {
+        for (int column = 0, gap = 2; column < table->columns; column++) {
+            const char *text = weir_cursor_text(&cells);
+            if (*text) {
+                printf("%*s", gap, "");
+                put_text(stdout, text);
+                gap = 0;
+            }
+            gap += MAX(table->widths[column] - text_width(text), 0) + 2;
+        }
+        putchar('\n');
+    }
+    weir_buffer_free(&table->cells);
+}
