@@ -116,7 +116,12 @@ def test_an_array_of_strings_becomes_characters_that_read_as_the_same_strings(we
     go_round(weir)
     with netCDF4.Dataset("out.nc") as copy:
         assert copy["names"].dimensions == ("t", "x", "names_strlen")
-        assert copy["names"][:].tolist() == names
+        assert copy["names"][1].tolist() == names[1]
+        # netCDF4-python 1.6 cuts rows by characters and not bytes, which misplaces those after ø.
+        copy.set_auto_chartostring(False)
+        assert [
+            [r.tobytes().rstrip(b"\0").decode() for r in step] for step in copy["names"][:].data
+        ] == names
     assert (
         weir(
             "dump", "in.nc", "names", "--step", "1", "--start", "1,4", "--count", "1,7", "--raw"
