@@ -437,6 +437,10 @@ WEIR_API void weir_channel_resume(weir_endpoint_t *endpoint);
 WEIR_API weir_status_t weir_channel_send(weir_connection_t *connection, unsigned channel,
                                          const weir_bytes_t *parts, size_t count);
 
+/* Ends a connection whose peer has broken the protocol. Unlike weir_connection_abort(), this keeps
+ * the handle, and leads to a LOST event with `status` and the last error. */
+WEIR_API void weir_connection_drop(weir_connection_t *connection, weir_status_t status);
+
 /* The wait that sending makes for a long backlog, for a protocol to make before it locks. */
 WEIR_API void weir_connection_pace(weir_connection_t *connection);
 

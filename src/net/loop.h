@@ -1,0 +1,41 @@
+/* The event loop. It has no thread of its own: whoever holds the endpoint's lock may run a pass.
+ * Threads sleep outside the lock, on the epoll descriptor, and fetch events only under it. */
+#ifndef WEIR_NET_LOOP_H
+#define WEIR_NET_LOOP_H
+
+#include <weir/net.h>
+
+#include "base/support.h"
+#include "net/list.h"
+
+/* A descriptor in the loop. It is level-triggered, so `ready` may leave work for the next pass. */
+typedef struct watch {
+    uint32_t events; /* 0: not watched */
+    void (*ready)(struct watch *watch, uint32_t events);
+} watch_t;
+
+typedef struct loop {
+    int epoll;
+    bool dispatching; /* a pass, and so perhaps a callback, is running */
+    list_t sleepers;  /* callers asleep in weir_endpoint_wait() */
+    ARRAY_OF(int) spare_wakers;
+    unsigned failed_spins, spins_to_skip;
+    long served_at; /* without a thread: the coarse clock when sockets were last served */
+} loop_t;
+
+weir_status_t loop_open(loop_t *loop);
+void loop_close(loop_t *loop);
+
+weir_status_t loop_watch(loop_t *loop, watch_t *watch, int fd, uint32_t events);
+
+/* Serves rings, sockets and timers once. Returns whether there was anything to do. */
+bool loop_pass(weir_endpoint_t *endpoint);
+
+/* Has sleeping callers test their predicates again. */
+void loop_wake_sleepers(loop_t *loop);
+
+/* Without the lock: sleeps until `waker` (an eventfd, which this resets) or `epoll` (unless -1) is
+ * readable. Returns whether `epoll` is. */
+bool loop_sleep(int epoll, int waker, double timeout);
+
+#endif

@@ -1,0 +1,271 @@
+/* RMA, on the side that starts it. */
+#include <unistd.h>
+
+#include "net/connection.h"
+#include "net/request.h"
+#include "net/shared.h"
+
+void rma_init(rma_t *rma)
+{
+    list_init(&rma->waiting);
+    list_init(&rma->started);
+    list_init(&rma->asked);
+}
+
+void rma_drop(weir_connection_t *connection)
+{
+    rma_t *rma = &connection->rma;
+    list_t *lists[] = {&rma->waiting, &rma->started, &rma->asked};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        for (list_t *node; (node = list_pop(lists[i]));) {
+            transfer_t *transfer = CONTAINER_OF(node, transfer_t, node);
+            output_reclaim(connection, transfer);
+            transfer_free(transfer);
+        }
+    }
+}
+
+/* ---- Starting ---- */
+
+static bool is_atomic(const transfer_t *transfer)
+{
+    return transfer->type == FRAME_FETCH_ADD || transfer->type == FRAME_COMPARE_SWAP;
+}
+
+static void ask(weir_connection_t *connection, const transfer_t *transfer)
+{
+    size_t mark;
+    weir_buffer_t *body = output_begin(connection, transfer->type, &mark);
+    for (size_t i = 0; i < transfer->count; i++) {
+        const weir_piece_t *piece = &transfer->pieces[i];
+        weir_buffer_raw(body, (uint64_t[]){piece->key, piece->offset, piece->size}, WIRE_PIECE);
+    }
+    if (is_atomic(transfer))
+        weir_buffer_raw(body, transfer->operands, sizeof transfer->operands);
+    output_finish(connection, mark);
+}
+
+static bool may_start(const rma_t *rma, const transfer_t *transfer)
+{
+    return rma->started_count == 0 ||
+           (!transfer->fence && rma->started_count < WIRE_OPERATIONS_MAX &&
+            rma->started_pieces + transfer->count <= WEIR_PIECES_MAX);
+}
+
+void rma_start_waiting(weir_connection_t *connection)
+{
+    rma_t *rma = &connection->rma;
+    transfer_t *transfer;
+    while (connection->state == CONNECTION_OPEN &&
+           (transfer = LIST_HEAD_ITEM(&rma->waiting, transfer_t, node)) && may_start(rma, transfer)) {
+        list_remove(&transfer->node);
+        list_append(&rma->started, &transfer->node);
+        transfer->number = ++rma->last_started;
+        rma->started_count++;
+        rma->started_pieces += transfer->count;
+        ask(connection, transfer);
+    }
+}
+
+/* A transfer that has started stays, to keep its place among the answers, but touches no memory. */
+static void withdraw(weir_connection_t *connection, void *work)
+{
+    transfer_t *transfer = work;
+    if (transfer->number == 0) {
+        transfer_free(transfer);
+        rma_start_waiting(connection);
+        return;
+    }
+    transfer->status = WEIR_CANCELLED;
+    output_reclaim(connection, transfer);
+    output_frame(connection, FRAME_CANCEL, &transfer->number, sizeof transfer->number);
+}
+
+static weir_status_t keep_options(const weir_connection_t *connection, transfer_t *transfer,
+                                  const weir_request_options_t *given)
+{
+    weir_request_options_t options = {0};
+    adopt_options(&options, sizeof options, given);
+    transfer->fence = options.fence;
+    transfer->has_message = options.message.data != NULL;
+    if (!transfer->has_message)
+        return WEIR_OK;
+    if (options.message.size > connection->peer.event_limit)
+        return fail(WEIR_INVALID, "the completion message is too large: %s takes %s",
+                    connection->peer.name.s, size_text(connection->peer.event_limit).s);
+    weir_buffer_raw(&transfer->message, options.message.data, options.message.size);
+    return weir_buffer_status(&transfer->message);
+}
+
+/* Takes over the transfer, also on failure. */
+static weir_status_t submit(weir_connection_t *connection, transfer_t *transfer,
+                            const weir_request_options_t *options, weir_request_t **request)
+{
+    LOCKED(connection->endpoint);
+    weir_status_t status = is_atomic(transfer) ? WEIR_OK : transfer_measure(transfer);
+    if (status == WEIR_OK)
+        status = keep_options(connection, transfer, options);
+    if (status == WEIR_OK)
+        status = weir_request_start(connection, options, &transfer->request, request);
+    if (status != WEIR_OK) {
+        transfer_free(transfer);
+        return status;
+    }
+    request_on_withdrawal(connection, transfer->request, withdraw, transfer);
+    list_append(&connection->rma.waiting, &transfer->node);
+    rma_start_waiting(connection);
+    if (!connection->endpoint->loop.dispatching)
+        output_flush(connection);
+    return WEIR_OK;
+}
+
+static weir_status_t prepare(frame_type_t type, const weir_piece_t *pieces, size_t count,
+                             weir_request_t **request, transfer_t **transfer)
+{
+    if (request)
+        *request = NULL;
+    if (count > WEIR_PIECES_MAX)
+        return fail(WEIR_INVALID, "%zu pieces are too many for one request; the limit is %d", count,
+                    WEIR_PIECES_MAX);
+    TRY(transfer_create(type, count, transfer));
+    if (count > 0)
+        memcpy((*transfer)->pieces, pieces, count * sizeof *pieces);
+    return WEIR_OK;
+}
+
+weir_status_t weir_rma_read(weir_connection_t *connection, const weir_piece_t *pieces, size_t count,
+                            const weir_request_options_t *options, weir_request_t **request)
+{
+    transfer_t *transfer;
+    TRY(prepare(FRAME_READ, pieces, count, request, &transfer));
+    return submit(connection, transfer, options, request);
+}
+
+weir_status_t weir_rma_write(weir_connection_t *connection, const weir_piece_t *pieces, size_t count,
+                             const weir_request_options_t *options, weir_request_t **request)
+{
+    transfer_t *transfer;
+    TRY(prepare(FRAME_WRITE, pieces, count, request, &transfer));
+    return submit(connection, transfer, options, request);
+}
+
+weir_status_t weir_rma_fetch_add(weir_connection_t *connection, weir_region_key_t key,
+                                 uint64_t offset, uint64_t addend, uint64_t *before,
+                                 const weir_request_options_t *options, weir_request_t **request)
+{
+    transfer_t *transfer;
+    weir_piece_t word = {key, offset, NULL, sizeof(uint64_t)};
+    TRY(prepare(FRAME_FETCH_ADD, &word, 1, request, &transfer));
+    transfer->operands[0] = addend;
+    transfer->before = before;
+    return submit(connection, transfer, options, request);
+}
+
+weir_status_t weir_rma_compare_swap(weir_connection_t *connection, weir_region_key_t key,
+                                    uint64_t offset, uint64_t expected, uint64_t desired,
+                                    uint64_t *before, const weir_request_options_t *options,
+                                    weir_request_t **request)
+{
+    transfer_t *transfer;
+    weir_piece_t word = {key, offset, NULL, sizeof(uint64_t)};
+    TRY(prepare(FRAME_COMPARE_SWAP, &word, 1, request, &transfer));
+    transfer->operands[0] = expected;
+    transfer->operands[1] = desired;
+    transfer->before = before;
+    return submit(connection, transfer, options, request);
+}
+
+weir_status_t weir_map(weir_connection_t *connection, weir_region_key_t key,
+                       const weir_request_options_t *options, weir_request_t **request)
+{
+    transfer_t *transfer;
+    TRY(prepare(FRAME_MAP, &(weir_piece_t){.key = key}, 1, request, &transfer));
+    if (weir_connection_can_map(connection))
+        return submit(connection, transfer, options, request);
+    transfer_free(transfer);
+    return fail(WEIR_UNSUPPORTED, "transport '%s' cannot map a peer's memory; read it instead",
+                weir_connection_transport(connection));
+}
+
+/* ---- Data and answers ---- */
+
+static bool produce_write_data(weir_connection_t *connection)
+{
+    LIST_EACH (node, &connection->rma.started) {
+        transfer_t *transfer = CONTAINER_OF(node, transfer_t, node);
+        if (transfer->type == FRAME_WRITE && transfer_send(connection, transfer, FRAME_WRITE_DATA))
+            return true;
+    }
+    return false;
+}
+
+bool rma_produce(weir_connection_t *connection)
+{
+    rma_t *rma = &connection->rma;
+    if (rma->started_count == 0 && rma->asked_count == 0)
+        return false;
+    rma->answers_next = !rma->answers_next;
+    return (rma->answers_next && target_produce(connection)) || produce_write_data(connection) ||
+           target_produce(connection);
+}
+
+transfer_t *rma_read_sink(weir_connection_t *connection)
+{
+    transfer_t *oldest = LIST_HEAD_ITEM(&connection->rma.started, transfer_t, node);
+    return oldest && oldest->type == FRAME_READ ? oldest : NULL;
+}
+
+static void take_mapping(weir_connection_t *connection, const transfer_t *transfer, uint64_t size)
+{
+    int fd = input_take_descriptor(&connection->input);
+    void *data;
+    weir_status_t status = shared_map(fd, MAX(size, 1), false, &data);
+    if (fd >= 0)
+        close(fd);
+    if (status == WEIR_OK)
+        request_finish_mapping(connection, transfer->request, (weir_bytes_t){data, size});
+    else
+        weir_request_finish(connection, transfer->request, status, (weir_bytes_t){0});
+}
+
+static void succeed(weir_connection_t *connection, const transfer_t *transfer, uint64_t value)
+{
+    if (transfer->type == FRAME_MAP) {
+        take_mapping(connection, transfer, value);
+        return;
+    }
+    if (transfer->status != WEIR_OK)
+        return;
+    if (transfer->before)
+        *transfer->before = value;
+    weir_status_t status = WEIR_OK;
+    if (transfer->has_message)
+        status = weir_send(connection, transfer->message.data, transfer->message.size);
+    weir_request_finish(connection, transfer->request, status, (weir_bytes_t){0});
+}
+
+weir_status_t rma_done(weir_connection_t *connection, frame_t *frame)
+{
+    rma_t *rma = &connection->rma;
+    weir_status_t status = weir_cursor_u8(&frame->body);
+    uint64_t value = weir_cursor_u64(&frame->body);
+    const char *error = weir_cursor_text(&frame->body);
+    transfer_t *transfer = LIST_HEAD_ITEM(&rma->started, transfer_t, node);
+    if (frame->body.failed || !transfer ||
+        (status == WEIR_OK && transfer->status == WEIR_OK && transfer->left > 0))
+        return fail_protocol("an answer that fits no operation");
+
+    list_remove(&transfer->node);
+    rma->started_count--;
+    rma->started_pieces -= transfer->count;
+    output_reclaim(connection, transfer);
+    if (status == WEIR_OK)
+        succeed(connection, transfer, value);
+    else
+        weir_request_finish(connection, transfer->request,
+                            fail(status, "%s: %s", connection->peer.name.s, error),
+                            (weir_bytes_t){0});
+    transfer_free(transfer);
+    rma_start_waiting(connection);
+    return WEIR_OK;
+}

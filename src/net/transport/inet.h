@@ -1,0 +1,27 @@
+/* IP addresses: which to listen on, which to advertise, and their text as "HOST:PORT". */
+#ifndef WEIR_NET_TRANSPORT_INET_H
+#define WEIR_NET_TRANSPORT_INET_H
+
+#include <netinet/in.h>
+
+#include <weir/net.h>
+
+typedef union inet {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+} inet_t;
+
+socklen_t inet_size(const inet_t *address);
+void inet_set_port(inet_t *address, uint16_t port);
+bool inet_is_loopback(const inet_t *address);
+
+/* The address to bind for a `listen` setting, which may be NULL. */
+weir_status_t inet_choose(const char *listen, inet_t *address);
+
+/* Writes the routes to a bound address, separated by commas: as many as fit, for a wildcard. */
+weir_status_t inet_routes(const inet_t *bound, char *routes, size_t capacity);
+
+weir_status_t inet_parse_route(const char *route, inet_t *address);
+
+#endif

@@ -1,0 +1,169 @@
+/* Handlers, and their answers. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "rpc/rpc.h"
+
+struct weir_call {
+    rpc_t *rpc;
+    weir_connection_t *connection;
+    uint64_t id;
+    bool wants_answer; /* false for a notification */
+    bool settled;      /* answered, or handed to a deferred copy */
+    bool deferred;
+    size_t place; /* among the deferred */
+};
+
+static weir_status_t add_handler(rpc_t *rpc, const char *name, size_t length, handler_t **added)
+{
+    handler_t *handler = calloc(1, sizeof *handler + length + 1);
+    if (!handler || !ARRAY_PUSH(rpc->handlers, handler)) {
+        free(handler);
+        return fail_memory();
+    }
+    handler->length = length;
+    memcpy(handler->name, name, length + 1);
+    *added = handler;
+    return names_set(&rpc->by_name, handler->name, handler);
+}
+
+static weir_status_t set_handler(weir_endpoint_t *endpoint, const char *name, weir_handler_fn *run,
+                                 void *context)
+{
+    size_t length;
+    rpc_t *rpc;
+    TRY(rpc_check_name(name, &length));
+    TRY(rpc_of(endpoint, &rpc));
+    handler_t *handler = names_find(&rpc->by_name, name);
+    if (!handler)
+        TRY(add_handler(rpc, name, length, &handler));
+    handler->run = run;
+    handler->context = context;
+    return WEIR_OK;
+}
+
+weir_status_t weir_rpc_register(weir_endpoint_t *endpoint, const char *name,
+                                weir_handler_fn *handler, void *context)
+{
+    weir_endpoint_lock(endpoint);
+    weir_status_t status = set_handler(endpoint, name, handler, context);
+    weir_endpoint_unlock(endpoint);
+    return status;
+}
+
+static weir_status_t find_handler(rpc_t *rpc, weir_bytes_t name, const handler_t **found)
+{
+    const handler_t *handler = rpc->latest;
+    if (!handler || handler->length != name.size || memcmp(handler->name, name.data, name.size) != 0) {
+        char text[WEIR_RPC_NAME_MAX + 1];
+        *(char *)mempcpy(text, name.data, name.size) = '\0';
+        rpc->latest = handler = names_find(&rpc->by_name, text);
+    }
+    if (!handler || !handler->run)
+        return fail(WEIR_UNSUPPORTED, "%s has no handler named '%.*s'", process_text().s,
+                    (int)name.size, (const char *)name.data);
+    *found = handler;
+    return WEIR_OK;
+}
+
+void rpc_serve(rpc_t *rpc, weir_connection_t *connection, rpc_kind_t kind, uint64_t id,
+               weir_bytes_t name, weir_bytes_t arguments)
+{
+    weir_call_t call = {rpc, connection, id, .wants_answer = kind == RPC_CALL};
+    const handler_t *handler;
+    weir_status_t status = find_handler(rpc, name, &handler);
+    if (status == WEIR_OK)
+        status = handler->run(&call, arguments, handler->context);
+    if (status != WEIR_OK && !call.wants_answer)
+        log_warning("the notification '%.*s' from %s failed: %s", (int)name.size,
+                    (const char *)name.data, weir_connection_peer(connection), weir_last_error());
+    if (call.settled || !call.wants_answer)
+        return;
+    if (status == WEIR_OK)
+        weir_reply(&call, NULL, 0);
+    else
+        weir_reply_error(&call, status);
+}
+
+weir_connection_t *weir_call_connection(const weir_call_t *call)
+{
+    return call->connection;
+}
+
+weir_status_t weir_call_defer(weir_call_t *call, weir_call_t **deferred)
+{
+    *deferred = NULL;
+    if (call->settled || call->deferred)
+        return fail(WEIR_INVALID, "the call has been answered or deferred already");
+    weir_call_t *copy = malloc(sizeof *copy);
+    if (!copy || !ARRAY_PUSH(call->rpc->deferred, copy)) {
+        free(copy);
+        return fail_memory();
+    }
+    *copy = *call;
+    copy->deferred = true;
+    copy->place = call->rpc->deferred.count - 1;
+    weir_connection_retain(call->connection);
+    call->settled = true;
+    *deferred = copy;
+    return WEIR_OK;
+}
+
+static void free_deferred(weir_call_t *call)
+{
+    rpc_t *rpc = call->rpc;
+    weir_call_t *last = rpc->deferred.items[--rpc->deferred.count];
+    rpc->deferred.items[call->place] = last;
+    last->place = call->place;
+    weir_connection_release(call->connection);
+    free(call);
+}
+
+static weir_status_t send_reply(const weir_call_t *call, weir_status_t status, weir_bytes_t body)
+{
+    uint64_t header = rpc_header(RPC_REPLY, status, call->id);
+    weir_bytes_t parts[] = {{&header, sizeof header}, body};
+    return weir_channel_send(call->connection, WEIR_CHANNEL_RPC, parts, COUNT_OF(parts));
+}
+
+static weir_bytes_t error_bytes(void)
+{
+    return (weir_bytes_t){weir_last_error(), strlen(weir_last_error())};
+}
+
+/* A caller must never be left waiting: failing a reply, it gets the reason, or loses the
+ * connection. */
+static weir_status_t send_answer(const weir_call_t *call, weir_status_t status, weir_bytes_t body)
+{
+    weir_status_t sent = send_reply(call, status, body);
+    if (sent != WEIR_OK && weir_connection_status(call->connection) == WEIR_OK &&
+        send_reply(call, sent, error_bytes()) != WEIR_OK)
+        weir_connection_drop(call->connection, sent);
+    return sent;
+}
+
+static weir_status_t answer(weir_call_t *call, weir_status_t status, weir_bytes_t body)
+{
+    if (call->settled)
+        return fail(WEIR_INVALID, "the call has been answered or deferred already");
+    call->settled = true;
+    if (!call->deferred)
+        return call->wants_answer ? send_answer(call, status, body) : WEIR_OK;
+
+    weir_endpoint_t *endpoint = weir_connection_endpoint(call->connection);
+    weir_endpoint_lock(endpoint);
+    status = call->wants_answer ? send_answer(call, status, body) : WEIR_OK;
+    free_deferred(call);
+    weir_endpoint_unlock(endpoint);
+    return status;
+}
+
+weir_status_t weir_reply(weir_call_t *call, const void *data, size_t size)
+{
+    return answer(call, WEIR_OK, (weir_bytes_t){data, size});
+}
+
+void weir_reply_error(weir_call_t *call, weir_status_t status)
+{
+    answer(call, status, status == WEIR_OK ? (weir_bytes_t){0} : error_bytes());
+}
