@@ -381,18 +381,18 @@ WEIR_API void weir_unmap(weir_bytes_t mapping);
  * (no such right) or WEIR_INVALID (outside the region), and the connection goes on. After a
  * failure, the destination may hold any part of the data. */
 
-typedef struct weir_piece {
+typedef struct weir_rma_piece {
     weir_region_key_t key;
     uint64_t offset; /* in the peer's region */
     void *local;     /* any memory; it must stay valid until the request is done */
     uint64_t size;
-} weir_piece_t;
+} weir_rma_piece_t;
 
 /* The list is copied. A write is done when its bytes are in the peer's memory. */
-WEIR_API weir_status_t weir_rma_read(weir_connection_t *connection, const weir_piece_t *pieces,
+WEIR_API weir_status_t weir_rma_read(weir_connection_t *connection, const weir_rma_piece_t *pieces,
                                      size_t count, const weir_request_options_t *options,
                                      weir_request_t **request);
-WEIR_API weir_status_t weir_rma_write(weir_connection_t *connection, const weir_piece_t *pieces,
+WEIR_API weir_status_t weir_rma_write(weir_connection_t *connection, const weir_rma_piece_t *pieces,
                                       size_t count, const weir_request_options_t *options,
                                       weir_request_t **request);
 

@@ -1,9 +1,9 @@
 /* The table behind a transport. Only the author of one needs this header.
  *
  * Every connection has a stream socket, which carries the handshake and heartbeats and shows when
- * the peer dies. A transport says how to make that socket and how to move bytes through it; framing,
- * authentication, queues and RMA are the same above all of them. Entries are called with the
- * endpoint's lock held, and never block. Every descriptor is non-blocking and close-on-exec. */
+ * the peer dies. A transport says how to make that socket and how to move bytes through it;
+ * framing, authentication, queues and RMA are the same above all of them. Entries are called with
+ * the endpoint's lock held, and never block. Every descriptor is non-blocking and close-on-exec. */
 #ifndef WEIR_TRANSPORT_H
 #define WEIR_TRANSPORT_H
 
@@ -52,7 +52,8 @@ typedef struct weir_transport {
                     int descriptor);
     /* Sends part of a file without copying it. */
     ssize_t (*send_file)(weir_link_t *link, int file, uint64_t offset, size_t size);
-    /* Returns 0 at the end. Sets *descriptor only if one was sent: to -1 if it could not be taken. */
+    /* Returns 0 at the end. Sets *descriptor only if one was sent: to -1 if it could not be taken.
+     */
     ssize_t (*receive)(weir_link_t *link, void *data, size_t size, int *descriptor);
 
     /* Whether closing the socket now could lose bytes that were sent. NULL: never. */

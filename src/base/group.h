@@ -4,7 +4,7 @@
 
 #include <weir/base.h>
 
-typedef struct group {
+typedef struct ranks_group {
     weir_group_t private_copy;
     int rank;
     int ranks;

@@ -94,7 +94,8 @@ static bool read_number(const char *address, const char *key, uint64_t *number)
 weir_status_t address_identity(const char *address, identity_t *identity)
 {
     if (strlen(address) < WEIR_ADDRESS_MAX && strchr(address, '=') &&
-        read_number(address, "id", &identity->id) && read_number(address, "place", &identity->place))
+        read_number(address, "id", &identity->id) &&
+        read_number(address, "place", &identity->place))
         return WEIR_OK;
     return fail(WEIR_INVALID,
                 "'%.100s' is not an address; use the endpoint's own text, or tcp=HOST:PORT",

@@ -63,11 +63,11 @@ weir_status_t weir_channel_send(weir_connection_t *connection, unsigned channel,
     TRY(check_size(connection, channel, size));
     if (connection->ring.memory && tenant_send(connection, channel, parts, count, size))
         return WEIR_OK;
-    if (output_backlog(connection) >= connection->endpoint->options.backlog_limit)
+    if (outbox_backlog(connection) >= connection->endpoint->options.backlog_limit)
         return fail(WEIR_FULL, "%s has yet to take %s of messages; wait, or raise backlog_limit",
-                    connection->peer.name.s, size_text(output_backlog(connection)).s);
+                    connection->peer.name.s, size_text(outbox_backlog(connection)).s);
     frame_header_t header = {(uint32_t)size, FRAME_MESSAGE, (uint8_t)channel, 0};
-    output_message(connection, &header, parts, count);
+    outbox_message(connection, &header, parts, count);
     return WEIR_OK;
 }
 
@@ -79,7 +79,7 @@ weir_status_t weir_send(weir_connection_t *connection, const void *data, size_t 
 static bool has_room(void *context)
 {
     weir_connection_t *connection = context;
-    return !atomic_load_explicit(&connection->output.congested, memory_order_relaxed);
+    return !atomic_load_explicit(&connection->outbox.congested, memory_order_relaxed);
 }
 
 void weir_connection_pace(weir_connection_t *connection)
@@ -92,15 +92,16 @@ static bool is_flushed(void *context)
 {
     const weir_connection_t *connection = context;
     return !connection_is_alive(connection) ||
-           (connection->state == CONNECTION_OPEN && output_backlog(connection) == 0 &&
-            !connection->output.broken);
+           (connection->state == CONNECTION_OPEN && outbox_backlog(connection) == 0 &&
+            !connection->outbox.broken);
 }
 
 weir_status_t weir_connection_flush(weir_connection_t *connection, double timeout)
 {
     LOCKED(connection->endpoint);
     weir_connection_retain(connection);
-    weir_status_t status = weir_endpoint_wait(connection->endpoint, is_flushed, connection, timeout);
+    weir_status_t status =
+        weir_endpoint_wait(connection->endpoint, is_flushed, connection, timeout);
     if (status == WEIR_OK)
         status = connection_check(connection);
     weir_connection_release(connection);
@@ -110,7 +111,7 @@ weir_status_t weir_connection_flush(weir_connection_t *connection, double timeou
 size_t weir_connection_backlog(const weir_connection_t *connection)
 {
     LOCKED(connection->endpoint);
-    return output_backlog(connection);
+    return outbox_backlog(connection);
 }
 
 size_t weir_connection_largest_message(const weir_connection_t *connection)

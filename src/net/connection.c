@@ -17,11 +17,11 @@ static void on_socket(watch_t *watch, uint32_t events)
         status = dial_finish(connection);
     } else {
         if (events & (EPOLLOUT | EPOLLERR | EPOLLHUP)) {
-            connection->output.blocked = false;
+            connection->outbox.blocked = false;
             connection_touch(connection);
         }
         if (events != EPOLLOUT && (watch->events & EPOLLIN))
-            status = input_read(connection);
+            status = inbox_read(connection);
     }
     if (status != WEIR_OK)
         connection_fail(connection, status);
@@ -109,7 +109,7 @@ weir_status_t connection_accept(weir_endpoint_t *endpoint, const weir_transport_
 void connection_rewatch(weir_connection_t *connection)
 {
     uint32_t events = (connection_is_stalled(connection) ? 0 : EPOLLIN) |
-                      (connection->output.blocked ? EPOLLOUT : 0);
+                      (connection->outbox.blocked ? EPOLLOUT : 0);
     if (connection->state == CONNECTION_DIALLING)
         events = EPOLLOUT;
     else if (connection->state == CONNECTION_FAILING || connection->state == CONNECTION_ENDED)
@@ -131,8 +131,8 @@ void connection_hang_up(weir_connection_t *connection)
     shutdown(connection->link.socket, SHUT_WR);
     close(connection->link.socket);
     connection->link = (weir_link_t){.socket = -1};
-    input_clear(&connection->input);
-    output_clear(&connection->output);
+    inbox_clear(&connection->inbox);
+    outbox_clear(&connection->outbox);
 }
 
 /* ---- Ending ---- */
@@ -166,7 +166,7 @@ static void cease(weir_connection_t *connection, connection_state_t state, bool 
     connection->state = state;
     connection->lease.active = false;
     list_remove(&connection->stalled);
-    atomic_store(&connection->output.congested, false);
+    atomic_store(&connection->outbox.congested, false);
     rma_drop(connection);
     requests_fail(connection, from_loop);
 }
@@ -235,13 +235,13 @@ static void dismantle(weir_connection_t *connection)
 static void try_to_finish_closing(weir_connection_t *connection)
 {
     const double first_look = 1e-3;
-    if (!output_is_empty(&connection->output))
+    if (!outbox_is_empty(&connection->outbox))
         return;
-    if (connection->output.broken || !connection->transport->undelivered ||
+    if (connection->outbox.broken || !connection->transport->undelivered ||
         !connection->transport->undelivered(&connection->link)) {
         connection_end(connection);
-    } else if (!connection->output.finished) {
-        connection->output.finished = true;
+    } else if (!connection->outbox.finished) {
+        connection->outbox.finished = true;
         connection->heartbeat.period = first_look;
         timer_start(&connection->timer, first_look);
     }
@@ -256,7 +256,7 @@ void connection_settle(weir_connection_t *connection)
         return;
     }
     tenant_settle(connection);
-    output_flush(connection);
+    outbox_flush(connection);
     if (connection->state == CONNECTION_CLOSING)
         try_to_finish_closing(connection);
 }
@@ -275,7 +275,7 @@ static void give_up(weir_connection_t *connection, frame_type_t farewell, const 
         cease(connection, CONNECTION_CLOSING, false);
     }
     if (says_farewell)
-        output_frame(connection, farewell, text, strnlen(text, ERROR_TEXT_MAX));
+        outbox_frame(connection, farewell, text, strnlen(text, ERROR_TEXT_MAX));
     else
         connection_end(connection);
     if (connection->dialled && --connection->references == 0)

@@ -51,7 +51,7 @@ typedef struct input {
     frame_type_t data_type;
     bool expects_data; /* the next frame is likely to be better not read into a buffer */
     descriptors_t descriptors;
-} input_t;
+} inbox_t;
 
 typedef struct output {
     weir_buffer_t queue;
@@ -63,9 +63,9 @@ typedef struct output {
     bool blocked; /* the loop goes on when the socket is writable */
     bool broken;
     bool finished; /* all is written, and the connection closes once it is acknowledged */
-    int error; /* why, unless the peer went away */
+    int error;     /* why, unless the peer went away */
     atomic_bool congested;
-} output_t;
+} outbox_t;
 
 /* The ring that the peer writes, which this endpoint has leased to it. */
 typedef struct lease {
@@ -104,8 +104,8 @@ struct weir_connection {
     const weir_transport_t *transport;
     weir_link_t link;
     watch_t watch;
-    input_t input;
-    output_t output;
+    inbox_t inbox;
+    outbox_t outbox;
     rma_t rma;
     weir_timer_t timer;
     heartbeat_t heartbeat;
@@ -203,50 +203,51 @@ void heartbeat_start(weir_connection_t *connection);
 /* Called when the connection's timer has fired. Fails if the peer is lost. */
 weir_status_t heartbeat_check(weir_connection_t *connection);
 
-/* ---- input.c ---- */
+/* ---- inbox.c ---- */
 
-weir_status_t input_read(weir_connection_t *connection);
-void input_clear(input_t *input);
+weir_status_t inbox_read(weir_connection_t *connection);
+void inbox_clear(inbox_t *inbox);
 
 /* Leaves the connection unread until weir_channel_resume(). */
-void input_stall(weir_connection_t *connection);
-void input_resume_stalled(void *endpoint);
+void inbox_stall(weir_connection_t *connection);
+void inbox_resume_stalled(void *endpoint);
 
 /* The descriptor that came with the current frame, for the caller to close; -1 if it was lost. */
-int input_take_descriptor(input_t *input);
+int inbox_take_descriptor(inbox_t *inbox);
 
-/* ---- output.c ---- */
+/* ---- outbox.c ---- */
 
 /* These queue a frame; the next settling sends it. A failure shows as the connection's loss. */
-void output_frame(weir_connection_t *connection, frame_type_t type, const void *body, size_t size);
-/* For a body that the caller appends to the buffer, before output_finish(). */
-weir_buffer_t *output_begin(weir_connection_t *connection, frame_type_t type, size_t *mark);
-void output_finish(weir_connection_t *connection, size_t mark);
+void outbox_frame(weir_connection_t *connection, frame_type_t type, const void *body, size_t size);
+/* For a body that the caller appends to the buffer, before outbox_finish(). */
+weir_buffer_t *outbox_begin(weir_connection_t *connection, frame_type_t type, size_t *mark);
+void outbox_finish(weir_connection_t *connection, size_t mark);
 /* A frame whose body stays where it is until it has been sent. There can be one at a time. */
-void output_lend(weir_connection_t *connection, frame_type_t type, const span_t *body);
+void outbox_lend(weir_connection_t *connection, frame_type_t type, const span_t *body);
 /* Takes over `fd`, which arrives no later than the next frame. */
-void output_descriptor(weir_connection_t *connection, int fd);
+void outbox_descriptor(weir_connection_t *connection, int fd);
 
 /* Sends a message frame now or, in a callback, with the others of this pass. */
-void output_message(weir_connection_t *connection, const frame_header_t *header,
+void outbox_message(weir_connection_t *connection, const frame_header_t *header,
                     const weir_bytes_t *parts, size_t count);
 
 /* Copies what is left of a lent body if it is `owner`'s, who may then free it. */
-void output_reclaim(weir_connection_t *connection, const void *owner);
+void outbox_reclaim(weir_connection_t *connection, const void *owner);
 
 /* Writes until the socket is full, or for a few MiB. */
-void output_flush(weir_connection_t *connection);
+void outbox_flush(weir_connection_t *connection);
 
 /* Queues the frames that were sent before the connection opened. */
-void output_open(weir_connection_t *connection);
+void outbox_open(weir_connection_t *connection);
 
-size_t output_backlog(const weir_connection_t *connection);
-bool output_is_empty(const output_t *output);
-void output_clear(output_t *output);
+size_t outbox_backlog(const weir_connection_t *connection);
+bool outbox_is_empty(const outbox_t *outbox);
+void outbox_clear(outbox_t *outbox);
 
 /* ---- channel.c ---- */
 
-weir_status_t channel_deliver(weir_connection_t *connection, unsigned channel, weir_bytes_t message);
+weir_status_t channel_deliver(weir_connection_t *connection, unsigned channel,
+                              weir_bytes_t message);
 
 /* ---- lease.c: rings, as their consumer ---- */
 

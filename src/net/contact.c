@@ -48,7 +48,8 @@ static weir_status_t write_contact(const weir_endpoint_t *endpoint, int fd, cons
         (fchown(fd, (uid_t)-1, endpoint->contact_group) != 0 || fchmod(fd, 0640) != 0))
         return fail_errno("cannot share '%s' with the contact group", path);
     char text[CONTACT_MAX];
-    return io_write_at(fd, text, contact_encode(endpoint->address, &endpoint->secret, text), 0, path);
+    return io_write_at(fd, text, contact_encode(endpoint->address, &endpoint->secret, text), 0,
+                       path);
 }
 
 weir_status_t weir_contact_publish(weir_endpoint_t *endpoint, const char *path)
@@ -75,7 +76,8 @@ static weir_status_t read_text(const char *path, char *text)
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     ssize_t size = fd < 0 ? -1 : read(fd, text, CONTACT_MAX - 1);
     bool replaced = size < 0 && errno == ESTALE;
-    weir_status_t status = size < 0 ? fail_errno("cannot read the contact file '%s'", path) : WEIR_OK;
+    weir_status_t status =
+        size < 0 ? fail_errno("cannot read the contact file '%s'", path) : WEIR_OK;
     if (fd >= 0)
         close(fd);
     text[MAX(size, 0)] = '\0';

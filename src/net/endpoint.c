@@ -64,7 +64,7 @@ static weir_status_t start(weir_endpoint_t *endpoint)
     TRY(identity_make(&endpoint->identity));
     TRY(loop_open(&endpoint->loop));
     TRY(timers_open(endpoint));
-    TRY(timer_init(&endpoint->resume, endpoint, input_resume_stalled, endpoint));
+    TRY(timer_init(&endpoint->resume, endpoint, inbox_resume_stalled, endpoint));
     TRY(events_open(endpoint));
     if (endpoint->options.listening)
         TRY(listeners_open(endpoint));
@@ -99,8 +99,9 @@ weir_status_t weir_endpoint_open(weir_endpoint_t **opened, const weir_endpoint_o
     adopt_options(&endpoint->options, sizeof endpoint->options, options);
     endpoint->loop.epoll = endpoint->timers.fd = -1;
     endpoint->contact_group = (gid_t)-1;
-    list_t *lists[] = {&endpoint->connections,    &endpoint->touched,       &endpoint->stalled,
-                       &endpoint->spare_requests, &endpoint->loop.sleepers, &endpoint->timers.created};
+    list_t *lists[] = {&endpoint->connections,   &endpoint->touched,
+                       &endpoint->stalled,       &endpoint->spare_requests,
+                       &endpoint->loop.sleepers, &endpoint->timers.created};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         list_init(lists[i]);
 

@@ -106,7 +106,8 @@ weir_status_t events_open(weir_endpoint_t *endpoint)
     return weir_channel_open(endpoint, WEIR_CHANNEL_EVENTS, &table, endpoint);
 }
 
-/* Resuming costs system calls, so it waits until there is room for a batch or nothing else to do. */
+/* Resuming costs system calls, so it waits until there is room for a batch or nothing else to do.
+ */
 static void resume_senders_if_due(weir_endpoint_t *endpoint)
 {
     event_queue_t *queue = &endpoint->events;

@@ -20,14 +20,14 @@ weir_status_t handshake_start(weir_connection_t *connection, int socket)
     TRY(io_random(handshake->own_nonce, NONCE_SIZE));
 
     size_t mark;
-    weir_buffer_t *hello = output_begin(connection, FRAME_HELLO, &mark);
+    weir_buffer_t *hello = outbox_begin(connection, FRAME_HELLO, &mark);
     weir_buffer_u32(hello, WIRE_MAGIC);
     weir_buffer_u32(hello, WIRE_VERSION);
     weir_buffer_u64(hello, handshake->listener.id);
     weir_buffer_raw(hello, handshake->own_nonce, NONCE_SIZE);
-    output_finish(connection, mark);
+    outbox_finish(connection, mark);
     heartbeat_start(connection);
-    output_flush(connection); /* now, so that a peer that is refused can tell why */
+    outbox_flush(connection); /* now, so that a peer that is refused can tell why */
     return WEIR_OK;
 }
 
@@ -82,8 +82,8 @@ weir_status_t handshake_hello(weir_connection_t *connection, frame_t *frame)
     unsigned char proof[PROOF_SIZE];
     TRY(make_proof(connection, connection->dialled, proof));
     connection->state = CONNECTION_AWAITING_PROOF;
-    output_frame(connection, FRAME_PROOF, proof, sizeof proof);
-    output_flush(connection);
+    outbox_frame(connection, FRAME_PROOF, proof, sizeof proof);
+    outbox_flush(connection);
     return WEIR_OK;
 }
 
@@ -91,13 +91,13 @@ static void introduce(weir_connection_t *connection, frame_type_t type, weir_byt
 {
     const weir_endpoint_t *endpoint = connection->endpoint;
     size_t mark;
-    weir_buffer_t *body = output_begin(connection, type, &mark);
+    weir_buffer_t *body = outbox_begin(connection, type, &mark);
     weir_buffer_f64(body, endpoint->options.timeout);
     weir_buffer_u64(body, endpoint->options.message_limit);
     weir_buffer_u64(body, events_largest_message(endpoint));
     weir_buffer_text(body, process_text().s);
     weir_buffer_bytes(body, greeting.data, greeting.size);
-    output_finish(connection, mark);
+    outbox_finish(connection, mark);
 }
 
 weir_status_t handshake_proof(weir_connection_t *connection, frame_t *frame)
@@ -124,7 +124,7 @@ static void open_connection(weir_connection_t *connection)
         introduce(connection, FRAME_ACCEPT, (weir_bytes_t){0});
     connection->state = CONNECTION_OPEN;
     connection->announced = true;
-    output_open(connection);
+    outbox_open(connection);
     handshake_free(connection);
     heartbeat_start(connection);
     rma_start_waiting(connection);

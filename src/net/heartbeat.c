@@ -62,8 +62,8 @@ static void beat(weir_connection_t *connection)
     if (heartbeat->since_sent + heartbeat->period <= beat_interval(connection))
         return;
     heartbeat->since_sent = 0;
-    if (connection_is_alive(connection) && output_is_empty(&connection->output))
-        output_frame(connection, FRAME_HEARTBEAT, NULL, 0);
+    if (connection_is_alive(connection) && outbox_is_empty(&connection->outbox))
+        outbox_frame(connection, FRAME_HEARTBEAT, NULL, 0);
 }
 
 weir_status_t heartbeat_check(weir_connection_t *connection)
@@ -77,6 +77,6 @@ weir_status_t heartbeat_check(weir_connection_t *connection)
                     patience(connection));
     beat(connection);
     /* A closing connection looks for its acknowledgement often at first. */
-    schedule(connection, connection->output.finished ? 2 * heartbeat->period : INFINITY);
+    schedule(connection, connection->outbox.finished ? 2 * heartbeat->period : INFINITY);
     return WEIR_OK;
 }

@@ -49,7 +49,7 @@ bool leases_poll(weir_endpoint_t *endpoint)
         found = true;
         weir_status_t status = deliver_records(connection, RECORDS_A_POLL);
         if (status == WEIR_BUSY)
-            input_stall(connection);
+            inbox_stall(connection);
         else if (status != WEIR_OK)
             connection_fail(connection, status);
     }
@@ -78,8 +78,8 @@ static void offer(weir_connection_t *connection)
     }
     endpoint->leases.items[endpoint->leases.count++] = connection;
     lease->seen_at = clock_now();
-    output_descriptor(connection, fd);
-    output_frame(connection, FRAME_RING_OFFER, NULL, 0);
+    outbox_descriptor(connection, fd);
+    outbox_frame(connection, FRAME_RING_OFFER, NULL, 0);
 }
 
 static void recall_an_idle_ring(weir_endpoint_t *endpoint)
@@ -94,7 +94,7 @@ static void recall_an_idle_ring(weir_endpoint_t *endpoint)
         } else if (!lease->recalled && now - lease->seen_at > IDLE &&
                    tenant->state == CONNECTION_OPEN) {
             lease->recalled = true;
-            output_frame(tenant, FRAME_RING_RECALL, NULL, 0);
+            outbox_frame(tenant, FRAME_RING_RECALL, NULL, 0);
             return;
         }
     }
@@ -109,7 +109,8 @@ void lease_consider(weir_connection_t *connection)
         connection->state != CONNECTION_OPEN)
         return;
     /* Each lost ring raises the bar, so that peers that take turns do not trade rings forever. */
-    if (++lease->socket_messages < (unsigned)MESSAGES_FOR_A_RING << MIN(lease->returns, MOST_DOUBLINGS))
+    if (++lease->socket_messages < (unsigned)MESSAGES_FOR_A_RING
+                                       << MIN(lease->returns, MOST_DOUBLINGS))
         return;
     lease->socket_messages = 0;
     if (endpoint->leases.count < endpoint->options.rings)

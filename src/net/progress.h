@@ -12,7 +12,8 @@ typedef struct progress {
     int waker;
     bool running;
     bool parked; /* asleep with no time limit */
-    /* Callers write these under the lock; the thread reads them without, so as not to stall them. */
+    /* Callers write these under the lock; the thread reads them without, so as not to stall them.
+     */
     atomic_bool stopping;
     atomic_bool polled; /* a caller has polled the rings since the thread last looked */
     atomic_int waiters; /* callers that are running the loop */

@@ -88,8 +88,8 @@ weir_status_t weir_region_register(weir_endpoint_t *endpoint, void *data, size_t
     *region = NULL;
     if (!data && size > 0)
         return fail(WEIR_INVALID, "cannot register memory at NULL");
-    return create(&(weir_region_t){endpoint, .rights = rights, .data = data, .size = size, .fd = -1},
-                  region);
+    return create(
+        &(weir_region_t){endpoint, .rights = rights, .data = data, .size = size, .fd = -1}, region);
 }
 
 weir_status_t weir_region_register_file(weir_endpoint_t *endpoint, int fd, weir_region_t **region)
@@ -148,7 +148,7 @@ static void withdraw(weir_region_t *region)
     weir_endpoint_t *endpoint = region->endpoint;
     LOCKED(endpoint);
     LIST_EACH (node, &endpoint->connections)
-        output_reclaim(CONTAINER_OF(node, weir_connection_t, node), region);
+        outbox_reclaim(CONTAINER_OF(node, weir_connection_t, node), region);
     endpoint->regions.items[region->key % SLOTS] = NULL;
     endpoint->vacant_regions.items[endpoint->vacant_regions.count++] = region->key % SLOTS;
 }
@@ -177,7 +177,7 @@ weir_region_t *region_find(const weir_endpoint_t *endpoint, weir_region_key_t ke
     return region && region->key == key ? region : NULL;
 }
 
-weir_status_t region_grant(const weir_endpoint_t *endpoint, const weir_piece_t *piece,
+weir_status_t region_grant(const weir_endpoint_t *endpoint, const weir_rma_piece_t *piece,
                            unsigned right, weir_region_t **granted)
 {
     weir_region_t *region = region_find(endpoint, piece->key);

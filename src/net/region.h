@@ -18,7 +18,7 @@ struct weir_region {
 weir_region_t *region_find(const weir_endpoint_t *endpoint, weir_region_key_t key);
 
 /* Finds the region of a peer's piece, and checks the right and the bounds. */
-weir_status_t region_grant(const weir_endpoint_t *endpoint, const weir_piece_t *piece,
+weir_status_t region_grant(const weir_endpoint_t *endpoint, const weir_rma_piece_t *piece,
                            unsigned right, weir_region_t **region);
 
 void regions_free(weir_endpoint_t *endpoint);

@@ -158,7 +158,8 @@ static weir_request_t *find(const weir_connection_t *connection, uint64_t id)
     return request->id == id && request->connection == connection ? request : NULL;
 }
 
-void request_on_withdrawal(weir_connection_t *connection, uint64_t id, withdraw_fn *hook, void *work)
+void request_on_withdrawal(weir_connection_t *connection, uint64_t id, withdraw_fn *hook,
+                           void *work)
 {
     weir_request_t *request = find(connection, id);
     if (request) {

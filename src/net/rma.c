@@ -19,7 +19,7 @@ void rma_drop(weir_connection_t *connection)
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         for (list_t *node; (node = list_pop(lists[i]));) {
             transfer_t *transfer = CONTAINER_OF(node, transfer_t, node);
-            output_reclaim(connection, transfer);
+            outbox_reclaim(connection, transfer);
             transfer_free(transfer);
         }
     }
@@ -35,14 +35,14 @@ static bool is_atomic(const transfer_t *transfer)
 static void ask(weir_connection_t *connection, const transfer_t *transfer)
 {
     size_t mark;
-    weir_buffer_t *body = output_begin(connection, transfer->type, &mark);
+    weir_buffer_t *body = outbox_begin(connection, transfer->type, &mark);
     for (size_t i = 0; i < transfer->count; i++) {
-        const weir_piece_t *piece = &transfer->pieces[i];
+        const weir_rma_piece_t *piece = &transfer->pieces[i];
         weir_buffer_raw(body, (uint64_t[]){piece->key, piece->offset, piece->size}, WIRE_PIECE);
     }
     if (is_atomic(transfer))
         weir_buffer_raw(body, transfer->operands, sizeof transfer->operands);
-    output_finish(connection, mark);
+    outbox_finish(connection, mark);
 }
 
 static bool may_start(const rma_t *rma, const transfer_t *transfer)
@@ -57,7 +57,8 @@ void rma_start_waiting(weir_connection_t *connection)
     rma_t *rma = &connection->rma;
     transfer_t *transfer;
     while (connection->state == CONNECTION_OPEN &&
-           (transfer = LIST_HEAD_ITEM(&rma->waiting, transfer_t, node)) && may_start(rma, transfer)) {
+           (transfer = LIST_HEAD_ITEM(&rma->waiting, transfer_t, node)) &&
+           may_start(rma, transfer)) {
         list_remove(&transfer->node);
         list_append(&rma->started, &transfer->node);
         transfer->number = ++rma->last_started;
@@ -77,8 +78,8 @@ static void withdraw(weir_connection_t *connection, void *work)
         return;
     }
     transfer->status = WEIR_CANCELLED;
-    output_reclaim(connection, transfer);
-    output_frame(connection, FRAME_CANCEL, &transfer->number, sizeof transfer->number);
+    outbox_reclaim(connection, transfer);
+    outbox_frame(connection, FRAME_CANCEL, &transfer->number, sizeof transfer->number);
 }
 
 static weir_status_t keep_options(const weir_connection_t *connection, transfer_t *transfer,
@@ -115,11 +116,11 @@ static weir_status_t submit(weir_connection_t *connection, transfer_t *transfer,
     list_append(&connection->rma.waiting, &transfer->node);
     rma_start_waiting(connection);
     if (!connection->endpoint->loop.dispatching)
-        output_flush(connection);
+        outbox_flush(connection);
     return WEIR_OK;
 }
 
-static weir_status_t prepare(frame_type_t type, const weir_piece_t *pieces, size_t count,
+static weir_status_t prepare(frame_type_t type, const weir_rma_piece_t *pieces, size_t count,
                              weir_request_t **request, transfer_t **transfer)
 {
     if (request)
@@ -133,16 +134,18 @@ static weir_status_t prepare(frame_type_t type, const weir_piece_t *pieces, size
     return WEIR_OK;
 }
 
-weir_status_t weir_rma_read(weir_connection_t *connection, const weir_piece_t *pieces, size_t count,
-                            const weir_request_options_t *options, weir_request_t **request)
+weir_status_t weir_rma_read(weir_connection_t *connection, const weir_rma_piece_t *pieces,
+                            size_t count, const weir_request_options_t *options,
+                            weir_request_t **request)
 {
     transfer_t *transfer;
     TRY(prepare(FRAME_READ, pieces, count, request, &transfer));
     return submit(connection, transfer, options, request);
 }
 
-weir_status_t weir_rma_write(weir_connection_t *connection, const weir_piece_t *pieces, size_t count,
-                             const weir_request_options_t *options, weir_request_t **request)
+weir_status_t weir_rma_write(weir_connection_t *connection, const weir_rma_piece_t *pieces,
+                             size_t count, const weir_request_options_t *options,
+                             weir_request_t **request)
 {
     transfer_t *transfer;
     TRY(prepare(FRAME_WRITE, pieces, count, request, &transfer));
@@ -154,7 +157,7 @@ weir_status_t weir_rma_fetch_add(weir_connection_t *connection, weir_region_key_
                                  const weir_request_options_t *options, weir_request_t **request)
 {
     transfer_t *transfer;
-    weir_piece_t word = {key, offset, NULL, sizeof(uint64_t)};
+    weir_rma_piece_t word = {key, offset, NULL, sizeof(uint64_t)};
     TRY(prepare(FRAME_FETCH_ADD, &word, 1, request, &transfer));
     transfer->operands[0] = addend;
     transfer->before = before;
@@ -167,7 +170,7 @@ weir_status_t weir_rma_compare_swap(weir_connection_t *connection, weir_region_k
                                     weir_request_t **request)
 {
     transfer_t *transfer;
-    weir_piece_t word = {key, offset, NULL, sizeof(uint64_t)};
+    weir_rma_piece_t word = {key, offset, NULL, sizeof(uint64_t)};
     TRY(prepare(FRAME_COMPARE_SWAP, &word, 1, request, &transfer));
     transfer->operands[0] = expected;
     transfer->operands[1] = desired;
@@ -179,7 +182,7 @@ weir_status_t weir_map(weir_connection_t *connection, weir_region_key_t key,
                        const weir_request_options_t *options, weir_request_t **request)
 {
     transfer_t *transfer;
-    TRY(prepare(FRAME_MAP, &(weir_piece_t){.key = key}, 1, request, &transfer));
+    TRY(prepare(FRAME_MAP, &(weir_rma_piece_t){.key = key}, 1, request, &transfer));
     if (weir_connection_can_map(connection))
         return submit(connection, transfer, options, request);
     transfer_free(transfer);
@@ -217,7 +220,7 @@ transfer_t *rma_read_sink(weir_connection_t *connection)
 
 static void take_mapping(weir_connection_t *connection, const transfer_t *transfer, uint64_t size)
 {
-    int fd = input_take_descriptor(&connection->input);
+    int fd = inbox_take_descriptor(&connection->inbox);
     void *data;
     weir_status_t status = shared_map(fd, MAX(size, 1), false, &data);
     if (fd >= 0)
@@ -258,7 +261,7 @@ weir_status_t rma_done(weir_connection_t *connection, frame_t *frame)
     list_remove(&transfer->node);
     rma->started_count--;
     rma->started_pieces -= transfer->count;
-    output_reclaim(connection, transfer);
+    outbox_reclaim(connection, transfer);
     if (status == WEIR_OK)
         succeed(connection, transfer, value);
     else

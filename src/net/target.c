@@ -21,8 +21,8 @@ static weir_status_t admit(weir_connection_t *connection, frame_t *frame, size_t
     connection_touch(connection);
 
     for (size_t i = 0; i < count; i++) {
-        weir_piece_t *piece = &transfer->pieces[i];
-        *piece = (weir_piece_t){.key = weir_cursor_u64(&frame->body)};
+        weir_rma_piece_t *piece = &transfer->pieces[i];
+        *piece = (weir_rma_piece_t){.key = weir_cursor_u64(&frame->body)};
         piece->offset = weir_cursor_u64(&frame->body);
         piece->size = weir_cursor_u64(&frame->body);
     }
@@ -46,7 +46,8 @@ weir_status_t target_transfer(weir_connection_t *connection, frame_t *frame)
 
 static weir_status_t apply_atomic(const weir_endpoint_t *endpoint, transfer_t *transfer)
 {
-    weir_piece_t word = {transfer->pieces[0].key, transfer->pieces[0].offset, NULL, sizeof(uint64_t)};
+    weir_rma_piece_t word = {transfer->pieces[0].key, transfer->pieces[0].offset, NULL,
+                             sizeof(uint64_t)};
     weir_region_t *region;
     TRY(region_grant(endpoint, &word, WEIR_REMOTE_ATOMIC, &region));
     if ((uintptr_t)(region->data + word.offset) % sizeof(uint64_t) != 0)
@@ -107,13 +108,13 @@ transfer_t *target_write_sink(weir_connection_t *connection)
 static weir_status_t pass_region(weir_connection_t *connection, transfer_t *transfer)
 {
     weir_region_t *region;
-    TRY(region_grant(connection->endpoint, &(weir_piece_t){.key = transfer->pieces[0].key},
+    TRY(region_grant(connection->endpoint, &(weir_rma_piece_t){.key = transfer->pieces[0].key},
                      WEIR_REMOTE_READ, &region));
     if (!region->allocated)
         return fail(WEIR_UNSUPPORTED, "only a region that Weir allocated can be mapped");
     int fd;
     TRY(shared_reopen_read_only(region->fd, &fd));
-    output_descriptor(connection, fd);
+    outbox_descriptor(connection, fd);
     transfer->operands[0] = region->size;
     return WEIR_OK;
 }
@@ -123,11 +124,11 @@ static void answer(weir_connection_t *connection, transfer_t *transfer)
     if (transfer->type == FRAME_MAP && transfer->status == WEIR_OK)
         transfer_fail(transfer, pass_region(connection, transfer));
     size_t mark;
-    weir_buffer_t *body = output_begin(connection, FRAME_DONE, &mark);
+    weir_buffer_t *body = outbox_begin(connection, FRAME_DONE, &mark);
     weir_buffer_u8(body, (uint8_t)transfer->status);
     weir_buffer_u64(body, transfer->operands[0]);
     weir_buffer_text(body, transfer->error ? transfer->error : "");
-    output_finish(connection, mark);
+    outbox_finish(connection, mark);
     connection->rma.asked_count--;
     connection->rma.asked_pieces -= transfer->count;
     transfer_free(transfer);

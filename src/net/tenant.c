@@ -10,17 +10,17 @@ static void ring_doorbell_if_wanted(weir_connection_t *connection)
 {
     if (!ring_take_doorbell(&connection->ring))
         return;
-    output_frame(connection, FRAME_DOORBELL, NULL, 0);
-    output_flush(connection);
+    outbox_frame(connection, FRAME_DOORBELL, NULL, 0);
+    outbox_flush(connection);
 }
 
 static bool try_to_start(weir_connection_t *connection)
 {
-    if (!output_is_empty(&connection->output) || !ring_is_half_empty(&connection->ring))
+    if (!outbox_is_empty(&connection->outbox) || !ring_is_half_empty(&connection->ring))
         return false;
     connection->ring_active = true;
-    output_frame(connection, FRAME_RING_START, NULL, 0);
-    output_flush(connection);
+    outbox_frame(connection, FRAME_RING_START, NULL, 0);
+    outbox_flush(connection);
     return true;
 }
 
@@ -56,7 +56,7 @@ static void give_back(weir_connection_t *connection)
 {
     ring_detach(&connection->ring);
     connection->ring_active = connection->ring_written = false;
-    output_frame(connection, FRAME_RING_RETURN, NULL, 0);
+    outbox_frame(connection, FRAME_RING_RETURN, NULL, 0);
 }
 
 weir_status_t tenant_offered(weir_connection_t *connection, frame_t *frame)
@@ -64,7 +64,7 @@ weir_status_t tenant_offered(weir_connection_t *connection, frame_t *frame)
     (void)frame;
     if (connection->ring.memory || !connection->transport->shares_memory)
         return fail_protocol("a ring out of turn");
-    int fd = input_take_descriptor(&connection->input);
+    int fd = inbox_take_descriptor(&connection->inbox);
     if (ring_attach(&connection->ring, fd) != WEIR_OK) {
         log_info("messages to %s stay on its socket: %s", connection->peer.name.s,
                  weir_last_error());

@@ -51,7 +51,7 @@ span_t transfer_span(const weir_endpoint_t *endpoint, transfer_t *transfer)
         return (span_t){0};
     while (transfer->pieces[transfer->index].size == 0)
         transfer->index++;
-    const weir_piece_t *piece = &transfer->pieces[transfer->index];
+    const weir_rma_piece_t *piece = &transfer->pieces[transfer->index];
     if (!transfer->at_target)
         return (span_t){piece->local, -1, 0, piece->size, transfer};
 
@@ -66,7 +66,7 @@ span_t transfer_span(const weir_endpoint_t *endpoint, transfer_t *transfer)
 
 void transfer_advance(transfer_t *transfer, uint64_t size)
 {
-    weir_piece_t *piece = &transfer->pieces[transfer->index];
+    weir_rma_piece_t *piece = &transfer->pieces[transfer->index];
     if (!transfer->at_target)
         piece->local = (char *)piece->local + size;
     piece->offset += size;
@@ -106,10 +106,11 @@ weir_status_t span_copy(const span_t *span, void *to)
 static void gather(weir_connection_t *connection, transfer_t *transfer, frame_type_t type)
 {
     size_t mark;
-    weir_buffer_t *frame = output_begin(connection, type, &mark);
+    weir_buffer_t *frame = outbox_begin(connection, type, &mark);
     while (frame->size - mark < GATHER_MAX) {
         span_t span = transfer_span(connection->endpoint, transfer);
-        void *space = span.size > 0 && span.size < LEND_MIN ? weir_buffer_extend(frame, span.size) : NULL;
+        void *space =
+            span.size > 0 && span.size < LEND_MIN ? weir_buffer_extend(frame, span.size) : NULL;
         if (!space)
             break;
         transfer_fail(transfer, span_copy(&span, space));
@@ -118,7 +119,7 @@ static void gather(weir_connection_t *connection, transfer_t *transfer, frame_ty
         else
             frame->size -= span.size;
     }
-    output_finish(connection, mark);
+    outbox_finish(connection, mark);
 }
 
 bool transfer_send(weir_connection_t *connection, transfer_t *transfer, frame_type_t type)
@@ -126,7 +127,7 @@ bool transfer_send(weir_connection_t *connection, transfer_t *transfer, frame_ty
     span_t span = transfer_span(connection->endpoint, transfer);
     if (span.size >= LEND_MIN) {
         span.size = MIN(span.size, LEND_MAX);
-        output_lend(connection, type, &span);
+        outbox_lend(connection, type, &span);
         transfer_advance(transfer, span.size);
     } else if (span.size > 0) {
         gather(connection, transfer, type);

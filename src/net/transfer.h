@@ -35,7 +35,7 @@ typedef struct transfer {
 
     uint64_t left; /* bytes, from the current piece on */
     size_t index, count;
-    weir_piece_t pieces[]; /* used up as the transfer goes */
+    weir_rma_piece_t pieces[]; /* used up as the transfer goes */
 } transfer_t;
 
 typedef struct rma {

@@ -43,7 +43,8 @@ weir_status_t weir_rpc_start(weir_connection_t *connection, const char *name, co
     weir_endpoint_t *endpoint = weir_connection_endpoint(connection);
     weir_connection_pace(connection);
     weir_endpoint_lock(endpoint);
-    weir_status_t status = start(connection, name, (weir_bytes_t){arguments, size}, options, request);
+    weir_status_t status =
+        start(connection, name, (weir_bytes_t){arguments, size}, options, request);
     if (status != WEIR_OK && request)
         *request = NULL;
     weir_endpoint_unlock(endpoint);

@@ -54,7 +54,8 @@ weir_status_t weir_rpc_register(weir_endpoint_t *endpoint, const char *name,
 static weir_status_t find_handler(rpc_t *rpc, weir_bytes_t name, const handler_t **found)
 {
     const handler_t *handler = rpc->latest;
-    if (!handler || handler->length != name.size || memcmp(handler->name, name.data, name.size) != 0) {
+    if (!handler || handler->length != name.size ||
+        memcmp(handler->name, name.data, name.size) != 0) {
         char text[WEIR_RPC_NAME_MAX + 1];
         *(char *)mempcpy(text, name.data, name.size) = '\0';
         rpc->latest = handler = names_find(&rpc->by_name, text);

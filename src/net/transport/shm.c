@@ -39,7 +39,8 @@ static weir_status_t shm_listen(const weir_endpoint_options_t *options, int *lis
     struct sockaddr_un address;
     socklen_t size = abstract_address(routes, &address);
     TRY(socket_open(AF_UNIX, listener));
-    if (bind(*listener, (struct sockaddr *)&address, size) == 0 && listen(*listener, SOMAXCONN) == 0)
+    if (bind(*listener, (struct sockaddr *)&address, size) == 0 &&
+        listen(*listener, SOMAXCONN) == 0)
         return WEIR_OK;
     weir_status_t status = fail_errno("cannot listen for local peers");
     close(*listener);

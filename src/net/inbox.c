@@ -107,27 +107,27 @@ static weir_status_t start_data(weir_connection_t *connection, const frame_heade
     const transfer_t *sink = data_sink(connection, header->type);
     if (!sink || header->size > sink->left)
         return fail_protocol("data that nobody asked for");
-    connection->input.data_type = header->type;
-    connection->input.data_left = header->size;
-    connection->input.expects_data = header->size >= RECEIVE_BUFFER * 4;
+    connection->inbox.data_type = header->type;
+    connection->inbox.data_left = header->size;
+    connection->inbox.expects_data = header->size >= RECEIVE_BUFFER * 4;
     return WEIR_OK;
 }
 
 /* `size` bytes of a data frame have been put in place. */
 static void count_data(weir_connection_t *connection, size_t size)
 {
-    connection->input.data_left -= size;
-    if (connection->input.data_type == FRAME_WRITE_DATA)
+    connection->inbox.data_left -= size;
+    if (connection->inbox.data_type == FRAME_WRITE_DATA)
         connection_touch(connection); /* the write may be ready for its answer */
 }
 
 /* Handles a whole frame or some data, if there is either, and moves `bytes` past it. */
 static weir_status_t handle_next(weir_connection_t *connection, weir_cursor_t *bytes)
 {
-    input_t *input = &connection->input;
-    if (input->data_left > 0) {
-        size_t size = MIN(input->data_left, bytes->left);
-        transfer_scatter(connection->endpoint, data_sink(connection, input->data_type),
+    inbox_t *inbox = &connection->inbox;
+    if (inbox->data_left > 0) {
+        size_t size = MIN(inbox->data_left, bytes->left);
+        transfer_scatter(connection->endpoint, data_sink(connection, inbox->data_type),
                          weir_cursor_raw(bytes, size), size);
         count_data(connection, size);
         return WEIR_OK;
@@ -152,7 +152,7 @@ static weir_status_t handle_next(weir_connection_t *connection, weir_cursor_t *b
 /* Handles what it can of some bytes, and keeps the rest, which they may be already. */
 static weir_status_t handle_bytes(weir_connection_t *connection, const void *data, size_t size)
 {
-    weir_buffer_t *rest = &connection->input.rest;
+    weir_buffer_t *rest = &connection->inbox.rest;
     weir_cursor_t bytes = weir_cursor(data, size);
     weir_status_t status = WEIR_OK;
     for (size_t before = 0; status == WEIR_OK && bytes.left > 0 && bytes.left != before;) {
@@ -177,7 +177,7 @@ static weir_status_t handle_bytes(weir_connection_t *connection, const void *dat
 static weir_status_t on_end(weir_connection_t *connection, int code)
 {
     TRY(lease_drain(connection));
-    errno = connection->output.error ? connection->output.error : code;
+    errno = connection->outbox.error ? connection->outbox.error : code;
     if (errno == 0 || errno == ECONNRESET)
         return fail(WEIR_PEER_LOST, "it died, or dropped the connection");
     status_from_errno("the connection failed");
@@ -197,7 +197,7 @@ static weir_status_t receive(weir_connection_t *connection, void *data, size_t s
         return on_end(connection, result < 0 ? errno : 0);
     connection->heartbeat.heard = true;
 
-    descriptors_t *descriptors = &connection->input.descriptors;
+    descriptors_t *descriptors = &connection->inbox.descriptors;
     bool welcome = connection->state > CONNECTION_AWAITING_PROOF && connection_is_alive(connection);
     if (descriptor == none ||
         (welcome && descriptors->count < DESCRIPTORS_MAX && ARRAY_PUSH(*descriptors, descriptor)))
@@ -212,7 +212,7 @@ static weir_status_t receive(weir_connection_t *connection, void *data, size_t s
 static weir_status_t read_in_place(weir_connection_t *connection, transfer_t *sink,
                                    const span_t *span, size_t *wanted, size_t *got)
 {
-    *wanted = MIN(MIN(span->size, connection->input.data_left), BYTES_A_PASS);
+    *wanted = MIN(MIN(span->size, connection->inbox.data_left), BYTES_A_PASS);
     TRY(receive(connection, span->data, *wanted, got));
     transfer_advance(sink, *got);
     count_data(connection, *got);
@@ -222,7 +222,7 @@ static weir_status_t read_in_place(weir_connection_t *connection, transfer_t *si
 /* Asks for no more than the frame, so that it lies alone and aligned in its buffer. */
 static weir_status_t read_rest_of_frame(weir_connection_t *connection, size_t *wanted, size_t *got)
 {
-    weir_buffer_t *rest = &connection->input.rest;
+    weir_buffer_t *rest = &connection->inbox.rest;
     frame_header_t header = {0};
     if (rest->size >= HEADER)
         memcpy(&header, rest->data, HEADER);
@@ -239,25 +239,25 @@ static weir_status_t read_rest_of_frame(weir_connection_t *connection, size_t *w
 
 static weir_status_t read_buffered(weir_connection_t *connection, size_t *wanted, size_t *got)
 {
-    input_t *input = &connection->input;
+    inbox_t *inbox = &connection->inbox;
     unsigned char *buffer = connection->endpoint->received;
-    *wanted = input->expects_data && input->data_left == 0 ? PEEK : RECEIVE_BUFFER;
+    *wanted = inbox->expects_data && inbox->data_left == 0 ? PEEK : RECEIVE_BUFFER;
     TRY(receive(connection, buffer, *wanted, got));
-    input->expects_data &= *got == 0;
+    inbox->expects_data &= *got == 0;
     return handle_bytes(connection, buffer, *got);
 }
 
 static weir_status_t read_once(weir_connection_t *connection, size_t *wanted, size_t *got)
 {
-    input_t *input = &connection->input;
+    inbox_t *inbox = &connection->inbox;
     if (connection->state == CONNECTION_CLOSING) {
         *wanted = RECEIVE_BUFFER;
         return receive(connection, connection->endpoint->received, *wanted, got);
     }
-    if (input->rest.size > 0)
+    if (inbox->rest.size > 0)
         return read_rest_of_frame(connection, wanted, got);
-    if (input->data_left >= DIRECT_MIN) {
-        transfer_t *sink = data_sink(connection, input->data_type);
+    if (inbox->data_left >= DIRECT_MIN) {
+        transfer_t *sink = data_sink(connection, inbox->data_type);
         span_t span = transfer_span(connection->endpoint, sink);
         if (span.size >= DIRECT_MIN)
             return read_in_place(connection, sink, &span, wanted, got);
@@ -269,11 +269,11 @@ static weir_status_t stall_if_busy(weir_connection_t *connection, weir_status_t 
 {
     if (status != WEIR_BUSY)
         return status;
-    input_stall(connection);
+    inbox_stall(connection);
     return WEIR_OK;
 }
 
-weir_status_t input_read(weir_connection_t *connection)
+weir_status_t inbox_read(weir_connection_t *connection)
 {
     /* Messages get one buffer a pass, so that a flood of them starves no other peer. */
     size_t wanted = 0;
@@ -282,14 +282,14 @@ weir_status_t input_read(weir_connection_t *connection)
         weir_status_t status = read_once(connection, &wanted, &got);
         if (status != WEIR_OK)
             return stall_if_busy(connection, status);
-        bool bulk = connection->input.data_left > 0 || connection->input.expects_data;
+        bool bulk = connection->inbox.data_left > 0 || connection->inbox.expects_data;
         if (!connection_is_alive(connection) || (!bulk && wanted == RECEIVE_BUFFER))
             break;
     }
     return WEIR_OK;
 }
 
-void input_stall(weir_connection_t *connection)
+void inbox_stall(weir_connection_t *connection)
 {
     if (connection_is_stalled(connection) || !connection_is_alive(connection))
         return;
@@ -299,15 +299,16 @@ void input_stall(weir_connection_t *connection)
 
 static void resume(weir_connection_t *connection)
 {
-    weir_buffer_t *rest = &connection->input.rest;
-    weir_status_t status = stall_if_busy(connection, handle_bytes(connection, rest->data, rest->size));
+    weir_buffer_t *rest = &connection->inbox.rest;
+    weir_status_t status =
+        stall_if_busy(connection, handle_bytes(connection, rest->data, rest->size));
     if (status != WEIR_OK)
         connection_fail(connection, status);
     else
         connection_rewatch(connection);
 }
 
-void input_resume_stalled(void *context)
+void inbox_resume_stalled(void *context)
 {
     weir_endpoint_t *endpoint = context;
     list_t turn;
@@ -322,9 +323,9 @@ void input_resume_stalled(void *context)
         resume(CONTAINER_OF(node, weir_connection_t, stalled));
 }
 
-int input_take_descriptor(input_t *input)
+int inbox_take_descriptor(inbox_t *inbox)
 {
-    descriptors_t *descriptors = &input->descriptors;
+    descriptors_t *descriptors = &inbox->descriptors;
     if (descriptors->count == 0)
         return -1;
     int fd = descriptors->items[0];
@@ -332,12 +333,12 @@ int input_take_descriptor(input_t *input)
     return fd;
 }
 
-void input_clear(input_t *input)
+void inbox_clear(inbox_t *inbox)
 {
-    for (size_t i = 0; i < input->descriptors.count; i++)
-        if (input->descriptors.items[i] >= 0)
-            close(input->descriptors.items[i]);
-    free(input->descriptors.items);
-    weir_buffer_free(&input->rest);
-    *input = (input_t){0};
+    for (size_t i = 0; i < inbox->descriptors.count; i++)
+        if (inbox->descriptors.items[i] >= 0)
+            close(inbox->descriptors.items[i]);
+    free(inbox->descriptors.items);
+    weir_buffer_free(&inbox->rest);
+    *inbox = (inbox_t){0};
 }

@@ -15,53 +15,53 @@ enum {
     SPARE_MAX = 1 << 20
 };
 
-bool output_is_empty(const output_t *output)
+bool outbox_is_empty(const outbox_t *outbox)
 {
-    return output->sent == output->queue.size && output->lent.size == 0;
+    return outbox->sent == outbox->queue.size && outbox->lent.size == 0;
 }
 
-size_t output_backlog(const weir_connection_t *connection)
+size_t outbox_backlog(const weir_connection_t *connection)
 {
-    const output_t *output = &connection->output;
-    return output->queue.size - output->sent +
+    const outbox_t *outbox = &connection->outbox;
+    return outbox->queue.size - outbox->sent +
            (connection->handshake ? connection->handshake->early.size : 0);
 }
 
-static void discard(output_t *output)
+static void discard(outbox_t *outbox)
 {
-    for (size_t i = 0; i < output->descriptors.count; i++)
-        close(output->descriptors.items[i]);
-    free(output->descriptors.items);
-    output->descriptors = (descriptors_t){0};
-    weir_buffer_free(&output->queue);
-    output->sent = 0;
-    output->lent = (span_t){0};
-    output->blocked = false;
+    for (size_t i = 0; i < outbox->descriptors.count; i++)
+        close(outbox->descriptors.items[i]);
+    free(outbox->descriptors.items);
+    outbox->descriptors = (descriptors_t){0};
+    weir_buffer_free(&outbox->queue);
+    outbox->sent = 0;
+    outbox->lent = (span_t){0};
+    outbox->blocked = false;
 }
 
-void output_clear(output_t *output)
+void outbox_clear(outbox_t *outbox)
 {
-    discard(output);
-    output->broken = false;
-    output->error = 0;
+    discard(outbox);
+    outbox->broken = false;
+    outbox->error = 0;
 }
 
 /* The loss is left for the reading side to find, after whatever the peer had sent. */
-static void break_output(weir_connection_t *connection, int code)
+static void break_outbox(weir_connection_t *connection, int code)
 {
-    output_t *output = &connection->output;
-    if (!output->broken && code != EPIPE && code != ECONNRESET)
-        output->error = code;
-    output->broken = true;
+    outbox_t *outbox = &connection->outbox;
+    if (!outbox->broken && code != EPIPE && code != ECONNRESET)
+        outbox->error = code;
+    outbox->broken = true;
     shutdown(connection->link.socket, SHUT_RDWR);
-    discard(output);
+    discard(outbox);
 }
 
 static void note_backlog(weir_connection_t *connection)
 {
     size_t threshold = MIN(CONGESTED, connection->endpoint->options.backlog_limit / 2);
-    atomic_store_explicit(&connection->output.congested,
-                          connection_is_alive(connection) && output_backlog(connection) > threshold,
+    atomic_store_explicit(&connection->outbox.congested,
+                          connection_is_alive(connection) && outbox_backlog(connection) > threshold,
                           memory_order_relaxed);
 }
 
@@ -69,7 +69,7 @@ static void note_backlog(weir_connection_t *connection)
 
 static weir_buffer_t *queue_of(weir_connection_t *connection)
 {
-    weir_buffer_t *queue = &connection->output.queue;
+    weir_buffer_t *queue = &connection->outbox.queue;
     if (!queue->data && !queue->failed) {
         *queue = connection->endpoint->spare_output;
         connection->endpoint->spare_output = (weir_buffer_t){0};
@@ -78,7 +78,7 @@ static weir_buffer_t *queue_of(weir_connection_t *connection)
     return queue;
 }
 
-weir_buffer_t *output_begin(weir_connection_t *connection, frame_type_t type, size_t *mark)
+weir_buffer_t *outbox_begin(weir_connection_t *connection, frame_type_t type, size_t *mark)
 {
     weir_buffer_t *queue = queue_of(connection);
     *mark = queue->size;
@@ -86,54 +86,54 @@ weir_buffer_t *output_begin(weir_connection_t *connection, frame_type_t type, si
     return queue;
 }
 
-void output_finish(weir_connection_t *connection, size_t mark)
+void outbox_finish(weir_connection_t *connection, size_t mark)
 {
-    weir_buffer_t *queue = &connection->output.queue;
+    weir_buffer_t *queue = &connection->outbox.queue;
     uint32_t size = (uint32_t)(queue->size - mark - HEADER);
     if (!queue->failed)
         memcpy(queue->data + mark + offsetof(frame_header_t, size), &size, sizeof size);
 }
 
-void output_frame(weir_connection_t *connection, frame_type_t type, const void *body, size_t size)
+void outbox_frame(weir_connection_t *connection, frame_type_t type, const void *body, size_t size)
 {
     size_t mark;
-    weir_buffer_raw(output_begin(connection, type, &mark), body, size);
-    output_finish(connection, mark);
+    weir_buffer_raw(outbox_begin(connection, type, &mark), body, size);
+    outbox_finish(connection, mark);
 }
 
-void output_lend(weir_connection_t *connection, frame_type_t type, const span_t *body)
+void outbox_lend(weir_connection_t *connection, frame_type_t type, const span_t *body)
 {
     weir_buffer_t *queue = queue_of(connection);
     weir_buffer_raw(queue, &(frame_header_t){.size = (uint32_t)body->size, .type = type}, HEADER);
-    connection->output.lent = *body;
-    connection->output.lent_at = queue->size;
+    connection->outbox.lent = *body;
+    connection->outbox.lent_at = queue->size;
 }
 
-void output_reclaim(weir_connection_t *connection, const void *owner)
+void outbox_reclaim(weir_connection_t *connection, const void *owner)
 {
-    output_t *output = &connection->output;
-    span_t lent = output->lent;
+    outbox_t *outbox = &connection->outbox;
+    span_t lent = outbox->lent;
     if (lent.size == 0 || lent.owner != owner)
         return;
-    output->lent = (span_t){0};
-    size_t behind = output->queue.size - output->lent_at;
-    if (!weir_buffer_extend(&output->queue, lent.size))
+    outbox->lent = (span_t){0};
+    size_t behind = outbox->queue.size - outbox->lent_at;
+    if (!weir_buffer_extend(&outbox->queue, lent.size))
         return;
-    unsigned char *gap = output->queue.data + output->lent_at;
+    unsigned char *gap = outbox->queue.data + outbox->lent_at;
     memmove(gap + lent.size, gap, behind);
     if (span_copy(&lent, gap) != WEIR_OK)
-        output->queue.failed = true;
+        outbox->queue.failed = true;
 }
 
-void output_descriptor(weir_connection_t *connection, int fd)
+void outbox_descriptor(weir_connection_t *connection, int fd)
 {
-    if (ARRAY_PUSH(connection->output.descriptors, fd))
+    if (ARRAY_PUSH(connection->outbox.descriptors, fd))
         return;
     close(fd);
     queue_of(connection)->failed = true;
 }
 
-void output_open(weir_connection_t *connection)
+void outbox_open(weir_connection_t *connection)
 {
     weir_buffer_t *early = &connection->handshake->early;
     weir_buffer_t *queue = queue_of(connection);
@@ -145,18 +145,18 @@ void output_open(weir_connection_t *connection)
 
 static ssize_t write_queue(weir_connection_t *connection)
 {
-    output_t *output = &connection->output;
-    descriptors_t *descriptors = &output->descriptors;
-    size_t end = output->lent.size > 0 ? output->lent_at : output->queue.size;
+    outbox_t *outbox = &connection->outbox;
+    descriptors_t *descriptors = &outbox->descriptors;
+    size_t end = outbox->lent.size > 0 ? outbox->lent_at : outbox->queue.size;
     /* One descriptor goes with each call, and none may fall behind its frame. */
-    struct iovec part = {output->queue.data + output->sent,
-                         descriptors->count > 1 ? 1 : MIN(end - output->sent, BYTES_A_PASS)};
+    struct iovec part = {outbox->queue.data + outbox->sent,
+                         descriptors->count > 1 ? 1 : MIN(end - outbox->sent, BYTES_A_PASS)};
     int fd = descriptors->count > 0 ? descriptors->items[0] : -1;
     ssize_t sent =
-        connection->transport->send(&connection->link, &part, 1, output->lent.size > 0, fd);
+        connection->transport->send(&connection->link, &part, 1, outbox->lent.size > 0, fd);
     if (sent <= 0)
         return sent;
-    output->sent += (size_t)sent;
+    outbox->sent += (size_t)sent;
     if (fd >= 0) {
         close(fd);
         memmove(descriptors->items, descriptors->items + 1, --descriptors->count * sizeof fd);
@@ -166,7 +166,7 @@ static ssize_t write_queue(weir_connection_t *connection)
 
 static ssize_t write_lent(weir_connection_t *connection)
 {
-    span_t *lent = &connection->output.lent;
+    span_t *lent = &connection->outbox.lent;
     const weir_transport_t *transport = connection->transport;
     ssize_t sent =
         lent->file >= 0
@@ -181,65 +181,65 @@ static ssize_t write_lent(weir_connection_t *connection)
 /* Gives an empty queue's memory back, and keeps a long one from creeping along its buffer. */
 static void tidy(weir_connection_t *connection)
 {
-    output_t *output = &connection->output;
-    weir_buffer_t *queue = &output->queue;
+    outbox_t *outbox = &connection->outbox;
+    weir_buffer_t *queue = &outbox->queue;
     weir_buffer_t *spare = &connection->endpoint->spare_output;
-    if (output_is_empty(output)) {
+    if (outbox_is_empty(outbox)) {
         weir_buffer_clear(queue);
         if (!spare->data && queue->capacity <= SPARE_MAX)
             *spare = *queue;
         else
             weir_buffer_free(queue);
         *queue = (weir_buffer_t){0};
-        output->sent = 0;
-    } else if (output->sent > queue->size / 2) {
-        memmove(queue->data, queue->data + output->sent, queue->size - output->sent);
-        queue->size -= output->sent;
-        output->lent_at -= output->lent.size > 0 ? output->sent : 0;
-        output->sent = 0;
+        outbox->sent = 0;
+    } else if (outbox->sent > queue->size / 2) {
+        memmove(queue->data, queue->data + outbox->sent, queue->size - outbox->sent);
+        queue->size -= outbox->sent;
+        outbox->lent_at -= outbox->lent.size > 0 ? outbox->sent : 0;
+        outbox->sent = 0;
     }
 }
 
 static bool has_more(weir_connection_t *connection)
 {
-    output_t *output = &connection->output;
-    if (!output_is_empty(output) || output->queue.failed)
+    outbox_t *outbox = &connection->outbox;
+    if (!outbox_is_empty(outbox) || outbox->queue.failed)
         return true;
-    output->queue.size = output->sent = 0;
+    outbox->queue.size = outbox->sent = 0;
     return connection->state == CONNECTION_OPEN && rma_produce(connection);
 }
 
 static void write_some(weir_connection_t *connection)
 {
-    output_t *output = &connection->output;
-    for (size_t total = 0; !output->blocked && !output->broken && has_more(connection);) {
-        if (output->queue.failed) {
-            break_output(connection, ENOMEM);
+    outbox_t *outbox = &connection->outbox;
+    for (size_t total = 0; !outbox->blocked && !outbox->broken && has_more(connection);) {
+        if (outbox->queue.failed) {
+            break_outbox(connection, ENOMEM);
             return;
         }
         ssize_t sent = -1;
         errno = EAGAIN;
         if (total < BYTES_A_PASS)
-            sent = output->lent.size > 0 && output->sent == output->lent_at
+            sent = outbox->lent.size > 0 && outbox->sent == outbox->lent_at
                        ? write_lent(connection)
                        : write_queue(connection);
         if (sent > 0)
             total += (size_t)sent;
         else if (sent < 0 && (errno == EAGAIN || errno == EINTR))
-            output->blocked = true;
+            outbox->blocked = true;
         else
-            break_output(connection, sent < 0 ? errno : ENODATA); /* a file was cut short */
+            break_outbox(connection, sent < 0 ? errno : ENODATA); /* a file was cut short */
     }
 }
 
-void output_flush(weir_connection_t *connection)
+void outbox_flush(weir_connection_t *connection)
 {
     if (connection->state == CONNECTION_DIALLING)
         return;
     write_some(connection);
-    if (connection->output.broken)
-        discard(&connection->output);
-    else if (connection->output.queue.data && !connection->output.queue.failed)
+    if (connection->outbox.broken)
+        discard(&connection->outbox);
+    else if (connection->outbox.queue.data && !connection->outbox.queue.failed)
         tidy(connection);
     note_backlog(connection);
     connection_rewatch(connection);
@@ -248,15 +248,15 @@ void output_flush(weir_connection_t *connection)
 /* Spares a long message its copy, as far as the socket takes it at once. */
 static size_t write_through(weir_connection_t *connection, const struct iovec *parts, size_t count)
 {
-    output_flush(connection);
-    const output_t *output = &connection->output;
-    if (!output_is_empty(output) || output->broken)
+    outbox_flush(connection);
+    const outbox_t *outbox = &connection->outbox;
+    if (!outbox_is_empty(outbox) || outbox->broken)
         return 0;
     ssize_t sent = connection->transport->send(&connection->link, parts, count, false, -1);
     return sent > 0 ? (size_t)sent : 0;
 }
 
-void output_message(weir_connection_t *connection, const frame_header_t *header,
+void outbox_message(weir_connection_t *connection, const frame_header_t *header,
                     const weir_bytes_t *parts, size_t count)
 {
     struct iovec all[1 + MESSAGE_PARTS_MAX] = {{(void *)header, HEADER}};
@@ -272,8 +272,8 @@ void output_message(weir_connection_t *connection, const frame_header_t *header,
             weir_buffer_raw(queue, (char *)all[i].iov_base + skipped, all[i].iov_len - skipped);
         skip -= skipped;
     }
-    if (open && (!connection->endpoint->loop.dispatching || output_backlog(connection) >= BATCH))
-        output_flush(connection);
+    if (open && (!connection->endpoint->loop.dispatching || outbox_backlog(connection) >= BATCH))
+        outbox_flush(connection);
     else
         note_backlog(connection);
 }

@@ -1,0 +1,100 @@
+#include "peers.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char *transport;
+
+int run_on_each_transport(const struct CMUnitTest *tests, size_t count)
+{
+    int failures = 0;
+    for (size_t i = 0; (transport = weir_transport_name(i)); i++) {
+        print_message("transport: %s\n", transport);
+        failures += _cmocka_run_group_tests(transport, tests, count, NULL, NULL);
+    }
+    return failures;
+}
+
+weir_endpoint_options_t test_options(void)
+{
+    weir_endpoint_options_t options = WEIR_ENDPOINT_OPTIONS_INIT;
+    options.transport = transport;
+    options.listen = "127.0.0.1";
+    return options;
+}
+
+weir_endpoint_t *open_endpoint(const weir_endpoint_options_t *options)
+{
+    weir_endpoint_options_t defaults = test_options();
+    weir_endpoint_t *endpoint;
+    REQUIRE_OK(weir_endpoint_open(&endpoint, options ? options : &defaults));
+    return endpoint;
+}
+
+void announce(weir_endpoint_t *endpoint)
+{
+    REQUIRE_OK(weir_contact_publish(endpoint, CONTACT));
+    tell_parent("ready");
+}
+
+child_t spawn_server(void (*run)(void *argument), void *argument)
+{
+    child_t child = spawn(run, argument);
+    wait_for_line(&child, "ready");
+    return child;
+}
+
+weir_connection_t *connect_to_contact(weir_endpoint_t *endpoint)
+{
+    weir_contact_t contact;
+    weir_connection_t *connection;
+    REQUIRE_OK(weir_contact_read(CONTACT, &contact));
+    REQUIRE_OK(
+        weir_connect_wait(endpoint, contact.address, &contact.secret, PATIENCE, &connection));
+    REQUIRE(!transport || strcmp(weir_connection_transport(connection), transport) == 0);
+    return connection;
+}
+
+const weir_event_t *expect_event(weir_endpoint_t *endpoint, weir_event_kind_t kind)
+{
+    const weir_event_t *event;
+    REQUIRE_OK(weir_event_next(endpoint, PATIENCE, &event));
+    if (event->kind != kind)
+        fail_msg("expected event %d, and got %d (%s)", kind, event->kind, event->reason);
+    return event;
+}
+
+void skip_event(weir_endpoint_t *endpoint, weir_event_kind_t kind)
+{
+    weir_event_release(expect_event(endpoint, kind));
+}
+
+static unsigned char pattern_at(uint64_t seed, uint64_t position)
+{
+    return (unsigned char)(((position + seed * 7919) * 0x9e3779b97f4a7c15) >> 56);
+}
+
+void fill_pattern(void *data, size_t size, uint64_t seed, uint64_t offset)
+{
+    for (size_t i = 0; i < size; i++)
+        ((unsigned char *)data)[i] = pattern_at(seed, offset + i);
+}
+
+bool has_pattern(const void *data, size_t size, uint64_t seed, uint64_t offset)
+{
+    for (size_t i = 0; i < size; i++)
+        if (((const unsigned char *)data)[i] != pattern_at(seed, offset + i))
+            return false;
+    return true;
+}
+
+int mapping_count(const char *name)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    REQUIRE(maps);
+    int count = 0;
+    for (char line[1024]; fgets(line, sizeof line, maps);)
+        count += strstr(line, name) != NULL;
+    fclose(maps);
+    return count;
+}

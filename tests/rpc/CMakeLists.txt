@@ -1,0 +1,1 @@
+weir_tests(rpc net_shared)
