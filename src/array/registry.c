@@ -7,9 +7,6 @@
 
 extern const weir_engine_t file_engine, stream_engine, null_engine;
 
-/* Weak, so that the library links while any of them is absent. */
-#pragma weak stream_engine
-
 const registry_row_t registry_rows[] = {
     {"file", "NAME.weir", ".weir", &file_engine, NULL},
     {"stream", "stream:NAME", NULL, &stream_engine, NULL},
