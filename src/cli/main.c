@@ -13,7 +13,7 @@
 
 static const command_t *const commands[] = {
     &cp_command,    &ls_command,     &dump_command, &diff_command,
-    &check_command, &info_command,
+    &check_command, &status_command, &info_command,
 };
 
 static int print_overview(FILE *out, int exit_status)

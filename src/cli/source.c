@@ -33,15 +33,37 @@ void source_close(source_t *source)
     weir_resolution_free(source->resolution);
 }
 
+/* A stream's writer is waited for without limit, unless the user has set `timeout`. */
+static weir_status_t check_patience(const source_t *source, double waited)
+{
+    const weir_setting_t *setting = weir_find_setting(source->location, "timeout");
+    if (source->is_file || source->next_index > 0 || !setting || !setting->given)
+        return WEIR_OK;
+    double limit;
+    const weir_option_t option = {.key = "timeout", .kind = WEIR_OPTION_SECONDS};
+    TRY(weir_option_parse(&option, setting->value, &limit));
+    if (limit < 0 || waited < limit)
+        return WEIR_OK;
+
+    weir_stream_status_t *report = NULL;
+    weir_status_t status = weir_stream_status(source->resolution->text, NULL, &report);
+    free(report);
+    if (status != WEIR_NOT_FOUND)
+        return WEIR_OK;
+    return weir_fail(WEIR_TIMEOUT, "%s: no writer came within timeout=%s", source->label,
+                     setting->value);
+}
+
 static weir_status_t await_step(source_t *source)
 {
     if (!source->reader)
         TRY(weir_reader_open(&source->reader, source->resolution->text, NULL));
-    for (;;) {
+    for (double began = seconds_now();;) {
         TRY(interrupt_check());
         weir_status_t status = weir_next_step(source->reader, INTERRUPT_LATENCY);
         if (status != WEIR_TIMEOUT)
             return status;
+        TRY(check_patience(source, seconds_now() - began));
     }
 }
 

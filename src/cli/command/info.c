@@ -26,6 +26,19 @@ static void print_engines(const weir_setup_t *setup)
     table_print(&table);
 }
 
+static void print_transports(void)
+{
+    table_t table = {.columns = 3};
+    for (size_t i = 0; weir_transport_name(i); i++) {
+        bool usable = weir_transport_check(weir_transport_name(i)) == WEIR_OK;
+        table_cell(&table, "%s", weir_transport_name(i));
+        table_cell(&table, "%s", usable ? "available" : "unavailable");
+        table_cell(&table, "%s", usable ? "" : weir_last_error());
+    }
+    print_line("transports:");
+    table_print(&table);
+}
+
 static void print_options(const weir_engine_info_t *engine)
 {
     table_t table = {.columns = 3};
@@ -66,6 +79,7 @@ static weir_status_t print_info(const arguments_t *arguments, weir_setup_t **set
     print_line("weir %s", weir_version());
     TRY(weir_kernel_name(&kernel));
     print_line("kernel: %s", kernel);
+    print_transports();
     TRY(weir_setup(NULL, setup));
     print_engines(*setup);
     for (size_t i = 0; i < (*setup)->engine_count && flag_value(arguments, "options"); i++)
