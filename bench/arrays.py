@@ -99,6 +99,10 @@ def step_rate(contender: Contender, work: Work) -> Trial:
 def file_write(contender: Contender, work: Work) -> Trial:
     def trial(bench: Bench) -> float:
         try:
+            # A virtual machine hands idle pages back to its host, and their next use costs more
+            # than the write does. A rehearsal leaves every contender pages that were just in use.
+            run(bench, contender, work, "write")
+            remove(bench.folder / contender.location)
             rate = gigabytes(work) / seconds(bench, contender, work, "write")
             run(bench, contender, work, "read")  # only to verify
         finally:
