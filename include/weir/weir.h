@@ -4,6 +4,7 @@
 
 #include <weir/array.h>
 #include <weir/base.h>
+#include <weir/dir.h>
 #include <weir/net.h>
 #include <weir/rpc.h>
 
