@@ -6,7 +6,7 @@
 #include "array/layout.h"
 
 #define SMALLEST_BUDGET (4 * MIB)
-#define ROOMY_BUDGET (256 * MIB)
+#define ROOMY_BUDGET (64 * MIB)
 /* What the arena may keep resident beyond the budget, in gaps between steps. */
 #define ARENA_SLACK (4 * MIB)
 /* Looking for releases costs a cache miss, so a run of small steps shares one look. */
@@ -159,7 +159,8 @@ static weir_status_t wait_for_room(need_t *need)
     return WEIR_OK;
 }
 
-/* Two steps let the writer and a reader overlap; up to four absorb their jitter. */
+/* Two steps let the writer and a reader overlap. Up to four absorb the jitter of short steps; for
+ * long ones, touching a third buffer costs more than it saves. */
 static void grow_budget(depot_t *depot)
 {
     uint64_t step = depot->largest_step = depot->step_bytes;
