@@ -17,6 +17,16 @@ weir_status_t constants_mark(constants_t *constants, const char *name)
     return names_set(&constants->by_name, memcpy(mark->name, name, size), mark);
 }
 
+/* What a failed commit left owed gives way to the retry. */
+static void cancel_owed(constants_t *constants, const char *name)
+{
+    for (size_t i = 0; i < constants->owed_before_step; i++) {
+        owed_block_t *owed = &constants->owed.items[i];
+        if (strcmp(owed->description.blocks.items[0]->variable->shown.name, name) == 0)
+            owed->outlets = 0;
+    }
+}
+
 weir_status_t constants_admit(constants_t *constants, entry_t *entry, uint64_t attempt)
 {
     constant_mark_t *mark = names_find(&constants->by_name, entry->variable.name);
@@ -25,6 +35,8 @@ weir_status_t constants_admit(constants_t *constants, entry_t *entry, uint64_t a
     if (mark->written_in != 0 && mark->written_in != attempt)
         return fail(WEIR_INVALID, "variable '%s' is constant, and an earlier step has written it",
                     mark->name);
+    if (mark->written_in == 0)
+        cancel_owed(constants, mark->name);
     mark->written_in = attempt;
     entry->variable.constant = true;
     return WEIR_OK;
