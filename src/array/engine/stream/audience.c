@@ -382,6 +382,15 @@ void audience_connection_ended(audience_t *audience, const weir_event_t *event)
     take_stock(audience);
 }
 
+void audience_rank_lost(audience_t *audience, uint64_t id, const char *reason)
+{
+    member_t *member = audience_find(audience, id);
+    if (!member)
+        return;
+    remove_member(audience, member, reason);
+    take_stock(audience);
+}
+
 void audience_cut_off(audience_t *audience)
 {
     audience->relay->notice.losses++;

@@ -55,6 +55,9 @@ weir_status_t audience_publish(audience_t *audience, const weir_record_t *record
 
 void audience_connection_ended(audience_t *audience, const weir_event_t *event);
 
+/* Drops the reader with that id, which cannot release a step without one of its ranks. */
+void audience_rank_lost(audience_t *audience, uint64_t id, const char *reason);
+
 /* Ends every reader's connection as a death would. */
 void audience_cut_off(audience_t *audience);
 

@@ -62,6 +62,14 @@ static void forget_departed_visitors(sender_t *sender)
     sender->visitors.count = kept;
 }
 
+static void note_departure(sender_t *sender, const weir_event_t *event)
+{
+    audience_connection_ended(&sender->audience, event);
+    for (size_t i = 0; event->kind == WEIR_EVENT_LOST && i < sender->visitors.count; i++)
+        if (sender->visitors.items[i].connection == event->connection)
+            audience_rank_lost(&sender->audience, sender->visitors.items[i].member, event->reason);
+}
+
 static void on_event(const weir_event_t *event, void *context)
 {
     sender_t *sender = context;
@@ -71,7 +79,7 @@ static void on_event(const weir_event_t *event, void *context)
     if (sender->group.rank == 0 && is_broken)
         audience_cut_off(&sender->audience);
     else if (sender->group.rank == 0)
-        audience_connection_ended(&sender->audience, event);
+        note_departure(sender, event);
     forget_departed_visitors(sender);
 }
 
