@@ -1,17 +1,57 @@
 #include "peers.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 const char *transport;
+
+/* The plugins' libraries would otherwise open every interface of the machine. */
+static void keep_to_loopback(void)
+{
+    setenv("UCX_TLS", "tcp", 1);
+    setenv("UCX_NET_DEVICES", "lo", 1);
+    setenv("FI_PROVIDER", "tcp", 1);
+    setenv("FI_TCP_IFACE", "lo", 1);
+}
+
+static int run_group(const struct CMUnitTest *tests, size_t count)
+{
+    print_message("transport: %s\n", transport);
+    if (weir_transport_check(transport) == WEIR_OK)
+        return run_chosen_tests(tests, count);
+    print_error("%s: %s\n", getenv("CI") ? "failed" : "skipped", weir_last_error());
+    return getenv("CI") != NULL;
+}
+
+/* In a process of its own, so that no transport meets the threads or hooks of another's library. */
+int run_on_transport(const char *name, const struct CMUnitTest *tests, size_t count)
+{
+    const char *only = getenv("WEIR_TEST_TRANSPORT");
+    if (only && fnmatch(only, name, 0) != 0)
+        return 0;
+    fflush(NULL);
+    pid_t pid = fork();
+    if (pid == 0) {
+        transport = name;
+        keep_to_loopback();
+        exit(run_group(tests, count) != 0);
+    }
+    int status;
+    if (pid > 0 && waitpid(pid, &status, 0) == pid && status == 0)
+        return 0;
+    print_error("the tests on %s failed\n", name);
+    return 1;
+}
 
 int run_on_each_transport(const struct CMUnitTest *tests, size_t count)
 {
     int failures = 0;
-    for (size_t i = 0; (transport = weir_transport_name(i)); i++) {
-        print_message("transport: %s\n", transport);
-        failures += _cmocka_run_group_tests(transport, tests, count, NULL, NULL);
-    }
+    const char *name;
+    for (size_t i = 0; (name = weir_transport_name(i)); i++)
+        failures += run_on_transport(name, tests, count);
     return failures;
 }
 

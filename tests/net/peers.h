@@ -4,7 +4,7 @@
 
 #include <weir/rpc.h>
 
-#include "support/harness.h"
+#include "support/checks.h"
 
 /* Long enough never to run out on a loaded machine. */
 #define PATIENCE 60.0
@@ -14,7 +14,10 @@
 /* The transport that the running tests use. */
 extern const char *transport;
 
-/* Runs a conformance suite once on each transport. Returns the number of failures. */
+/* Runs a conformance suite on one transport, or on each that weir_transport_name() lists, and
+ * returns how many failed. One that cannot be used is skipped, except in CI. The patterns in
+ * $WEIR_TEST_TRANSPORT and $WEIR_TEST_FILTER choose among transports and tests. */
+int run_on_transport(const char *name, const struct CMUnitTest *tests, size_t count);
 int run_on_each_transport(const struct CMUnitTest *tests, size_t count);
 
 weir_endpoint_options_t test_options(void);
