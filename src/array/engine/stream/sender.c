@@ -5,8 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* How long an earlier writer has to answer, and how long last words have to leave. */
-#define PROBE_SECONDS 1.0
+#include "array/engine/stream/claim.h"
+
+/* How long last words have to leave. */
 #define FLUSH_SECONDS 1.0
 
 static void tell_visitors(void *context, const char *message, weir_region_key_t key)
@@ -119,36 +120,14 @@ static weir_status_t open_rank(sender_t *sender, const char *name, const weir_se
     return stream_serve(sender->endpoint, handlers, sender);
 }
 
-/* A contact file whose writer does not answer is left from a killed run. */
-static weir_status_t check_for_other_writer(const sender_t *sender)
-{
-    weir_contact_t contact;
-    weir_endpoint_t *probe;
-    weir_connection_t *connection;
-    if (weir_contact_read(sender->contact_path, &contact) != WEIR_OK)
-        return WEIR_OK;
-    weir_endpoint_options_t options = WEIR_ENDPOINT_OPTIONS_INIT;
-    options.listening = options.thread = false;
-    TRY(weir_endpoint_open(&probe, &options));
-    failure_t busy = {0};
-    if (weir_connect_wait(probe, contact.address, &contact.secret, PROBE_SECONDS, &connection) ==
-        WEIR_OK)
-        failure_keep(&busy,
-                     fail(WEIR_BUSY, "it has a writer already, %s; end that, or use another name",
-                          weir_connection_peer(connection)));
-    weir_endpoint_close(probe, FLUSH_SECONDS);
-    return failure_raise(&busy);
-}
-
 static weir_status_t open_to_readers(sender_t *sender, const weir_bytes_t *addresses)
 {
-    TRY(check_for_other_writer(sender));
     weir_endpoint_lock(sender->endpoint);
     weir_status_t status = audience_open(&sender->audience, addresses, sender->group.ranks);
     weir_endpoint_unlock(sender->endpoint);
     TRY(status);
     TRY(weir_rpc_register(sender->endpoint, MESSAGE_STATUS, sender_on_status, sender));
-    return weir_contact_publish(sender->endpoint, sender->contact_path);
+    return stream_claim(sender->endpoint, sender->contact_path);
 }
 
 static weir_status_t open_ranks(sender_t *sender, const char *name, gathered_t *addresses)
