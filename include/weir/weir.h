@@ -7,5 +7,6 @@
 #include <weir/dir.h>
 #include <weir/net.h>
 #include <weir/rpc.h>
+#include <weir/store.h>
 
 #endif
