@@ -444,11 +444,32 @@ WEIR_API void weir_connection_drop(weir_connection_t *connection, weir_status_t 
 /* The wait that sending makes for a long backlog, for a protocol to make before it locks. */
 WEIR_API void weir_connection_pace(weir_connection_t *connection);
 
+/* Whether the backlog is that long. A channel that stalls the connection for this reason is resumed
+ * when it has shrunk. */
+WEIR_API bool weir_connection_congested(const weir_connection_t *connection);
+
+/* Whether a request is pending, whose answer a stall would hold up. Starting one resumes the
+ * connection. Call it with the lock held. */
+WEIR_API bool weir_connection_awaits(const weir_connection_t *connection);
+
 /* Makes a pending request that fails with the connection. Call it with the lock held. `*id` has 48
  * bits, and can travel to the peer and back. `request` is as for any call that starts one. */
 WEIR_API weir_status_t weir_request_start(weir_connection_t *connection,
                                           const weir_request_options_t *options, uint64_t *id,
                                           weir_request_t **request);
+
+/* The same, for a request that the peer knows nothing of, and which weir_connection_awaits() does
+ * not count: a way to hear of the connection's end. */
+WEIR_API weir_status_t weir_request_watch(weir_connection_t *connection,
+                                          const weir_request_options_t *options, uint64_t *id,
+                                          weir_request_t **request);
+
+typedef void weir_withdrawn_fn(weir_connection_t *connection, uint64_t id, weir_status_t status);
+
+/* Has `tell_peer` called if the pending request is cancelled or freed, or passes its deadline. Call
+ * it with the lock held. */
+WEIR_API void weir_request_on_withdrawal(weir_connection_t *connection, uint64_t id,
+                                         weir_withdrawn_fn *tell_peer);
 
 /* Completes that request, if it is still pending, with a copy of `result` or with the last error.
  * Inside a callback, its own callback runs at once. */

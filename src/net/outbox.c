@@ -57,12 +57,18 @@ static void break_outbox(weir_connection_t *connection, int code)
     discard(outbox);
 }
 
+bool weir_connection_congested(const weir_connection_t *connection)
+{
+    return atomic_load_explicit(&connection->outbox.congested, memory_order_relaxed);
+}
+
 static void note_backlog(weir_connection_t *connection)
 {
     size_t threshold = MIN(CONGESTED, connection->endpoint->options.backlog_limit / 2);
-    atomic_store_explicit(&connection->outbox.congested,
-                          connection_is_alive(connection) && outbox_backlog(connection) > threshold,
-                          memory_order_relaxed);
+    bool congested = connection_is_alive(connection) && outbox_backlog(connection) > threshold;
+    if (!congested && weir_connection_congested(connection) && connection_is_stalled(connection))
+        weir_channel_resume(connection->endpoint);
+    atomic_store_explicit(&connection->outbox.congested, congested, memory_order_relaxed);
 }
 
 /* ---- Queueing ---- */

@@ -18,10 +18,12 @@ struct weir_request {
     weir_bytes_t mapping;
     bool held;    /* the program has a handle */
     bool calling; /* its callback is running */
+    bool watch;   /* no answer will come */
     weir_done_fn *done;
     void *context;
     withdraw_fn *withdraw;
     void *work;
+    weir_withdrawn_fn *tell_peer;
     weir_timer_t timer; /* for the deadline, and then for a callback that had to wait */
 };
 
@@ -92,6 +94,8 @@ static void withdraw(weir_request_t *request, weir_status_t status, const char *
     set_outcome(request, status, text_bytes(why));
     if (request->withdraw)
         request->withdraw(connection, request->work);
+    if (request->tell_peer && connection_is_alive(connection))
+        request->tell_peer(connection, request->id, status);
 }
 
 static void on_timer(void *context)
@@ -123,8 +127,8 @@ static weir_status_t take_spare(weir_endpoint_t *endpoint, weir_request_t **take
     return WEIR_OK;
 }
 
-weir_status_t weir_request_start(weir_connection_t *connection, const weir_request_options_t *given,
-                                 uint64_t *id, weir_request_t **handle)
+static weir_status_t start(weir_connection_t *connection, const weir_request_options_t *given,
+                           bool watch, uint64_t *id, weir_request_t **handle)
 {
     weir_request_options_t options = {0};
     adopt_options(&options, sizeof options, given);
@@ -140,12 +144,37 @@ weir_status_t weir_request_start(weir_connection_t *connection, const weir_reque
     request->done = options.done;
     request->context = options.context;
     request->withdraw = NULL;
-    list_append(&connection->requests, &request->node);
+    request->tell_peer = NULL;
+    request->watch = watch;
+    /* Watches go first, so that the last request shows whether there is any other kind. */
+    list_append(watch ? connection->requests.next : &connection->requests, &request->node);
     if (options.deadline > 0)
         timer_start(&request->timer, options.deadline);
     if (handle)
         *handle = request;
     return WEIR_OK;
+}
+
+weir_status_t weir_request_start(weir_connection_t *connection,
+                                 const weir_request_options_t *options, uint64_t *id,
+                                 weir_request_t **request)
+{
+    if (connection_is_stalled(connection))
+        weir_channel_resume(connection->endpoint);
+    return start(connection, options, false, id, request);
+}
+
+weir_status_t weir_request_watch(weir_connection_t *connection,
+                                 const weir_request_options_t *options, uint64_t *id,
+                                 weir_request_t **request)
+{
+    return start(connection, options, true, id, request);
+}
+
+bool weir_connection_awaits(const weir_connection_t *connection)
+{
+    return !list_empty(&connection->requests) &&
+           !CONTAINER_OF(connection->requests.previous, weir_request_t, node)->watch;
 }
 
 /* NULL unless it is pending on that connection. */
@@ -166,6 +195,14 @@ void request_on_withdrawal(weir_connection_t *connection, uint64_t id, withdraw_
         request->withdraw = hook;
         request->work = work;
     }
+}
+
+void weir_request_on_withdrawal(weir_connection_t *connection, uint64_t id,
+                                weir_withdrawn_fn *tell_peer)
+{
+    weir_request_t *request = find(connection, id);
+    if (request)
+        request->tell_peer = tell_peer;
 }
 
 void weir_request_finish(weir_connection_t *connection, uint64_t id, weir_status_t status,

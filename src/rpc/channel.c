@@ -12,33 +12,46 @@ static void take_reply(weir_connection_t *connection, uint64_t id, weir_status_t
     weir_request_finish(connection, id, status, body);
 }
 
+static weir_status_t fail_malformed(void)
+{
+    return fail(WEIR_CORRUPT, "it sent a malformed RPC message");
+}
+
 static weir_status_t receive(weir_connection_t *connection, weir_bytes_t message, void *context)
 {
-    weir_cursor_t cursor = weir_cursor(message.data, message.size);
-    uint64_t header = weir_cursor_u64(&cursor);
+    weir_cursor_t in = weir_cursor(message.data, message.size);
+    uint64_t header = weir_cursor_u64(&in);
     rpc_kind_t kind = (uint8_t)header;
     unsigned detail = (uint8_t)(header >> 8);
-    const void *name = kind == RPC_REPLY ? NULL : weir_cursor_raw(&cursor, align_up(detail, 8));
-    if (cursor.failed || kind < RPC_CALL || kind > RPC_REPLY)
-        return fail(WEIR_CORRUPT, "it sent a malformed RPC message");
+    uint64_t id = header >> 16;
+    if (kind == RPC_REPLY) {
+        take_reply(connection, id, detail, (weir_bytes_t){in.next, in.left});
+        return WEIR_OK;
+    }
+    if (kind == RPC_CANCEL) {
+        deferred_cancel(context, connection, id, detail);
+        return WEIR_OK;
+    }
+    if (kind != RPC_CALL && kind != RPC_TIMED_CALL && kind != RPC_NOTIFICATION)
+        return fail_malformed();
 
-    weir_bytes_t body = {cursor.next, cursor.left};
-    if (kind == RPC_REPLY)
-        take_reply(connection, header >> 16, detail, body);
-    else
-        rpc_serve(context, connection, kind, header >> 16, (weir_bytes_t){name, detail}, body);
-    return WEIR_OK;
+    weir_call_t call = {context, connection, id, .wants_answer = kind != RPC_NOTIFICATION};
+    weir_bytes_t name = {weir_cursor_raw(&in, align_up(detail, 8)), detail};
+    if (kind == RPC_TIMED_CALL)
+        call.timeout = weir_cursor_f64(&in);
+    return in.failed ? fail_malformed() : rpc_serve(&call, name, (weir_bytes_t){in.next, in.left});
 }
 
 static void rpc_free(void *context)
 {
     rpc_t *rpc = context;
+    while (rpc->workers.count > 0)
+        weir_workers_stop(rpc->workers.items[0]);
+    free(rpc->workers.items);
+    deferred_free_all(rpc);
     for (size_t i = 0; i < rpc->handlers.count; i++)
         free(rpc->handlers.items[i]);
-    for (size_t i = 0; i < rpc->deferred.count; i++)
-        free(rpc->deferred.items[i]);
     free(rpc->handlers.items);
-    free(rpc->deferred.items);
     names_free(&rpc->by_name);
     free(rpc);
 }

@@ -4,15 +4,17 @@
 #include "rpc/rpc.h"
 
 static weir_status_t send_call(weir_connection_t *connection, rpc_kind_t kind, uint64_t id,
-                               const char *name, weir_bytes_t arguments)
+                               const char *name, double timeout, weir_bytes_t arguments)
 {
     size_t length;
     TRY(rpc_check_name(name, &length));
-    uint64_t head[1 + (WEIR_RPC_NAME_MAX + 1) / 8];
+    uint64_t head[2 + (WEIR_RPC_NAME_MAX + 1) / 8];
     size_t words = 1 + align_up(length, 8) / 8;
     head[0] = rpc_header(kind, (unsigned)length, id);
     head[words - 1] = 0;
     memcpy(&head[1], name, length);
+    if (kind == RPC_TIMED_CALL)
+        memcpy(&head[words++], &timeout, sizeof timeout);
     weir_bytes_t parts[] = {{head, words * 8}, arguments};
     return weir_channel_send(connection, WEIR_CHANNEL_RPC, parts, COUNT_OF(parts));
 }
@@ -20,19 +22,33 @@ static weir_status_t send_call(weir_connection_t *connection, rpc_kind_t kind, u
 weir_status_t weir_rpc_notify(weir_connection_t *connection, const char *name,
                               const void *arguments, size_t size)
 {
-    return send_call(connection, RPC_NOTIFICATION, 0, name, (weir_bytes_t){arguments, size});
+    return send_call(connection, RPC_NOTIFICATION, 0, name, 0, (weir_bytes_t){arguments, size});
+}
+
+/* If this cannot be sent, the server only does work that nobody needs. */
+static void send_cancellation(weir_connection_t *connection, uint64_t id, weir_status_t status)
+{
+    failure_t earlier = {0};
+    failure_keep(&earlier, WEIR_IO);
+    uint64_t header = rpc_header(RPC_CANCEL, status, id);
+    if (weir_channel_send(connection, WEIR_CHANNEL_RPC, &(weir_bytes_t){&header, sizeof header},
+                          1) != WEIR_OK)
+        failure_raise(&earlier);
 }
 
 static weir_status_t start(weir_connection_t *connection, const char *name, weir_bytes_t arguments,
-                           const weir_request_options_t *options, weir_request_t **request)
+                           double timeout, const weir_request_options_t *options, uint64_t *id,
+                           weir_request_t **request)
 {
     rpc_t *rpc;
-    uint64_t id;
     TRY(rpc_of(weir_connection_endpoint(connection), &rpc));
-    TRY(weir_request_start(connection, options, &id, request));
-    weir_status_t status = send_call(connection, RPC_CALL, id, name, arguments);
-    if (status != WEIR_OK)
-        weir_request_retract(connection, id);
+    TRY(weir_request_start(connection, options, id, request));
+    weir_status_t status = send_call(connection, timeout > 0 ? RPC_TIMED_CALL : RPC_CALL, *id, name,
+                                     timeout, arguments);
+    if (status == WEIR_OK)
+        weir_request_on_withdrawal(connection, *id, send_cancellation);
+    else
+        weir_request_retract(connection, *id);
     return status;
 }
 
@@ -40,43 +56,78 @@ weir_status_t weir_rpc_start(weir_connection_t *connection, const char *name, co
                              size_t size, const weir_request_options_t *options,
                              weir_request_t **request)
 {
+    bool timed = options && options->size > offsetof(weir_request_options_t, deadline);
     weir_endpoint_t *endpoint = weir_connection_endpoint(connection);
     weir_connection_pace(connection);
     weir_endpoint_lock(endpoint);
-    weir_status_t status =
-        start(connection, name, (weir_bytes_t){arguments, size}, options, request);
+    uint64_t id;
+    weir_status_t status = start(connection, name, (weir_bytes_t){arguments, size},
+                                 timed ? options->deadline : 0, options, &id, request);
     if (status != WEIR_OK && request)
         *request = NULL;
     weir_endpoint_unlock(endpoint);
     return status;
 }
 
-static weir_status_t await_reply(weir_request_t *request, const char *name, double timeout,
-                                 weir_buffer_t *reply)
+static bool has_room(void *connection)
 {
-    weir_status_t status = weir_request_wait(request, timeout);
-    if (status == WEIR_TIMEOUT && !weir_request_done(request))
-        return fail(status, "the call '%s' had no answer within %g s", name, timeout);
-    if (status != WEIR_OK || !reply)
-        return status;
+    return !weir_connection_congested(connection);
+}
+
+/* As weir_connection_pace(), but within *timeout, from which it takes the time spent. */
+static weir_status_t await_room(weir_connection_t *connection, double *timeout)
+{
+    if (has_room(connection))
+        return WEIR_OK;
+    double deadline = clock_deadline(*timeout);
+    TRY(weir_endpoint_wait(weir_connection_endpoint(connection), has_room, connection, *timeout));
+    *timeout = clock_left(deadline);
+    return WEIR_OK;
+}
+
+static weir_status_t copy_result(const weir_request_t *request, weir_buffer_t *reply)
+{
     weir_bytes_t result = weir_request_result(request);
     weir_buffer_clear(reply);
     weir_buffer_raw(reply, result.data, result.size);
     return weir_buffer_status(reply);
 }
 
-/* It does not pace, which would outlast `timeout`; waiting for the reply holds the caller back. */
+static weir_status_t fail_unanswered(const char *name, double timeout)
+{
+    return fail(WEIR_TIMEOUT, "the call '%s' had no answer within %g s", name, timeout);
+}
+
+static weir_status_t call(weir_connection_t *connection, const char *name, weir_bytes_t arguments,
+                          double timeout, weir_buffer_t *reply)
+{
+    double left = timeout;
+    weir_status_t status = await_room(connection, &left);
+    if (status != WEIR_OK)
+        return status == WEIR_TIMEOUT ? fail_unanswered(name, timeout) : status;
+    uint64_t id;
+    weir_request_t *request;
+    TRY(start(connection, name, arguments, left, NULL, &id, &request));
+    status = weir_request_wait(request, left);
+    if (status == WEIR_TIMEOUT && !weir_request_done(request)) {
+        send_cancellation(connection, id, status);
+        weir_request_retract(connection, id);
+        return fail_unanswered(name, timeout);
+    }
+    if (status == WEIR_OK && reply)
+        status = copy_result(request, reply);
+    weir_request_free(request);
+    return status;
+}
+
 weir_status_t weir_rpc_call(weir_connection_t *connection, const char *name, const void *arguments,
                             size_t size, double timeout, weir_buffer_t *reply)
 {
     weir_endpoint_t *endpoint = weir_connection_endpoint(connection);
     weir_endpoint_lock(endpoint);
-    weir_request_t *request;
-    weir_status_t status = start(connection, name, (weir_bytes_t){arguments, size}, NULL, &request);
-    if (status == WEIR_OK) {
-        status = await_reply(request, name, timeout, reply);
-        weir_request_free(request);
-    }
+    weir_connection_retain(connection); /* an accepted one could end, and go, during a wait */
+    weir_status_t status = call(connection, name, (weir_bytes_t){arguments, size}, timeout, reply);
+    weir_connection_release(connection);
     weir_endpoint_unlock(endpoint);
     return status;
 }

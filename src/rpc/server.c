@@ -4,16 +4,6 @@
 
 #include "rpc/rpc.h"
 
-struct weir_call {
-    rpc_t *rpc;
-    weir_connection_t *connection;
-    uint64_t id;
-    bool wants_answer; /* false for a notification */
-    bool settled;      /* answered, or handed to a deferred copy */
-    bool deferred;
-    size_t place; /* among the deferred */
-};
-
 static weir_status_t add_handler(rpc_t *rpc, const char *name, size_t length, handler_t **added)
 {
     handler_t *handler = calloc(1, sizeof *handler + length + 1);
@@ -27,8 +17,8 @@ static weir_status_t add_handler(rpc_t *rpc, const char *name, size_t length, ha
     return names_set(&rpc->by_name, handler->name, handler);
 }
 
-static weir_status_t set_handler(weir_endpoint_t *endpoint, const char *name, weir_handler_fn *run,
-                                 void *context)
+static weir_status_t set_handler(weir_endpoint_t *endpoint, const char *name,
+                                 const handler_t *settings)
 {
     size_t length;
     rpc_t *rpc;
@@ -37,18 +27,24 @@ static weir_status_t set_handler(weir_endpoint_t *endpoint, const char *name, we
     handler_t *handler = names_find(&rpc->by_name, name);
     if (!handler)
         TRY(add_handler(rpc, name, length, &handler));
-    handler->run = run;
-    handler->context = context;
+    handler->run = settings->run;
+    handler->context = settings->context;
+    handler->workers = settings->workers;
     return WEIR_OK;
+}
+
+weir_status_t rpc_register(weir_endpoint_t *endpoint, const char *name, const handler_t *settings)
+{
+    weir_endpoint_lock(endpoint);
+    weir_status_t status = set_handler(endpoint, name, settings);
+    weir_endpoint_unlock(endpoint);
+    return status;
 }
 
 weir_status_t weir_rpc_register(weir_endpoint_t *endpoint, const char *name,
                                 weir_handler_fn *handler, void *context)
 {
-    weir_endpoint_lock(endpoint);
-    weir_status_t status = set_handler(endpoint, name, handler, context);
-    weir_endpoint_unlock(endpoint);
-    return status;
+    return rpc_register(endpoint, name, &(handler_t){.run = handler, .context = context});
 }
 
 static weir_status_t find_handler(rpc_t *rpc, weir_bytes_t name, const handler_t **found)
@@ -67,57 +63,36 @@ static weir_status_t find_handler(rpc_t *rpc, weir_bytes_t name, const handler_t
     return WEIR_OK;
 }
 
-void rpc_serve(rpc_t *rpc, weir_connection_t *connection, rpc_kind_t kind, uint64_t id,
-               weir_bytes_t name, weir_bytes_t arguments)
+void rpc_conclude(weir_call_t *call, weir_bytes_t name, weir_status_t status)
 {
-    weir_call_t call = {rpc, connection, id, .wants_answer = kind == RPC_CALL};
-    const handler_t *handler;
-    weir_status_t status = find_handler(rpc, name, &handler);
-    if (status == WEIR_OK)
-        status = handler->run(&call, arguments, handler->context);
-    if (status != WEIR_OK && !call.wants_answer)
+    if (status != WEIR_OK && !call->wants_answer)
         log_warning("the notification '%.*s' from %s failed: %s", (int)name.size,
-                    (const char *)name.data, weir_connection_peer(connection), weir_last_error());
-    if (call.settled || !call.wants_answer)
-        return;
+                    (const char *)name.data, weir_connection_peer(call->connection),
+                    weir_last_error());
+    if (!call->settled)
+        weir_reply_error(call, status);
+}
+
+weir_status_t rpc_serve(weir_call_t *call, weir_bytes_t name, weir_bytes_t arguments)
+{
+    /* A caller that is slow to take its replies must not pile up more. Two sides that call each
+     * other would wait for each other, so only one that awaits nothing stops reading. */
+    if (call->wants_answer && weir_connection_congested(call->connection) &&
+        !weir_connection_awaits(call->connection))
+        return WEIR_BUSY;
+    const handler_t *handler;
+    weir_status_t status = find_handler(call->rpc, name, &handler);
+    if (status == WEIR_OK && handler->workers)
+        return workers_submit(handler, call, arguments);
     if (status == WEIR_OK)
-        weir_reply(&call, NULL, 0);
-    else
-        weir_reply_error(&call, status);
+        status = handler->run(call, arguments, handler->context);
+    rpc_conclude(call, name, status);
+    return WEIR_OK;
 }
 
 weir_connection_t *weir_call_connection(const weir_call_t *call)
 {
     return call->connection;
-}
-
-weir_status_t weir_call_defer(weir_call_t *call, weir_call_t **deferred)
-{
-    *deferred = NULL;
-    if (call->settled || call->deferred)
-        return fail(WEIR_INVALID, "the call has been answered or deferred already");
-    weir_call_t *copy = malloc(sizeof *copy);
-    if (!copy || !ARRAY_PUSH(call->rpc->deferred, copy)) {
-        free(copy);
-        return fail_memory();
-    }
-    *copy = *call;
-    copy->deferred = true;
-    copy->place = call->rpc->deferred.count - 1;
-    weir_connection_retain(call->connection);
-    call->settled = true;
-    *deferred = copy;
-    return WEIR_OK;
-}
-
-static void free_deferred(weir_call_t *call)
-{
-    rpc_t *rpc = call->rpc;
-    weir_call_t *last = rpc->deferred.items[--rpc->deferred.count];
-    rpc->deferred.items[call->place] = last;
-    last->place = call->place;
-    weir_connection_release(call->connection);
-    free(call);
 }
 
 static weir_status_t send_reply(const weir_call_t *call, weir_status_t status, weir_bytes_t body)
@@ -143,20 +118,30 @@ static weir_status_t send_answer(const weir_call_t *call, weir_status_t status, 
     return sent;
 }
 
+static weir_status_t answer_deferred(weir_call_t *call, weir_status_t status, weir_bytes_t body)
+{
+    weir_endpoint_t *endpoint = weir_connection_endpoint(call->connection);
+    weir_endpoint_lock(endpoint);
+    bool wanted = call->wants_answer && !deferred_is_cancelled(call);
+    status = wanted ? send_answer(call, status, body) : WEIR_OK;
+    deferred_free(call);
+    weir_endpoint_unlock(endpoint);
+    return status;
+}
+
 static weir_status_t answer(weir_call_t *call, weir_status_t status, weir_bytes_t body)
 {
     if (call->settled)
         return fail(WEIR_INVALID, "the call has been answered or deferred already");
     call->settled = true;
-    if (!call->deferred)
+    weir_call_t *deferred = call->deferred ? call : call->queued;
+    if (!deferred)
         return call->wants_answer ? send_answer(call, status, body) : WEIR_OK;
-
-    weir_endpoint_t *endpoint = weir_connection_endpoint(call->connection);
-    weir_endpoint_lock(endpoint);
-    status = call->wants_answer ? send_answer(call, status, body) : WEIR_OK;
-    free_deferred(call);
-    weir_endpoint_unlock(endpoint);
-    return status;
+    /* Waiting may run callbacks, which would replace the text of a failure. */
+    if (call->queued && call->wants_answer && status == WEIR_OK)
+        weir_connection_pace(call->connection);
+    call->queued = NULL;
+    return answer_deferred(deferred, status, body);
 }
 
 weir_status_t weir_reply(weir_call_t *call, const void *data, size_t size)
