@@ -198,13 +198,16 @@ static weir_status_t find_origin(reader_t *reader, uint64_t step, step_map_t **m
     }
     step_record_t record;
     TRY(archive_record(&reader->archive, step, &record));
-    if (!(*map = calloc(1, sizeof **map)))
+    step_map_t *fresh = calloc(1, sizeof *fresh);
+    if (!fresh)
         return fail_memory();
-    weir_status_t status = archive_map(&reader->archive, step, record.shares, *map);
-    if (status == WEIR_OK && !tsearch(*map, &reader->origins, compare_steps))
+    weir_status_t status = archive_map(&reader->archive, step, record.shares, fresh);
+    if (status == WEIR_OK && !tsearch(fresh, &reader->origins, compare_steps))
         status = fail_memory();
-    if (status != WEIR_OK)
-        free_origin(*map);
+    if (status == WEIR_OK)
+        *map = fresh;
+    else
+        free_origin(fresh);
     return status;
 }
 
@@ -227,9 +230,12 @@ static weir_status_t read_piece(reader_t *reader, const weir_transfer_t *transfe
 
 static weir_status_t reader_read(void *self, const weir_transfer_t *transfer)
 {
-    for (size_t i = 0; i < transfer->piece_count; i++)
-        TRY(read_piece(self, transfer, &transfer->pieces[i]));
-    return WEIR_OK;
+    reader_t *reader = self;
+    weir_status_t status = WEIR_OK;
+    for (size_t i = 0; i < transfer->piece_count && status == WEIR_OK; i++)
+        status = read_piece(reader, transfer, &transfer->pieces[i]);
+    return status_context(status, "step %" PRIu64 ", variable '%s'", reader->current.step,
+                          transfer->variable->name);
 }
 
 static void reader_close(void *self)

@@ -11,9 +11,9 @@ static bool same_head(const head_t *a, const head_t *b)
 }
 
 /* A step that two heads find in the same segment has the same steps before it in both. */
-static bool agree_on(const head_t *old, const head_t *new, uint64_t step)
+static bool agree_on(const head_t *old, const head_t *newer, uint64_t step)
 {
-    return new->number &&head_find(old, step)->id == head_find(new, step)->id;
+    return newer->number && head_find(old, step)->id == head_find(newer, step)->id;
 }
 
 /* Until a step has been given, the path may come to name another folder. */
