@@ -4,10 +4,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 enum { FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_CLOEXEC };
@@ -157,6 +159,15 @@ weir_status_t handle_flush(const handle_t *handle, bool durable)
     if (!durable && result >= 0)
         result = close(result);
     return result == 0 ? WEIR_OK : fail_errno("cannot write to '%s'", handle->name.s);
+}
+
+void handle_allot(const handle_t *handle, uint64_t offset, uint64_t size)
+{
+    /* ext4 otherwise accounts for each 4 KiB as it is written. Elsewhere the call may cost a round
+     * trip, or turn off compression. A failure is left for the write to report. */
+    struct statfs info;
+    if (fstatfs(handle->fd, &info) == 0 && info.f_type == EXT4_SUPER_MAGIC)
+        fallocate(handle->fd, FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size);
 }
 
 void handle_cut(const handle_t *handle, uint64_t size)

@@ -67,6 +67,9 @@ weir_status_t handle_size(const handle_t *handle, uint64_t *size);
  * disk is reported now. If `durable`, also to the device. */
 weir_status_t handle_flush(const handle_t *handle, bool durable);
 
+/* Allots space for a coming write, where that makes the write quicker. The size does not change. */
+void handle_allot(const handle_t *handle, uint64_t offset, uint64_t size);
+
 /* Takes back a failed write. If that fails too, the bytes stay behind with nothing naming them. */
 void handle_cut(const handle_t *handle, uint64_t size);
 

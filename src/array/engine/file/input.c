@@ -13,6 +13,8 @@ typedef struct long_run {
     uint64_t start, end;
     char *out;
     atomic_uint_fast64_t next;
+    pthread_mutex_t
+        placing; /* glibc would move the caller, if told to move a thread that has ended */
     loader_t *second_loader;
     failure_t second_failure;
 } long_run_t;
@@ -28,29 +30,42 @@ static weir_status_t load_slices(long_run_t *run, loader_t *loader)
 static void *help_load(void *argument)
 {
     long_run_t *run = argument;
+    pthread_mutex_lock(&run->placing);
+    pthread_mutex_unlock(&run->placing);
     failure_keep(&run->second_failure, load_slices(run, run->second_loader));
     return NULL;
 }
 
-static bool may_use_another_core(void)
+/* Left to the scheduler, a new thread often waits behind its parent until the run is over. */
+static bool start_on_another_core(pthread_t *thread, long_run_t *run, cpu_set_t cores)
 {
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) > 1;
+    CPU_CLR((size_t)sched_getcpu(), &cores);
+    pthread_mutex_lock(&run->placing);
+    bool started = thread_start(thread, "weir-read", help_load, run) == WEIR_OK;
+    if (started)
+        pthread_setaffinity_np(*thread, sizeof cores, &cores);
+    pthread_mutex_unlock(&run->placing);
+    return started;
 }
 
-/* Loads whole chunks straight into the caller's memory. A mapping would save the kernel's copy, but
- * kills the process if the file is cut short under it; a second thread makes up for that. */
+/* Loads whole chunks straight into the caller's memory. A mapping is no quicker, and kills the
+ * process if the file is cut short under it. */
 static weir_status_t load_direct(input_t *input, const stored_block_t *block, uint64_t start,
                                  uint64_t end, void *out)
 {
-    if (end - start < LONG_RUN || !may_use_another_core())
+    cpu_set_t cores;
+    if (end - start < LONG_RUN || sched_getaffinity(0, sizeof cores, &cores) != 0 ||
+        CPU_COUNT(&cores) < 2)
         return chunks_load(&input->loader, block, start, end, out);
-    long_run_t run = {block, start, end, out, start, &input->second_loader, {0}};
+    long_run_t run = {
+        block, start, end, out, start, PTHREAD_MUTEX_INITIALIZER, &input->second_loader, {0}};
     pthread_t thread;
-    bool helped = thread_start(&thread, "weir-read", help_load, &run) == WEIR_OK;
+    bool helped = start_on_another_core(&thread, &run, cores);
     weir_status_t status = load_slices(&run, &input->loader);
-    if (helped)
+    if (helped) {
+        pthread_setaffinity_np(thread, sizeof cores, &cores); /* this core is free now */
         pthread_join(thread, NULL);
+    }
     return status == WEIR_OK ? failure_raise(&run.second_failure) : status;
 }
 

@@ -7,6 +7,9 @@
 /* As much as stays in a core's cache between the checksum and the kernel's copy. */
 #define WRITE_BATCH (256 * KIB)
 
+/* A block this large repays the call that allots its space. */
+#define SMALLEST_ALLOTTED (4 * MIB)
+
 /* A smaller block would gain less than a codec's own framing costs. */
 #define SMALLEST_PACKED 128
 
@@ -68,15 +71,22 @@ static weir_status_t store_small(output_t *output, const void *data, size_t size
     return WEIR_OK;
 }
 
+/* Writes end on multiples of WRITE_BATCH in the file, so the page cache can use folios that large.
+ */
 static weir_status_t store_large(output_t *output, const char *data, size_t size, tally_t *tally)
 {
     TRY(drain(output));
-    for (size_t done = 0; done < size; done += WRITE_BATCH) {
-        size_t batch = MIN(size - done, WRITE_BATCH);
-        pass_t pass = {.checksums = output->chunk_rows.items + done / CHECKSUM_SPAN,
+    if (size >= SMALLEST_ALLOTTED)
+        handle_allot(&output->file, output->written, size);
+    for (size_t summed = 0, sent = 0; sent < size;) {
+        size_t end = MIN(size, sent + WRITE_BATCH - output->written % WRITE_BATCH);
+        size_t summed_end = MIN(size, align_up(end, CHECKSUM_SPAN));
+        pass_t pass = {.checksums = output->chunk_rows.items + summed / CHECKSUM_SPAN,
                        .tally = tally};
-        kernel_pass(&pass, data + done, batch);
-        TRY(write_through(output, data + done, batch));
+        kernel_pass(&pass, data + summed, summed_end - summed);
+        TRY(write_through(output, data + sent, end - sent));
+        summed = summed_end;
+        sent = end;
     }
     return WEIR_OK;
 }
