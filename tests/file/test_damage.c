@@ -1,0 +1,162 @@
+/* Damage is noticed and named, intact steps still read, and no wrong value is given. */
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "series.h"
+
+/* Two ranks, two segments, and blocks with and without a codec. */
+static void write_small_file(glob_t *parts)
+{
+    write_series_on(2, (series_t){"run.weir", 'a', .end = 2});
+    write_series_on(2, (series_t){"run.weir?mode=append&codec=zstd", 'b', 2, 3, .columns = 8});
+    weir_writer_abort(series_open(&(series_t){.location = "run.weir?mode=append"}));
+    write_series("run.weir?mode=append&codec=lz4", 'c', 3, 4);
+    REQUIRE_TEXT(history("run.weir", false), "aabc.");
+    REQUIRE(glob("run.weir/*", 0, NULL, parts) == 0);
+    REQUIRE_EQUAL(parts->gl_pathc, 6);
+}
+
+/* Every step is either right or reported, and something is reported. */
+static void require_noticed(const char *part, const char *damage, uint64_t at, bool head_is_lost)
+{
+    const char *found = history("run.weir", false);
+    bool right = strlen(found) == 5 && strchr(found, '!') && found[4] == '.';
+    for (int step = 0; right && step < 4; step++)
+        right = found[step] == "aabc"[step] || found[step] == '!';
+    if (strstr(part, "head"))
+        right = strcmp(found, head_is_lost ? "!x" : "aabc!.") == 0;
+    if (!right)
+        fail_msg("%s, %s at %d, reads as %s", part, damage, (int)at, found);
+}
+
+static void a_flip_in_any_byte_is_noticed(void **state)
+{
+    (void)state;
+    glob_t parts;
+    write_small_file(&parts);
+    for (char **part = parts.gl_pathv; *part; part++) {
+        for (uint64_t byte = 0, size = size_of(*part); byte < size; byte++) {
+            flip_bit(*part, byte, (int)(byte % 8));
+            require_noticed(*part, "flipped", byte, false);
+            flip_bit(*part, byte, (int)(byte % 8));
+        }
+    }
+    globfree(&parts);
+}
+
+static void a_cut_at_any_byte_is_noticed(void **state)
+{
+    (void)state;
+    glob_t parts;
+    write_small_file(&parts);
+    for (char **part = parts.gl_pathv; *part; part++) {
+        size_t size;
+        char *whole = read_whole_file(*part, &size);
+        for (size_t left = size; left-- > 0;) {
+            REQUIRE(truncate(*part, (off_t)left) == 0);
+            require_noticed(*part, "cut", left, left < size / 2);
+        }
+        REQUIRE(remove(*part) == 0);
+        require_noticed(*part, "removed", 0, true);
+        write_file(*part, whole, size);
+        free(whole);
+    }
+    globfree(&parts);
+}
+
+static void damaged_data_is_named_and_costs_only_its_chunk(void **state)
+{
+    (void)state;
+    enum { COLUMNS = 20000 };
+    static double values[6 * COLUMNS];
+    write_series_on(1, (series_t){"run.weir", 'a', .end = 3, .columns = COLUMNS});
+    const char *data = part_of("run.weir", "data");
+    flip_bit(data, size_of(data) / 2, 3);
+    REQUIRE_TEXT(history("run.weir", false), "a!a.");
+
+    weir_reader_t *reader = open_reader("run.weir");
+    REQUIRE_OK(weir_seek(reader, 1));
+    static const char *const names[] = {"run.weir", "data-000001-0", "step 1", "'T'"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        REQUIRE_ERROR(weir_read(reader, "T", WEIR_F64, NULL, values, sizeof values), WEIR_CORRUPT,
+                      names[i]);
+    weir_box_t first_row = {.ndim = 2, .count = {1, COLUMNS}};
+    REQUIRE_OK(weir_read(reader, "T", WEIR_F64, &first_row, values, sizeof values));
+    weir_reader_close(reader);
+}
+
+static void damage_anywhere_in_a_long_read_is_noticed(void **state)
+{
+    (void)state;
+    write_series_on(1, (series_t){"run.weir", 'a', .end = 1, .columns = 300000});
+    const char *data = part_of("run.weir", "data");
+    for (uint64_t byte = 1000; byte < size_of(data); byte += 2 << 20) {
+        flip_bit(data, byte, 0);
+        REQUIRE_TEXT(history("run.weir", false), "!.");
+        flip_bit(data, byte, 0);
+    }
+}
+
+static void a_damaged_index_entry_is_named_and_passed_over(void **state)
+{
+    (void)state;
+    write_series("run.weir", 'a', 0, 3);
+    flip_bit(part_of("run.weir", "index"), 20, 0);
+    weir_reader_t *reader = open_reader("run.weir");
+    REQUIRE_ERROR(weir_seek(reader, 1), WEIR_CORRUPT, "step 1: 'index-000001' is damaged");
+    REQUIRE_TEXT(read_on(reader, 0), "a.");
+    weir_reader_close(reader);
+}
+
+static void a_file_cut_under_its_reader_gives_an_error(void **state)
+{
+    (void)state;
+    write_series_on(1, (series_t){"run.weir", 'a', .end = 2, .columns = 300000});
+    weir_reader_t *reader = open_reader("run.weir");
+    REQUIRE_OK(weir_seek(reader, 1));
+    REQUIRE_EQUAL(check_step(reader), 'a');
+    REQUIRE(truncate(part_of("run.weir", "data"), 20000000) == 0);
+    REQUIRE_EQUAL(check_step(reader), '!');
+    weir_reader_close(reader);
+}
+
+static void appending_after_a_damaged_step_says_how_to_go_on(void **state)
+{
+    (void)state;
+    write_series("run.weir", 'a', 0, 3);
+    const char *data = part_of("run.weir", "data");
+    REQUIRE(truncate(data, (off_t)size_of(data) - 1) == 0);
+    weir_writer_t *writer;
+    REQUIRE_ERROR(weir_writer_open(&writer, "run.weir?mode=append", NULL), WEIR_CORRUPT,
+                  "rewind=2");
+    write_series("run.weir?rewind=2", 'b', 2, 4);
+    REQUIRE_TEXT(history("run.weir", false), "aabb.");
+}
+
+static void appending_to_a_file_without_its_head_keeps_the_data(void **state)
+{
+    (void)state;
+    write_series("run.weir", 'a', 0, 3);
+    REQUIRE(rename("run.weir/head-000001", "head") == 0);
+    weir_writer_t *writer;
+    REQUIRE_ERROR(weir_writer_open(&writer, "run.weir?mode=append", NULL), WEIR_CORRUPT, "head");
+    REQUIRE(rename("head", "run.weir/head-000001") == 0);
+    REQUIRE_TEXT(history("run.weir", false), "aaa.");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_flip_in_any_byte_is_noticed),
+        TEST(a_cut_at_any_byte_is_noticed),
+        TEST(damaged_data_is_named_and_costs_only_its_chunk),
+        TEST(damage_anywhere_in_a_long_read_is_noticed),
+        TEST(a_damaged_index_entry_is_named_and_passed_over),
+        TEST(a_file_cut_under_its_reader_gives_an_error),
+        TEST(appending_after_a_damaged_step_says_how_to_go_on),
+        TEST(appending_to_a_file_without_its_head_keeps_the_data),
+    };
+    return run_chosen_tests(tests, COUNT_OF(tests));
+}
