@@ -94,6 +94,10 @@ typedef struct weir_endpoint_options {
     size_t backlog_limit; /* a connection that holds this many unsent bytes takes no more */
     unsigned rings;       /* shared-memory rings to lease to the busiest local senders */
     double spin;          /* how long a wait polls before it sleeps, for as long as that pays */
+
+    /* Wraps the transport in tap, which prints each message and can delay, drop or cut: "on", "off"
+     * or settings such as "drop=0.1&seed=7" (docs/tap.md). NULL: as $WEIR_TAP says. */
+    const char *tap;
 } weir_endpoint_options_t;
 
 #define WEIR_ENDPOINT_OPTIONS_INIT                                                                 \

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "net/request.h"
+#include "net/tap.h"
 
 static void on_socket(watch_t *watch, uint32_t events)
 {
@@ -125,6 +126,7 @@ void connection_hang_up(weir_connection_t *connection)
     if (connection->link.socket < 0)
         return;
     loop_watch(&connection->endpoint->loop, &connection->watch, connection->link.socket, 0);
+    tap_detach(connection);
     if (connection->transport->detach)
         connection->transport->detach(&connection->link);
     /* A forked child may share the socket, and must not keep the peer waiting. */

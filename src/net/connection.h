@@ -103,6 +103,7 @@ struct weir_connection {
 
     const weir_transport_t *transport;
     weir_link_t link;
+    struct tapped *tap; /* or NULL */
     watch_t watch;
     inbox_t inbox;
     outbox_t outbox;

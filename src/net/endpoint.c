@@ -8,6 +8,7 @@
 #include "net/connection.h"
 #include "net/region.h"
 #include "net/request.h"
+#include "net/tap.h"
 
 static weir_status_t check_options(const weir_endpoint_options_t *options)
 {
@@ -50,6 +51,7 @@ static weir_status_t apply_options(weir_endpoint_t *endpoint)
     TRY(check_options(options));
     if (options->transport)
         TRY(transport_find(options->transport, &endpoint->transport));
+    TRY(tap_open(endpoint));
     if (options->contact_group)
         TRY(find_group(options->contact_group, &endpoint->contact_group));
     if (!options->secret)
@@ -81,6 +83,7 @@ static void endpoint_free(weir_endpoint_t *endpoint)
     requests_free(endpoint);
     for (list_t *node; (node = list_pop(&endpoint->connections));)
         connection_free(CONTAINER_OF(node, weir_connection_t, node));
+    tap_close(endpoint);
     timers_close(&endpoint->timers);
     loop_close(&endpoint->loop);
     free(endpoint->leases.items);

@@ -56,6 +56,7 @@ struct weir_endpoint {
     ARRAY_OF(size_t) vacant_regions;
 
     const weir_transport_t *transport; /* the only one allowed, or NULL */
+    struct tap *tap;                   /* or NULL */
     listener_t listeners[TRANSPORTS_MAX];
     size_t listener_count;
     identity_t identity;

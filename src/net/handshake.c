@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "net/connection.h"
+#include "net/tap.h"
 
 enum { PROOF_SIZE = 32 };
 
@@ -17,6 +18,7 @@ weir_status_t handshake_start(weir_connection_t *connection, int socket)
     connection->state = CONNECTION_AWAITING_HELLO;
     if (connection->transport->attach)
         TRY(connection->transport->attach(&connection->link, connection->dialled));
+    TRY(tap_attach(connection));
     TRY(io_random(handshake->own_nonce, NONCE_SIZE));
 
     size_t mark;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "net/connection.h"
+#include "net/tap.h"
 
 enum {
     HEADER = sizeof(frame_header_t),
@@ -102,8 +103,9 @@ static transfer_t *data_sink(weir_connection_t *connection, frame_type_t type)
     return type == FRAME_READ_DATA ? rma_read_sink(connection) : target_write_sink(connection);
 }
 
-static weir_status_t start_data(weir_connection_t *connection, const frame_header_t *header)
+static weir_status_t start_data(weir_connection_t *connection, frame_t *frame)
 {
+    const frame_header_t *header = &frame->header;
     const transfer_t *sink = data_sink(connection, header->type);
     if (!sink || header->size > sink->left)
         return fail_protocol("data that nobody asked for");
@@ -119,6 +121,12 @@ static void count_data(weir_connection_t *connection, size_t size)
     connection->inbox.data_left -= size;
     if (connection->inbox.data_type == FRAME_WRITE_DATA)
         connection_touch(connection); /* the write may be ready for its answer */
+}
+
+static weir_status_t pass_on(weir_connection_t *connection, frame_t *frame,
+                             weir_status_t (*handle)(weir_connection_t *, frame_t *))
+{
+    return connection->tap ? tap_receive(connection, frame, handle) : handle(connection, frame);
 }
 
 /* Handles a whole frame or some data, if there is either, and moves `bytes` past it. */
@@ -138,13 +146,15 @@ static weir_status_t handle_next(weir_connection_t *connection, weir_cursor_t *b
     memcpy(&frame.header, bytes->next, HEADER);
     TRY(check_header(connection, &frame.header));
     if (rules[frame.header.type].body == BODY_DATA) {
+        frame.body = weir_cursor(NULL, 0);
+        TRY(pass_on(connection, &frame, start_data));
         weir_cursor_raw(bytes, HEADER);
-        return start_data(connection, &frame.header);
+        return WEIR_OK;
     }
     if (bytes->left - HEADER < frame.header.size)
         return WEIR_OK;
     frame.body = weir_cursor(bytes->next + HEADER, frame.header.size);
-    TRY(rules[frame.header.type].handle(connection, &frame));
+    TRY(pass_on(connection, &frame, rules[frame.header.type].handle));
     weir_cursor_raw(bytes, HEADER + frame.header.size);
     return WEIR_OK;
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "net/connection.h"
+#include "net/tap.h"
 
 enum {
     HEADER = sizeof(frame_header_t),
@@ -154,6 +155,8 @@ static ssize_t write_queue(weir_connection_t *connection)
     outbox_t *outbox = &connection->outbox;
     descriptors_t *descriptors = &outbox->descriptors;
     size_t end = outbox->lent.size > 0 ? outbox->lent_at : outbox->queue.size;
+    if (connection->tap)
+        end = MIN(end, outbox->sent + tap_output_passed(connection));
     /* One descriptor goes with each call, and none may fall behind its frame. */
     struct iovec part = {outbox->queue.data + outbox->sent,
                          descriptors->count > 1 ? 1 : MIN(end - outbox->sent, BYTES_A_PASS)};
@@ -223,12 +226,21 @@ static void write_some(weir_connection_t *connection)
             break_outbox(connection, ENOMEM);
             return;
         }
+        tap_action_t action = connection->tap ? tap_next_output(connection) : TAP_PASS;
+        if (action == TAP_DELAY)
+            return;
+        if (action == TAP_CUT)
+            break_outbox(connection, ECONNABORTED);
+        if (action != TAP_PASS)
+            continue;
         ssize_t sent = -1;
         errno = EAGAIN;
         if (total < BYTES_A_PASS)
             sent = outbox->lent.size > 0 && outbox->sent == outbox->lent_at
                        ? write_lent(connection)
                        : write_queue(connection);
+        if (sent > 0 && connection->tap)
+            tap_output_written(connection, (size_t)sent);
         if (sent > 0)
             total += (size_t)sent;
         else if (sent < 0 && (errno == EAGAIN || errno == EINTR))
@@ -256,7 +268,7 @@ static size_t write_through(weir_connection_t *connection, const struct iovec *p
 {
     outbox_flush(connection);
     const outbox_t *outbox = &connection->outbox;
-    if (!outbox_is_empty(outbox) || outbox->broken)
+    if (!outbox_is_empty(outbox) || outbox->broken || connection->tap)
         return 0;
     ssize_t sent = connection->transport->send(&connection->link, parts, count, false, -1);
     return sent > 0 ? (size_t)sent : 0;

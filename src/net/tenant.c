@@ -65,7 +65,9 @@ weir_status_t tenant_offered(weir_connection_t *connection, frame_t *frame)
     if (connection->ring.memory || !connection->transport->shares_memory)
         return fail_protocol("a ring out of turn");
     int fd = inbox_take_descriptor(&connection->inbox);
-    if (ring_attach(&connection->ring, fd) != WEIR_OK) {
+    if (connection->tap) {
+        give_back(connection); /* what is in a ring would go past the tap */
+    } else if (ring_attach(&connection->ring, fd) != WEIR_OK) {
         log_info("messages to %s stay on its socket: %s", connection->peer.name.s,
                  weir_last_error());
         give_back(connection);

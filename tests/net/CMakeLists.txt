@@ -1,1 +1,2 @@
 weir_tests(net)
+add_dependencies(net_tap weir-transport-tap)

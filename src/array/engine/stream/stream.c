@@ -30,6 +30,8 @@ static const weir_option_t option_table[] = {
      "the one transport to use; by default the fastest for each peer"},
     {"timeout", WEIR_OPTION_SECONDS, WEIR_FOR_BOTH, AT(timeout), "60s", NULL,
      "how long to wait for a peer that is absent or silent"},
+    {"tap", WEIR_OPTION_TEXT, WEIR_FOR_BOTH, AT(tap), NULL, NULL,
+     "on: print each message; or settings that also delay, drop or cut. By default, $WEIR_TAP"},
     {0},
 };
 
@@ -68,6 +70,7 @@ weir_status_t stream_open_endpoint(const stream_settings_t *settings,
         return fail(WEIR_INVALID, "timeout=0 would lose every peer at once; give a time, or never");
     options.transport = settings->transport;
     options.timeout = settings->timeout;
+    options.tap = settings->tap;
     if (options.listening) {
         options.listen = settings->listen;
         options.contact_group = settings->group;

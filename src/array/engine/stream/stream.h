@@ -27,6 +27,7 @@ typedef struct stream_settings {
     bool observe;
     const char *transport;
     double timeout;
+    const char *tap;
 } stream_settings_t;
 
 extern const weir_engine_t stream_engine;
