@@ -380,10 +380,11 @@ WEIR_API void weir_unmap(weir_bytes_t mapping);
 
 /* ---- Remote memory access ----
  *
- * The peer's loop serves these; its program takes no part. They are not ordered with messages, nor
- * with each other unless fenced. A request fails with WEIR_NOT_FOUND (no such key), WEIR_DENIED
- * (no such right) or WEIR_INVALID (outside the region), and the connection goes on. After a
- * failure, the destination may hold any part of the data. */
+ * The peer's program takes no part, and its loop only where the transport cannot reach the memory
+ * itself (docs/transports.md). They are not ordered with messages, nor with each other unless
+ * fenced. A request fails with WEIR_NOT_FOUND (no such key), WEIR_DENIED (no such right) or
+ * WEIR_INVALID (outside the region), and the connection goes on. After a failure, the destination
+ * may hold any part of the data, or zeros. */
 
 typedef struct weir_rma_piece {
     weir_region_key_t key;

@@ -54,6 +54,7 @@ struct weir_endpoint {
     list_t spare_requests;
     ARRAY_OF(weir_region_t *) regions; /* by the slot in their key; NULL if vacant */
     ARRAY_OF(size_t) vacant_regions;
+    size_t mapped_windows;
 
     const weir_transport_t *transport; /* the only one allowed, or NULL */
     struct tap *tap;                   /* or NULL */

@@ -5,6 +5,7 @@
 
 #include "net/connection.h"
 #include "net/tap.h"
+#include "net/window.h"
 
 enum {
     HEADER = sizeof(frame_header_t),
@@ -71,6 +72,9 @@ static const struct frame_rule {
     [FRAME_READ_DATA] = {NULL, IN(OPEN), BODY_DATA},
     [FRAME_WRITE_DATA] = {NULL, IN(OPEN), BODY_DATA},
     [FRAME_DONE] = {rma_done, IN(OPEN), BODY_CONTROL},
+    [FRAME_WINDOW] = {target_window, IN(OPEN), BODY_CONTROL},
+    [FRAME_REVOKE] = {window_revoked, IN(OPEN), BODY_CONTROL},
+    [FRAME_PULL] = {target_pull, IN(OPEN), BODY_PIECES},
 };
 
 static uint64_t largest_body(const weir_connection_t *connection, body_kind_t body)

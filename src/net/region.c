@@ -9,6 +9,7 @@
 
 #include "net/connection.h"
 #include "net/shared.h"
+#include "net/window.h"
 
 /* A key is a slot, below random bits that tell its tenants apart. */
 enum { SLOTS = 1 << 20, ALL_RIGHTS = WEIR_REMOTE_READ | WEIR_REMOTE_WRITE | WEIR_REMOTE_ATOMIC };
@@ -16,7 +17,7 @@ enum { SLOTS = 1 << 20, ALL_RIGHTS = WEIR_REMOTE_READ | WEIR_REMOTE_WRITE | WEIR
 static void release_memory(const weir_region_t *region)
 {
     if (region->allocated && region->data)
-        munmap(region->data, MAX(region->size, 1));
+        munmap(region->data, region_extent(region->size));
     if (region->fd >= 0)
         close(region->fd);
 }
@@ -71,9 +72,11 @@ weir_status_t weir_region_allocate(weir_endpoint_t *endpoint, size_t size, unsig
 {
     *region = NULL;
     weir_region_t model = {endpoint, .rights = rights, .size = size, .allocated = true};
-    TRY(shared_create("weir-region", MAX(size, 1), &model.fd));
+    if (size > PTRDIFF_MAX / 2)
+        return fail(WEIR_NO_MEMORY, "cannot allocate a region of %s", size_text(size).s);
+    TRY(shared_create("weir-region", region_extent(size), &model.fd));
     void *data;
-    weir_status_t status = shared_map(model.fd, MAX(size, 1), true, &data);
+    weir_status_t status = shared_map(model.fd, region_extent(size), true, &data);
     if (status != WEIR_OK) {
         release_memory(&model);
         return status;
@@ -147,10 +150,15 @@ static void withdraw(weir_region_t *region)
 {
     weir_endpoint_t *endpoint = region->endpoint;
     LOCKED(endpoint);
-    LIST_EACH (node, &endpoint->connections)
+    if (region->has_windows && region->allocated)
+        atomic_store(region_freed_flag(region->data, region->size), 1);
+    LIST_EACH (node, &endpoint->connections) {
         outbox_reclaim(CONTAINER_OF(node, weir_connection_t, node), region);
+        offer_revoke(CONTAINER_OF(node, weir_connection_t, node), region);
+    }
     endpoint->regions.items[region->key % SLOTS] = NULL;
     endpoint->vacant_regions.items[endpoint->vacant_regions.count++] = region->key % SLOTS;
+    explicit_bzero(&region->key, sizeof region->key);
 }
 
 void weir_region_free(weir_region_t *region)
@@ -182,7 +190,7 @@ weir_status_t region_grant(const weir_endpoint_t *endpoint, const weir_rma_piece
 {
     weir_region_t *region = region_find(endpoint, piece->key);
     if (!region)
-        return fail(WEIR_NOT_FOUND, "there is no region with the key %#" PRIx64, piece->key);
+        return fail(WEIR_NOT_FOUND, "there is no region with the key %#" PRIx64 "; it may have been freed", piece->key);
     if (!(region->rights & right))
         return fail(WEIR_DENIED, "the region does not allow %s",
                     right == WEIR_REMOTE_READ    ? "reading"

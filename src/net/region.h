@@ -2,17 +2,33 @@
 #ifndef WEIR_NET_REGION_H
 #define WEIR_NET_REGION_H
 
+#include <stdatomic.h>
+
 #include <weir/net.h>
+
+#include "base/support.h"
 
 struct weir_region {
     weir_endpoint_t *endpoint;
-    weir_region_key_t key;
+    weir_region_key_t key; /* also the seal of registered memory */
     unsigned rights;
     unsigned char *data; /* NULL for a file */
     uint64_t size;       /* for a file, as last seen */
     int fd;              /* -1 for the caller's memory */
     bool allocated;
+    bool has_windows;
 };
+
+/* Allocated memory is followed by a flag, which tells peers with a window that it has been freed. */
+static inline uint64_t region_extent(uint64_t size)
+{
+    return align_up(size, 64) + sizeof(atomic_uint);
+}
+
+static inline atomic_uint *region_freed_flag(unsigned char *data, uint64_t size)
+{
+    return (atomic_uint *)(void *)(data + align_up(size, 64));
+}
 
 /* NULL if there is none. */
 weir_region_t *region_find(const weir_endpoint_t *endpoint, weir_region_key_t key);

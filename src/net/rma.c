@@ -4,18 +4,20 @@
 #include "net/connection.h"
 #include "net/request.h"
 #include "net/shared.h"
+#include "net/window.h"
 
 void rma_init(rma_t *rma)
 {
     list_init(&rma->waiting);
     list_init(&rma->started);
+    list_init(&rma->direct);
     list_init(&rma->asked);
 }
 
 void rma_drop(weir_connection_t *connection)
 {
     rma_t *rma = &connection->rma;
-    list_t *lists[] = {&rma->waiting, &rma->started, &rma->asked};
+    list_t *lists[] = {&rma->waiting, &rma->started, &rma->direct, &rma->asked};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         for (list_t *node; (node = list_pop(lists[i]));) {
             transfer_t *transfer = CONTAINER_OF(node, transfer_t, node);
@@ -23,52 +25,107 @@ void rma_drop(weir_connection_t *connection)
             transfer_free(transfer);
         }
     }
+    windows_drop(connection);
 }
 
 /* ---- Starting ---- */
 
-static bool is_atomic(const transfer_t *transfer)
+/* The peer may read this side's memory for as long as the transfer keeps its number here. */
+static void write_seal(weir_buffer_t *body, transfer_t *transfer)
 {
-    return transfer->type == FRAME_FETCH_ADD || transfer->type == FRAME_COMPARE_SWAP;
+    transfer->seal.value = ~transfer->number ^ (uintptr_t)transfer;
+    weir_buffer_u64(body, (uintptr_t)&transfer->seal.value);
+    weir_buffer_u64(body, transfer->seal.value);
 }
 
-static void ask(weir_connection_t *connection, const transfer_t *transfer)
+void rma_ask(weir_connection_t *connection, transfer_t *transfer)
 {
+    rma_t *rma = &connection->rma;
+    list_append(&rma->started, &transfer->node);
+    transfer->number = ++rma->last_started;
+    rma->started_count++;
+    rma->started_pieces += transfer->count;
+
     size_t mark;
     weir_buffer_t *body = outbox_begin(connection, transfer->type, &mark);
     for (size_t i = 0; i < transfer->count; i++) {
         const weir_rma_piece_t *piece = &transfer->pieces[i];
         weir_buffer_raw(body, (uint64_t[]){piece->key, piece->offset, piece->size}, WIRE_PIECE);
     }
-    if (is_atomic(transfer))
+    if (transfer_is_atomic(transfer))
         weir_buffer_raw(body, transfer->operands, sizeof transfer->operands);
+    for (size_t i = 0; transfer->type == FRAME_PULL && i < transfer->count; i++)
+        weir_buffer_u64(body, (uintptr_t)transfer->pieces[i].local);
+    if (transfer->type == FRAME_PULL || transfer->type == FRAME_WINDOW)
+        write_seal(body, transfer);
+    if (transfer->type == FRAME_WINDOW)
+        weir_buffer_u64(body, (uint64_t)getpid());
     outbox_finish(connection, mark);
 }
 
-static bool may_start(const rma_t *rma, const transfer_t *transfer)
+static bool has_room(const rma_t *rma, const transfer_t *transfer)
 {
-    return rma->started_count == 0 ||
-           (!transfer->fence && rma->started_count < WIRE_OPERATIONS_MAX &&
-            rma->started_pieces + transfer->count <= WEIR_PIECES_MAX);
+    return rma->started_count < WIRE_OPERATIONS_MAX &&
+           rma->started_pieces + transfer->count <= WEIR_PIECES_MAX;
+}
+
+static bool is_worth_pulling(const rma_t *rma, const transfer_t *transfer)
+{
+    return transfer->type == FRAME_WRITE && !transfer->needs_owner && rma->windows &&
+           rma->windows->peer_pulls && transfer_is_coarse(transfer) &&
+           transfer->count <= WEIR_PIECES_MAX / 2;
+}
+
+/* False if it has to wait. */
+static bool start(weir_connection_t *connection, transfer_t *transfer)
+{
+    rma_t *rma = &connection->rma;
+    if (transfer->fence && (rma->started_count > 0 || !list_empty(&rma->direct)))
+        return false;
+    transfer->fence = false;
+    way_t way = window_way(connection, transfer);
+    transfer->has_waited = true;
+    if (way == WAY_PENDING || (way == WAY_OWNER && !has_room(rma, transfer)))
+        return false;
+    list_remove(&transfer->node);
+    if (way == WAY_DIRECT) {
+        transfer->streaming = transfer_is_coarse(transfer) && kernel_streams(transfer->left);
+        list_append(&rma->direct, &transfer->node);
+        return true;
+    }
+    if (is_worth_pulling(rma, transfer))
+        transfer->type = FRAME_PULL;
+    rma_ask(connection, transfer);
+    return true;
+}
+
+static void start_waiting(weir_connection_t *connection)
+{
+    transfer_t *transfer;
+    while (connection->state == CONNECTION_OPEN &&
+           (transfer = LIST_HEAD_ITEM(&connection->rma.waiting, transfer_t, node)) &&
+           start(connection, transfer))
+        ;
 }
 
 void rma_start_waiting(weir_connection_t *connection)
 {
-    rma_t *rma = &connection->rma;
-    transfer_t *transfer;
-    while (connection->state == CONNECTION_OPEN &&
-           (transfer = LIST_HEAD_ITEM(&rma->waiting, transfer_t, node)) &&
-           may_start(rma, transfer)) {
-        list_remove(&transfer->node);
-        list_append(&rma->started, &transfer->node);
-        transfer->number = ++rma->last_started;
-        rma->started_count++;
-        rma->started_pieces += transfer->count;
-        ask(connection, transfer);
-    }
+    start_waiting(connection);
+    if (!list_empty(&connection->rma.direct) && connection->rma.windows)
+        direct_run_soon(connection);
 }
 
-/* A transfer that has started stays, to keep its place among the answers, but touches no memory. */
+void rma_leave_to_owner(weir_connection_t *connection, transfer_t *transfer)
+{
+    transfer->needs_owner = true;
+    transfer->number = 0;
+    list_remove(&transfer->node);
+    list_append(connection->rma.waiting.next, &transfer->node);
+    start_waiting(connection);
+}
+
+/* A transfer that was asked of the peer stays, to keep its place among the answers, but touches no
+ * memory. */
 static void withdraw(weir_connection_t *connection, void *work)
 {
     transfer_t *transfer = work;
@@ -78,8 +135,20 @@ static void withdraw(weir_connection_t *connection, void *work)
         return;
     }
     transfer->status = WEIR_CANCELLED;
+    transfer->seal.value = 0;
     outbox_reclaim(connection, transfer);
     outbox_frame(connection, FRAME_CANCEL, &transfer->number, sizeof transfer->number);
+}
+
+/* A program that waits only for direct transfers would otherwise never serve its sockets, and so
+ * neither send a heartbeat nor notice that the peer has died. */
+static bool may_copy_now(const weir_endpoint_t *endpoint)
+{
+    struct timespec now;
+    if (endpoint->loop.dispatching || endpoint->options.thread)
+        return !endpoint->loop.dispatching;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec == endpoint->loop.served_at;
 }
 
 static weir_status_t keep_options(const weir_connection_t *connection, transfer_t *transfer,
@@ -103,7 +172,7 @@ static weir_status_t submit(weir_connection_t *connection, transfer_t *transfer,
                             const weir_request_options_t *options, weir_request_t **request)
 {
     LOCKED(connection->endpoint);
-    weir_status_t status = is_atomic(transfer) ? WEIR_OK : transfer_measure(transfer);
+    weir_status_t status = transfer_is_atomic(transfer) ? WEIR_OK : transfer_measure(transfer);
     if (status == WEIR_OK)
         status = keep_options(connection, transfer, options);
     if (status == WEIR_OK)
@@ -114,8 +183,13 @@ static weir_status_t submit(weir_connection_t *connection, transfer_t *transfer,
     }
     request_on_withdrawal(connection, transfer->request, withdraw, transfer);
     list_append(&connection->rma.waiting, &transfer->node);
-    rma_start_waiting(connection);
-    if (!connection->endpoint->loop.dispatching)
+    start_waiting(connection);
+    bool direct = !list_empty(&connection->rma.direct);
+    if (direct && may_copy_now(connection->endpoint))
+        direct_run(connection);
+    else if (direct)
+        direct_run_soon(connection);
+    else if (!connection->endpoint->loop.dispatching)
         outbox_flush(connection);
     return WEIR_OK;
 }
@@ -247,6 +321,14 @@ static void succeed(weir_connection_t *connection, const transfer_t *transfer, u
     weir_request_finish(connection, transfer->request, status, (weir_bytes_t){0});
 }
 
+void rma_complete(weir_connection_t *connection, transfer_t *transfer)
+{
+    list_remove(&transfer->node);
+    succeed(connection, transfer, transfer->operands[0]);
+    transfer_free(transfer);
+    start_waiting(connection);
+}
+
 weir_status_t rma_done(weir_connection_t *connection, frame_t *frame)
 {
     rma_t *rma = &connection->rma;
@@ -255,20 +337,29 @@ weir_status_t rma_done(weir_connection_t *connection, frame_t *frame)
     const char *error = weir_cursor_text(&frame->body);
     transfer_t *transfer = LIST_HEAD_ITEM(&rma->started, transfer_t, node);
     if (frame->body.failed || !transfer ||
-        (status == WEIR_OK && transfer->status == WEIR_OK && transfer->left > 0))
+        (status == WEIR_OK && transfer->status == WEIR_OK && transfer->left > 0 &&
+ transfer->type != FRAME_PULL))
         return fail_protocol("an answer that fits no operation");
 
     list_remove(&transfer->node);
     rma->started_count--;
     rma->started_pieces -= transfer->count;
     outbox_reclaim(connection, transfer);
-    if (status == WEIR_OK)
-        succeed(connection, transfer, value);
-    else
-        weir_request_finish(connection, transfer->request,
-                            fail(status, "%s: %s", connection->peer.name.s, error),
-                            (weir_bytes_t){0});
-    transfer_free(transfer);
+    weir_status_t outcome = WEIR_OK;
+    if (transfer->type == FRAME_PULL && status == WEIR_UNSUPPORTED && transfer->status == WEIR_OK) {
+        transfer->type = FRAME_WRITE;
+        rma_leave_to_owner(connection, transfer);
+    } else {
+        if (transfer->type == FRAME_WINDOW)
+            outcome = window_answered(connection, transfer->pieces[0].key, &frame->body);
+        else if (status == WEIR_OK)
+            succeed(connection, transfer, value);
+        else
+            weir_request_finish(connection, transfer->request,
+                                fail(status, "%s: %s", connection->peer.name.s, error),
+                                (weir_bytes_t){0});
+        transfer_free(transfer);
+    }
     rma_start_waiting(connection);
-    return WEIR_OK;
+    return outcome;
 }

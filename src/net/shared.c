@@ -43,6 +43,12 @@ weir_status_t shared_map(int fd, size_t size, bool writable, void **data)
     return WEIR_OK;
 }
 
+weir_status_t shared_duplicate(int fd, int *duplicate)
+{
+    *duplicate = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return *duplicate >= 0 ? WEIR_OK : fail_errno("cannot share a region");
+}
+
 weir_status_t shared_reopen_read_only(int fd, int *reopened)
 {
     char path[48];

@@ -3,6 +3,7 @@
 #include "net/connection.h"
 #include "net/region.h"
 #include "net/shared.h"
+#include "net/window.h"
 
 /* Reads `count` pieces into a new transfer, which joins those that await an answer. */
 static weir_status_t admit(weir_connection_t *connection, frame_t *frame, size_t count,
@@ -30,18 +31,54 @@ static weir_status_t admit(weir_connection_t *connection, frame_t *frame, size_t
     return frame->body.failed ? fail_protocol("an operation that is cut short") : WEIR_OK;
 }
 
+static weir_status_t check_pieces(const weir_endpoint_t *endpoint, const frame_t *frame,
+                                  transfer_t *transfer)
+{
+    if (frame->body.failed || frame->body.left > 0 || transfer_measure(transfer) != WEIR_OK)
+        return fail_protocol("a malformed list of pieces");
+    unsigned right = transfer_right(transfer);
+    weir_region_t *region;
+    for (size_t i = 0; i < transfer->count && transfer->status == WEIR_OK; i++)
+        transfer_fail(transfer, region_grant(endpoint, &transfer->pieces[i], right, &region));
+    return WEIR_OK;
+}
+
 weir_status_t target_transfer(weir_connection_t *connection, frame_t *frame)
 {
     transfer_t *transfer;
     TRY(admit(connection, frame, frame->body.left / WIRE_PIECE, &transfer));
-    if (frame->body.left > 0 || transfer_measure(transfer) != WEIR_OK)
-        return fail_protocol("a malformed list of pieces");
-    unsigned right = transfer->type == FRAME_READ ? WEIR_REMOTE_READ : WEIR_REMOTE_WRITE;
-    weir_region_t *region;
-    for (size_t i = 0; i < transfer->count && transfer->status == WEIR_OK; i++)
-        transfer_fail(transfer,
-                      region_grant(connection->endpoint, &transfer->pieces[i], right, &region));
+    return check_pieces(connection->endpoint, frame, transfer);
+}
+
+static seal_t read_seal(weir_cursor_t *body)
+{
+    uint64_t address = weir_cursor_u64(body);
+    return (seal_t){address, weir_cursor_u64(body)};
+}
+
+weir_status_t target_pull(weir_connection_t *connection, frame_t *frame)
+{
+    if (!connection->rma.windows || !connection->rma.windows->process)
+        return fail_protocol("a write from memory that this side cannot read");
+    transfer_t *transfer;
+    TRY(admit(connection, frame, frame->body.left / (WIRE_PIECE + sizeof(uint64_t)), &transfer));
+    for (size_t i = 0; i < transfer->count; i++) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+        transfer->pieces[i].local = (void *)(uintptr_t)weir_cursor_u64(&frame->body);
+    transfer->seal = read_seal(&frame->body);
+    TRY(check_pieces(connection->endpoint, frame, transfer));
+    direct_run_soon(connection);
     return WEIR_OK;
+}
+
+weir_status_t target_window(weir_connection_t *connection, frame_t *frame)
+{
+    if (!connection->transport->shares_memory)
+        return fail_protocol("a request for a window, over a transport that has none");
+    transfer_t *transfer;
+    TRY(admit(connection, frame, 1, &transfer));
+    transfer->seal = read_seal(&frame->body);
+    transfer->operands[0] = weir_cursor_u64(&frame->body);
+    return frame->body.failed ? fail_protocol("an operation that is cut short") : WEIR_OK;
 }
 
 static weir_status_t apply_atomic(const weir_endpoint_t *endpoint, transfer_t *transfer)
@@ -52,12 +89,7 @@ static weir_status_t apply_atomic(const weir_endpoint_t *endpoint, transfer_t *t
     TRY(region_grant(endpoint, &word, WEIR_REMOTE_ATOMIC, &region));
     if ((uintptr_t)(region->data + word.offset) % sizeof(uint64_t) != 0)
         return fail(WEIR_INVALID, "an atomic operation needs a word that is aligned to 8 bytes");
-    _Atomic uint64_t *target = (_Atomic uint64_t *)(void *)(region->data + word.offset);
-    uint64_t *operands = transfer->operands;
-    if (transfer->type == FRAME_FETCH_ADD)
-        operands[0] = atomic_fetch_add(target, operands[0]);
-    else
-        atomic_compare_exchange_strong(target, &operands[0], operands[1]);
+    transfer_apply_atomic(transfer, region->data + word.offset);
     return WEIR_OK;
 }
 
@@ -123,12 +155,18 @@ static void answer(weir_connection_t *connection, transfer_t *transfer)
 {
     if (transfer->type == FRAME_MAP && transfer->status == WEIR_OK)
         transfer_fail(transfer, pass_region(connection, transfer));
+    weir_buffer_t window = {0};
+    if (transfer->type == FRAME_WINDOW && transfer->status == WEIR_OK)
+        transfer_fail(transfer, offer_window(connection, transfer, &window));
     size_t mark;
     weir_buffer_t *body = outbox_begin(connection, FRAME_DONE, &mark);
     weir_buffer_u8(body, (uint8_t)transfer->status);
     weir_buffer_u64(body, transfer->operands[0]);
     weir_buffer_text(body, transfer->error ? transfer->error : "");
+    if (transfer->status == WEIR_OK && window.size > 0)
+        weir_buffer_raw(body, window.data, window.size);
     outbox_finish(connection, mark);
+    weir_buffer_free(&window);
     connection->rma.asked_count--;
     connection->rma.asked_pieces -= transfer->count;
     transfer_free(transfer);
@@ -137,7 +175,7 @@ static void answer(weir_connection_t *connection, transfer_t *transfer)
 bool target_produce(weir_connection_t *connection)
 {
     transfer_t *transfer = LIST_HEAD_ITEM(&connection->rma.asked, transfer_t, node);
-    if (!transfer || (transfer->type == FRAME_WRITE && transfer->left > 0))
+    if (!transfer || (transfer->type != FRAME_READ && transfer->left > 0))
         return false;
     if (transfer->type != FRAME_READ || !transfer_send(connection, transfer, FRAME_READ_DATA) ||
         transfer->left == 0)

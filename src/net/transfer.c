@@ -29,8 +29,31 @@ weir_status_t transfer_measure(transfer_t *transfer)
     return WEIR_OK;
 }
 
+unsigned transfer_right(const transfer_t *transfer)
+{
+    return transfer_is_atomic(transfer)   ? WEIR_REMOTE_ATOMIC
+           : transfer->type == FRAME_READ ? WEIR_REMOTE_READ
+                                          : WEIR_REMOTE_WRITE;
+}
+
+bool transfer_is_coarse(const transfer_t *transfer)
+{
+    return transfer->count > 0 && transfer->left / transfer->count >= LEND_MIN;
+}
+
+void transfer_apply_atomic(transfer_t *transfer, void *word)
+{
+    _Atomic uint64_t *target = word;
+    uint64_t *operands = transfer->operands;
+    if (transfer->type == FRAME_FETCH_ADD)
+        operands[0] = atomic_fetch_add(target, operands[0]);
+    else
+        atomic_compare_exchange_strong(target, &operands[0], operands[1]);
+}
+
 void transfer_free(transfer_t *transfer)
 {
+    explicit_bzero(&transfer->seal, sizeof transfer->seal);
     list_remove(&transfer->node);
     weir_buffer_free(&transfer->message);
     free(transfer->error);
@@ -67,7 +90,7 @@ span_t transfer_span(const weir_endpoint_t *endpoint, transfer_t *transfer)
 void transfer_advance(transfer_t *transfer, uint64_t size)
 {
     weir_rma_piece_t *piece = &transfer->pieces[transfer->index];
-    if (!transfer->at_target)
+    if (piece->local)
         piece->local = (char *)piece->local + size;
     piece->offset += size;
     piece->size -= size;

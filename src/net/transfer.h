@@ -1,4 +1,4 @@
-/* RMA over a connection's socket.
+/* RMA as frames on a connection; window.h has the ways around that.
  *
  * A transfer is one operation, as either side sees it: rma.c is the side that starts it, and
  * target.c the side that owns the memory. The target answers in the order asked, so data frames and
@@ -18,6 +18,11 @@ typedef struct span {
     const void *owner; /* the region or transfer */
 } span_t;
 
+/* A word in another process, which keeps its value for as long as some memory there may be read. */
+typedef struct seal {
+    uint64_t address, value;
+} seal_t;
+
 typedef struct transfer {
     list_t node;
     frame_type_t type;
@@ -26,10 +31,14 @@ typedef struct transfer {
     weir_status_t status;
     char *error;
     uint64_t operands[2]; /* of an atomic operation; the target puts the result in the first */
+    seal_t seal;          /* of the starting side's memory, for the target to read that */
 
     /* The starting side's. */
     uint64_t request;
     bool fence, has_message;
+    bool has_waited;  /* for windows */
+    bool needs_owner; /* a quicker way has failed */
+    bool streaming;   /* it is too large for the cache */
     weir_buffer_t message;
     uint64_t *before;
 
@@ -40,10 +49,12 @@ typedef struct transfer {
 
 typedef struct rma {
     list_t waiting, started; /* this side's */
+    list_t direct;           /* this side's, through windows */
     list_t asked;            /* the peer's */
     size_t started_count, started_pieces, asked_count, asked_pieces;
     uint64_t last_started, last_asked;
     bool answers_next; /* the two directions take turns at the socket */
+    struct windows *windows;
 } rma_t;
 
 /* ---- transfer.c ---- */
@@ -52,6 +63,20 @@ typedef struct rma {
 weir_status_t transfer_create(frame_type_t type, size_t count, transfer_t **transfer);
 weir_status_t transfer_measure(transfer_t *transfer);
 void transfer_free(transfer_t *transfer);
+
+static inline bool transfer_is_atomic(const transfer_t *transfer)
+{
+    return transfer->type == FRAME_FETCH_ADD || transfer->type == FRAME_COMPARE_SWAP;
+}
+
+/* The WEIR_REMOTE_ right that it needs. */
+unsigned transfer_right(const transfer_t *transfer);
+
+/* Whether its pieces are long enough to be worth a system call each. */
+bool transfer_is_coarse(const transfer_t *transfer);
+
+/* Puts the word's earlier value in the first operand. */
+void transfer_apply_atomic(transfer_t *transfer, void *word);
 
 /* Keeps the first failure, with the last error. After one, the transfer touches no memory. */
 void transfer_fail(transfer_t *transfer, weir_status_t status);
@@ -78,6 +103,13 @@ void rma_init(rma_t *rma);
 /* Starts the operations that a fence, the limits or the handshake no longer hold back. */
 void rma_start_waiting(weir_connection_t *connection);
 
+/* Sends an operation to the peer, and awaits its answer. */
+void rma_ask(weir_connection_t *connection, transfer_t *transfer);
+
+/* The two ends of a direct transfer: it has succeeded, or its rest goes through the peer's loop. */
+void rma_complete(weir_connection_t *connection, transfer_t *transfer);
+void rma_leave_to_owner(weir_connection_t *connection, transfer_t *transfer);
+
 /* Queues some data or answers, if there are any. The output is empty. */
 bool rma_produce(weir_connection_t *connection);
 
@@ -93,6 +125,8 @@ void rma_drop(weir_connection_t *connection);
 weir_status_t target_transfer(weir_connection_t *connection, frame_t *frame);
 weir_status_t target_atomic(weir_connection_t *connection, frame_t *frame);
 weir_status_t target_map(weir_connection_t *connection, frame_t *frame);
+weir_status_t target_window(weir_connection_t *connection, frame_t *frame);
+weir_status_t target_pull(weir_connection_t *connection, frame_t *frame);
 weir_status_t target_cancel(weir_connection_t *connection, frame_t *frame);
 transfer_t *target_write_sink(weir_connection_t *connection);
 bool target_produce(weir_connection_t *connection);

@@ -37,6 +37,9 @@ typedef enum frame_type {
     FRAME_READ_DATA = 20,
     FRAME_WRITE_DATA = 21,
     FRAME_DONE = 22,
+    FRAME_WINDOW = 23,
+    FRAME_REVOKE = 24,
+    FRAME_PULL = 25,
     FRAME_TYPES
 } frame_type_t;
 
