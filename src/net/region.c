@@ -190,7 +190,9 @@ weir_status_t region_grant(const weir_endpoint_t *endpoint, const weir_rma_piece
 {
     weir_region_t *region = region_find(endpoint, piece->key);
     if (!region)
-        return fail(WEIR_NOT_FOUND, "there is no region with the key %#" PRIx64 "; it may have been freed", piece->key);
+        return fail(WEIR_NOT_FOUND,
+                    "there is no region with the key %#" PRIx64 "; it may have been freed",
+                    piece->key);
     if (!(region->rights & right))
         return fail(WEIR_DENIED, "the region does not allow %s",
                     right == WEIR_REMOTE_READ    ? "reading"

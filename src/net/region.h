@@ -19,7 +19,8 @@ struct weir_region {
     bool has_windows;
 };
 
-/* Allocated memory is followed by a flag, which tells peers with a window that it has been freed. */
+/* Allocated memory is followed by a flag, which tells peers with a window that it has been freed.
+ */
 static inline uint64_t region_extent(uint64_t size)
 {
     return align_up(size, 64) + sizeof(atomic_uint);

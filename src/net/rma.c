@@ -338,7 +338,7 @@ weir_status_t rma_done(weir_connection_t *connection, frame_t *frame)
     transfer_t *transfer = LIST_HEAD_ITEM(&rma->started, transfer_t, node);
     if (frame->body.failed || !transfer ||
         (status == WEIR_OK && transfer->status == WEIR_OK && transfer->left > 0 &&
- transfer->type != FRAME_PULL))
+         transfer->type != FRAME_PULL))
         return fail_protocol("an answer that fits no operation");
 
     list_remove(&transfer->node);
