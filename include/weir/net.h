@@ -372,6 +372,12 @@ WEIR_API void weir_region_free(weir_region_t *region);
 WEIR_API weir_status_t weir_map(weir_connection_t *connection, weir_region_key_t key,
                                 const weir_request_options_t *options, weir_request_t **request);
 
+/* The same, for reading and writing; the region must allow both. Freeing it does not stop the
+ * holder from writing, but the owner no longer sees those bytes. */
+WEIR_API weir_status_t weir_map_writable(weir_connection_t *connection, weir_region_key_t key,
+                                         const weir_request_options_t *options,
+                                         weir_request_t **request);
+
 /* Takes the mapping from a finished weir_map() request, once, or returns the request's failure.
  * It is valid until weir_unmap(), whatever becomes of the region, the peer or the endpoint. One
  * that is not taken goes with the request. */

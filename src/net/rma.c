@@ -252,16 +252,29 @@ weir_status_t weir_rma_compare_swap(weir_connection_t *connection, weir_region_k
     return submit(connection, transfer, options, request);
 }
 
-weir_status_t weir_map(weir_connection_t *connection, weir_region_key_t key,
-                       const weir_request_options_t *options, weir_request_t **request)
+static weir_status_t map(weir_connection_t *connection, weir_region_key_t key, bool writable,
+                         const weir_request_options_t *options, weir_request_t **request)
 {
     transfer_t *transfer;
-    TRY(prepare(FRAME_MAP, &(weir_rma_piece_t){.key = key}, 1, request, &transfer));
+    TRY(prepare(FRAME_MAP, &(weir_rma_piece_t){.key = key, .offset = writable}, 1, request,
+                &transfer));
     if (weir_connection_can_map(connection))
         return submit(connection, transfer, options, request);
     transfer_free(transfer);
     return fail(WEIR_UNSUPPORTED, "transport '%s' cannot map a peer's memory; read it instead",
                 weir_connection_transport(connection));
+}
+
+weir_status_t weir_map(weir_connection_t *connection, weir_region_key_t key,
+                       const weir_request_options_t *options, weir_request_t **request)
+{
+    return map(connection, key, false, options, request);
+}
+
+weir_status_t weir_map_writable(weir_connection_t *connection, weir_region_key_t key,
+                                const weir_request_options_t *options, weir_request_t **request)
+{
+    return map(connection, key, true, options, request);
 }
 
 /* ---- Data and answers ---- */
@@ -296,7 +309,7 @@ static void take_mapping(weir_connection_t *connection, const transfer_t *transf
 {
     int fd = inbox_take_descriptor(&connection->inbox);
     void *data;
-    weir_status_t status = shared_map(fd, MAX(size, 1), false, &data);
+    weir_status_t status = shared_map(fd, MAX(size, 1), transfer_maps_writable(transfer), &data);
     if (fd >= 0)
         close(fd);
     if (status == WEIR_OK)

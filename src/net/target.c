@@ -140,12 +140,15 @@ transfer_t *target_write_sink(weir_connection_t *connection)
 static weir_status_t pass_region(weir_connection_t *connection, transfer_t *transfer)
 {
     weir_region_t *region;
-    TRY(region_grant(connection->endpoint, &(weir_rma_piece_t){.key = transfer->pieces[0].key},
-                     WEIR_REMOTE_READ, &region));
+    weir_rma_piece_t whole = {.key = transfer->pieces[0].key};
+    bool writable = transfer_maps_writable(transfer);
+    TRY(region_grant(connection->endpoint, &whole, WEIR_REMOTE_READ, &region));
+    if (writable)
+        TRY(region_grant(connection->endpoint, &whole, WEIR_REMOTE_WRITE, &region));
     if (!region->allocated)
         return fail(WEIR_UNSUPPORTED, "only a region that Weir allocated can be mapped");
     int fd;
-    TRY(shared_reopen_read_only(region->fd, &fd));
+    TRY(writable ? shared_duplicate(region->fd, &fd) : shared_reopen_read_only(region->fd, &fd));
     outbox_descriptor(connection, fd);
     transfer->operands[0] = region->size;
     return WEIR_OK;

@@ -69,6 +69,11 @@ static inline bool transfer_is_atomic(const transfer_t *transfer)
     return transfer->type == FRAME_FETCH_ADD || transfer->type == FRAME_COMPARE_SWAP;
 }
 
+static inline bool transfer_maps_writable(const transfer_t *transfer)
+{
+    return transfer->pieces[0].offset != 0;
+}
+
 /* The WEIR_REMOTE_ right that it needs. */
 unsigned transfer_right(const transfer_t *transfer);
 

@@ -101,7 +101,7 @@ static bool allows(const window_t *window, const transfer_t *transfer,
 way_t window_way(weir_connection_t *connection, const transfer_t *transfer)
 {
     if (!connection->transport->shares_memory || transfer->type == FRAME_MAP || !transfer->count ||
-        transfer->needs_owner)
+        transfer->needs_owner || connection->tap)
         return WAY_OWNER;
     /* Only the first look asks, or two keys with one place would evict each other for ever. */
     bool may_ask = !transfer->has_waited;

@@ -111,6 +111,26 @@ static void a_window_is_mapped_with_no_more_than_its_rights(void **state)
     client_finish(&client);
 }
 
+static void a_writable_mapping_needs_both_rights(void **state)
+{
+    (void)state;
+    client_t client = client_start();
+    weir_request_t *request;
+    for (int region = READ_ONLY; region <= WRITE_ONLY; region++) {
+        REQUIRE_OK(weir_map_writable(client.connection, client.keys[region], NULL, &request));
+        REQUIRE_STATUS(complete_request(request), WEIR_DENIED);
+    }
+    weir_bytes_t mapping;
+    REQUIRE_OK(weir_map_writable(client.connection, client.keys[ALLOCATED], NULL, &request));
+    REQUIRE_OK(weir_request_wait(request, PATIENCE));
+    REQUIRE_OK(weir_request_mapping(request, &mapping));
+    fill_pattern((void *)mapping.data, 100, 9, 0);
+    weir_unmap(mapping);
+    REQUIRE_OK(transfer_region(&client, weir_rma_read, ALLOCATED, 0, 100));
+    assert_true(has_pattern(client.buffer, 100, 9, 0));
+    client_finish(&client);
+}
+
 static void a_program_without_a_thread_notices_that_the_owner_died(void **state)
 {
     (void)state;
@@ -161,6 +181,7 @@ int main(void)
         TEST(registered_memory_moves_without_the_side_that_has_the_bytes),
         TEST(a_window_closes_before_its_holder_hears_of_it),
         TEST(a_window_is_mapped_with_no_more_than_its_rights),
+        TEST(a_writable_mapping_needs_both_rights),
         TEST(a_program_without_a_thread_notices_that_the_owner_died),
         TEST(registered_memory_still_moves_where_the_kernel_forbids_reading_a_peer),
     };
