@@ -98,7 +98,8 @@ WEIR_API weir_status_t weir_kernel_name(const char **name);
 /* ---- Groups ---- */
 
 /* The collectives that Weir needs from a parallel runtime; <weir/mpi.h> fills this in for MPI.
- * Weir calls them only on the thread that called Weir. Rank 0 is the root of each. */
+ * Weir calls them only on the thread that called Weir. Rank 0 is the root of a broadcast, and
+ * `bytes` is between 1 and INT_MAX. */
 typedef struct weir_collectives {
     size_t size; /* sizeof(weir_collectives_t) */
 
@@ -106,11 +107,12 @@ typedef struct weir_collectives {
     weir_status_t (*duplicate)(uint64_t handle, uint64_t *copy, int *rank, int *ranks);
     void (*release)(uint64_t copy);
     weir_status_t (*broadcast)(uint64_t copy, void *data, size_t bytes);
-    /* Lays each rank's bytes end to end in `all`. `sizes` and `all` are given on rank 0 only. */
-    weir_status_t (*gather)(uint64_t copy, const void *data, size_t bytes, const uint64_t *sizes,
-                            void *all);
     /* Replaces *value, on every rank, with the least of all ranks' values. */
     weir_status_t (*minimum)(uint64_t copy, int64_t *value);
+    /* Between two ranks, in order and with the same `bytes` on both. A send may wait for its
+     * receive. Weir builds its trees from these. */
+    weir_status_t (*send)(uint64_t copy, int to, const void *data, size_t bytes);
+    weir_status_t (*receive)(uint64_t copy, int from, void *data, size_t bytes);
 } weir_collectives_t;
 
 /* The ranks that make collective calls together. All zeros is one process on its own. */

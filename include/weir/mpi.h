@@ -7,7 +7,6 @@
 #define WEIR_MPI_H
 
 #include <mpi.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include <weir/base.h>
@@ -71,38 +70,11 @@ static inline void weir_mpi_release_(uint64_t copy)
     MPI_Comm_free(&comm);
 }
 
-/* Weir keeps the bytes of one broadcast or gather within INT_MAX. */
 static inline weir_status_t weir_mpi_broadcast_(uint64_t copy, void *data, size_t bytes)
 {
     MPI_Request request;
     int code = MPI_Ibcast(data, (int)bytes, MPI_BYTE, 0, weir_mpi_comm_(copy), &request);
     return weir_mpi_finish_(code, &request);
-}
-
-static inline weir_status_t weir_mpi_gather_(uint64_t copy, const void *data, size_t bytes,
-                                             const uint64_t *sizes, void *all)
-{
-    MPI_Comm comm = weir_mpi_comm_(copy);
-    int ranks = 0;
-    int *counts = NULL;
-    int *offsets = NULL;
-    if (sizes) {
-        MPI_Comm_size(comm, &ranks);
-        counts = (int *)malloc(2 * sizeof(int) * (size_t)ranks);
-        if (!counts)
-            return weir_fail(WEIR_NO_MEMORY, "out of memory in an MPI gather");
-        offsets = counts + ranks;
-    }
-    for (int rank = 0, offset = 0; rank < ranks; offset += counts[rank++]) {
-        counts[rank] = (int)sizes[rank];
-        offsets[rank] = offset;
-    }
-    MPI_Request request;
-    int code =
-        MPI_Igatherv(data, (int)bytes, MPI_BYTE, all, counts, offsets, MPI_BYTE, 0, comm, &request);
-    weir_status_t status = weir_mpi_finish_(code, &request);
-    free(counts);
-    return status;
 }
 
 static inline weir_status_t weir_mpi_minimum_(uint64_t copy, int64_t *value)
@@ -114,13 +86,27 @@ static inline weir_status_t weir_mpi_minimum_(uint64_t copy, int64_t *value)
     return weir_mpi_finish_(code, &request);
 }
 
+static inline weir_status_t weir_mpi_send_(uint64_t copy, int to, const void *data, size_t bytes)
+{
+    MPI_Request request;
+    int code = MPI_Isend(data, (int)bytes, MPI_BYTE, to, 0, weir_mpi_comm_(copy), &request);
+    return weir_mpi_finish_(code, &request);
+}
+
+static inline weir_status_t weir_mpi_receive_(uint64_t copy, int from, void *data, size_t bytes)
+{
+    MPI_Request request;
+    int code = MPI_Irecv(data, (int)bytes, MPI_BYTE, from, 0, weir_mpi_comm_(copy), &request);
+    return weir_mpi_finish_(code, &request);
+}
+
 /* The ranks of `comm` as a group. Opening duplicates the communicator, so it may be freed after
  * that. Close every writer and reader before MPI_Finalize(). */
 static inline weir_group_t weir_mpi_group(MPI_Comm comm)
 {
     static const weir_collectives_t collectives = {
-        sizeof(weir_collectives_t), weir_mpi_duplicate_, weir_mpi_release_,
-        weir_mpi_broadcast_,        weir_mpi_gather_,    weir_mpi_minimum_,
+        sizeof(weir_collectives_t), weir_mpi_duplicate_, weir_mpi_release_, weir_mpi_broadcast_,
+        weir_mpi_minimum_,          weir_mpi_send_,      weir_mpi_receive_,
     };
     weir_group_t group = {&collectives, weir_mpi_handle_(comm)};
     return group;

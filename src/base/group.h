@@ -22,6 +22,10 @@ weir_status_t group_minimum(const group_t *group, int64_t *value);
 /* Rank 0's `size` bytes replace every other rank's. */
 weir_status_t group_broadcast(const group_t *group, void *data, size_t size);
 
+/* Between two ranks, which give the same size. A send may wait for its receive. */
+weir_status_t group_send(const group_t *group, int to, const void *data, size_t size);
+weir_status_t group_receive(const group_t *group, int from, void *data, size_t size);
+
 /* If rank 0's `status` is a failure every rank gets it, with its text. Otherwise rank 0's buffer
  * replaces every other rank's. The other ranks' `status` is ignored. */
 weir_status_t group_share(const group_t *group, weir_status_t status, weir_buffer_t *buffer);
@@ -29,12 +33,11 @@ weir_status_t group_share(const group_t *group, weir_status_t status, weir_buffe
 /* What rank 0 receives from a gather. All zeros to begin with; it may be used again. */
 typedef struct gathered {
     weir_bytes_t *parts; /* one a rank */
-    uint64_t *sizes;
     weir_buffer_t storage;
-    bool is_prepared;
 } gathered_t;
 
-/* Brings each rank's bytes to rank 0. With one rank, parts[0] is `mine` itself. */
+/* Brings each rank's bytes up a tree to rank 0, where parts[0] is `mine` itself and the other parts
+ * are aligned to 16 bytes. */
 weir_status_t group_gather(const group_t *group, weir_bytes_t mine, gathered_t *gathered);
 void gathered_free(gathered_t *gathered);
 

@@ -78,7 +78,7 @@ static void the_root_shares_its_bytes_or_its_failure(void **state)
 static weir_bytes_t part_of(int rank, int round)
 {
     static const char letters[] = "abcdefghijklmnopqrstuvwxyz";
-    return (weir_bytes_t){letters + rank, (size_t)(round * (rank + round) % 5)};
+    return (weir_bytes_t){letters + rank % 20, (size_t)(round * (rank + round) % 5)};
 }
 
 static void gather(const group_t *group)
@@ -89,15 +89,16 @@ static void gather(const group_t *group)
         for (int rank = 0; group->rank == 0 && rank < group->ranks; rank++)
             REQUIRE(bytes_equal(gathered.parts[rank], part_of(rank, round)));
     }
-    if (group->ranks > 1) /* refused from the sizes alone, before a byte is read */
-        REQUIRE_ERROR(group_gather(group, (weir_bytes_t){"", GIB}, &gathered), WEIR_FULL, "2 GiB");
     gathered_free(&gathered);
 }
 
-static void the_root_gathers_parts_of_any_size_within_the_limit(void **state)
+static void the_root_gathers_parts_of_any_size(void **state)
 {
     (void)state;
     run_everywhere(gather);
+    child_t children[35]; /* enough for a tree of two levels, the last of them ragged */
+    spawn_ranks(children, COUNT_OF(children), run_rank, &(job_t){gather});
+    join_children(children, COUNT_OF(children));
 }
 
 static void a_table_without_a_size_is_refused(void **state)
@@ -113,7 +114,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(every_rank_gets_the_failure_of_the_lowest),
         TEST(the_root_shares_its_bytes_or_its_failure),
-        TEST(the_root_gathers_parts_of_any_size_within_the_limit),
+        TEST(the_root_gathers_parts_of_any_size),
         TEST(a_table_without_a_size_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,6 @@
-/* A group of forked processes, whose collectives run over sockets to rank 0. */
+/* A group of forked processes, whose collectives run over a socket for each pair. */
 #include <errno.h>
-#include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -10,7 +10,7 @@ enum { MOST_RANKS = 64 };
 
 typedef struct team {
     int rank, ranks;
-    int links[MOST_RANKS][2]; /* rank 0 has end 0 of each, and rank N has end 1 of link N */
+    int links[MOST_RANKS][MOST_RANKS]; /* [A][B] is rank A's end of its link to B */
     void (*run)(weir_group_t group, int rank, int ranks, void *argument);
     void *argument;
 } team_t;
@@ -19,7 +19,7 @@ static team_t team;
 
 static weir_status_t move(int other, void *data, size_t size, bool sending)
 {
-    int link = team.rank == 0 ? team.links[other][0] : team.links[team.rank][1];
+    int link = team.links[team.rank][other];
     for (size_t done = 0; done < size;) {
         char *next = (char *)data + done;
         ssize_t moved = sending ? send(link, next, size - done, MSG_NOSIGNAL)
@@ -55,19 +55,16 @@ static weir_status_t team_broadcast(uint64_t copy, void *data, size_t bytes)
     return status;
 }
 
-static weir_status_t team_gather(uint64_t copy, const void *data, size_t bytes,
-                                 const uint64_t *sizes, void *all)
+static weir_status_t team_send(uint64_t copy, int to, const void *data, size_t bytes)
 {
     (void)copy;
-    if (team.rank != 0)
-        return move(0, (void *)data, bytes, true);
-    if (bytes)
-        memcpy(all, data, bytes);
-    weir_status_t status = WEIR_OK;
-    char *next = (char *)all + bytes;
-    for (int rank = 1; rank < team.ranks && status == WEIR_OK; next += sizes[rank++])
-        status = move(rank, next, sizes[rank], false);
-    return status;
+    return move(to, (void *)data, bytes, true);
+}
+
+static weir_status_t team_receive(uint64_t copy, int from, void *data, size_t bytes)
+{
+    (void)copy;
+    return move(from, data, bytes, false);
 }
 
 static weir_status_t team_minimum(uint64_t copy, int64_t *value)
@@ -84,18 +81,17 @@ static weir_status_t team_minimum(uint64_t copy, int64_t *value)
 /* Closes every end but those of `rank`, so that a death shows as the end of a socket. */
 static void keep_links_of(int rank)
 {
-    for (int link = 1; link < team.ranks; link++) {
-        if (rank != 0)
-            close(team.links[link][0]);
-        if (rank != link)
-            close(team.links[link][1]);
-    }
+    for (int owner = 0; owner < team.ranks; owner++)
+        for (int other = 0; owner != rank && other < team.ranks; other++)
+            if (other != owner)
+                close(team.links[owner][other]);
 }
 
 static void run_rank(void *unused)
 {
     static const weir_collectives_t collectives = {
-        sizeof collectives, team_duplicate, team_release, team_broadcast, team_gather, team_minimum,
+        sizeof collectives, team_duplicate, team_release, team_broadcast,
+        team_minimum,       team_send,      team_receive,
     };
     (void)unused;
     keep_links_of(team.rank);
@@ -108,8 +104,17 @@ void spawn_ranks(child_t *children, int ranks,
 {
     REQUIRE(ranks <= MOST_RANKS);
     team = (team_t){.ranks = ranks, .run = run, .argument = argument};
-    for (int link = 1; link < ranks; link++)
-        REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, team.links[link]) == 0);
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    if (limit.rlim_cur < (rlim_t)ranks * (rlim_t)ranks + 16)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    for (int a = 0; a < ranks; a++) {
+        for (int b = 0, ends[2]; b < a; b++) {
+            REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0);
+            team.links[a][b] = ends[0];
+            team.links[b][a] = ends[1];
+        }
+    }
     for (team.rank = 0; team.rank < ranks; team.rank++)
         children[team.rank] = spawn(run_rank, NULL);
     keep_links_of(-1);

@@ -1,0 +1,95 @@
+/* Gathering up a tree. A rank's subtree is the ranks that follow it, so parts stay in order, and no
+ * rank hears from more than FANOUT - 1 others a level. Sizes go up first, so that a rank that has
+ * no memory for its subtree can say so before any data moves. */
+#include <stdlib.h>
+
+#include "base/group.h"
+#include "base/memory.h"
+#include "base/status.h"
+
+enum { FANOUT = 16, MOST_CHILDREN = 8 * (FANOUT - 1), ALIGNMENT = 16 };
+
+/* What a rank sends up: its own part, and then the framed parts of the ranks below it. */
+typedef struct load {
+    uint64_t own, below;
+} load_t;
+
+typedef struct node {
+    int parent;
+    int child_count;
+    int children[MOST_CHILDREN];
+    load_t loads[MOST_CHILDREN];
+} node_t;
+
+static void place_in_tree(const group_t *group, node_t *node)
+{
+    int64_t span = 1;
+    node->child_count = 0;
+    for (; span < group->ranks && group->rank % (span * FANOUT) == 0; span *= FANOUT)
+        for (int64_t i = 1; i < FANOUT && group->rank + i * span < group->ranks; i++)
+            node->children[node->child_count++] = (int)(group->rank + i * span);
+    node->parent = (int)(group->rank - group->rank % (span * FANOUT));
+}
+
+/* A frame is the part's size and then the part, each padded. */
+static uint64_t frame_size(uint64_t part)
+{
+    return ALIGNMENT + align_up(part, ALIGNMENT);
+}
+
+static weir_status_t pass_sizes(const group_t *group, node_t *node, load_t *mine)
+{
+    for (int i = 0; i < node->child_count; i++) {
+        TRY(group_receive(group, node->children[i], &node->loads[i], sizeof(load_t)));
+        mine->below += frame_size(node->loads[i].own) + node->loads[i].below;
+    }
+    return group->rank == 0 ? WEIR_OK : group_send(group, node->parent, mine, sizeof *mine);
+}
+
+static weir_status_t make_room(const group_t *group, gathered_t *gathered, uint64_t below)
+{
+    if (group->rank == 0 && !gathered->parts &&
+        !(gathered->parts = calloc((size_t)group->ranks, sizeof *gathered->parts)))
+        return fail_memory();
+    weir_buffer_clear(&gathered->storage);
+    return below == 0 || weir_buffer_extend(&gathered->storage, below) ? WEIR_OK : fail_memory();
+}
+
+static weir_status_t receive_parts(const group_t *group, const node_t *node, unsigned char *next)
+{
+    for (int i = 0; i < node->child_count; i++) {
+        load_t load = node->loads[i];
+        *(uint64_t *)next = load.own;
+        TRY(group_receive(group, node->children[i], next + ALIGNMENT, load.own));
+        next += frame_size(load.own);
+        TRY(group_receive(group, node->children[i], next, load.below));
+        next += load.below;
+    }
+    return WEIR_OK;
+}
+
+weir_status_t group_gather(const group_t *group, weir_bytes_t mine, gathered_t *gathered)
+{
+    node_t node;
+    load_t load = {.own = mine.size};
+    place_in_tree(group, &node);
+    TRY(pass_sizes(group, &node, &load));
+    TRY(group_agree(group, make_room(group, gathered, load.below)));
+    unsigned char *next = gathered->storage.data;
+    TRY(receive_parts(group, &node, next));
+    if (group->rank != 0) {
+        TRY(group_send(group, node.parent, mine.data, mine.size));
+        return group_send(group, node.parent, next, load.below);
+    }
+    gathered->parts[0] = mine;
+    for (int rank = 1; rank < group->ranks; next += frame_size(gathered->parts[rank++].size))
+        gathered->parts[rank] = (weir_bytes_t){next + ALIGNMENT, *(const uint64_t *)next};
+    return WEIR_OK;
+}
+
+void gathered_free(gathered_t *gathered)
+{
+    free(gathered->parts);
+    weir_buffer_free(&gathered->storage);
+    *gathered = (gathered_t){0};
+}
