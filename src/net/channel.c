@@ -47,6 +47,22 @@ static weir_status_t check_size(const weir_connection_t *connection, unsigned ch
                 size_text(event ? peer->event_limit : peer->message_limit).s);
 }
 
+/* The reading side announces a loss, but only after the messages before it, which a stall holds. */
+static bool can_send(const weir_connection_t *connection)
+{
+    return connection->status == WEIR_OK &&
+           !(connection->outbox.broken && connection_is_stalled(connection));
+}
+
+static weir_status_t check_sending(const weir_connection_t *connection)
+{
+    if (can_send(connection))
+        return WEIR_OK;
+    TRY(connection_check(connection));
+    return fail(WEIR_PEER_LOST, "lost %s: it closed the connection, or died",
+                connection->peer.name.s);
+}
+
 weir_status_t weir_channel_send(weir_connection_t *connection, unsigned channel,
                                 const weir_bytes_t *parts, size_t count)
 {
@@ -58,8 +74,8 @@ weir_status_t weir_channel_send(weir_connection_t *connection, unsigned channel,
 
     weir_connection_pace(connection);
     LOCKED(connection->endpoint);
-    if (!connection_is_alive(connection))
-        return connection_check(connection);
+    if (!can_send(connection))
+        return check_sending(connection);
     TRY(check_size(connection, channel, size));
     if (connection->ring.memory && tenant_send(connection, channel, parts, count, size))
         return WEIR_OK;
@@ -91,9 +107,8 @@ void weir_connection_pace(weir_connection_t *connection)
 static bool is_flushed(void *context)
 {
     const weir_connection_t *connection = context;
-    return !connection_is_alive(connection) ||
-           (connection->state == CONNECTION_OPEN && outbox_backlog(connection) == 0 &&
-            !connection->outbox.broken);
+    return !can_send(connection) || (connection->state == CONNECTION_OPEN &&
+                                     outbox_backlog(connection) == 0 && !connection->outbox.broken);
 }
 
 weir_status_t weir_connection_flush(weir_connection_t *connection, double timeout)
@@ -103,7 +118,7 @@ weir_status_t weir_connection_flush(weir_connection_t *connection, double timeou
     weir_status_t status =
         weir_endpoint_wait(connection->endpoint, is_flushed, connection, timeout);
     if (status == WEIR_OK)
-        status = connection_check(connection);
+        status = check_sending(connection);
     weir_connection_release(connection);
     return status;
 }

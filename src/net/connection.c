@@ -100,8 +100,7 @@ weir_status_t connection_accept(weir_endpoint_t *endpoint, const weir_transport_
     connection->transport = transport;
     connection->handshake->secret = endpoint->secret;
     connection->handshake->listener = endpoint->identity;
-    snprintf(connection->peer.name.s, sizeof connection->peer.name.s, "an unknown peer on %s",
-             transport->name);
+    connection->peer.name = stranger_name(socket);
     if ((status = handshake_start(connection, socket)) != WEIR_OK)
         connection_end(connection);
     return status;
@@ -154,6 +153,8 @@ weir_status_t connection_check(const weir_connection_t *connection)
 
 static void keep_reason(weir_connection_t *connection, weir_status_t status, const char *cause)
 {
+    if (connection->status != WEIR_OK)
+        return;
     const char *format = connection->dialled && connection->handshake ? "cannot connect to %s: %s"
                          : status == WEIR_END || connection->given_up ? "%s: %s"
                                                                       : "lost %s: %s";
@@ -183,11 +184,12 @@ void connection_end(weir_connection_t *connection)
     connection_touch(connection);
 }
 
-/* The program hears nothing of a peer that never got in, so the log must. One that only had an old
- * address, or gave up, is no cause for a warning. */
-static void log_failure(const weir_connection_t *connection, bool warn)
+/* The program hears nothing of a peer that never got in, and need not listen for one that breaks
+ * the protocol, so the log must tell. One that had an old address, or gave up, is no cause. */
+static void log_failure(const weir_connection_t *connection, weir_status_t status)
 {
-    if (warn && !connection->announced)
+    bool harmless = status == WEIR_NOT_FOUND || status == WEIR_PEER_LOST;
+    if (connection->announced ? status == WEIR_CORRUPT : !harmless)
         log_warning("%s", connection_reason(connection));
     else
         log_debug("%s", connection_reason(connection));
@@ -204,7 +206,7 @@ void connection_fail(weir_connection_t *connection, weir_status_t status)
         return;
     bool timed_out = status == WEIR_TIMEOUT;
     keep_reason(connection, timed_out ? WEIR_PEER_LOST : status, weir_last_error());
-    log_failure(connection, status != WEIR_NOT_FOUND && status != WEIR_PEER_LOST);
+    log_failure(connection, status);
     cease(connection, CONNECTION_FAILING, true);
     announce_end(connection);
 }
@@ -263,21 +265,35 @@ void connection_settle(weir_connection_t *connection)
         try_to_finish_closing(connection);
 }
 
+void connection_say_farewell(weir_connection_t *connection, frame_type_t farewell, const char *text)
+{
+    cease(connection, CONNECTION_CLOSING, false);
+    outbox_frame(connection, farewell, text, strnlen(text, ERROR_TEXT_MAX));
+}
+
+static void stop_using(weir_connection_t *connection, frame_type_t farewell, const char *text)
+{
+    keep_reason(connection, WEIR_CANCELLED, "this side closed the connection");
+    if (farewell == FRAME_CLOSE && handshake_must_finish(connection)) {
+        rma_drop(connection);
+        requests_fail(connection, false);
+    } else if (farewell == FRAME_CLOSE && connection->state == CONNECTION_OPEN) {
+        connection_say_farewell(connection, FRAME_CLOSE, text);
+    } else if (farewell && connection->state == CONNECTION_KNOCKING) {
+        connection_say_farewell(connection, FRAME_REJECT, text);
+    } else {
+        cease(connection, CONNECTION_CLOSING, false);
+        connection_end(connection);
+    }
+}
+
 static void give_up(weir_connection_t *connection, frame_type_t farewell, const char *text)
 {
     if (connection->given_up)
         return;
     connection->given_up = true;
-    bool says_farewell = (farewell == FRAME_CLOSE && connection->state == CONNECTION_OPEN) ||
-                         (farewell && connection->state == CONNECTION_KNOCKING);
-    if (connection_is_alive(connection)) {
-        if (connection->state == CONNECTION_KNOCKING && farewell)
-            farewell = FRAME_REJECT;
-        keep_reason(connection, WEIR_CANCELLED, "this side closed the connection");
-        cease(connection, CONNECTION_CLOSING, false);
-    }
-    if (says_farewell)
-        outbox_frame(connection, farewell, text, strnlen(text, ERROR_TEXT_MAX));
+    if (connection_is_alive(connection))
+        stop_using(connection, farewell, text);
     else
         connection_end(connection);
     if (connection->dialled && --connection->references == 0)

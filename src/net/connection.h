@@ -33,6 +33,7 @@ typedef struct handshake {
     weir_buffer_t greeting;
     weir_buffer_t early; /* frames that wait for the connection to open */
     bool accepted;
+    double started;
 
     /* The dialler's. */
     uint64_t request;
@@ -166,6 +167,10 @@ void connection_fail(weir_connection_t *connection, weir_status_t status);
 /* The same from anywhere; the loop tells the program later. */
 void connection_fail_soon(weir_connection_t *connection, weir_status_t status);
 
+/* Starts to close: the connection ends once its backlog, and then that frame, have left. */
+void connection_say_farewell(weir_connection_t *connection, frame_type_t farewell,
+                             const char *text);
+
 /* Stops all activity. The memory that a callback may be reading goes at the next settling. */
 void connection_end(weir_connection_t *connection);
 
@@ -196,6 +201,17 @@ weir_status_t handshake_rejection(weir_connection_t *connection, frame_t *frame)
 
 /* Opens the connection if weir_accept() has been called, and says whether it has. */
 bool handshake_finish_accepting(weir_connection_t *connection);
+
+/* Whether a close must wait for the connection to open, because the peer is owed something. */
+bool handshake_must_finish(const weir_connection_t *connection);
+
+/* ---- stranger.c: peers that have yet to prove the secret ---- */
+
+/* Where an accepted socket comes from. */
+short_text_t stranger_name(int socket);
+
+/* Drops those that have had time enough, to free their descriptors, and says whether it did. */
+bool strangers_evict(weir_endpoint_t *endpoint);
 
 /* ---- heartbeat.c ---- */
 

@@ -14,6 +14,7 @@ enum { PROOF_SIZE = 32 };
 weir_status_t handshake_start(weir_connection_t *connection, int socket)
 {
     handshake_t *handshake = connection->handshake;
+    handshake->started = clock_now();
     connection->link.socket = socket;
     connection->state = CONNECTION_AWAITING_HELLO;
     if (connection->transport->attach)
@@ -129,7 +130,10 @@ static void open_connection(weir_connection_t *connection)
     outbox_open(connection);
     handshake_free(connection);
     heartbeat_start(connection);
-    rma_start_waiting(connection);
+    if (connection->given_up)
+        connection_say_farewell(connection, FRAME_CLOSE, "");
+    else
+        rma_start_waiting(connection);
 
     if (connection->dialled) {
         weir_request_finish(connection, request, WEIR_OK, (weir_bytes_t){0});
@@ -188,6 +192,12 @@ weir_status_t weir_accept(weir_connection_t *connection)
     connection->handshake->accepted = true;
     timer_start(&connection->timer, 0);
     return WEIR_OK;
+}
+
+bool handshake_must_finish(const weir_connection_t *connection)
+{
+    const handshake_t *handshake = connection->handshake;
+    return handshake && (connection->dialled ? handshake->early.size > 0 : handshake->accepted);
 }
 
 bool handshake_finish_accepting(weir_connection_t *connection)

@@ -314,8 +314,11 @@ void inbox_stall(weir_connection_t *connection)
 static void resume(weir_connection_t *connection)
 {
     weir_buffer_t *rest = &connection->inbox.rest;
-    weir_status_t status =
-        stall_if_busy(connection, handle_bytes(connection, rest->data, rest->size));
+    /* The ring now, and not at the next poll, by when the others would have taken all the room. */
+    weir_status_t status = lease_drain(connection);
+    if (status == WEIR_OK)
+        status = handle_bytes(connection, rest->data, rest->size);
+    status = stall_if_busy(connection, status);
     if (status != WEIR_OK)
         connection_fail(connection, status);
     else

@@ -18,6 +18,8 @@ static void pause_listening(listener_t *listener)
 {
     status_from_errno("cannot accept a peer on %s, and will try again", listener->transport->name);
     log_warning("%s", weir_last_error());
+    if (strangers_evict(listener->endpoint))
+        return;
     loop_watch(&listener->endpoint->loop, &listener->watch, listener->socket, 0);
     timer_start(&listener->retry, 1);
 }

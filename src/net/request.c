@@ -134,7 +134,7 @@ static weir_status_t start(weir_connection_t *connection, const weir_request_opt
     adopt_options(&options, sizeof options, given);
     if (handle)
         *handle = NULL;
-    if (!connection_is_alive(connection))
+    if (connection->status != WEIR_OK)
         return connection_check(connection);
     weir_request_t *request;
     TRY(take_spare(connection->endpoint, &request));

@@ -13,7 +13,10 @@
 static void hang_up(subscription_t *subscription)
 {
     weir_request_free(subscription->attaching);
-    weir_connection_close(subscription->connection);
+    if (subscription->attaching) /* a close would still deliver the call */
+        weir_connection_abort(subscription->connection);
+    else
+        weir_connection_close(subscription->connection);
     subscription->attaching = NULL;
     subscription->connection = NULL;
 }
