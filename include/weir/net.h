@@ -98,6 +98,15 @@ typedef struct weir_endpoint_options {
     /* Wraps the transport in tap, which prints each message and can delay, drop or cut: "on", "off"
      * or settings such as "drop=0.1&seed=7" (docs/tap.md). NULL: as $WEIR_TAP says. */
     const char *tap;
+
+    /* TLS 1.3, in which each side verifies the other (docs/security.md). Setting any of these
+     * confines the endpoint to tcp, and to peers that use TLS. The files are PEM. */
+    const char *tls_ca;          /* the authorities, one of which must have signed a peer's */
+    const char *tls_certificate; /* this side's, and then any intermediate ones */
+    const char *tls_key;         /* NULL: it is in the certificate's file */
+    /* Host names or IP addresses joined by '|', one of which a peer's certificate must bear. NULL:
+     * a listener's must bear the host in its address, and a dialler's any. */
+    const char *tls_name;
 } weir_endpoint_options_t;
 
 #define WEIR_ENDPOINT_OPTIONS_INIT                                                                 \
@@ -108,7 +117,8 @@ typedef struct weir_endpoint_options {
     }
 
 /* `options` may be NULL for the defaults, and is not kept. Fails with WEIR_UNSUPPORTED (no such
- * transport), WEIR_INVALID (no such interface or group) or WEIR_BUSY (no free port). */
+ * transport), WEIR_INVALID (no such interface, group or certificate) or WEIR_BUSY (no free port).
+ */
 WEIR_API weir_status_t weir_endpoint_open(weir_endpoint_t **endpoint,
                                           const weir_endpoint_options_t *options);
 
@@ -273,7 +283,7 @@ typedef struct weir_connect_options {
  *   WEIR_NOT_FOUND    that endpoint is gone, as with a stale contact file; nothing is logged
  *   WEIR_UNSUPPORTED  no permitted transport reaches it (the text says to set `listen`, where that
  *                     would help), or it speaks another version of the protocol
- *   WEIR_DENIED       the secret is wrong, or the peer rejected the connection
+ *   WEIR_DENIED       the secret is wrong, TLS failed, or the peer rejected the connection
  *   WEIR_PEER_LOST    no answer within the endpoint's timeout, or no route
  *   WEIR_INVALID      `address` is not an address */
 WEIR_API weir_status_t weir_connect(weir_endpoint_t *endpoint, const char *address,

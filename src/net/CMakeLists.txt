@@ -1,4 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c transport/*.c)
 target_sources(weir_objects PRIVATE ${sources})
 weir_require(libcrypto libssl-dev)
+weir_require(libssl libssl-dev)
 add_subdirectory(tap)

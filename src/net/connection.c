@@ -9,6 +9,7 @@
 
 #include "net/request.h"
 #include "net/tap.h"
+#include "net/transport/tls.h"
 
 static void on_socket(watch_t *watch, uint32_t events)
 {
@@ -114,6 +115,8 @@ void connection_rewatch(weir_connection_t *connection)
         events = EPOLLOUT;
     else if (connection->state == CONNECTION_FAILING || connection->state == CONNECTION_ENDED)
         events = 0;
+    if (connection->endpoint->tls && (events & ~connection->watch.events & EPOLLIN))
+        tls_resume(connection);
     weir_status_t status = loop_watch(&connection->endpoint->loop, &connection->watch,
                                       connection->link.socket, events);
     if (status != WEIR_OK)

@@ -193,6 +193,8 @@ weir_status_t dial_again(weir_connection_t *connection, weir_status_t status);
 /* ---- handshake.c ---- */
 
 weir_status_t handshake_start(weir_connection_t *connection, int socket);
+/* Its second half, which waits for TLS if there is any. */
+weir_status_t handshake_greet(weir_connection_t *connection);
 void handshake_free(weir_connection_t *connection);
 weir_status_t handshake_hello(weir_connection_t *connection, frame_t *frame);
 weir_status_t handshake_proof(weir_connection_t *connection, frame_t *frame);

@@ -12,6 +12,11 @@ static bool is_nearby(const weir_connection_t *connection)
     return place == 0 || place == connection->endpoint->identity.place;
 }
 
+static bool was_answered(const handshake_t *handshake)
+{
+    return handshake->outcome == WEIR_NOT_FOUND || handshake->outcome == WEIR_DENIED;
+}
+
 /* Keeps the text of every route that was really tried, and the status that says the most. */
 static void note_failure(handshake_t *handshake, weir_status_t status)
 {
@@ -21,14 +26,15 @@ static void note_failure(handshake_t *handshake, weir_status_t status)
     size_t used = tried_before ? strlen(handshake->failures) : 0;
     snprintf(handshake->failures + used, sizeof handshake->failures - used, "%s%s: %s",
              used ? "; " : "", handshake->route, weir_last_error());
-    if (handshake->outcome != WEIR_NOT_FOUND)
+    if (status == WEIR_DENIED || !was_answered(handshake))
         handshake->outcome = status;
 }
 
-/* A nearby endpoint that is gone on one route is gone on all. */
+/* A nearby endpoint that is gone, or refuses, on one route does so on all. From afar, one of a
+ * host's addresses may lead to some other host. */
 static bool is_hopeless(const weir_connection_t *connection)
 {
-    return connection->handshake->outcome == WEIR_NOT_FOUND && is_nearby(connection);
+    return was_answered(connection->handshake) && is_nearby(connection);
 }
 
 static bool next_route(weir_connection_t *connection, address_part_t *route)
@@ -54,11 +60,11 @@ static double route_patience(const weir_connection_t *connection)
 {
     const handshake_t *handshake = connection->handshake;
     double timeout = connection->endpoint->options.timeout;
-    double limit = handshake->outcome == WEIR_NOT_FOUND ? 1 : 4;
+    double limit = was_answered(handshake) ? 1 : 4;
     address_part_t route;
-    bool hurry = handshake->outcome == WEIR_NOT_FOUND ||
-                 address_value(handshake->address, connection->transport->name,
-                               handshake->route_index, &route);
+    bool hurry =
+        was_answered(handshake) || address_value(handshake->address, connection->transport->name,
+                                                 handshake->route_index, &route);
     return hurry && (timeout < 0 || timeout > limit) ? limit : timeout;
 }
 
@@ -68,6 +74,8 @@ static weir_status_t final_failure(const weir_connection_t *connection)
     const weir_transport_t *only = connection->endpoint->transport;
     if (handshake->outcome != WEIR_OK)
         return fail(handshake->outcome, "%s", handshake->failures);
+    if (connection->endpoint->tls)
+        return fail(WEIR_UNSUPPORTED, "it does not listen on transport 'tcp', which TLS needs");
     if (only)
         return fail(WEIR_UNSUPPORTED, "it does not listen on transport '%s'", only->name);
     return fail(WEIR_UNSUPPORTED, "it listens on no transport that this build has");

@@ -9,6 +9,7 @@
 #include "net/region.h"
 #include "net/request.h"
 #include "net/tap.h"
+#include "net/transport/tls.h"
 
 static weir_status_t check_options(const weir_endpoint_options_t *options)
 {
@@ -51,6 +52,7 @@ static weir_status_t apply_options(weir_endpoint_t *endpoint)
     TRY(check_options(options));
     if (options->transport)
         TRY(transport_find(options->transport, &endpoint->transport));
+    TRY(tls_open(endpoint));
     TRY(tap_open(endpoint));
     if (options->contact_group)
         TRY(find_group(options->contact_group, &endpoint->contact_group));
@@ -84,6 +86,7 @@ static void endpoint_free(weir_endpoint_t *endpoint)
     for (list_t *node; (node = list_pop(&endpoint->connections));)
         connection_free(CONTAINER_OF(node, weir_connection_t, node));
     tap_close(endpoint);
+    tls_close(endpoint);
     timers_close(&endpoint->timers);
     loop_close(&endpoint->loop);
     free(endpoint->leases.items);

@@ -8,6 +8,7 @@
 
 #include "net/connection.h"
 #include "net/tap.h"
+#include "net/transport/tls.h"
 
 enum { PROOF_SIZE = 32 };
 
@@ -19,6 +20,12 @@ weir_status_t handshake_start(weir_connection_t *connection, int socket)
     connection->state = CONNECTION_AWAITING_HELLO;
     if (connection->transport->attach)
         TRY(connection->transport->attach(&connection->link, connection->dialled));
+    return connection->endpoint->tls ? tls_start(connection) : handshake_greet(connection);
+}
+
+weir_status_t handshake_greet(weir_connection_t *connection)
+{
+    handshake_t *handshake = connection->handshake;
     TRY(tap_attach(connection));
     TRY(io_random(handshake->own_nonce, NONCE_SIZE));
 

@@ -5,6 +5,7 @@
 
 #include "net/connection.h"
 #include "net/tap.h"
+#include "net/transport/tls.h"
 #include "net/window.h"
 
 enum {
@@ -92,6 +93,8 @@ static uint64_t largest_body(const weir_connection_t *connection, body_kind_t bo
 
 static weir_status_t check_header(const weir_connection_t *connection, const frame_header_t *header)
 {
+    if (connection->state == CONNECTION_AWAITING_HELLO)
+        TRY(tls_check_absent(header));
     if (header->type >= FRAME_TYPES || !(rules[header->type].states & 1u << connection->state))
         return fail_protocol(connection->state == CONNECTION_AWAITING_HELLO
                                  ? "something other than Weir's protocol"
@@ -191,6 +194,8 @@ static weir_status_t handle_bytes(weir_connection_t *connection, const void *dat
 static weir_status_t on_end(weir_connection_t *connection, int code)
 {
     TRY(lease_drain(connection));
+    if (code == EPROTO && connection->endpoint->tls)
+        return tls_failure(connection);
     errno = connection->outbox.error ? connection->outbox.error : code;
     if (errno == 0 || errno == ECONNRESET)
         return fail(WEIR_PEER_LOST, "it died, or dropped the connection");

@@ -1,2 +1,3 @@
 weir_tests(net)
 add_dependencies(net_tap weir-transport-tap)
+add_dependencies(net_tls weir-transport-tap)

@@ -22,6 +22,11 @@ socklen_t inet_size(const inet_t *address)
     return is_v4(address) ? sizeof address->v4 : sizeof address->v6;
 }
 
+uint16_t inet_port(const inet_t *address)
+{
+    return ntohs(is_v4(address) ? address->v4.sin_port : address->v6.sin6_port);
+}
+
 void inet_set_port(inet_t *address, uint16_t port)
 {
     *(is_v4(address) ? &address->v4.sin_port : &address->v6.sin6_port) = htons(port);
@@ -39,6 +44,11 @@ static bool is_wildcard(const inet_t *address)
                           : IN6_IS_ADDR_UNSPECIFIED(&address->v6.sin6_addr);
 }
 
+static bool is_link_local(const inet_t *address)
+{
+    return !is_v4(address) && IN6_IS_ADDR_LINKLOCAL(&address->v6.sin6_addr);
+}
+
 static inet_t loopback(void)
 {
     return (inet_t){.v4 = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)}};
@@ -50,7 +60,7 @@ static bool interface_address(const struct ifaddrs *entry, int family, inet_t *a
     if (!entry->ifa_addr || entry->ifa_addr->sa_family != family || !(entry->ifa_flags & IFF_UP))
         return false;
     memcpy(address, entry->ifa_addr, family == AF_INET ? sizeof address->v4 : sizeof address->v6);
-    return family == AF_INET || !IN6_IS_ADDR_LINKLOCAL(&address->v6.sin6_addr);
+    return !is_link_local(address);
 }
 
 static weir_status_t find_interface(const char *name, inet_t *address)
@@ -64,15 +74,30 @@ static weir_status_t find_interface(const char *name, inet_t *address)
             found = strcmp(entry->ifa_name, name) == 0 &&
                     interface_address(entry, pass ? AF_INET6 : AF_INET, address);
     freeifaddrs(all);
-    return found ? WEIR_OK : fail(WEIR_INVALID, "the interface is down, or has no address");
+    return found ? WEIR_OK
+                 : fail(WEIR_INVALID,
+                        "the interface is down, or has no address other than a link-local one");
 }
 
-/* `host` has `length` bytes, and may be in brackets. */
-static weir_status_t resolve(const char *host, size_t length, inet_t *address)
+static address_part_t without_brackets(const char *host, size_t length)
 {
     bool brackets = length >= 2 && host[0] == '[' && host[length - 1] == ']';
-    char name[NI_MAXHOST];
-    snprintf(name, sizeof name, "%.*s", (int)length - 2 * brackets, host + brackets);
+    address_part_t name;
+    snprintf(name.text, sizeof name.text, "%.*s", (int)length - 2 * brackets, host + brackets);
+    return name;
+}
+
+void inet_unmap(inet_t *address)
+{
+    if (is_v4(address) || !IN6_IS_ADDR_V4MAPPED(&address->v6.sin6_addr))
+        return;
+    inet_t plain = {.v4 = {.sin_family = AF_INET, .sin_port = address->v6.sin6_port}};
+    memcpy(&plain.v4.sin_addr, &address->v6.sin6_addr.s6_addr[12], sizeof plain.v4.sin_addr);
+    *address = plain;
+}
+
+static weir_status_t resolve(const char *name, inet_t *address)
+{
     struct addrinfo *found;
     int code = getaddrinfo(name, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
     if (code != 0)
@@ -83,6 +108,17 @@ static weir_status_t resolve(const char *host, size_t length, inet_t *address)
             best = other;
     memcpy(address, best->ai_addr, MIN(best->ai_addrlen, sizeof *address));
     freeaddrinfo(found);
+    inet_unmap(address);
+    return WEIR_OK;
+}
+
+/* Such an address means nothing without its interface, whose name on a peer is not known here. */
+static weir_status_t find_address(const char *listen, inet_t *address)
+{
+    TRY(resolve(without_brackets(listen, strlen(listen)).text, address));
+    if (is_link_local(address))
+        return fail(WEIR_INVALID, "peers could not dial a link-local address; give the interface a "
+                                  "global or a unique local (fd00::/8) one");
     return WEIR_OK;
 }
 
@@ -107,7 +143,7 @@ weir_status_t inet_choose(const char *listen, inet_t *address)
         return WEIR_OK;
     }
     return status_context(if_nametoindex(listen) ? find_interface(listen, address)
-                                                 : resolve(listen, strlen(listen), address),
+                                                 : find_address(listen, address),
                           "listen='%s'", listen);
 }
 
@@ -126,7 +162,7 @@ static void add_route(const inet_t *address, uint16_t port, char *routes, size_t
 
 weir_status_t inet_routes(const inet_t *bound, char *routes, size_t capacity)
 {
-    uint16_t port = ntohs(is_v4(bound) ? bound->v4.sin_port : bound->v6.sin6_port);
+    uint16_t port = inet_port(bound);
     inet_t address = is_wildcard(bound) ? loopback() : *bound;
     *routes = '\0';
     add_route(&address, port, routes, capacity);
@@ -145,14 +181,23 @@ weir_status_t inet_routes(const inet_t *bound, char *routes, size_t capacity)
     return WEIR_OK;
 }
 
+address_part_t inet_route_host(const char *route)
+{
+    const char *colon = strrchr(route, ':');
+    return without_brackets(route, colon ? (size_t)(colon - route) : 0);
+}
+
 weir_status_t inet_parse_route(const char *route, inet_t *address)
 {
     const char *colon = strrchr(route, ':');
     char *end = NULL;
     unsigned long port = colon ? strtoul(colon + 1, &end, 10) : 0;
-    if (port == 0 || port > UINT16_MAX || *end)
-        return fail(WEIR_INVALID, "expected HOST:PORT");
-    TRY(resolve(route, (size_t)(colon - route), address));
+    if (port == 0 || port > UINT16_MAX || *end || (*route != '[' && strchr(route, ':') != colon))
+        return fail(WEIR_INVALID, "expected HOST:PORT, or [ADDRESS]:PORT for IPv6");
+    TRY(resolve(inet_route_host(route).text, address));
+    if (is_link_local(address) && address->v6.sin6_scope_id == 0)
+        return fail(WEIR_INVALID,
+                    "a link-local address needs its interface, as in [fe80::1%%eth0]");
     inet_set_port(address, (uint16_t)port);
     return WEIR_OK;
 }

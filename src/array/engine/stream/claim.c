@@ -31,11 +31,13 @@ static weir_status_t check_is_gone(const weir_contact_t *holder)
     options.listening = options.thread = false;
     TRY(weir_endpoint_open(&probe, &options));
     failure_t busy = {0};
-    if (weir_connect_wait(probe, holder->address, &holder->secret, PROBE_SECONDS, &connection) ==
-        WEIR_OK)
+    weir_status_t status =
+        weir_connect_wait(probe, holder->address, &holder->secret, PROBE_SECONDS, &connection);
+    /* A writer that uses TLS refuses the probe, which shows as well that it is there. */
+    if (status == WEIR_OK || status == WEIR_DENIED)
         failure_keep(&busy,
                      fail(WEIR_BUSY, "it has a writer already, %s; end that, or use another name",
-                          weir_connection_peer(connection)));
+                          connection ? weir_connection_peer(connection) : "which uses TLS"));
     weir_endpoint_close(probe, PROBE_SECONDS);
     return failure_raise(&busy);
 }

@@ -30,6 +30,15 @@ static const weir_option_t option_table[] = {
      "the one transport to use; by default the fastest for each peer"},
     {"timeout", WEIR_OPTION_SECONDS, WEIR_FOR_BOTH, AT(timeout), "60s", NULL,
      "how long to wait for a peer that is absent or silent"},
+    {"tls_ca", WEIR_OPTION_TEXT, WEIR_FOR_BOTH, AT(tls_ca), NULL, NULL,
+     "use TLS, and trust peers whose certificate is signed by an authority in this PEM file"},
+    {"tls_certificate", WEIR_OPTION_TEXT, WEIR_FOR_BOTH, AT(tls_certificate), NULL, NULL,
+     "this side's certificate, as a PEM file"},
+    {"tls_key", WEIR_OPTION_TEXT, WEIR_FOR_BOTH, AT(tls_key), NULL, NULL,
+     "its private key; by default in the same file"},
+    {"tls_name", WEIR_OPTION_TEXT, WEIR_FOR_BOTH, AT(tls_name), NULL, NULL,
+     "names joined by |, one of which a peer's certificate must bear; by default the writer's "
+     "host"},
     {"tap", WEIR_OPTION_TEXT, WEIR_FOR_BOTH, AT(tap), NULL, NULL,
      "on: print each message; or settings that also delay, drop or cut. By default, $WEIR_TAP"},
     {0},
@@ -71,6 +80,10 @@ weir_status_t stream_open_endpoint(const stream_settings_t *settings,
     options.transport = settings->transport;
     options.timeout = settings->timeout;
     options.tap = settings->tap;
+    options.tls_ca = settings->tls_ca;
+    options.tls_certificate = settings->tls_certificate;
+    options.tls_key = settings->tls_key;
+    options.tls_name = settings->tls_name;
     if (options.listening) {
         options.listen = settings->listen;
         options.contact_group = settings->group;

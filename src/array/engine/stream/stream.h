@@ -28,6 +28,7 @@ typedef struct stream_settings {
     const char *transport;
     double timeout;
     const char *tap;
+    const char *tls_ca, *tls_certificate, *tls_key, *tls_name;
 } stream_settings_t;
 
 extern const weir_engine_t stream_engine;
