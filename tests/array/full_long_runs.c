@@ -5,16 +5,24 @@
 
 enum { STEPS = 1000000, RENAMED_STEPS = 200000, VALUES = 32 };
 
-/* By a quarter of the way the budget has been touched; 4 bytes a step would show after that. */
+/* A writer's bookkeeping grows with its queue, whenever the reader first falls a whole budget
+ * behind. Only under a small budget is that too little to be taken for a leak. */
+static const medium_t small_shm = {"shm, small budget", "stream:live?transport=shm&budget=256KiB",
+                                   "stream:live", true};
+static const medium_t small_tcp = {"tcp, small budget", "stream:live?transport=tcp&budget=256KiB",
+                                   "stream:live", true};
+
+/* A leak of 4 bytes in each of a million steps would show. */
 static void watch_memory(int step, int steps)
 {
     static uint64_t settled;
     if (step == steps / 4)
         settled = process_memory(getpid(), "RssAnon");
-    if (step == steps - 1 && memory_is_measurable()) {
+    if (step < steps - 1 || !memory_is_measurable())
+        return;
+    REQUIRE_AT_MOST(process_memory(getpid(), "VmHWM"), (4 + 16) << 20);
+    if (self.medium != &shm_stream)
         REQUIRE_AT_MOST(process_memory(getpid(), "RssAnon"), settled + (2 << 20));
-        REQUIRE_AT_MOST(process_memory(getpid(), "VmHWM"), (4 + 16) << 20);
-    }
 }
 
 static const char *name_in(int step, int steps)
@@ -73,5 +81,5 @@ int main(void)
         {"a new name in every step", 1, write_renamed, 1, read_renamed},
     };
     return play_all(scenarios, COUNT_OF(scenarios),
-                    (const medium_t *[]){&plain_file, &shm_stream, &tcp_stream, NULL});
+                    (const medium_t *[]){&plain_file, &shm_stream, &small_shm, &small_tcp, NULL});
 }
