@@ -206,6 +206,12 @@ static weir_status_t sender_seal(void *self, weir_share_t *share)
     TRY(weir_buffer_status(&sender->placement));
     TRY(depot_seal(&sender->depot, &sender->placement));
     sender->placement.data[0] = sender->depot.is_spilled;
+    /* Readers may ask for these blocks before this rank settles the step. Passing through the lock,
+     * as rank 0 does to publish, hands them over to the thread that serves them. */
+    if (sender->group.rank != 0) {
+        weir_endpoint_lock(sender->endpoint);
+        weir_endpoint_unlock(sender->endpoint);
+    }
     *share = (weir_share_t){buffer_contents(&sender->placement), sender->depot.is_dropped};
     return WEIR_OK;
 }
