@@ -16,6 +16,8 @@ static const medium_t small_tcp = {"tcp, small budget", "stream:live?transport=t
 static void watch_memory(int step, int steps)
 {
     static uint64_t settled;
+    if (step % (steps / 20) == 0)
+        tell_parent("step %d", step); /* or a busy machine would make the run look hung */
     if (step == steps / 4)
         settled = process_memory(getpid(), "RssAnon");
     if (step < steps - 1 || !memory_is_measurable())
