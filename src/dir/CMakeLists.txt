@@ -1,0 +1,2 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c folder/*.c)
+target_sources(weir_objects PRIVATE ${sources})

@@ -1,0 +1,189 @@
+/* The cache. For each directory, one thread hears which paths have changed, and another fetches
+ * those that are cached. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "dir/dir.h"
+
+#define RETRY_PAUSE 0.2
+
+static void pause_after_failure(weir_dir_t *dir)
+{
+    log_debug("%s", weir_last_error());
+    double deadline = clock_deadline(RETRY_PAUSE);
+    while (!dir->closing && dir_sleep(dir, deadline))
+        continue;
+}
+
+static void mark_stale(mount_t *mount, const weir_keeper_answer_t *changes)
+{
+    weir_cursor_t records = answer_records(changes);
+    for (weir_keeper_record_t change; answer_next(&records, &change);)
+        for (size_t i = 0; i < mount->slots.count; i++)
+            if (dir_path_within(mount->slots.items[i]->path, change.text))
+                mount->slots.items[i]->stale = true;
+    pthread_cond_broadcast(&mount->dir->changed);
+}
+
+static void *listen_for_changes(void *argument)
+{
+    mount_t *mount = argument;
+    weir_dir_t *dir = mount->dir;
+    weir_keeper_request_t request = {WEIR_KEEPER_CHANGES, "/", .seconds = dir->options.lease / 2};
+    pthread_mutex_lock(&dir->mutex);
+    while (!dir->closing) {
+        pthread_mutex_unlock(&dir->mutex);
+        outcome_t outcome;
+        weir_status_t status = mount_ask(mount, &request, request.seconds + 10, &outcome);
+        pthread_mutex_lock(&dir->mutex);
+        if (status == WEIR_OK) {
+            mark_stale(mount, &outcome.answer);
+            request.number = outcome.answer.revision;
+        } else {
+            request.number = 0; /* asks for everything: the next host may have another history */
+            pause_after_failure(dir);
+        }
+        outcome_free(&outcome);
+    }
+    pthread_mutex_unlock(&dir->mutex);
+    return NULL;
+}
+
+static void refresh_slot(mount_t *mount, slot_t *slot)
+{
+    weir_dir_t *dir = mount->dir;
+    uint64_t before = slot->revision;
+    slot->stale = false;
+    pthread_mutex_unlock(&dir->mutex);
+    weir_keeper_request_t request = {.verb = WEIR_KEEPER_FETCH, .path = slot->path};
+    outcome_t outcome;
+    weir_status_t status = mount_ask(mount, &request, dir->options.timeout, &outcome);
+    pthread_mutex_lock(&dir->mutex);
+    if (status != WEIR_OK) {
+        slot->stale = true;
+        pause_after_failure(dir);
+    } else if (outcome.answer.revision < before) {
+        log_warning("the directory %s was erased and begun again", mount->keeper.location);
+        slot->revision = 0;
+        slot->stale = true;
+    }
+    outcome_free(&outcome);
+}
+
+static void *refresh_slots(void *argument)
+{
+    mount_t *mount = argument;
+    weir_dir_t *dir = mount->dir;
+    pthread_mutex_lock(&dir->mutex);
+    while (!dir->closing) {
+        bool idle = true;
+        for (size_t i = 0; i < mount->slots.count && !dir->closing; i++) {
+            if (mount->slots.items[i]->stale) {
+                refresh_slot(mount, mount->slots.items[i]);
+                idle = false;
+            }
+        }
+        if (idle)
+            dir_sleep(dir, INFINITY);
+    }
+    pthread_mutex_unlock(&dir->mutex);
+    return NULL;
+}
+
+static weir_status_t start_threads(mount_t *mount)
+{
+    if (mount->dir->closing)
+        return fail(WEIR_CANCELLED, "the directory is closing");
+    if (!mount->listening)
+        TRY(thread_start(&mount->listener, "weir-dir-listen", listen_for_changes, mount));
+    mount->listening = true;
+    if (!mount->refreshing)
+        TRY(thread_start(&mount->refresher, "weir-dir-fetch", refresh_slots, mount));
+    mount->refreshing = true;
+    return WEIR_OK;
+}
+
+static weir_status_t slot_of(mount_t *mount, const char *path, slot_t **found)
+{
+    *found = names_find(&mount->by_path, path);
+    if (*found)
+        return WEIR_OK;
+    TRY(start_threads(mount));
+    size_t size = strlen(path) + 1;
+    slot_t *slot = calloc(1, sizeof *slot + size);
+    if (!slot || !ARRAY_PUSH(mount->slots, slot)) {
+        free(slot);
+        return fail_memory();
+    }
+    memcpy(slot->path, path, size);
+    slot->stale = true;
+    pthread_cond_broadcast(&mount->dir->changed);
+    *found = slot;
+    return names_set(&mount->by_path, slot->path, slot);
+}
+
+weir_status_t cache_find(weir_dir_t *dir, const char *path, const slot_t **slot)
+{
+    *slot = NULL;
+    mount_t *mount = dir->root;
+    for (int hops = 0; mount && hops <= WEIR_DIR_HOPS_MAX; hops++) {
+        slot_t *here;
+        TRY(slot_of(mount, path, &here));
+        if (here->known && !here->referral)
+            *slot = here;
+        mount = here->referral;
+    }
+    return WEIR_OK;
+}
+
+/* Says whether the slot has changed. */
+static bool slot_learn(slot_t *slot, const outcome_t *outcome)
+{
+    if (outcome->answer.revision <= slot->revision)
+        return false;
+    bool same =
+        slot->known && slot->revision && slot->referral == outcome->referral &&
+        (slot->entry ? slot->entry->epoch : 0) == (outcome->entry ? outcome->entry->epoch : 0);
+    slot->revision = outcome->answer.revision;
+    if (same)
+        return false;
+    weir_dir_entry_release(slot->entry);
+    slot->entry = weir_dir_entry_retain(outcome->entry);
+    slot->referral = outcome->referral;
+    slot->known = true;
+    return true;
+}
+
+void cache_learn(const char *path, const outcome_t *outcome)
+{
+    weir_dir_t *dir = outcome->mount->dir;
+    pthread_mutex_lock(&dir->mutex);
+    slot_t *slot = names_find(&outcome->mount->by_path, path);
+    bool changed = slot && slot_learn(slot, outcome);
+    if (changed && slot->referral) /* so that the next directory's answer is learnt too */
+        slot_of(slot->referral, path, &slot);
+    if (changed)
+        pthread_cond_broadcast(&dir->changed);
+    pthread_mutex_unlock(&dir->mutex);
+    if (changed)
+        weir_timer_set(dir->delivery, 0);
+}
+
+void cache_join_threads(mount_t *mount)
+{
+    if (mount->listening)
+        pthread_join(mount->listener, NULL);
+    if (mount->refreshing)
+        pthread_join(mount->refresher, NULL);
+}
+
+void cache_free(mount_t *mount)
+{
+    for (size_t i = 0; i < mount->slots.count; i++) {
+        weir_dir_entry_release(mount->slots.items[i]->entry);
+        free(mount->slots.items[i]);
+    }
+    free((void *)mount->slots.items);
+    names_free(&mount->by_path);
+}
