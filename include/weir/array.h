@@ -26,6 +26,24 @@ typedef struct weir_box {
     uint64_t count[WEIR_MAX_DIMS];
 } weir_box_t;
 
+/* As shape[0] in a write: Weir lays the ranks' blocks end to end along the first dimension, by rank
+ * and then in the order written. Such a block has no start. Readers see a global array. */
+#define WEIR_JOINED UINT64_MAX
+
+/* Where the elements of a box lie in a caller's buffer. Dimensions are in the box's order. */
+typedef struct weir_memory {
+    size_t size;                   /* sizeof(weir_memory_t) */
+    uint64_t shape[WEIR_MAX_DIMS]; /* of the buffer, with its ghost cells; zeros: the box's count */
+    uint64_t start[WEIR_MAX_DIMS]; /* of the box within the buffer */
+    bool fortran_order;            /* the first dimension varies fastest */
+    /* In place of the above: the bytes from an element to the next in each dimension, of either
+     * sign. The buffer's pointer is then that of the box's first element. */
+    const int64_t *strides;
+} weir_memory_t;
+
+/* One in place: WEIR_MEMORY(.shape = {rows + 2, nx + 2}, .start = {1, 1}) */
+#define WEIR_MEMORY(...) (&(weir_memory_t){.size = sizeof(weir_memory_t), __VA_ARGS__})
+
 /* Start from WEIR_OPTIONS_INIT. */
 typedef struct weir_options {
     size_t size;
@@ -64,6 +82,11 @@ WEIR_API weir_status_t weir_writer_open(weir_writer_t **writer, const char *name
  * which then discards it on every rank. */
 WEIR_API weir_status_t weir_write(weir_writer_t *writer, const char *name, weir_type_t type,
                                   const weir_box_t *box, const void *data);
+
+/* As weir_write(), from a buffer that `memory` describes. Only the box's elements are written. */
+WEIR_API weir_status_t weir_write_from(weir_writer_t *writer, const char *name, weir_type_t type,
+                                       const weir_box_t *box, const weir_memory_t *memory,
+                                       const void *data);
 
 /* As weir_write(), but lends the block's memory to be filled in place until weir_commit().
  * *data is 64-byte aligned, holds no defined values, and serves all destinations. Not for strings.
@@ -217,9 +240,10 @@ WEIR_API weir_status_t weir_find_attribute(weir_reader_t *reader, const char *va
  *
  * A NULL box is the whole variable: for a string the text and its zero byte, and for a local array
  * its blocks end to end. A region that nobody wrote reads as the declared fill value.
+ * Numbers are converted to `type`: to the nearest value of a floating type, and otherwise exactly.
  * Fails with WEIR_NOT_FOUND (no such variable, or an unwritten region and no fill value),
- * WEIR_INVALID (another type, a box outside the shape, or `out_bytes` too small), WEIR_CORRUPT or
- * WEIR_PEER_LOST. After a failure `out` holds no defined values. */
+ * WEIR_INVALID (a value that `type` cannot hold, a box outside the shape, or `out_bytes` too
+ * small), WEIR_CORRUPT or WEIR_PEER_LOST. After a failure `out` holds no defined values. */
 WEIR_API weir_status_t weir_read(weir_reader_t *reader, const char *name, weir_type_t type,
                                  const weir_box_t *box, void *out, size_t out_bytes);
 
@@ -233,6 +257,42 @@ WEIR_API weir_status_t weir_read_block(weir_reader_t *reader, const char *name, 
                                        size_t block, void *out, size_t out_bytes);
 WEIR_API weir_status_t weir_borrow_block(weir_reader_t *reader, const char *name, weir_type_t type,
                                          size_t block, const void **data);
+
+/* Some elements of a variable, and where they go. Fields that are left zero select as weir_read()
+ * does with a NULL box. */
+typedef struct weir_selection {
+    size_t size; /* sizeof(weir_selection_t) */
+    const char *name;
+    weir_type_t type; /* of the buffer */
+    bool in_block;    /* coordinates are within blocks[block], as it was written */
+    size_t block;
+    void *out;
+    size_t out_bytes;
+    const weir_memory_t *memory; /* NULL: packed, in C order */
+
+    /* Every stride[d]th element from the box's start. The box's count is the number taken. */
+    const weir_box_t *box;
+    const uint64_t *stride;
+    /* Or: points of ndim coordinates each. The buffer has one dimension, in the points' order. */
+    const uint64_t *points;
+    size_t point_count;
+    /* With a `step_count`, those steps of a file, one after another in the buffer. The reader needs
+     * no current step for this, and keeps the one that it has. */
+    uint64_t first_step, step_count;
+} weir_selection_t;
+
+/* A selection as a value: WEIR_SELECTION("T", WEIR_F32, out, sizeof out, .stride = every) */
+#define WEIR_SELECTION(variable, as, buffer, ...)                                                  \
+    ((weir_selection_t){.size = sizeof(weir_selection_t),                                          \
+                        .name = (variable),                                                        \
+                        .type = (as),                                                              \
+                        .out = (buffer),                                                           \
+                        .out_bytes = __VA_ARGS__})
+
+/* Reads several selections at once, asking each remote writer rank once for all of them. Local.
+ * Fails as weir_read() does, and for a range of steps as weir_seek() does. */
+WEIR_API weir_status_t weir_read_selections(weir_reader_t *reader,
+                                            const weir_selection_t *selections, size_t count);
 
 /* A summary of values, leaving out NaN and declared fill values. Complex numbers count by their
  * magnitude. With a count of 0 the four doubles are NaN. Set `size` before the call. */

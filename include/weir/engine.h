@@ -120,7 +120,10 @@ typedef struct weir_engine_reader {
     /* Prepares to read the step. `directions` lasts until leave(). */
     weir_status_t (*enter)(void *self, const weir_step_t *step, weir_bytes_t directions);
     weir_status_t (*read)(void *self, const weir_transfer_t *transfer);
-    /* Optional. Lends a whole block until leave(), or sets *data to NULL if that takes a copy. */
+    /* Optional. As read() on each, for an engine that gains by seeing them together. */
+    weir_status_t (*read_batch)(void *self, const weir_transfer_t *transfers, size_t count);
+    /* Optional. Lends a whole block until leave(), or sets *data to NULL if that takes a copy or
+     * a pass over the block. */
     weir_status_t (*lend)(void *self, const weir_variable_t *variable, const weir_block_t *block,
                           const void **data);
     /* Optional. Called once every rank has finished with the step, even if entering it failed. */

@@ -20,6 +20,22 @@ weir_status_t box_check_within(const weir_variable_t *variable, frame_t box)
     return WEIR_OK;
 }
 
+bool box_is_zero(int ndim, const uint64_t *extents)
+{
+    uint64_t any = 0;
+    for (int d = 0; d < ndim; d++)
+        any |= extents[d];
+    return any == 0;
+}
+
+bool box_touches(int ndim, frame_t a, frame_t b)
+{
+    for (int d = 0; d < ndim; d++)
+        if (MAX(a.start[d], b.start[d]) >= MIN(a.start[d] + a.count[d], b.start[d] + b.count[d]))
+            return false;
+    return true;
+}
+
 uint64_t box_volume(int ndim, const uint64_t *count)
 {
     uint64_t volume = 1;

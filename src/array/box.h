@@ -16,6 +16,11 @@ extern const uint64_t box_origin[WEIR_MAX_DIMS];
 /* Fails with WEIR_INVALID if the box reaches outside the variable's shape. */
 weir_status_t box_check_within(const weir_variable_t *variable, frame_t box);
 
+bool box_is_zero(int ndim, const uint64_t *extents);
+
+/* Whether two boxes have an element in common. */
+bool box_touches(int ndim, frame_t a, frame_t b);
+
 /* The product of the counts, which the caller knows not to overflow. */
 uint64_t box_volume(int ndim, const uint64_t *count);
 

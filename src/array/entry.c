@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "array/box.h"
-#include "array/layout.h"
+#include "array/join.h"
 
 weir_status_t name_check(const char *what, const char *name)
 {
@@ -12,14 +12,6 @@ weir_status_t name_check(const char *what, const char *name)
         return fail(WEIR_INVALID, "the name of %s '%.40s...' is over the limit of %d bytes", what,
                     name, WEIR_MAX_NAME);
     return WEIR_OK;
-}
-
-static bool all_zero(int ndim, const uint64_t *extents)
-{
-    uint64_t any = 0;
-    for (int d = 0; d < ndim; d++)
-        any |= extents[d];
-    return any == 0;
 }
 
 /* Empty dimensions count as 1 against the limit, so that no stride can overflow either. */
@@ -38,7 +30,7 @@ static bool measure(const weir_variable_t *variable, const uint64_t *count, uint
 static weir_status_t check_placement(const weir_variable_t *variable, const weir_block_t *block)
 {
     int ndim = variable->ndim;
-    if (variable->kind == WEIR_LOCAL && !all_zero(ndim, block->start))
+    if (variable->kind == WEIR_LOCAL && !box_is_zero(ndim, block->start))
         return fail(WEIR_INVALID,
                     "variable '%s' has a start but no shape; set the box's shape, or "
                     "leave out the start for a rank-local array",
@@ -58,9 +50,9 @@ weir_status_t entry_check(entry_t *entry)
     if (variable->ndim < 0 || variable->ndim > WEIR_MAX_DIMS)
         return fail(WEIR_INVALID, "variable '%s' has %d dimensions; the limit is %d",
                     variable->name, variable->ndim, WEIR_MAX_DIMS);
-    variable->kind = variable->ndim == 0                         ? WEIR_SCALAR
-                     : all_zero(variable->ndim, variable->shape) ? WEIR_LOCAL
-                                                                 : WEIR_GLOBAL;
+    variable->kind = variable->ndim == 0                            ? WEIR_SCALAR
+                     : box_is_zero(variable->ndim, variable->shape) ? WEIR_LOCAL
+                                                                    : WEIR_GLOBAL;
     if (variable->type == WEIR_STRING) {
         variable->bytes = entry->block.bytes;
         if (variable->ndim > 0 || variable->bytes == 0 || variable->bytes > LARGEST_VARIABLE)
@@ -80,27 +72,31 @@ weir_status_t entry_check(entry_t *entry)
 weir_status_t entry_from_box(entry_t *entry, const char *name, weir_type_t type,
                              const weir_box_t *box, uint64_t text_bytes)
 {
+    entry->joined = box && box->ndim > 0 && box->shape[0] == WEIR_JOINED;
     entry->variable = (weir_variable_t){.name = name,
                                         .type = type,
                                         .ndim = box ? box->ndim : 0,
-                                        .shape = box ? box->shape : box_origin};
+                                        .shape = box && !entry->joined ? box->shape : box_origin};
     entry->block = (weir_block_t){.start = box ? box->start : box_origin,
                                   .count = box ? box->count : box_origin,
                                   .bytes = text_bytes};
     entry->summary = (weir_bytes_t){0};
+    if (entry->joined && name && box->ndim <= WEIR_MAX_DIMS)
+        TRY(join_check(name, box));
     return entry_check(entry);
 }
 
 entry_t entry_of_block(const block_t *block)
 {
-    return (entry_t){block->variable->shown, block->shown, block->summary};
+    return (entry_t){block->variable->shown, block->shown, block->summary, block->variable->joined};
 }
 
 bool entry_matches(const entry_t *entry, const block_t *block)
 {
     const weir_variable_t *variable = &block->variable->shown;
     if (variable->ndim != entry->variable.ndim || variable->type != entry->variable.type ||
-        variable->constant || entry->variable.constant || block->shown.bytes != entry->block.bytes)
+        variable->constant || entry->variable.constant ||
+        block->shown.bytes != entry->block.bytes || block->variable->joined != entry->joined)
         return false;
     for (int d = 0; d < variable->ndim; d++)
         if (variable->shape[d] != entry->variable.shape[d] ||

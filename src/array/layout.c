@@ -80,6 +80,9 @@ weir_status_t layout_add(layout_t *layout, const entry_t *entry)
     variable_t *variable = names_find(&layout->by_name, entry->variable.name);
     if (variable) {
         TRY(check_agreement(&variable->shown, &entry->variable));
+        if (variable->joined != entry->joined)
+            return fail(WEIR_INVALID, "variable '%s' is joined in only some of its blocks",
+                        variable->shown.name);
         if (entry->block.rank < variable->last->shown.rank)
             return fail(WEIR_INVALID, "the blocks of '%s' are out of order", variable->shown.name);
         if (variable->shown.kind == WEIR_LOCAL &&
@@ -92,6 +95,7 @@ weir_status_t layout_add(layout_t *layout, const entry_t *entry)
         variable = new_variable(layout, &entry->variable);
     if (!block || !variable)
         return fail_memory();
+    variable->joined = entry->joined;
     link_block(variable, block);
     layout->blocks.items[layout->blocks.count++] = block;
     return WEIR_OK;

@@ -23,6 +23,7 @@ typedef struct variable {
     weir_variable_t shown; /* `blocks` is set by layout_index() */
     block_t *first, *last;
     size_t position; /* among the layout's variables */
+    bool joined;     /* local until rank 0 joins its blocks */
 } variable_t;
 
 /* All zeros is an empty one. */
@@ -38,6 +39,7 @@ typedef struct entry {
     weir_variable_t variable;
     weir_block_t block;
     weir_bytes_t summary;
+    bool joined;
 } entry_t;
 
 /* Checks the name of a `what`: "variable", "attribute" or "dimension". */

@@ -3,7 +3,8 @@
 
 #include "array/layout.h"
 
-enum { FLAG_CONSTANT = 1, SMALLEST_BLOCK = 3 };
+/* FLAG_JOINED occurs only in what a rank reports to rank 0. */
+enum { FLAG_CONSTANT = 1, FLAG_JOINED = 2, SMALLEST_BLOCK = 3 };
 
 static void encode_extents(weir_buffer_t *out, int ndim, const uint64_t *extents)
 {
@@ -33,7 +34,8 @@ void layout_encode(const layout_t *layout, weir_buffer_t *out)
         const weir_variable_t *shown = &variable->shown;
         weir_buffer_text(out, shown->name);
         weir_buffer_u8(out, (uint8_t)shown->type);
-        weir_buffer_u8(out, shown->constant ? FLAG_CONSTANT : 0);
+        weir_buffer_u8(out, (uint8_t)((shown->constant ? FLAG_CONSTANT : 0) |
+                                      (variable->joined ? FLAG_JOINED : 0)));
         weir_buffer_u8(out, (uint8_t)shown->ndim);
         encode_extents(out, shown->ndim, shown->shape);
         weir_buffer_varint(out, shown->block_count);
@@ -77,7 +79,9 @@ static weir_status_t decode_variable(layout_t *layout, weir_cursor_t *in)
     entry_t entry = {.variable.shape = box.shape};
     entry.variable.name = weir_cursor_text(in);
     entry.variable.type = (weir_type_t)weir_cursor_u8(in);
-    entry.variable.constant = decode_at_most(in, FLAG_CONSTANT);
+    uint64_t flags = decode_at_most(in, FLAG_CONSTANT | FLAG_JOINED);
+    entry.variable.constant = flags & FLAG_CONSTANT;
+    entry.joined = flags & FLAG_JOINED;
     entry.variable.ndim = box.ndim = (int)decode_at_most(in, WEIR_MAX_DIMS);
     decode_extents(in, box.ndim, box.shape);
     for (size_t left = weir_cursor_count(in, SMALLEST_BLOCK); left > 0; left--) {

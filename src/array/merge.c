@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "array/join.h"
+
 enum { REPORTS_DROP = 1, REPORTS_LAYOUT = 2 };
 
 void report_encode(const report_t *report, weir_buffer_t *out)
@@ -92,9 +94,11 @@ static weir_status_t carry_constants(merge_t *merge, const layout_t *fresh)
 
 static weir_status_t add_variables(layout_t *to, const layout_t *from, bool constant)
 {
-    for (size_t i = 0; i < from->variables.count; i++)
-        if (from->variables.items[i]->shown.constant == constant)
-            TRY(layout_add_variable(to, from->variables.items[i]));
+    for (size_t i = 0; i < from->variables.count; i++) {
+        const variable_t *variable = from->variables.items[i];
+        if (variable->shown.constant == constant)
+            TRY(variable->joined ? join_variable(to, variable) : layout_add_variable(to, variable));
+    }
     return WEIR_OK;
 }
 

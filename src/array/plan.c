@@ -29,22 +29,14 @@ bool block_covers(const weir_block_t *block, int ndim, frame_t box)
     return true;
 }
 
-static bool block_touches(const weir_block_t *block, int ndim, const part_t *part)
-{
-    for (int d = 0; d < ndim; d++)
-        if (MAX(part->start[d], block->start[d]) >=
-            MIN(part->start[d] + part->count[d], block->start[d] + block->count[d]))
-            return false;
-    return true;
-}
-
 /* Pushes `part`, with those of `count` blocks that touch it. There is room for them. */
 static bool push_part(planner_t *planner, part_t *part, const weir_block_t *const *blocks,
                       size_t count)
 {
     part->first = planner->touching.count;
     for (size_t i = 0; i < count; i++)
-        if (block_touches(blocks[i], planner->ndim, part))
+        if (box_touches(planner->ndim, (frame_t){blocks[i]->start, blocks[i]->count},
+                        (frame_t){part->start, part->count}))
             planner->touching.items[planner->touching.count++] = blocks[i];
     part->end = planner->touching.count;
     return ARRAY_PUSH(planner->parts, *part);
@@ -94,9 +86,7 @@ static bool plan_part(planner_t *planner, const part_t *part)
 {
     const weir_block_t **blocks = planner->touching.items + part->first;
     size_t count = part->end - part->first;
-    size_t best = 0;
-    while (best + 1 < count && blocks[best + 1]->rank == blocks[0]->rank)
-        best++;
+    size_t best = blocks_winner(blocks, count);
 
     int axis;
     uint64_t at;
@@ -131,18 +121,18 @@ static bool finish_plan(plan_t *plan, int ndim)
     return true;
 }
 
-weir_status_t plan_make(plan_t *plan, const weir_variable_t *variable, frame_t box)
+weir_status_t plan_make(plan_t *plan, int ndim, const block_list_t *blocks, frame_t box)
 {
-    planner_t planner = {.plan = plan, .ndim = variable->ndim};
+    planner_t planner = {.plan = plan, .ndim = ndim};
     part_t part;
-    memcpy(part.start, box.start, (size_t)variable->ndim * sizeof *part.start);
-    memcpy(part.count, box.count, (size_t)variable->ndim * sizeof *part.count);
+    memcpy(part.start, box.start, (size_t)ndim * sizeof *part.start);
+    memcpy(part.count, box.count, (size_t)ndim * sizeof *part.count);
     plan->box = (frame_t){0};
     plan->pieces.count = plan->holes.count = plan->extents.count = 0;
 
     bool fine = store_extents(&planner, &part) &&
-                ARRAY_RESERVE(planner.touching, variable->block_count + 1) &&
-                push_part(&planner, &part, variable->blocks, variable->block_count);
+                ARRAY_RESERVE(planner.touching, blocks->count + 1) &&
+                push_part(&planner, &part, blocks->items, blocks->count);
     while (fine && planner.parts.count > 0) {
         part = planner.parts.items[--planner.parts.count];
         planner.touching.count = part.end;
@@ -150,7 +140,7 @@ weir_status_t plan_make(plan_t *plan, const weir_variable_t *variable, frame_t b
     }
     free(planner.parts.items);
     free(planner.touching.items);
-    return fine && finish_plan(plan, variable->ndim) ? WEIR_OK : fail_memory();
+    return fine && finish_plan(plan, ndim) ? WEIR_OK : fail_memory();
 }
 
 bool plan_is_for(const plan_t *plan, int ndim, frame_t box)

@@ -4,8 +4,7 @@
 
 #include <weir/engine.h>
 
-#include "array/box.h"
-#include "base/support.h"
+#include "array/locator.h"
 
 /* Boxes that do not overlap and together make up the planned box. All zeros is an empty one. */
 typedef struct plan {
@@ -15,9 +14,9 @@ typedef struct plan {
     ARRAY_OF(uint64_t) extents;   /* what the above point into */
 } plan_t;
 
-/* Plans a box, which is not empty, of a scalar or a global array. Where blocks overlap, the lowest
- * rank wins, and then the last block written. */
-weir_status_t plan_make(plan_t *plan, const weir_variable_t *variable, frame_t box);
+/* Plans a box, which is not empty, from the blocks that touch it, which are in their variable's
+ * order. Where blocks overlap, the lowest rank wins, and then the last block written. */
+weir_status_t plan_make(plan_t *plan, int ndim, const block_list_t *blocks, frame_t box);
 
 bool plan_is_for(const plan_t *plan, int ndim, frame_t box);
 bool block_covers(const weir_block_t *block, int ndim, frame_t box);

@@ -15,8 +15,10 @@ static weir_status_t no_reader(void)
 
 static void free_reader(weir_reader_t *reader)
 {
-    reader_forget_plans(reader);
-    free(reader->plans.items);
+    reader_forget_lookups(reader);
+    free(reader->lookups.items);
+    free(reader->located.items);
+    batch_free(&reader->batch);
     view_free(&reader->view);
     scratch_free(&reader->lent);
     weir_buffer_free(&reader->shared_record);
@@ -24,9 +26,8 @@ static void free_reader(weir_reader_t *reader)
     free(reader);
 }
 
-static weir_status_t open_engine(weir_reader_t *reader)
+static weir_status_t open_engine(weir_reader_t *reader, const location_t *location)
 {
-    const location_t *location = &reader->opened.locations.items[0];
     reader->label = location->label;
     reader->engine = location->engine->reader;
     reader->opening = opening_for(&reader->opened, location);
@@ -53,7 +54,7 @@ weir_status_t weir_reader_open(weir_reader_t **result, const char *name,
         return status;
     }
     reader->opened = opened;
-    status = open_engine(reader);
+    status = open_engine(reader, &opened.locations.items[0]);
     if (status == WEIR_OK)
         *result = reader;
     else
@@ -119,23 +120,46 @@ weir_status_t weir_release_step(weir_reader_t *reader)
     return reader ? leave_step(reader) : no_reader();
 }
 
-static weir_status_t no_random_access(const weir_reader_t *reader)
+static weir_status_t no_random_access(void)
 {
-    return fail(WEIR_UNSUPPORTED, "%s: its steps can only be read in order, with weir_next_step()",
-                reader->label);
+    return fail(WEIR_UNSUPPORTED, "its steps can only be read in order, with weir_next_step()");
 }
 
-weir_status_t weir_seek(weir_reader_t *reader, uint64_t index)
+weir_status_t reader_seek(weir_reader_t *reader, uint64_t index)
 {
-    if (!reader)
-        return no_reader();
     if (!reader->engine->seek)
-        return no_random_access(reader);
+        return no_random_access();
     weir_record_t record = {0};
     weir_status_t status = leave_step(reader);
     if (status == WEIR_OK && reader->opened.group.rank == 0)
         status = reader->engine->seek(reader->self, index, &record);
-    return reader_named(reader, enter_step(reader, status, &record));
+    return enter_step(reader, status, &record);
+}
+
+weir_status_t weir_seek(weir_reader_t *reader, uint64_t index)
+{
+    return reader ? reader_named(reader, reader_seek(reader, index)) : no_reader();
+}
+
+weir_status_t reader_history(weir_reader_t *reader, weir_reader_t **result)
+{
+    if (!reader->engine->seek)
+        return no_random_access();
+    if (!reader->history) {
+        weir_reader_t *history = calloc(1, sizeof *history);
+        if (!history)
+            return fail_memory();
+        weir_status_t status = group_open(&history->opened.group, (weir_group_t){0});
+        if (status == WEIR_OK)
+            status = open_engine(history, &reader->opened.locations.items[0]);
+        if (status != WEIR_OK) {
+            free_reader(history);
+            return status;
+        }
+        reader->history = history;
+    }
+    *result = reader->history;
+    return WEIR_OK;
 }
 
 weir_status_t weir_step_count(weir_reader_t *reader, uint64_t *count)
@@ -143,7 +167,7 @@ weir_status_t weir_step_count(weir_reader_t *reader, uint64_t *count)
     if (!reader || !count)
         return fail(WEIR_INVALID, "weir_step_count() needs a reader and a place for the count");
     if (!reader->engine->count)
-        return no_random_access(reader);
+        return reader_named(reader, no_random_access());
     const group_t *group = &reader->opened.group;
     *count = 0;
     weir_status_t status = group->rank == 0 ? reader->engine->count(reader->self, count) : WEIR_OK;
@@ -155,6 +179,7 @@ weir_status_t weir_reader_close(weir_reader_t *reader)
 {
     if (!reader)
         return WEIR_OK;
+    (void)weir_reader_close(reader->history);
     weir_status_t status = leave_step(reader);
     reader->engine->close(reader->self);
     free_reader(reader);

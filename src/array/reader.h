@@ -1,17 +1,20 @@
-/* A reader: reader.c moves it from step to step, and read.c and statistics.c get at the data. */
+/* A reader: reader.c moves it from step to step, and read.c, selection.c and statistics.c get at
+ * the data. */
 #ifndef WEIR_ARRAY_READER_H
 #define WEIR_ARRAY_READER_H
 
+#include "array/batch.h"
 #include "array/opening.h"
 #include "array/plan.h"
 #include "array/view.h"
 
 enum { PLANS_PER_VARIABLE = 4 };
 
-typedef struct plan_cache {
+typedef struct lookup {
     plan_t plans[PLANS_PER_VARIABLE];
     unsigned oldest;
-} plan_cache_t;
+    locator_t locator;
+} lookup_t;
 
 struct weir_reader {
     opened_t opened;
@@ -27,8 +30,11 @@ struct weir_reader {
     size_t expected_variable; /* the one after the last that was looked up */
     scratch_t lent;           /* for weir_borrow(), where the engine lends nothing */
 
-    ARRAY_OF(plan_cache_t *) plans; /* by the variable's position, while the layout stands */
-    uint64_t planned_layout;
+    ARRAY_OF(lookup_t *) lookups; /* by the variable's position, while the layout stands */
+    uint64_t looked_up_layout;
+    block_list_t located;
+    batch_t batch;
+    weir_reader_t *history; /* for ranges of steps */
 };
 
 /* weir_find_variable(), without the location's name in the error. */
@@ -40,13 +46,31 @@ weir_status_t reader_find_block(const weir_variable_t *variable, size_t index,
 /* Puts the location's name before a failure. */
 static inline weir_status_t reader_named(const weir_reader_t *reader, weir_status_t status)
 {
-    return status == WEIR_OK || !reader ? status : status_context(status, "%s", reader->label);
+    return status == WEIR_OK || !reader ? status
+                                        : failed_with(status_context(status, "%s", reader->label));
 }
 
 /* The cached plan for a box that is not empty. It lasts until the next call. */
 weir_status_t reader_plan(weir_reader_t *reader, const weir_variable_t *variable, frame_t box,
                           const plan_t **plan);
-void reader_forget_plans(weir_reader_t *reader);
+/* Sets `located` to the blocks that touch a box. */
+weir_status_t reader_locate(weir_reader_t *reader, const weir_variable_t *variable, frame_t box);
+void reader_forget_lookups(weir_reader_t *reader);
+
+/* The variable's fill values, or the failure of reading `hole` without one. */
+weir_status_t reader_fill_value(weir_reader_t *reader, const weir_variable_t *variable,
+                                frame_t hole, fills_t *fills);
+
+/* Fails with WEIR_CORRUPT if the variable is a string and `text` has no end. */
+weir_status_t reader_check_text(const weir_variable_t *variable, const char *text, uint64_t bytes);
+
+/* A second reader of the same location, for this rank alone. It closes with the first. */
+weir_status_t reader_history(weir_reader_t *reader, weir_reader_t **history);
+
+/* weir_seek() and weir_read_selections(), without the location's name in the error. */
+weir_status_t reader_seek(weir_reader_t *reader, uint64_t index);
+weir_status_t reader_select(weir_reader_t *reader, const weir_selection_t *selections,
+                            size_t count);
 
 /* Sets *data to the engine's own memory if the piece lies together there, and otherwise to NULL. */
 weir_status_t reader_lend_piece(weir_reader_t *reader, const weir_variable_t *variable,

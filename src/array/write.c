@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "array/strided.h"
 #include "array/writer.h"
 
 /* Destinations, as a bit each. */
@@ -84,6 +85,45 @@ static weir_status_t reserve_block(weir_writer_t *writer, const char *name, weir
     return WEIR_OK;
 }
 
+static bool has_live_outlet(const weir_writer_t *writer)
+{
+    bool any = false;
+    for (size_t i = 0; i < writer->outlet_count; i++)
+        any |= !writer->outlets[i].location->engine->stores;
+    return any;
+}
+
+/* Packs the block straight into a stream's memory. For files alone one buffer serves every block,
+ * where reserved memory would be held until the commit. */
+static weir_status_t pack_block(weir_writer_t *writer, const char *name, weir_type_t type,
+                                const weir_box_t *box, const weir_memory_t *memory,
+                                const char *data)
+{
+    entry_t entry;
+    strided_t from;
+    uint64_t offset, bytes;
+    TRY(entry_from_box(&entry, name, type, box, 1));
+    TRY(status_context(
+        strided_describe(&from, memory, type, box->ndim, box->count, &offset, &bytes),
+        "variable '%s'", name));
+    if (!data || entry.block.bytes == 0)
+        return write_block(writer, name, type, box, data);
+    from.data = (char *)data + offset;
+    if (strided_is_packed(&from, box->ndim, box->count))
+        return write_block(writer, name, type, box, from.data);
+
+    void *packed = NULL;
+    bool reserves = has_live_outlet(writer);
+    weir_buffer_clear(&writer->packed);
+    if (reserves)
+        TRY(reserve_block(writer, name, type, box, &packed));
+    else if (!(packed = weir_buffer_extend(&writer->packed, entry.block.bytes)))
+        return fail_memory();
+    strided_t to = strided_packed(packed, type, box->ndim, box->count);
+    TRY(strided_copy(box->ndim, box->count, &to, &from));
+    return reserves ? WEIR_OK : write_block(writer, name, type, box, packed);
+}
+
 /* Applies the statement that was just appended, from `start` on, or takes it back. */
 static weir_status_t apply_statement(weir_writer_t *writer, size_t start)
 {
@@ -107,6 +147,14 @@ weir_status_t weir_write(weir_writer_t *writer, const char *name, weir_type_t ty
         return no_writer();
     weir_status_t status = write_block(writer, name, type, box, data);
     return status == WEIR_OK ? WEIR_OK : failure_keep(&writer->spoiled, status);
+}
+
+weir_status_t weir_write_from(weir_writer_t *writer, const char *name, weir_type_t type,
+                              const weir_box_t *box, const weir_memory_t *memory, const void *data)
+{
+    if (!writer || !box || !memory)
+        return weir_write(writer, name, type, box, data);
+    return failure_keep(&writer->spoiled, pack_block(writer, name, type, box, memory, data));
 }
 
 weir_status_t weir_reserve(weir_writer_t *writer, const char *name, weir_type_t type,

@@ -12,6 +12,7 @@ static void free_writer(weir_writer_t *writer)
     gathered_free(&writer->gathered);
     constants_free(&writer->constants);
     scratch_free(&writer->reserved);
+    weir_buffer_free(&writer->packed);
     free(writer->outlets);
     free(writer);
 }

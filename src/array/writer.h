@@ -22,7 +22,8 @@ struct weir_writer {
     bool has_blocks;
     bool has_time;
     double time;
-    scratch_t reserved; /* for weir_reserve(), where no engine lends memory */
+    scratch_t reserved;   /* for weir_reserve(), where no engine lends memory */
+    weir_buffer_t packed; /* for weir_write_from() */
     failure_t spoiled;
 };
 

@@ -104,7 +104,7 @@ static void read_wrongly(weir_reader_t *reader)
     } wrong[] = {
         {"absent", WEIR_I32, NULL, WEIR_NOT_FOUND, "'absent'"},
         {NULL, WEIR_I32, NULL, WEIR_INVALID, "name"},
-        {"a", WEIR_U32, NULL, WEIR_INVALID, "int32"},
+        {"a", WEIR_CHAR, NULL, WEIR_INVALID, "int32"},
         {"a", 0, NULL, WEIR_INVALID, "int32"},
         {"a", WEIR_I32, SPAN(0, 2), WEIR_INVALID, "'a'"},
         {"a", WEIR_I32, &(weir_box_t){.ndim = WEIR_MAX_DIMS + 1}, WEIR_INVALID, "'a'"},
@@ -137,7 +137,7 @@ static void give_wrong_places(weir_reader_t *reader)
     REQUIRE_STATUS(weir_read(reader, "a", WEIR_I32, NULL, NULL, 16), WEIR_INVALID);
     REQUIRE_STATUS(weir_borrow(reader, "a", WEIR_I32, NULL, NULL), WEIR_INVALID);
     REQUIRE_STATUS(weir_read_block(reader, "a", WEIR_I32, 0, out, 15), WEIR_INVALID);
-    REQUIRE_STATUS(weir_read_block(reader, "a", WEIR_F32, 0, out, 16), WEIR_INVALID);
+    REQUIRE_STATUS(weir_read_block(reader, "a", WEIR_F64, 0, out, 16), WEIR_INVALID);
     REQUIRE_ERROR(weir_read_block(reader, "a", WEIR_I32, 1, out, 16), WEIR_NOT_FOUND, "block");
     REQUIRE_ERROR(weir_borrow_block(reader, "a", WEIR_I32, 1, &lent), WEIR_NOT_FOUND, "block");
     REQUIRE_ERROR(weir_statistics(reader, "a", 1, &summary), WEIR_NOT_FOUND, "block");

@@ -53,7 +53,7 @@ static weir_status_t finish_requests(fetch_t *fetch, weir_status_t status)
     return status;
 }
 
-static weir_status_t finish_round(fetch_t *fetch, void *out, weir_status_t status)
+static weir_status_t finish_round(fetch_t *fetch, weir_status_t status)
 {
     for (size_t i = 0; i < fetch->involved.count && status == WEIR_OK; i++) {
         source_t *source = fetch->involved.items[i];
@@ -64,7 +64,7 @@ static weir_status_t finish_round(fetch_t *fetch, void *out, weir_status_t statu
     status = finish_requests(fetch, status);
     for (size_t i = 0; i < fetch->windows.count && status == WEIR_OK; i++) {
         window_t *window = &fetch->windows.items[i];
-        runs_copy(&window->runs, out, window->data, window->runs.from, window->size);
+        runs_copy(&window->runs, window->out, window->data, window->runs.from, window->size);
     }
     fetch->piece_count = fetch->windows.count = fetch->window_bytes = 0;
     scratch_reset(&fetch->window_memory);
@@ -72,9 +72,9 @@ static weir_status_t finish_round(fetch_t *fetch, void *out, weir_status_t statu
 }
 
 /* Adds to *piece the runs that one window can hold, and moves past them. */
-static weir_status_t open_window(fetch_t *fetch, runs_t *runs, weir_rma_piece_t *piece)
+static weir_status_t open_window(fetch_t *fetch, runs_t *runs, void *out, weir_rma_piece_t *piece)
 {
-    window_t window = {.runs = *runs};
+    window_t window = {.runs = *runs, .out = out};
     for (; runs->left && runs->from + runs->length - window.runs.from <= ROUND_WINDOW_BYTES / 4;
          runs_advance(runs))
         window.size = runs->from + runs->length - window.runs.from;
@@ -94,14 +94,14 @@ static weir_status_t request_runs(fetch_t *fetch, const whereabouts_t *where,
         weir_rma_piece_t piece = {where->extent->key, block_at + runs->from, out + runs->to,
                                   runs->length};
         if (windowed)
-            TRY(open_window(fetch, runs, &piece));
+            TRY(open_window(fetch, runs, out, &piece));
         else
             runs_advance(runs);
         if (!ARRAY_PUSH(where->source->pieces, piece))
             return fail_memory();
         if (++fetch->piece_count >= ROUND_PIECES || fetch->windows.count >= ROUND_WINDOWS ||
             fetch->window_bytes >= ROUND_WINDOW_BYTES)
-            TRY(finish_round(fetch, out, WEIR_OK));
+            TRY(finish_round(fetch, WEIR_OK));
     }
     return WEIR_OK;
 }
@@ -141,12 +141,14 @@ static weir_status_t confirm(fetch_t *fetch, weir_status_t status)
     return status;
 }
 
-static weir_status_t read_once(fetch_t *fetch, const weir_transfer_t *transfer)
+static weir_status_t read_once(fetch_t *fetch, const weir_transfer_t *transfers, size_t count)
 {
-    weir_status_t status = fetch_pieces(fetch, transfer);
+    weir_status_t status = WEIR_OK;
+    for (size_t i = 0; i < count && status == WEIR_OK; i++)
+        status = fetch_pieces(fetch, &transfers[i]);
     if (fetch->involved.count == 0)
         return status;
-    return confirm(fetch, finish_round(fetch, transfer->out, status));
+    return confirm(fetch, finish_round(fetch, status));
 }
 
 /* Memory that a reader holds is only ever missing because the writer has let that reader go. */
@@ -160,12 +162,12 @@ static weir_status_t explain(const fetch_t *fetch, weir_status_t status)
                           fetch->sources->step);
 }
 
-weir_status_t fetch_read(fetch_t *fetch, const weir_transfer_t *transfer)
+weir_status_t fetch_read(fetch_t *fetch, const weir_transfer_t *transfers, size_t count)
 {
-    weir_status_t status = read_once(fetch, transfer);
+    weir_status_t status = read_once(fetch, transfers, count);
     /* The step may have been secured meanwhile, which is what let the writer go. */
     if (status == WEIR_PEER_LOST)
-        status = read_once(fetch, transfer);
+        status = read_once(fetch, transfers, count);
     return explain(fetch, status);
 }
 

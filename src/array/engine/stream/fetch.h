@@ -8,6 +8,7 @@
 /* Short runs that are fetched with the gaps between them, and picked out afterwards. */
 typedef struct window {
     runs_t runs;
+    void *out;
     const char *data;
     uint64_t size;
 } window_t;
@@ -25,7 +26,7 @@ typedef struct fetch {
 } fetch_t;
 
 /* These take the endpoint's lock themselves, and copy without it. */
-weir_status_t fetch_read(fetch_t *fetch, const weir_transfer_t *transfer);
+weir_status_t fetch_read(fetch_t *fetch, const weir_transfer_t *transfers, size_t count);
 weir_status_t fetch_lend(fetch_t *fetch, const weir_variable_t *variable, const weir_block_t *block,
                          const void **data);
 void fetch_free(fetch_t *fetch);

@@ -159,7 +159,12 @@ static weir_status_t receiver_enter(void *self, const weir_step_t *step, weir_by
 
 static weir_status_t receiver_read(void *self, const weir_transfer_t *transfer)
 {
-    return fetch_read(&((receiver_t *)self)->fetch, transfer);
+    return fetch_read(&((receiver_t *)self)->fetch, transfer, 1);
+}
+
+static weir_status_t receiver_read_batch(void *self, const weir_transfer_t *transfers, size_t count)
+{
+    return fetch_read(&((receiver_t *)self)->fetch, transfers, count);
 }
 
 static weir_status_t receiver_lend(void *self, const weir_variable_t *variable,
@@ -183,6 +188,7 @@ const weir_engine_reader_t stream_reader = {
     .next = receiver_next,
     .enter = receiver_enter,
     .read = receiver_read,
+    .read_batch = receiver_read_batch,
     .lend = receiver_lend,
     .leave = receiver_leave,
     .close = receiver_close,
