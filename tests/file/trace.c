@@ -86,7 +86,7 @@ static void play_round(void *argument)
 
 int play_rounds(bool (*play)(int round, void *argument), void *argument)
 {
-    enum { AT_A_TIME = 16 };
+    enum { AT_A_TIME = 64 };
     int played = 0;
     for (int started = 0; played == started;) {
         child_t children[AT_A_TIME];
