@@ -1,4 +1,6 @@
 /* Any box of a block reads back right, with each codec and however the chunks fall. */
+#include <math.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -95,6 +97,39 @@ static void each_codec_shrinks_what_it_can_and_hardly_grows_the_rest(void **stat
     }
 }
 
+static void round_trip_long_block(void *one_core)
+{
+    cpu_set_t before, after;
+    CPU_ZERO(&before);
+    CPU_SET((size_t)sched_getcpu(), &before);
+    REQUIRE(!*(bool *)one_core || sched_setaffinity(0, sizeof before, &before) == 0);
+    REQUIRE(sched_getaffinity(0, sizeof before, &before) == 0);
+    weir_box_t whole = {3, {1, 1, 2500001}, {0}, {1, 1, 2500001}};
+    write_array("run.weir", &whole);
+    weir_reader_t *reader = open_reader("run.weir");
+    REQUIRE_OK(weir_next_step(reader, 0));
+    check_box(reader, &whole);
+
+    uint64_t sum = 0;
+    for (uint64_t i = 0; i < whole.count[2]; i++)
+        sum += value_at(i);
+    weir_statistics_t found = {.size = sizeof found};
+    REQUIRE_OK(weir_statistics(reader, "A", 0, &found));
+    REQUIRE_EQUAL(found.count, whole.count[2]);
+    REQUIRE_AT_MOST(fabs(found.mean * (double)found.count / (double)sum - 1), 1e-12);
+    weir_reader_close(reader);
+    REQUIRE(sched_getaffinity(0, sizeof after, &after) == 0 && CPU_EQUAL(&before, &after));
+}
+
+static void a_long_block_is_right_with_and_without_a_second_core(void **state)
+{
+    (void)state;
+    for (int round = 0; round < 2; round++) {
+        child_t child = spawn(round_trip_long_block, &(bool){round == 0});
+        join_child(&child);
+    }
+}
+
 static void write_nothing_or_little(weir_group_t group, int rank, int ranks, void *location)
 {
     series_t series = {location, 'a', 0, 2, 500, group, rank, ranks};
@@ -175,6 +210,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(random_boxes_match_the_formula),
         TEST(each_codec_shrinks_what_it_can_and_hardly_grows_the_rest),
+        TEST(a_long_block_is_right_with_and_without_a_second_core),
         TEST(ranks_may_have_nothing_to_write),
         TEST(a_file_may_have_more_parts_than_a_reader_has_descriptors),
     };

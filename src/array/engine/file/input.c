@@ -1,11 +1,11 @@
 #include "array/engine/file/input.h"
 
-#include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
 
-/* A run this long repays starting a second thread. The two take a slice at a time. */
-#define LONG_RUN (8 * MIB)
+#include "array/engine/file/partner.h"
+
+/* Two threads share a long run by taking a slice at a time. */
 #define SLICE (2 * MIB)
 
 typedef struct long_run {
@@ -13,8 +13,6 @@ typedef struct long_run {
     uint64_t start, end;
     char *out;
     atomic_uint_fast64_t next;
-    pthread_mutex_t
-        placing; /* glibc would move the caller, if told to move a thread that has ended */
     loader_t *second_loader;
     failure_t second_failure;
 } long_run_t;
@@ -27,25 +25,10 @@ static weir_status_t load_slices(long_run_t *run, loader_t *loader)
     return WEIR_OK;
 }
 
-static void *help_load(void *argument)
+static void help_load(void *argument)
 {
     long_run_t *run = argument;
-    pthread_mutex_lock(&run->placing);
-    pthread_mutex_unlock(&run->placing);
     failure_keep(&run->second_failure, load_slices(run, run->second_loader));
-    return NULL;
-}
-
-/* Left to the scheduler, a new thread often waits behind its parent until the run is over. */
-static bool start_on_another_core(pthread_t *thread, long_run_t *run, cpu_set_t cores)
-{
-    CPU_CLR((size_t)sched_getcpu(), &cores);
-    pthread_mutex_lock(&run->placing);
-    bool started = thread_start(thread, "weir-read", help_load, run) == WEIR_OK;
-    if (started)
-        pthread_setaffinity_np(*thread, sizeof cores, &cores);
-    pthread_mutex_unlock(&run->placing);
-    return started;
 }
 
 /* Loads whole chunks straight into the caller's memory. A mapping is no quicker, and kills the
@@ -53,19 +36,14 @@ static bool start_on_another_core(pthread_t *thread, long_run_t *run, cpu_set_t 
 static weir_status_t load_direct(input_t *input, const stored_block_t *block, uint64_t start,
                                  uint64_t end, void *out)
 {
-    cpu_set_t cores;
-    if (end - start < LONG_RUN || sched_getaffinity(0, sizeof cores, &cores) != 0 ||
-        CPU_COUNT(&cores) < 2)
+    if (end - start < WORTH_A_PARTNER)
         return chunks_load(&input->loader, block, start, end, out);
-    long_run_t run = {
-        block, start, end, out, start, PTHREAD_MUTEX_INITIALIZER, &input->second_loader, {0}};
-    pthread_t thread;
-    bool helped = start_on_another_core(&thread, &run, cores);
+    long_run_t run = {block, start, end, out, start, &input->second_loader, {0}};
+    partner_t partner;
+    bool helped = partner_start(&partner, help_load, &run);
     weir_status_t status = load_slices(&run, &input->loader);
-    if (helped) {
-        pthread_setaffinity_np(thread, sizeof cores, &cores); /* this core is free now */
-        pthread_join(thread, NULL);
-    }
+    if (helped)
+        partner_finish(&partner);
     return status == WEIR_OK ? failure_raise(&run.second_failure) : status;
 }
 

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "array/engine/file/partner.h"
+
 /* As much as stays in a core's cache between the checksum and the kernel's copy. */
 #define WRITE_BATCH (256 * KIB)
 
@@ -73,11 +75,8 @@ static weir_status_t store_small(output_t *output, const void *data, size_t size
 
 /* Writes end on multiples of WRITE_BATCH in the file, so the page cache can use folios that large.
  */
-static weir_status_t store_large(output_t *output, const char *data, size_t size, tally_t *tally)
+static weir_status_t sum_and_write(output_t *output, const char *data, size_t size, tally_t *tally)
 {
-    TRY(drain(output));
-    if (size >= SMALLEST_ALLOTTED)
-        handle_allot(&output->file, output->written, size);
     for (size_t summed = 0, sent = 0; sent < size;) {
         size_t end = MIN(size, sent + WRITE_BATCH - output->written % WRITE_BATCH);
         size_t summed_end = MIN(size, align_up(end, CHECKSUM_SPAN));
@@ -89,6 +88,31 @@ static weir_status_t store_large(output_t *output, const char *data, size_t size
         sent = end;
     }
     return WEIR_OK;
+}
+
+typedef struct summing {
+    pass_t pass;
+    weir_bytes_t block;
+} summing_t;
+
+static void sum_block(void *argument)
+{
+    const summing_t *summing = argument;
+    kernel_pass(&summing->pass, summing->block.data, summing->block.size);
+}
+
+static weir_status_t store_large(output_t *output, const char *data, size_t size, tally_t *tally)
+{
+    TRY(drain(output));
+    if (size >= SMALLEST_ALLOTTED)
+        handle_allot(&output->file, output->written, size);
+    summing_t summing = {{.checksums = output->chunk_rows.items, .tally = tally}, {data, size}};
+    partner_t partner;
+    if (size < WORTH_A_PARTNER || !partner_start(&partner, sum_block, &summing))
+        return sum_and_write(output, data, size, tally);
+    weir_status_t status = write_through(output, data, size);
+    partner_finish(&partner);
+    return status;
 }
 
 /* A chunk that does not shrink is stored as it is, which its size then shows. */

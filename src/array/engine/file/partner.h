@@ -1,0 +1,26 @@
+/* A short-lived thread that takes part of a long read or write to another core. */
+#ifndef WEIR_FILE_PARTNER_H
+#define WEIR_FILE_PARTNER_H
+
+#include <sched.h>
+
+#include "base/support.h"
+
+/* Moving this many bytes repays starting a partner. */
+#define WORTH_A_PARTNER (8 * MIB)
+
+typedef struct partner {
+    void (*work)(void *argument);
+    void *argument;
+    pthread_t thread;
+    pthread_mutex_t placing;
+    cpu_set_t cores;
+} partner_t;
+
+/* False if the caller may use only one core, or gets no thread; `work` then never runs. */
+bool partner_start(partner_t *partner, void (*work)(void *argument), void *argument);
+
+/* Waits for the work of a partner that started. */
+void partner_finish(partner_t *partner);
+
+#endif
