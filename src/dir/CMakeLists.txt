@@ -1,2 +1,3 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c folder/*.c)
 target_sources(weir_objects PRIVATE ${sources})
+add_subdirectory(etcd)

@@ -1,0 +1,8 @@
+pkg_check_modules(etcd_libraries QUIET IMPORTED_TARGET libcurl jansson libcrypto)
+weir_feature("etcd plugin" "${etcd_libraries_FOUND}" libcurl4-gnutls-dev)
+if(etcd_libraries_FOUND)
+  file(GLOB sources CONFIGURE_DEPENDS *.c)
+  weir_plugin(directory-etcd ${sources})
+  target_link_libraries(weir-directory-etcd PRIVATE PkgConfig::etcd_libraries Threads::Threads m)
+  set_target_properties(weir-directory-etcd PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
