@@ -131,6 +131,16 @@ const char *flag_value(const arguments_t *arguments, const char *name)
     return values.count ? values.items[0] : NULL;
 }
 
+weir_status_t flag_parse(const arguments_t *arguments, const char *name, weir_option_kind_t kind,
+                         void *field)
+{
+    const char *text = flag_value(arguments, name);
+    weir_status_t status =
+        text ? weir_option_parse(&(weir_option_t){.key = name, .kind = kind}, text, field)
+             : WEIR_OK;
+    return status == WEIR_OK ? status : weir_fail(status, "--%s", weir_last_error());
+}
+
 bool take_number(const char **text, uint64_t *number)
 {
     const char *first = *text + strspn(*text, " ");

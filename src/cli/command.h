@@ -49,6 +49,10 @@ words_t flag_values(const arguments_t *arguments, const char *name);
 /* NULL if the flag was not given, and "" if it takes no value. */
 const char *flag_value(const arguments_t *arguments, const char *name);
 
+/* Reads the flag's value into *field, as an option of that kind is read, if the flag was given. */
+weir_status_t flag_parse(const arguments_t *arguments, const char *name, weir_option_kind_t kind,
+                         void *field);
+
 /* Reports a misuse of the command, and gives EXIT_USAGE. */
 int misuse(const command_t *command, const char *format, ...) WEIR_PRINTF(2, 3);
 void print_help(const command_t *command);
@@ -57,6 +61,6 @@ void print_help(const command_t *command);
 bool take_number(const char **text, uint64_t *number);
 
 extern const command_t check_command, cp_command, diff_command, dump_command, info_command,
-    ls_command, status_command;
+    ls_command, perf_command, ping_command, status_command;
 
 #endif
