@@ -50,9 +50,9 @@ static void leave_nothing_behind(void)
 {
     int descriptors = open_descriptor_count();
     int mappings = shared_mappings();
+    /* ThreadSanitizer starts one more thread of its own along with the first. */
+    int threads = entries_in("/proc/self/task") + !memory_is_measurable();
     close_both(open_and_use());
-    /* ThreadSanitizer starts a thread of its own along with the first. */
-    int threads = memory_is_measurable() ? 1 : 2;
     AWAIT(entries_in("/proc/self/task") <= threads);
     REQUIRE_EQUAL(open_descriptor_count(), descriptors);
     REQUIRE_EQUAL(shared_mappings(), mappings);
