@@ -33,8 +33,8 @@ static bool contact_decode(const char *text, weir_contact_t *contact)
     char digits[SECRET_DIGITS + 1];
     char checksum[17];
     char expected[CONTACT_MAX];
-    if (sscanf(text, CONTACT_MAGIC "%*s address %511[^\r\n] secret %64s checksum %16s",
-               contact->address, digits, checksum) != 3 ||
+    if (sscanf(text, CONTACT_MAGIC "%*d address %511s secret %64s checksum %16s", contact->address,
+               digits, checksum) != 3 ||
         strspn(digits, "0123456789ABCDEFabcdef") != SECRET_DIGITS)
         return false;
     OPENSSL_hexstr2buf_ex(contact->secret.bytes, sizeof contact->secret, NULL, digits, '\0');
@@ -86,8 +86,9 @@ static weir_status_t read_text(const char *path, char *text)
 
 weir_status_t weir_contact_read(const char *path, weir_contact_t *contact)
 {
-    char text[CONTACT_MAX];
-    TRY(read_text(path, text));
+    char saved[CONTACT_MAX];
+    TRY(read_text(path, saved));
+    const char *text = saved + strspn(saved, "\xef\xbb\xbf \t\r\n"); /* a byte order mark too */
     size_t magic = MIN(strlen(text), strlen(CONTACT_MAGIC));
     if (strncmp(text, CONTACT_MAGIC, magic) != 0)
         return fail(WEIR_CORRUPT, "'%s' is not a Weir contact file", path);
