@@ -5,6 +5,7 @@ string(REGEX MATCH "[0-9.]+" version "${version}")
 project(Weir VERSION ${version} LANGUAGES C)
 
 option(WEIR_TESTS "Build the tests" OFF)
+option(WEIR_FUZZ "Link the fuzz targets with libFuzzer" OFF)
 option(WEIR_WERROR "Treat warnings as errors" OFF)
 set(WEIR_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

@@ -4,6 +4,8 @@ PREFIX ?= /usr/local
 BUILD ?= build
 CMAKE_FLAGS ?=
 BENCH ?=
+FUZZ ?= *
+FUZZ_SECONDS ?= 120
 JOBS ?= $(shell nproc)
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 
@@ -15,7 +17,7 @@ ctest = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --test-dir
 # Not every shell expands the tilde in PREFIX=~/weir.
 prefix = $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 
-.PHONY: all install demo test test-full test-sanitize bench lint clean
+.PHONY: all install demo test test-full test-sanitize test-threads fuzz bench lint clean
 .NOTPARALLEL:
 
 all:
@@ -45,6 +47,18 @@ test-sanitize:
 	@$(call build,$(BUILD)/sanitize,-DWEIR_TESTS=ON -DWEIR_WERROR=ON $(sanitizers))
 	@$(ctest) $(BUILD)/sanitize --label-exclude full
 test-sanitize: sanitizers = -DWEIR_SANITIZE=address,undefined
+
+test-threads:
+	@scripts/packages test
+	@$(call build,$(BUILD)/threads,-DWEIR_TESTS=ON -DWEIR_SANITIZE=thread) --target threaded_tests
+	@$(ctest) $(BUILD)/threads --label-exclude full --tests-regex '^(net|rpc|dir|stream)_'
+test-threads: export TSAN_OPTIONS = halt_on_error=1
+
+fuzz:
+	@scripts/packages fuzz
+	@$(call build,$(BUILD)/fuzz,-DWEIR_TESTS=ON -DWEIR_FUZZ=ON $(instrumented)) --target fuzzers
+	@scripts/fuzz $(BUILD)/fuzz '$(FUZZ)' $(FUZZ_SECONDS)
+fuzz: instrumented = -DCMAKE_C_COMPILER=clang -DWEIR_SANITIZE=address,undefined,fuzzer-no-link
 
 bench:
 	@scripts/packages bench

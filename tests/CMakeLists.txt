@@ -73,3 +73,10 @@ foreach(list ${lists})
   get_filename_component(folder ${list} DIRECTORY)
   add_subdirectory(${folder})
 endforeach()
+
+# What `make test-threads` builds.
+add_custom_target(threaded_tests)
+foreach(folder net rpc dir stream)
+  get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
+  add_dependencies(threaded_tests ${targets})
+endforeach()
