@@ -1,5 +1,5 @@
 weir_tests(dir)
-weir_test_under_shim(dir_conformance dir_takeover)
+weir_test_under_shim(dir_conformance dir_journal dir_takeover)
 if(TARGET weir-directory-etcd)
   add_dependencies(dir_shared weir-directory-etcd)
 endif()

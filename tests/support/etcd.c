@@ -41,12 +41,18 @@ static void run_etcd(void *argument)
 {
     const etcd_t *etcd = argument;
     char client[40], peer[40], cluster[60], data[40];
-    snprintf(client, sizeof client, "http://127.0.0.1:%d", etcd->port);
+    snprintf(client, sizeof client, "%s://127.0.0.1:%d", etcd->key ? "https" : "http", etcd->port);
     snprintf(peer, sizeof peer, "http://127.0.0.1:%d", etcd->peer_port);
     snprintf(cluster, sizeof cluster, "default=%s", peer);
     snprintf(data, sizeof data, "etcd-%d", etcd->port);
     REQUIRE(freopen("etcd.log", "a", stderr) && freopen("etcd.log", "a", stdout));
-    clearenv();
+    clearenv(); /* no proxy, and no ETCD_ setting of the user's */
+    if (etcd->key) {
+        setenv("ETCD_CERT_FILE", etcd->certificate, 1);
+        setenv("ETCD_KEY_FILE", etcd->key, 1);
+        setenv("ETCD_TRUSTED_CA_FILE", etcd->certificate, 1);
+        setenv("ETCD_CLIENT_CERT_AUTH", "true", 1);
+    }
     execl("/usr/bin/etcd", "etcd", "--data-dir", data, "--listen-client-urls", client,
           "--advertise-client-urls", client, "--listen-peer-urls", peer,
           "--initial-advertise-peer-urls", peer, "--initial-cluster", cluster,

@@ -8,6 +8,7 @@
 #define ETCD_LEASE 1.0
 
 typedef struct etcd {
+    const char *certificate, *key; /* for TLS, which then requires the same of clients; or NULL */
     child_t process;
     int port, peer_port;
     char location[64];
