@@ -60,7 +60,7 @@ void print_help(const command_t *command);
 /* Reads the digits at *text, and moves past them. False if there are none, or too many. */
 bool take_number(const char **text, uint64_t *number);
 
-extern const command_t check_command, cp_command, diff_command, dump_command, info_command,
-    ls_command, perf_command, ping_command, status_command;
+extern const command_t check_command, cp_command, diff_command, dir_command, dump_command,
+    info_command, ls_command, perf_command, ping_command, status_command;
 
 #endif

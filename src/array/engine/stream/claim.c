@@ -21,7 +21,7 @@ static weir_contact_t holder_of(const char *path)
     return weir_contact_read(path, &contact) == WEIR_OK ? contact : (weir_contact_t){0};
 }
 
-static weir_status_t check_is_gone(const weir_contact_t *holder)
+weir_status_t stream_check_is_gone(const weir_contact_t *holder)
 {
     weir_endpoint_t *probe;
     weir_connection_t *connection;
@@ -60,7 +60,7 @@ static weir_status_t take_name(const char *draft, const char *path)
         /* A file system without hard links cannot settle a race. */
         bool has_links = errno == EEXIST;
         weir_contact_t holder = holder_of(path);
-        TRY(check_is_gone(&holder));
+        TRY(stream_check_is_gone(&holder));
         if (!has_links)
             return move(draft, path);
         TRY(take_name(draft, next));

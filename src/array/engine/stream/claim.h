@@ -8,4 +8,7 @@
  * Fails with WEIR_BUSY if one does. Of writers that try at once, one succeeds. */
 weir_status_t stream_claim(weir_endpoint_t *endpoint, const char *path);
 
+/* Fails with WEIR_BUSY if that writer answers. */
+weir_status_t stream_check_is_gone(const weir_contact_t *holder);
+
 #endif

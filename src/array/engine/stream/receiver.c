@@ -64,8 +64,13 @@ static weir_status_t start_receiver(receiver_t *receiver, const weir_opening_t *
                                               .on_attached = on_attached,
                                               .context = receiver};
     weir_status_t status = sources_open(&receiver->sources);
-    if (status == WEIR_OK && opening->rank == 0)
-        status = subscription_open(&receiver->subscription, opening->path);
+    weir_endpoint_unlock(receiver->endpoint);
+    if (status != WEIR_OK || opening->rank != 0)
+        return status;
+
+    TRY(meeting_open(&receiver->subscription.meeting, opening->path, settings));
+    weir_endpoint_lock(receiver->endpoint);
+    status = subscription_open(&receiver->subscription, opening->path);
     weir_endpoint_unlock(receiver->endpoint);
     return status;
 }

@@ -86,7 +86,9 @@ static void on_event(const weir_event_t *event, void *context)
 
 static weir_status_t find_paths(sender_t *sender, const char *name)
 {
-    TRY(stream_contact_path(name, &sender->contact_path));
+    /* A path in the directory is not a file's, so such a stream's folder is the working one. */
+    bool is_local = sender->settings->meet == MEET_FILE;
+    TRY(stream_contact_path(is_local ? name : "stream", &sender->contact_path));
     sender->folder = sender->settings->spill ? realpath(sender->settings->spill, NULL)
                                              : strdup(sender->contact_path);
     if (!sender->folder)
@@ -127,7 +129,9 @@ static weir_status_t open_to_readers(sender_t *sender, const weir_bytes_t *addre
     weir_endpoint_unlock(sender->endpoint);
     TRY(status);
     TRY(weir_rpc_register(sender->endpoint, MESSAGE_STATUS, sender_on_status, sender));
-    return stream_claim(sender->endpoint, sender->contact_path);
+    TRY(meeting_open(&sender->meeting, sender->audience.name, sender->settings));
+    return sender->meeting ? meeting_claim(sender->meeting, sender->endpoint)
+                           : stream_claim(sender->endpoint, sender->contact_path);
 }
 
 static weir_status_t open_ranks(sender_t *sender, const char *name, gathered_t *addresses)
@@ -146,6 +150,7 @@ static weir_status_t open_ranks(sender_t *sender, const char *name, gathered_t *
 
 static void free_sender(sender_t *sender)
 {
+    meeting_close(sender->meeting);
     weir_endpoint_close(sender->endpoint, FLUSH_SECONDS);
     audience_free(&sender->audience);
     depot_free(&sender->depot);
@@ -261,7 +266,10 @@ static weir_status_t sender_close(void *self, bool finished)
     if (sender->group.rank == 0) {
         if (finished)
             failure_keep(&failure, sender_drain(sender));
-        weir_contact_withdraw(sender->endpoint, sender->contact_path);
+        if (!sender->meeting)
+            weir_contact_withdraw(sender->endpoint, sender->contact_path);
+        meeting_close(sender->meeting);
+        sender->meeting = NULL;
     }
     /* The other ranks go on serving their blocks until rank 0 has finished. */
     if (finished)

@@ -5,6 +5,7 @@
 
 #include "array/engine/stream/audience.h"
 #include "array/engine/stream/depot.h"
+#include "array/engine/stream/meeting.h"
 
 /* A reader's rank that has connected to this rank. */
 typedef struct visitor {
@@ -25,6 +26,7 @@ typedef struct sender {
     weir_buffer_t placement;
 
     /* Rank 0's. */
+    meeting_t *meeting;
     audience_t audience;
     weir_buffer_t placements;
     uint64_t dropped, spilled;

@@ -109,12 +109,13 @@ static weir_status_t decode_status(weir_bytes_t reply, weir_stream_status_t **re
     return WEIR_OK;
 }
 
-static weir_status_t ask_writer(weir_endpoint_t *endpoint, const char *path, double timeout,
-                                weir_stream_status_t **result)
+static weir_status_t ask_writer(weir_endpoint_t *endpoint, const char *path, meeting_t *meeting,
+                                double timeout, weir_stream_status_t **result)
 {
     weir_contact_t contact;
     weir_connection_t *connection;
-    weir_status_t status = weir_contact_read(path, &contact);
+    weir_status_t status =
+        meeting ? meeting_find(meeting, &contact) : weir_contact_read(path, &contact);
     if (status == WEIR_OK)
         status =
             weir_connect_wait(endpoint, contact.address, &contact.secret, timeout, &connection);
@@ -138,11 +139,14 @@ static weir_status_t status_of(const location_t *location, weir_stream_status_t 
     options.listening = options.thread = false;
     weir_endpoint_t *endpoint = NULL;
     char *path;
+    meeting_t *meeting = NULL;
     failure_t failure = {0};
     if (failure_keep(&failure, stream_contact_path(location->path, &path)) == WEIR_OK &&
-        failure_keep(&failure, stream_open_endpoint(settings, options, &endpoint)) == WEIR_OK)
-        failure_keep(&failure, ask_writer(endpoint, path, settings->timeout, result));
+        failure_keep(&failure, stream_open_endpoint(settings, options, &endpoint)) == WEIR_OK &&
+        failure_keep(&failure, meeting_open(&meeting, location->path, settings)) == WEIR_OK)
+        failure_keep(&failure, ask_writer(endpoint, path, meeting, settings->timeout, result));
     weir_endpoint_close(endpoint, 1);
+    meeting_close(meeting);
     free(path);
     return failure_raise(&failure);
 }

@@ -26,6 +26,8 @@ static const weir_option_t option_table[] = {
      "a Unix group whose members may read the stream"},
     {"observe", WEIR_OPTION_SWITCH, WEIR_FOR_READER, AT(observe), "off", NULL,
      "get the newest step, without being counted or holding the writer back"},
+    {"meet", WEIR_OPTION_CHOICE, WEIR_FOR_BOTH, AT(meet), "file", "file|directory",
+     "where the ends find each other: at a contact file, or in $WEIR_DIRECTORY"},
     {"transport", WEIR_OPTION_TEXT, WEIR_FOR_BOTH, AT(transport), NULL, NULL,
      "the one transport to use; by default the fastest for each peer"},
     {"timeout", WEIR_OPTION_SECONDS, WEIR_FOR_BOTH, AT(timeout), "60s", NULL,

@@ -14,6 +14,7 @@
 #include "base/support.h"
 
 typedef enum full_policy { FULL_BLOCK, FULL_DROP, FULL_SPILL } full_policy_t;
+enum { MEET_FILE, MEET_DIRECTORY };
 
 typedef struct stream_settings {
     uint64_t readers;
@@ -25,6 +26,7 @@ typedef struct stream_settings {
     const char *ports;
     const char *group;
     bool observe;
+    int meet;
     const char *transport;
     double timeout;
     const char *tap;

@@ -75,7 +75,9 @@ static void look_for_writer(void *context)
     weir_contact_t contact;
     weir_timer_set(subscription->timer, subscription->poll_interval);
     subscription->poll_interval = fmin(subscription->poll_interval * 1.25, SLOWEST_POLL);
-    weir_status_t status = weir_contact_read(subscription->contact_path, &contact);
+    weir_status_t status = subscription->meeting
+                               ? meeting_find(subscription->meeting, &contact)
+                               : weir_contact_read(subscription->contact_path, &contact);
     if (subscription->connection &&
         (status != WEIR_OK || strcmp(contact.address, subscription->contact.address) == 0))
         return;
@@ -261,6 +263,7 @@ void subscription_release(subscription_t *subscription, uint64_t step)
 
 void subscription_free(subscription_t *subscription)
 {
+    meeting_close(subscription->meeting);
     free(subscription->contact_path);
     weir_buffer_free(&subscription->roster);
     weir_buffer_free(&subscription->arriving);

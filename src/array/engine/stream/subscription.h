@@ -3,13 +3,14 @@
 #ifndef WEIR_STREAM_SUBSCRIPTION_H
 #define WEIR_STREAM_SUBSCRIPTION_H
 
-#include "array/engine/stream/stream.h"
+#include "array/engine/stream/meeting.h"
 
 /* Set the fields up to `context`, and leave the rest zero. */
 typedef struct subscription {
     weir_endpoint_t *endpoint;
     int ranks;
     bool observer;
+    meeting_t *meeting; /* or NULL; it goes with the subscription */
     /* Given the connection, and what every rank needs: the secret, an id and the addresses. */
     weir_status_t (*on_attached)(void *context, weir_connection_t *connection, weir_bytes_t roster);
     void *context;
