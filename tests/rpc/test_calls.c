@@ -4,23 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "net/peers.h"
+#include "rpc/client.h"
 
-enum { MEBIBYTE = 1 << 20, SERVER_LIMIT = 24 * MEBIBYTE, PARKED_MAX = 8 };
+enum { SERVER_LIMIT = 24 * MEBIBYTE, PARKED_MAX = 8 };
 
 typedef struct server {
     uint64_t notes;
     weir_call_t *parked[PARKED_MAX];
     size_t parked_count;
 } server_t;
-
-static weir_status_t echo(weir_call_t *call, weir_bytes_t arguments, void *context)
-{
-    (void)context;
-    REQUIRE((uintptr_t)arguments.data % 8 == 0);
-    weir_reply(call, arguments.data, arguments.size);
-    return WEIR_OK;
-}
 
 static weir_status_t refuse(weir_call_t *call, weir_bytes_t arguments, void *context)
 {
@@ -43,6 +35,14 @@ static weir_status_t count_notes(weir_call_t *call, weir_bytes_t arguments, void
     (void)arguments;
     const server_t *server = context;
     return weir_reply(call, &server->notes, sizeof server->notes);
+}
+
+static weir_status_t inflate(weir_call_t *call, weir_bytes_t arguments, void *context)
+{
+    (void)context;
+    static unsigned char reply[MEBIBYTE];
+    fill_pattern(reply, sizeof reply, *(const uint64_t *)arguments.data, 0);
+    return weir_reply(call, reply, sizeof reply);
 }
 
 static weir_status_t park(weir_call_t *call, weir_bytes_t arguments, void *context)
@@ -94,11 +94,13 @@ static void serve(void *argument)
     server_t server = {0};
     weir_endpoint_options_t options = test_options();
     options.message_limit = SERVER_LIMIT;
+    options.backlog_limit = 4 * (size_t)MEBIBYTE;
     weir_endpoint_t *endpoint = open_endpoint(&options);
     REQUIRE_OK(weir_rpc_register(endpoint, "echo", echo, NULL));
     REQUIRE_OK(weir_rpc_register(endpoint, "refuse", refuse, NULL));
     REQUIRE_OK(weir_rpc_register(endpoint, "note", note, &server));
     REQUIRE_OK(weir_rpc_register(endpoint, "count the notes", count_notes, &server));
+    REQUIRE_OK(weir_rpc_register(endpoint, "inflate", inflate, NULL));
     REQUIRE_OK(weir_rpc_register(endpoint, "park", park, &server));
     REQUIRE_OK(weir_rpc_register(endpoint, "unpark", unpark, &server));
     REQUIRE_OK(weir_rpc_register(endpoint, "ask back", ask_back, NULL));
@@ -109,37 +111,14 @@ static void serve(void *argument)
     weir_endpoint_close(endpoint, PATIENCE);
 }
 
-typedef struct client {
-    child_t server;
-    weir_endpoint_t *endpoint;
-    weir_connection_t *connection;
-    weir_buffer_t reply;
-} client_t;
-
 static client_t start_with(weir_endpoint_options_t options)
 {
-    client_t client = {.server = spawn_server(serve, NULL)};
-    client.endpoint = open_endpoint(&options);
-    client.connection = connect_to_contact(client.endpoint);
-    return client;
+    return client_of(spawn_server(serve, NULL), options);
 }
 
 static client_t start(void)
 {
     return start_with(test_options());
-}
-
-static void finish(client_t *client)
-{
-    weir_endpoint_close(client->endpoint, PATIENCE);
-    weir_buffer_free(&client->reply);
-    tell_child(&client->server, "stop");
-    join_child(&client->server);
-}
-
-static weir_status_t call(client_t *client, const char *name, const void *data, size_t size)
-{
-    return weir_rpc_call(client->connection, name, data, size, PATIENCE, &client->reply);
 }
 
 static weir_request_t *start_parked(client_t *client, const weir_request_options_t *options)
@@ -158,12 +137,12 @@ static void arguments_and_replies_of_any_size_arrive_whole(void **state)
     unsigned char *data = malloc(SERVER_LIMIT + MEBIBYTE);
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
         fill_pattern(data, sizes[i], i, 0);
-        REQUIRE_OK(call(&client, "echo", data, sizes[i]));
+        REQUIRE_OK(ask(&client, "echo", data, sizes[i]));
         assert_int_equal(client.reply.size, sizes[i]);
         assert_true(has_pattern(client.reply.data, sizes[i], i, 0));
     }
-    REQUIRE_ERROR(call(&client, "echo", data, SERVER_LIMIT + MEBIBYTE), WEIR_INVALID, "24 MiB");
-    REQUIRE_OK(call(&client, "echo", "x", 1));
+    REQUIRE_ERROR(ask(&client, "echo", data, SERVER_LIMIT + MEBIBYTE), WEIR_INVALID, "24 MiB");
+    REQUIRE_OK(ask(&client, "echo", "x", 1));
     free(data);
     finish(&client);
 }
@@ -175,12 +154,12 @@ static void failures_reach_the_caller_with_their_text(void **state)
     options.message_limit = 4096;
     client_t client = start_with(options);
     static const char large[8192];
-    REQUIRE_ERROR(call(&client, "refuse", "%s%n", 4), WEIR_NOT_FOUND, "no key '%s%n'");
-    REQUIRE_ERROR(call(&client, "absent", "", 0), WEIR_UNSUPPORTED, "no handler named 'absent'");
-    REQUIRE_ERROR(call(&client, "withdrawn", "", 0), WEIR_UNSUPPORTED, "no handler");
-    REQUIRE_ERROR(call(&client, "", "", 0), WEIR_INVALID, "name");
-    REQUIRE_ERROR(call(&client, "echo", large, sizeof large), WEIR_INVALID, "too large");
-    REQUIRE_OK(call(&client, "echo", "x", 1));
+    REQUIRE_ERROR(ask(&client, "refuse", "%s%n", 4), WEIR_NOT_FOUND, "no key '%s%n'");
+    REQUIRE_ERROR(ask(&client, "absent", "", 0), WEIR_UNSUPPORTED, "no handler named 'absent'");
+    REQUIRE_ERROR(ask(&client, "withdrawn", "", 0), WEIR_UNSUPPORTED, "no handler");
+    REQUIRE_ERROR(ask(&client, "", "", 0), WEIR_INVALID, "name");
+    REQUIRE_ERROR(ask(&client, "echo", large, sizeof large), WEIR_INVALID, "too large");
+    REQUIRE_OK(ask(&client, "echo", "x", 1));
     finish(&client);
 }
 
@@ -197,11 +176,27 @@ static void notifications_and_calls_keep_their_order(void **state)
         fill_pattern(data, size, sent - 1, 0);
         REQUIRE_OK(weir_rpc_notify(client.connection, "note", data, size));
         if (random_below(&seed, 3000) == 0 || sent == NOTES) {
-            REQUIRE_OK(call(&client, "count the notes", NULL, 0));
+            REQUIRE_OK(ask(&client, "count the notes", NULL, 0));
             assert_memory_equal(client.reply.data, &sent, sizeof sent);
         }
     }
     free(data);
+    finish(&client);
+}
+
+static void replies_beyond_the_backlog_limit_wait_their_turn(void **state)
+{
+    (void)state;
+    enum { CALLS = 32 };
+    client_t client = start();
+    weir_request_t *requests[CALLS];
+    weir_endpoint_lock(client.endpoint); /* so that no reply is read before the last call is made */
+    for (uint64_t i = 0; i < CALLS; i++)
+        REQUIRE_OK(weir_rpc_start(client.connection, "inflate", &i, sizeof i, NULL, &requests[i]));
+    weir_endpoint_unlock(client.endpoint);
+    REQUIRE_OK(weir_request_wait_all(requests, CALLS, PATIENCE));
+    for (uint64_t i = 0; i < CALLS; i++)
+        assert_true(has_pattern(weir_request_result(requests[i]).data, MEBIBYTE, i, 0));
     finish(&client);
 }
 
@@ -254,7 +249,7 @@ static void withdrawn_calls_ignore_their_late_replies(void **state)
                   "'park'");
 
     /* This call reuses a freed request, and must not take that one's reply. */
-    REQUIRE_OK(call(&client, "unpark", NULL, 0));
+    REQUIRE_OK(ask(&client, "unpark", NULL, 0));
     assert_int_equal(client.reply.size, 0);
     REQUIRE_STATUS(weir_request_status(requests[1]), WEIR_CANCELLED);
     finish(&client);
@@ -329,7 +324,7 @@ static void a_server_killed_before_replying_fails_the_call(void **state)
     weir_request_t *request = start_parked(&client, NULL);
     signal_child(&client.server, SIGKILL);
     REQUIRE_ERROR(weir_request_wait(request, PATIENCE), WEIR_PEER_LOST, "died");
-    REQUIRE_STATUS(call(&client, "echo", "", 0), WEIR_PEER_LOST);
+    REQUIRE_STATUS(ask(&client, "echo", "", 0), WEIR_PEER_LOST);
     REQUIRE_STATUS(weir_rpc_notify(client.connection, "note", "", 0), WEIR_PEER_LOST);
     weir_endpoint_close(client.endpoint, PATIENCE);
 }
@@ -342,7 +337,7 @@ static void a_deferred_call_outlives_its_connection(void **state)
     weir_connection_abort(client.connection);
     REQUIRE_STATUS(weir_request_status(request), WEIR_CANCELLED);
     client.connection = connect_to_contact(client.endpoint);
-    REQUIRE_OK(call(&client, "unpark", NULL, 0));
+    REQUIRE_OK(ask(&client, "unpark", NULL, 0));
     finish(&client);
 }
 
@@ -352,6 +347,7 @@ int main(void)
         TEST(arguments_and_replies_of_any_size_arrive_whole),
         TEST(failures_reach_the_caller_with_their_text),
         TEST(notifications_and_calls_keep_their_order),
+        TEST(replies_beyond_the_backlog_limit_wait_their_turn),
         TEST(deferred_calls_are_answered_in_any_order),
         TEST(withdrawn_calls_ignore_their_late_replies),
         TEST(callbacks_start_calls_both_ways_without_a_thread),
