@@ -4,6 +4,7 @@ foreach(name writer reader)
   add_executable(${name} ${name}.c)
   target_link_libraries(${name} PRIVATE Weir::weir)
 endforeach()
+add_subdirectory(net)
 
 find_package(MPI QUIET COMPONENTS C)
 weir_feature("MPI examples" "${MPI_C_FOUND}" libopenmpi-dev)
