@@ -1,5 +1,6 @@
 #include "cli/perf/protocol.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,6 +55,7 @@ void area_close(area_t *area)
 
 weir_status_t resident_bytes(uint64_t *bytes)
 {
+    malloc_trim(0); /* or the pages that earlier tests freed would hide any growth */
     char line[128];
     FILE *file = fopen("/proc/self/statm", "re");
     const char *second = file && fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
