@@ -47,7 +47,7 @@ Trial = Callable[[Bench], float]
 
 @dataclass(frozen=True)
 class Goal:
-    """A bound on the median of `subject`, divided by the greatest median among `rivals` if any."""
+    """A bound on the median of `subject`, divided by the best median among `rivals` if any."""
 
     subject: str
     rivals: tuple[str, ...]
@@ -63,6 +63,7 @@ class Row:
     contenders: Mapping[str, Trial]
     goals: Sequence[Goal]
     most_repeats: int | None = None  # for figures that do not vary
+    trials: int = 1  # for each repeat; more for short and noisy ones
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,8 @@ class Result:
         verdicts = []
         for goal in self.row.goals:
             if all(name in self.samples for name in (goal.subject, *goal.rivals)):
-                rival = max(goal.rivals, key=self.median, default=None)
+                best = min if goal.at_most else max
+                rival = best(goal.rivals, key=self.median, default=None)
                 value = self.median(goal.subject) / (self.median(rival) if rival else 1)
                 met = value <= goal.bound if goal.at_most else value >= goal.bound
                 verdicts.append(Verdict(goal, rival, value, met))
@@ -99,7 +101,7 @@ def measure(row: Row, bench: Bench, repeats: int, progress: Callable[[str], None
     machine, and whatever one leaves behind for the next, falls on all alike."""
     names = list(row.contenders)
     result = Result(row, {name: [] for name in names})
-    for turn in range(min(repeats, row.most_repeats or repeats)):
+    for turn in range(row.trials * min(repeats, row.most_repeats or repeats)):
         first = turn % len(names)
         for name in names[first:] + names[:first]:
             if name in result.failures:

@@ -16,11 +16,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import arrays
+import network
 import report
 from measure import Bench, Row, measure
 
 # A suite is a module with a list of rows.
-ROWS = {row.name: row for row in [*arrays.ROWS]}
+ROWS = {row.name: row for row in [*arrays.ROWS, *network.ROWS]}
 
 
 def two_cores() -> tuple[int, int]:
