@@ -265,17 +265,30 @@ WEIR_API void weir_request_free(weir_request_t *request);
  * last event. An accepted connection's is valid until then or until its last event has been
  * handled, whichever is first. weir_connection_retain() extends either. */
 
+/* What a connection promises of weir_send(). docs/datagrams.md describes the last three, on which a
+ * message is one UDP datagram: it may be lost or overtaken, but arrives whole and at most once. */
+typedef enum weir_connection_kind {
+    WEIR_RELIABLE_ORDERED = 0,
+    WEIR_RELIABLE_UNORDERED = 1, /* a transport may deliver in any order */
+    WEIR_UNRELIABLE = 2,         /* RPC and RMA on it stay reliable */
+    /* The address is a group's, "udp=239.1.2.3:4000", on the interface that `listen` names. Its
+     * members share the secret. There is no peer, and so no greeting, RPC or RMA. */
+    WEIR_MULTICAST_SEND = 3,
+    WEIR_MULTICAST_RECEIVE = 4
+} weir_connection_kind_t;
+
 typedef struct weir_connect_options {
     size_t size;           /* sizeof(weir_connect_options_t) */
     weir_bytes_t greeting; /* shown to the peer in its KNOCK and ACCEPTED events */
     void *data;            /* the connection's first user data */
     const weir_request_options_t *request;
+    weir_connection_kind_t kind;
 } weir_connect_options_t;
 
 #define WEIR_CONNECT(...)                                                                          \
     (&(weir_connect_options_t){.size = sizeof(weir_connect_options_t), __VA_ARGS__})
 
-/* Starts a reliable, ordered connection. It can be used at once: messages, calls and RMA wait for
+/* Starts a connection. It can be used at once: messages, calls and RMA wait for
  * it to be established. A NULL `secret` is this endpoint's own. `options` and `request` may be
  * NULL. Cancelling the request, or freeing it early, fails the connection.
  *
@@ -320,8 +333,23 @@ WEIR_API void weir_connection_set_data(weir_connection_t *connection, void *data
 WEIR_API void *weir_connection_data(const weir_connection_t *connection);
 WEIR_API weir_endpoint_t *weir_connection_endpoint(const weir_connection_t *connection);
 
-/* "shm" or "tcp". */
+/* Such as "shm" or "tcp"; "udp" if its messages are datagrams. */
 WEIR_API const char *weir_connection_transport(const weir_connection_t *connection);
+
+/* As the side that dialled chose it; for the other, from its KNOCK or ACCEPTED event on. */
+WEIR_API weir_connection_kind_t weir_connection_kind(const weir_connection_t *connection);
+
+typedef enum weir_datagram_fate {
+    WEIR_DATAGRAMS_SENT = 0,
+    WEIR_DATAGRAMS_RECEIVED = 1,
+    WEIR_DATAGRAMS_FORGED = 2,   /* dropped: damaged, or made without the secret */
+    WEIR_DATAGRAMS_REPLAYED = 3, /* dropped: seen before, or too old to tell */
+    WEIR_DATAGRAMS_UNTAKEN = 4   /* dropped: no event buffer was free, or large enough */
+} weir_datagram_fate_t;
+
+/* How many of the connection's datagrams have met that fate; 0 once it has ended. */
+WEIR_API uint64_t weir_connection_datagrams(const weir_connection_t *connection,
+                                            weir_datagram_fate_t fate);
 
 /* Whether weir_map() works on it. */
 WEIR_API bool weir_connection_can_map(const weir_connection_t *connection);
@@ -338,8 +366,9 @@ WEIR_API size_t weir_connection_backlog(const weir_connection_t *connection);
 /* Waits until the connection is established and has no backlog. */
 WEIR_API weir_status_t weir_connection_flush(weir_connection_t *connection, double timeout);
 
-/* Sends a message, which the peer gets as an event. Messages, calls and replies on one connection
- * arrive in the order sent. Fails with WEIR_INVALID (too large), WEIR_FULL or WEIR_PEER_LOST. */
+/* Sends a message, which the peer gets as an event. Messages, calls and replies on an ordered
+ * connection arrive in the order sent. Fails with WEIR_INVALID (too large), WEIR_FULL or
+ * WEIR_PEER_LOST. */
 WEIR_API weir_status_t weir_send(weir_connection_t *connection, const void *data, size_t size);
 
 /* ---- Regions ----

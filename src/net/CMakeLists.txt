@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c transport/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c transport/*.c datagram/*.c)
 target_sources(weir_objects PRIVATE ${sources})
 weir_require(libcrypto libssl-dev)
 weir_require(libssl libssl-dev)

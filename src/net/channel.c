@@ -1,5 +1,6 @@
 /* Messages: which way each one leaves, and which channel gets it. */
 #include "net/connection.h"
+#include "net/datagram/flow.h"
 
 weir_status_t weir_channel_open(weir_endpoint_t *endpoint, unsigned channel,
                                 const weir_channel_t *table, void *context)
@@ -77,6 +78,8 @@ weir_status_t weir_channel_send(weir_connection_t *connection, unsigned channel,
     if (!can_send(connection))
         return check_sending(connection);
     TRY(check_size(connection, channel, size));
+    if (connection->flow && flow_carries(connection, channel))
+        return flow_send(connection->flow, channel, parts, count, size);
     if (connection->ring.memory && tenant_send(connection, channel, parts, count, size))
         return WEIR_OK;
     if (outbox_backlog(connection) >= connection->endpoint->options.backlog_limit)
@@ -132,5 +135,6 @@ size_t weir_connection_backlog(const weir_connection_t *connection)
 size_t weir_connection_largest_message(const weir_connection_t *connection)
 {
     LOCKED(connection->endpoint);
-    return connection->peer.event_limit;
+    return MIN(connection->peer.event_limit,
+               connection->flow ? connection->flow->largest : SIZE_MAX);
 }

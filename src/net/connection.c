@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "net/datagram/flow.h"
 #include "net/request.h"
 #include "net/tap.h"
 #include "net/transport/tls.h"
@@ -231,6 +232,7 @@ static void dismantle(weir_connection_t *connection)
     connection->dismantled = true;
     connection_hang_up(connection);
     handshake_free(connection);
+    flow_free(connection);
     lease_end(connection);
     ring_detach(&connection->ring);
     timer_destroy(&connection->timer);
@@ -373,7 +375,7 @@ weir_endpoint_t *weir_connection_endpoint(const weir_connection_t *connection)
 const char *weir_connection_transport(const weir_connection_t *connection)
 {
     LOCKED(connection->endpoint);
-    return connection->transport->name;
+    return connection->kind >= WEIR_UNRELIABLE ? "udp" : connection->transport->name;
 }
 
 bool weir_connection_can_map(const weir_connection_t *connection)

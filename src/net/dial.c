@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "net/connection.h"
+#include "net/datagram/flow.h"
 #include "net/request.h"
 #include "net/transport/socket.h"
 
@@ -37,10 +38,16 @@ static bool is_hopeless(const weir_connection_t *connection)
     return was_answered(connection->handshake) && is_nearby(connection);
 }
 
+/* NULL if any will do. */
+static const weir_transport_t *only_transport(const weir_connection_t *connection)
+{
+    return connection->kind == WEIR_UNRELIABLE ? &tcp_transport : connection->endpoint->transport;
+}
+
 static bool next_route(weir_connection_t *connection, address_part_t *route)
 {
     handshake_t *handshake = connection->handshake;
-    const weir_transport_t *only = connection->endpoint->transport;
+    const weir_transport_t *only = only_transport(connection);
     const weir_transport_t *transport;
     for (; (transport = transport_at(handshake->transport_index)); handshake->transport_index++) {
         if ((!only || only == transport) &&
@@ -71,9 +78,11 @@ static double route_patience(const weir_connection_t *connection)
 static weir_status_t final_failure(const weir_connection_t *connection)
 {
     const handshake_t *handshake = connection->handshake;
-    const weir_transport_t *only = connection->endpoint->transport;
+    const weir_transport_t *only = only_transport(connection);
     if (handshake->outcome != WEIR_OK)
         return fail(handshake->outcome, "%s", handshake->failures);
+    if (address_value(handshake->address, "udp", 0, &(address_part_t){""}))
+        return fail(WEIR_INVALID, "that is a group's address; choose a multicast kind");
     if (connection->endpoint->tls)
         return fail(WEIR_UNSUPPORTED, "it does not listen on transport 'tcp', which TLS needs");
     if (only)
@@ -148,7 +157,11 @@ static weir_status_t start(weir_connection_t *connection, const char *address,
     weir_buffer_raw(&handshake->greeting, options->greeting.data, options->greeting.size);
     TRY(weir_buffer_status(&handshake->greeting));
 
-    TRY(status_context(dial_next(connection), "cannot connect to %s", connection->peer.name.s));
+    TRY(kind_check(connection->endpoint, options->kind));
+    connection->kind = options->kind;
+    weir_status_t status =
+        is_multicast(options->kind) ? multicast_open(connection) : dial_next(connection);
+    TRY(status_context(status, "cannot connect to %s", connection->peer.name.s));
     TRY(weir_request_start(connection, options->request, &handshake->request, request));
     request_on_withdrawal(connection, handshake->request, stop_connecting, NULL);
     return WEIR_OK;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "net/connection.h"
+#include "net/datagram/flow.h"
 #include "net/region.h"
 #include "net/request.h"
 #include "net/tap.h"
@@ -52,6 +53,8 @@ static weir_status_t apply_options(weir_endpoint_t *endpoint)
     TRY(check_options(options));
     if (options->transport)
         TRY(transport_find(options->transport, &endpoint->transport));
+    if (options->listen && !(endpoint->listen = strdup(options->listen)))
+        return fail_memory();
     TRY(tls_open(endpoint));
     TRY(tap_open(endpoint));
     if (options->contact_group)
@@ -87,6 +90,8 @@ static void endpoint_free(weir_endpoint_t *endpoint)
         connection_free(CONTAINER_OF(node, weir_connection_t, node));
     tap_close(endpoint);
     tls_close(endpoint);
+    datagrams_free(endpoint);
+    free(endpoint->listen);
     timers_close(&endpoint->timers);
     loop_close(&endpoint->loop);
     free(endpoint->leases.items);

@@ -59,6 +59,8 @@ struct weir_endpoint {
     const weir_transport_t *transport; /* the only one allowed, or NULL */
     struct tap *tap;                   /* or NULL */
     struct tls *tls;                   /* or NULL */
+    struct datagrams *datagrams;       /* or NULL */
+    char *listen;                      /* the option, for multicast */
     listener_t listeners[TRANSPORTS_MAX];
     size_t listener_count;
     identity_t identity;

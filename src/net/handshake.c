@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "net/connection.h"
+#include "net/datagram/flow.h"
 #include "net/tap.h"
 #include "net/transport/tls.h"
 
@@ -118,6 +119,8 @@ weir_status_t handshake_proof(weir_connection_t *connection, frame_t *frame)
     if (!proof || CRYPTO_memcmp(proof, expected, PROOF_SIZE) != 0)
         return fail(WEIR_DENIED, "the two sides have different secrets");
     connection->state = CONNECTION_AWAITING_INTRODUCTION;
+    if (connection->kind != WEIR_RELIABLE_ORDERED)
+        TRY(kind_propose(connection));
     if (connection->dialled)
         introduce(connection, FRAME_CONNECT, buffer_contents(&connection->handshake->greeting));
     return WEIR_OK;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "net/connection.h"
+#include "net/datagram/flow.h"
 #include "net/tap.h"
 #include "net/transport/tls.h"
 #include "net/window.h"
@@ -53,6 +54,7 @@ static const struct frame_rule {
 } rules[FRAME_TYPES] = {
     [FRAME_HELLO] = {handshake_hello, IN(AWAITING_HELLO), BODY_CONTROL},
     [FRAME_PROOF] = {handshake_proof, IN(AWAITING_PROOF), BODY_CONTROL},
+    [FRAME_KIND] = {kind_received, IN(AWAITING_INTRODUCTION), BODY_CONTROL},
     [FRAME_CONNECT] = {handshake_introduction, IN(AWAITING_INTRODUCTION), BODY_CONTROL},
     [FRAME_ACCEPT] = {handshake_introduction, IN(AWAITING_INTRODUCTION), BODY_CONTROL},
     [FRAME_REJECT] = {handshake_rejection, IN(AWAITING_INTRODUCTION), BODY_CONTROL},

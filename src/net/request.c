@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "net/connection.h"
+#include "net/datagram/flow.h"
 
 enum { SLOT_BITS = 24, SLOTS = 1 << SLOT_BITS, ID_BITS = 48, RESULT_KEPT_MAX = 4096 };
 
@@ -136,6 +137,8 @@ static weir_status_t start(weir_connection_t *connection, const weir_request_opt
         *handle = NULL;
     if (connection->status != WEIR_OK)
         return connection_check(connection);
+    if (is_multicast(connection->kind) && connection->announced)
+        return fail_multicast();
     weir_request_t *request;
     TRY(take_spare(connection->endpoint, &request));
     *id = request->id = (request->id + SLOTS) % ((uint64_t)1 << ID_BITS);

@@ -44,6 +44,10 @@ static const char *const kinds[FRAME_TYPES] = {
     [FRAME_READ_DATA] = "read-data",
     [FRAME_WRITE_DATA] = "write-data",
     [FRAME_DONE] = "done",
+    [FRAME_WINDOW] = "window",
+    [FRAME_REVOKE] = "revoke",
+    [FRAME_PULL] = "pull",
+    [FRAME_KIND] = "kind",
 };
 
 /* ---- Endpoints ---- */

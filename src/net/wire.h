@@ -40,6 +40,7 @@ typedef enum frame_type {
     FRAME_WINDOW = 23,
     FRAME_REVOKE = 24,
     FRAME_PULL = 25,
+    FRAME_KIND = 26,
     FRAME_TYPES
 } frame_type_t;
 

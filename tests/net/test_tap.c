@@ -119,6 +119,7 @@ static void every_message_is_printed_decoded_and_no_secret(void **state)
 
     assert_int_equal(count_in_log("#1 > message size=4\n"), MESSAGES);
     assert_int_equal(count_in_log("> call:echo id="), 20);
+    assert_int_equal(count_in_log(" timeout=60 size=4\n"), 20);
     assert_int_equal(count_in_log("< reply:echo id="), 20);
     assert_int_equal(count_in_log("< reply:two?lines id="), 1);
     assert_int_equal(count_in_log("status=WEIR_UNSUPPORTED error='"), 1);
@@ -169,11 +170,13 @@ static void one_named_reply_can_be_lost(void **state)
 {
     (void)state;
     pair_t pair;
-    open_pair(&pair, "log=off&match=reply:ec*&drop=1&after=1&faults=1", PATIENCE);
+    open_pair(&pair, "log=tap.log&match=reply:ec*&drop=1&after=1&faults=1", PATIENCE);
     REQUIRE_OK(call_echo(&pair, PATIENCE));
     REQUIRE_STATUS(call_echo(&pair, 0.1), WEIR_TIMEOUT);
     REQUIRE_OK(call_echo(&pair, PATIENCE));
     close_pair(&pair);
+    assert_int_equal(count_in_log(" DROPPED\n"), 1);
+    assert_int_equal(count_in_log("> cancel:"), 1);
     assert_int_equal(pair.calls, 3);
 }
 

@@ -335,7 +335,7 @@ static void each_side_verifies_the_other_and_both_say_why(void **state)
     }
 }
 
-static void strangers_are_dropped_and_the_secret_is_still_needed(void **state)
+static void strangers_wrong_secrets_and_datagrams_are_refused(void **state)
 {
     (void)state;
     issue_all();
@@ -357,6 +357,9 @@ static void strangers_are_dropped_and_the_secret_is_still_needed(void **state)
     REQUIRE_ERROR(
         weir_connect_wait(client, weir_endpoint_address(server), NULL, PATIENCE, &connection),
         WEIR_DENIED, "different secrets");
+    REQUIRE_ERROR(weir_connect(client, weir_endpoint_address(server), NULL,
+                               WEIR_CONNECT(.kind = WEIR_UNRELIABLE), &connection, NULL),
+                  WEIR_UNSUPPORTED, "not encrypted");
     weir_endpoint_close(client, 1);
     weir_endpoint_close(server, 1);
 }
@@ -397,7 +400,7 @@ int main(void)
         TEST(a_stream_takes_it_from_weir_ini_and_a_tap_sees_through_it),
         TEST(the_wire_shows_no_message_and_a_changed_bit_ends_the_connection),
         TEST(each_side_verifies_the_other_and_both_say_why),
-        TEST(strangers_are_dropped_and_the_secret_is_still_needed),
+        TEST(strangers_wrong_secrets_and_datagrams_are_refused),
         TEST(wrong_settings_are_refused_at_the_open),
     };
     return run_chosen_tests(tests, COUNT_OF(tests));

@@ -69,6 +69,14 @@ static void say_outcome(decoder_t *decoder, uint64_t status)
     say(decoder, " status=%s", decoder->host->status_name((weir_status_t)status));
 }
 
+static void say_timeout(decoder_t *decoder)
+{
+    uint64_t bits = number(decoder, 8);
+    double timeout;
+    memcpy(&timeout, &bits, sizeof timeout);
+    say(decoder, " timeout=%g", timeout);
+}
+
 static void decode_payload(decoder_t *decoder)
 {
     say(decoder, " size=%zu", decoder->rest.size);
@@ -96,16 +104,22 @@ static void remember_call(decoder_t *decoder, uint64_t id, weir_bytes_t name)
         free(call);
 }
 
+/* Returns the call, or NULL if it is not known. */
+static call_t *label_by_call(decoder_t *decoder, const char *kind, uint64_t key)
+{
+    call_t **found = tfind(&(call_t){key}, decoder->calls, compare_calls);
+    snprintf(decoder->out->label, sizeof decoder->out->label, "%s:%s", kind,
+             found ? (*found)->name : "");
+    say(decoder, " id=%" PRIx64, key >> 1);
+    return found ? *found : NULL;
+}
+
 static void decode_reply(decoder_t *decoder, uint64_t id, uint64_t status)
 {
-    call_t **found =
-        tfind(&(call_t){id << 1 | !decoder->frame->outgoing}, decoder->calls, compare_calls);
-    call_t *call = found ? *found : NULL;
-    snprintf(decoder->out->label, sizeof decoder->out->label, "reply:%s", call ? call->name : "");
+    call_t *call = label_by_call(decoder, "reply", id << 1 | !decoder->frame->outgoing);
     if (call)
         tdelete(call, decoder->calls, compare_calls);
     free(call);
-    say(decoder, " id=%" PRIx64, id);
     say_outcome(decoder, status);
     if (status == WEIR_OK)
         decode_payload(decoder);
@@ -115,7 +129,7 @@ static void decode_reply(decoder_t *decoder, uint64_t id, uint64_t status)
 
 static void decode_rpc(decoder_t *decoder)
 {
-    enum { CALL = 1, NOTIFICATION = 2, REPLY = 3 };
+    enum { CALL = 1, NOTIFICATION = 2, REPLY = 3, TIMED_CALL = 4, CANCEL = 5 };
     uint64_t kind = number(decoder, 1);
     uint64_t detail = number(decoder, 1);
     uint64_t id = number(decoder, 6);
@@ -123,19 +137,21 @@ static void decode_rpc(decoder_t *decoder)
         decode_reply(decoder, id, detail);
         return;
     }
-    if (kind != CALL && kind != NOTIFICATION) {
-        snprintf(decoder->out->label, sizeof decoder->out->label, "rpc");
-        say(decoder, " kind=%" PRIu64 " id=%" PRIx64, kind, id);
+    if (kind == CANCEL) {
+        label_by_call(decoder, "cancel", id << 1 | decoder->frame->outgoing);
+        say_outcome(decoder, detail);
         return;
     }
     weir_bytes_t name = take(decoder, detail);
     take(decoder, -detail % 8);
     snprintf(decoder->out->label, sizeof decoder->out->label, "%s:%.*s",
-             kind == CALL ? "call" : "notify", (int)name.size, (const char *)name.data);
-    if (kind == CALL) {
+             kind == NOTIFICATION ? "notify" : "call", (int)name.size, (const char *)name.data);
+    if (kind != NOTIFICATION) {
         remember_call(decoder, id, name);
         say(decoder, " id=%" PRIx64, id);
     }
+    if (kind == TIMED_CALL)
+        say_timeout(decoder);
     decode_payload(decoder);
 }
 
@@ -161,14 +177,21 @@ static void decode_hello(decoder_t *decoder)
 
 static void decode_introduction(decoder_t *decoder)
 {
-    uint64_t bits = number(decoder, 8);
-    double timeout;
-    memcpy(&timeout, &bits, sizeof timeout);
-    say(decoder, " timeout=%g", timeout);
+    say_timeout(decoder);
     say(decoder, " message_limit=%" PRIu64, number(decoder, 8));
     take(decoder, 8);
     say_text(decoder, "from", counted(decoder));
     say(decoder, " greeting=%zu", counted(decoder).size);
+}
+
+static void decode_kind(decoder_t *decoder)
+{
+    bool unreliable = number(decoder, 1) == WEIR_UNRELIABLE;
+    say(decoder, unreliable ? " unreliable" : " unordered");
+    if (unreliable) {
+        say(decoder, " port=%" PRIu64, number(decoder, 4));
+        say(decoder, " largest=%" PRIu64, number(decoder, 4));
+    }
 }
 
 static void decode_rejection(decoder_t *decoder)
@@ -208,7 +231,7 @@ static void decode_compare_swap(decoder_t *decoder)
     say(decoder, " desired=%" PRIu64, number(decoder, 8));
 }
 
-static void decode_map(decoder_t *decoder)
+static void decode_key(decoder_t *decoder)
 {
     say(decoder, " key=%" PRIx64, number(decoder, 8));
 }
@@ -240,12 +263,15 @@ void decode(const tap_host_t *host, void **calls, const tap_frame_t *frame, deco
         {"hello", decode_hello},
         {"connect", decode_introduction},
         {"accept", decode_introduction},
+        {"kind", decode_kind},
         {"reject", decode_rejection},
         {"read", decode_pieces},
         {"write", decode_pieces},
         {"fetch-add", decode_fetch_add},
         {"compare-swap", decode_compare_swap},
-        {"map", decode_map},
+        {"map", decode_key},
+        {"window", decode_key},
+        {"revoke", decode_key},
         {"cancel", decode_cancel},
         {"done", decode_done},
     };

@@ -147,6 +147,28 @@ weir_status_t inet_choose(const char *listen, inet_t *address)
                           "listen='%s'", listen);
 }
 
+weir_status_t inet_choose_interface(const char *listen, unsigned *interface)
+{
+    if ((*interface = listen ? if_nametoindex(listen) : 0))
+        return WEIR_OK;
+    inet_t wanted = {0};
+    TRY(inet_choose(listen, &wanted));
+    if (is_wildcard(&wanted))
+        return WEIR_OK;
+    struct ifaddrs *all;
+    if (getifaddrs(&all) != 0)
+        return fail_errno("cannot list the network interfaces");
+    inet_t address;
+    for (const struct ifaddrs *entry = all; entry && !*interface; entry = entry->ifa_next)
+        if (interface_address(entry, wanted.any.sa_family, &address) &&
+            memcmp(&address.any, &wanted.any, inet_size(&wanted)) == 0)
+            *interface = if_nametoindex(entry->ifa_name);
+    freeifaddrs(all);
+    return *interface ? WEIR_OK
+                      : fail(WEIR_INVALID, "listen='%s' is on no interface that is up",
+                             listen ? listen : "127.0.0.1");
+}
+
 static void add_route(const inet_t *address, uint16_t port, char *routes, size_t capacity)
 {
     char host[INET6_ADDRSTRLEN];

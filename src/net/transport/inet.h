@@ -23,6 +23,9 @@ void inet_unmap(inet_t *address);
 /* The address to bind for a `listen` setting, which may be NULL. */
 weir_status_t inet_choose(const char *listen, inet_t *address);
 
+/* The number of the interface that the setting stands for; 0 for all of them. */
+weir_status_t inet_choose_interface(const char *listen, unsigned *interface);
+
 /* Writes the routes to a bound address, separated by commas: as many as fit, for a wildcard. */
 weir_status_t inet_routes(const inet_t *bound, char *routes, size_t capacity);
 
