@@ -15,7 +15,7 @@ static weir_status_t deliver_record(weir_connection_t *connection)
         return fail_protocol("a record that overruns its ring");
     if (record.kind == RECORD_PAUSE)
         lease->active = false;
-    else if (record.kind != RECORD_WRAP)
+    else if (record.kind < RECORD_BATCH)
         TRY(channel_deliver(connection, record.kind, record.message));
     ring_consume(&lease->ring, &record);
     return WEIR_OK;
@@ -31,7 +31,7 @@ static weir_status_t deliver_records(weir_connection_t *connection, size_t most)
 
 weir_status_t lease_drain(weir_connection_t *connection)
 {
-    return deliver_records(connection, RING_SIZE / RING_LINE);
+    return deliver_records(connection, RING_SIZE / sizeof(uint64_t));
 }
 
 static bool is_polled(const weir_connection_t *connection)

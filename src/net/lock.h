@@ -26,14 +26,26 @@ static inline void cpu_relax(void)
 #endif
 }
 
+/* Every call asks this, often several times, so it is worth sparing a trip into the C library. */
+static inline uintptr_t this_thread(void)
+{
+#if defined(__x86_64__)
+    uintptr_t self;
+    __asm__("mov %%fs:0, %0" : "=r"(self));
+    return self;
+#else
+    return (uintptr_t)pthread_self();
+#endif
+}
+
 static inline bool lock_is_mine(const lock_t *lock)
 {
-    return atomic_load_explicit(&lock->owner, memory_order_relaxed) == (uintptr_t)pthread_self();
+    return atomic_load_explicit(&lock->owner, memory_order_relaxed) == this_thread();
 }
 
 static inline void lock_acquire(lock_t *lock)
 {
-    uintptr_t self = (uintptr_t)pthread_self();
+    uintptr_t self = this_thread();
     if (atomic_load_explicit(&lock->owner, memory_order_relaxed) != self) {
         unsigned ticket = atomic_fetch_add(&lock->next_ticket, 1);
         if (atomic_load(&lock->serving) != ticket)

@@ -131,8 +131,14 @@ static weir_status_t take_spare(weir_endpoint_t *endpoint, weir_request_t **take
 static weir_status_t start(weir_connection_t *connection, const weir_request_options_t *given,
                            bool watch, uint64_t *id, weir_request_t **handle)
 {
-    weir_request_options_t options = {0};
-    adopt_options(&options, sizeof options, given);
+    /* Read in place if they are whole: a copy would wait for the caller's stores to land. */
+    weir_request_options_t padded;
+    const weir_request_options_t *options = given;
+    if (!given || given->size < sizeof padded) {
+        padded = (weir_request_options_t){0};
+        adopt_options(&padded, sizeof padded, given);
+        options = &padded;
+    }
     if (handle)
         *handle = NULL;
     if (connection->status != WEIR_OK)
@@ -144,15 +150,15 @@ static weir_status_t start(weir_connection_t *connection, const weir_request_opt
     *id = request->id = (request->id + SLOTS) % ((uint64_t)1 << ID_BITS);
     request->connection = connection;
     request->held = handle != NULL;
-    request->done = options.done;
-    request->context = options.context;
+    request->done = options->done;
+    request->context = options->context;
     request->withdraw = NULL;
     request->tell_peer = NULL;
     request->watch = watch;
     /* Watches go first, so that the last request shows whether there is any other kind. */
     list_append(watch ? connection->requests.next : &connection->requests, &request->node);
-    if (options.deadline > 0)
-        timer_start(&request->timer, options.deadline);
+    if (options->deadline > 0)
+        timer_start(&request->timer, options->deadline);
     if (handle)
         *handle = request;
     return WEIR_OK;

@@ -2,7 +2,10 @@
  *
  * A record starts on a cache line with a stamp made from its position, so the consumer polls the
  * very line that brings the message, and the two share no index on the way. Neither trusts what the
- * other writes beyond the bounds of the ring. */
+ * other writes beyond the bounds of the ring.
+ *
+ * A line that is being polled is slow to write, and lines that come one by one are slow to read. So
+ * a run of short messages goes as a batch: packed, and behind one record that is written last. */
 #ifndef WEIR_NET_RING_H
 #define WEIR_NET_RING_H
 
@@ -15,8 +18,9 @@ enum {
     RING_SIZE = 256 << 10,
     RING_MESSAGE_MAX = RING_SIZE / 4,
     /* The kinds of record besides messages, whose kind is their channel. */
-    RECORD_WRAP = 254, /* the next record is at the start */
-    RECORD_PAUSE = 255 /* the next message is on the socket */
+    RECORD_BATCH = 253, /* its size is that of the packed records, which start on the next line */
+    RECORD_WRAP = 254,  /* the next record is at the start */
+    RECORD_PAUSE = 255  /* the next message is on the socket */
 };
 
 typedef struct ring_memory {
@@ -29,7 +33,9 @@ typedef struct ring_memory {
 typedef struct ring {
     ring_memory_t *memory;
     uint64_t position;
-    uint64_t consumed; /* as last read, or written */
+    uint64_t consumed;  /* as last read, or written */
+    uint64_t batch_end; /* for the producer, as far as the open batch may grow */
+    unsigned batched;   /* records in the producer's open batch */
 } ring_t;
 
 typedef struct record {
@@ -47,6 +53,11 @@ void ring_detach(ring_t *ring);
 /* False if there is no room. `size` is the sum of the parts, at most RING_MESSAGE_MAX. */
 bool ring_write(ring_t *ring, unsigned channel, const weir_bytes_t *parts, size_t count,
                 size_t size);
+
+/* The same, but the consumer may not see it before ring_end_batch() or another kind of write. */
+bool ring_write_batched(ring_t *ring, unsigned channel, const weir_bytes_t *parts, size_t count,
+                        size_t size);
+void ring_end_batch(ring_t *ring);
 
 /* There is always room for this after a write. */
 void ring_write_pause(ring_t *ring);
@@ -79,7 +90,14 @@ static inline bool ring_has_record(const ring_t *ring)
 }
 
 /* The record that ring_has_record() found. False if it does not fit in the ring. */
-bool ring_peek(const ring_t *ring, record_t *record);
+static inline bool ring_peek(const ring_t *ring, record_t *record)
+{
+    _Atomic uint64_t *start = ring_header(ring, ring->position);
+    uint64_t header = atomic_load_explicit(start, memory_order_relaxed);
+    *record = (record_t){(uint8_t)(header >> 32), {start + 1, header >> 40}};
+    return sizeof header + record->message.size <= RING_SIZE - ring->position % RING_SIZE;
+}
+
 void ring_consume(ring_t *ring, const record_t *record);
 
 /* Asks for one doorbell. False if a record came first. */

@@ -10,6 +10,7 @@ static void ring_doorbell_if_wanted(weir_connection_t *connection)
 {
     if (!ring_take_doorbell(&connection->ring))
         return;
+    ring_end_batch(&connection->ring);
     outbox_frame(connection, FRAME_DOORBELL, NULL, 0);
     outbox_flush(connection);
 }
@@ -30,7 +31,10 @@ bool tenant_send(weir_connection_t *connection, unsigned channel, const weir_byt
     bool fits = size <= RING_MESSAGE_MAX;
     if (!connection->ring_active && !(fits && try_to_start(connection)))
         return false;
-    if (!fits || !ring_write(&connection->ring, channel, parts, count, size)) {
+    /* The first message of a pass leaves at once, and the others by its end. */
+    bool batched = connection->ring_written && connection->endpoint->loop.dispatching;
+    if (!fits || !(batched ? ring_write_batched : ring_write)(&connection->ring, channel, parts,
+                                                              count, size)) {
         ring_write_pause(&connection->ring);
         connection->ring_active = false;
         return false;
@@ -48,12 +52,14 @@ void tenant_settle(weir_connection_t *connection)
     if (!connection->ring_written)
         return;
     connection->ring_written = false;
+    ring_end_batch(&connection->ring);
     __sync_synchronize();
     ring_doorbell_if_wanted(connection);
 }
 
 static void give_back(weir_connection_t *connection)
 {
+    ring_end_batch(&connection->ring);
     ring_detach(&connection->ring);
     connection->ring_active = connection->ring_written = false;
     outbox_frame(connection, FRAME_RING_RETURN, NULL, 0);

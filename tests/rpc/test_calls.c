@@ -45,6 +45,20 @@ static weir_status_t inflate(weir_call_t *call, weir_bytes_t arguments, void *co
     return weir_reply(call, reply, sizeof reply);
 }
 
+/* Sends as many notifications as it is told, and closes, all in one pass of the loop. */
+static weir_status_t part_with_notes(weir_call_t *call, weir_bytes_t arguments, void *context)
+{
+    (void)context;
+    for (uint64_t i = 0; i < *(const uint64_t *)arguments.data; i++) {
+        unsigned char data[40];
+        fill_pattern(data, i % sizeof data, i, 0);
+        REQUIRE_OK(weir_rpc_notify(weir_call_connection(call), "note", data, i % sizeof data));
+    }
+    REQUIRE_OK(weir_reply(call, NULL, 0));
+    weir_connection_close(weir_call_connection(call));
+    return WEIR_OK;
+}
+
 static weir_status_t park(weir_call_t *call, weir_bytes_t arguments, void *context)
 {
     (void)arguments;
@@ -101,6 +115,7 @@ static void serve(void *argument)
     REQUIRE_OK(weir_rpc_register(endpoint, "note", note, &server));
     REQUIRE_OK(weir_rpc_register(endpoint, "count the notes", count_notes, &server));
     REQUIRE_OK(weir_rpc_register(endpoint, "inflate", inflate, NULL));
+    REQUIRE_OK(weir_rpc_register(endpoint, "part", part_with_notes, NULL));
     REQUIRE_OK(weir_rpc_register(endpoint, "park", park, &server));
     REQUIRE_OK(weir_rpc_register(endpoint, "unpark", unpark, &server));
     REQUIRE_OK(weir_rpc_register(endpoint, "ask back", ask_back, NULL));
@@ -181,6 +196,23 @@ static void notifications_and_calls_keep_their_order(void **state)
         }
     }
     free(data);
+    finish(&client);
+}
+
+static void what_a_handler_sends_before_it_closes_arrives(void **state)
+{
+    (void)state;
+    static const uint64_t counts[] = {1, 5, 100, 30000};
+    client_t client = start();
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        server_t own = {0};
+        REQUIRE_OK(weir_rpc_register(client.endpoint, "note", note, &own));
+        client.connection = connect_to_contact(client.endpoint);
+        for (int round = 0; round < 10; round++) /* enough for the replies to move to a ring */
+            REQUIRE_OK(ask(&client, "echo", NULL, 0));
+        REQUIRE_OK(ask(&client, "part", &counts[i], sizeof counts[i]));
+        REQUIRE_EQUAL(own.notes, counts[i]);
+    }
     finish(&client);
 }
 
@@ -347,6 +379,7 @@ int main(void)
         TEST(arguments_and_replies_of_any_size_arrive_whole),
         TEST(failures_reach_the_caller_with_their_text),
         TEST(notifications_and_calls_keep_their_order),
+        TEST(what_a_handler_sends_before_it_closes_arrives),
         TEST(replies_beyond_the_backlog_limit_wait_their_turn),
         TEST(deferred_calls_are_answered_in_any_order),
         TEST(withdrawn_calls_ignore_their_late_replies),
