@@ -522,7 +522,8 @@ WEIR_API void weir_request_on_withdrawal(weir_connection_t *connection, uint64_t
                                          weir_withdrawn_fn *tell_peer);
 
 /* Completes that request, if it is still pending, with a copy of `result` or with the last error.
- * Inside a callback, its own callback runs at once. */
+ * Inside a callback, its own callback runs at once. `id` may come from the peer: one that names an
+ * RMA operation is ignored, and a watch can only be failed. */
 WEIR_API void weir_request_finish(weir_connection_t *connection, uint64_t id, weir_status_t status,
                                   weir_bytes_t result);
 

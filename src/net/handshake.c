@@ -8,6 +8,7 @@
 
 #include "net/connection.h"
 #include "net/datagram/flow.h"
+#include "net/request.h"
 #include "net/tap.h"
 #include "net/transport/tls.h"
 
@@ -146,7 +147,7 @@ static void open_connection(weir_connection_t *connection)
         rma_start_waiting(connection);
 
     if (connection->dialled) {
-        weir_request_finish(connection, request, WEIR_OK, (weir_bytes_t){0});
+        request_finish(connection, request, WEIR_OK);
         event_announce(connection, WEIR_EVENT_CONNECTED, (weir_bytes_t){0});
     } else {
         event_announce(connection, WEIR_EVENT_ACCEPTED, buffer_contents(&greeting));

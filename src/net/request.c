@@ -214,16 +214,28 @@ void weir_request_on_withdrawal(weir_connection_t *connection, uint64_t id,
         request->tell_peer = tell_peer;
 }
 
+static void finish(weir_request_t *request, weir_status_t status, weir_bytes_t result)
+{
+    detach(request);
+    set_outcome(request, status, status == WEIR_OK ? result : text_bytes(weir_last_error()));
+    notify(request, request->endpoint->loop.dispatching);
+}
+
 void weir_request_finish(weir_connection_t *connection, uint64_t id, weir_status_t status,
                          weir_bytes_t result)
 {
     LOCKED(connection->endpoint);
     weir_request_t *request = find(connection, id);
-    if (!request)
-        return;
-    detach(request);
-    set_outcome(request, status, status == WEIR_OK ? result : text_bytes(weir_last_error()));
-    notify(request, request->endpoint->loop.dispatching);
+    /* The id may be a peer's word, and name a transfer that still holds the program's buffers. */
+    if (request && !request->withdraw && !(request->watch && status == WEIR_OK))
+        finish(request, status, result);
+}
+
+void request_finish(weir_connection_t *connection, uint64_t id, weir_status_t status)
+{
+    weir_request_t *request = find(connection, id);
+    if (request)
+        finish(request, status, (weir_bytes_t){0});
 }
 
 void request_finish_mapping(weir_connection_t *connection, uint64_t id, weir_bytes_t mapping)
@@ -233,7 +245,7 @@ void request_finish_mapping(weir_connection_t *connection, uint64_t id, weir_byt
         request->mapping = mapping;
     else
         weir_unmap(mapping);
-    weir_request_finish(connection, id, WEIR_OK, (weir_bytes_t){0});
+    request_finish(connection, id, WEIR_OK);
 }
 
 void weir_request_retract(weir_connection_t *connection, uint64_t id)

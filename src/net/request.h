@@ -12,6 +12,9 @@ typedef void withdraw_fn(weir_connection_t *connection, void *work);
 void request_on_withdrawal(weir_connection_t *connection, uint64_t id, withdraw_fn *withdraw,
                            void *work);
 
+/* Completes one of net's own requests, which weir_request_finish() leaves alone. */
+void request_finish(weir_connection_t *connection, uint64_t id, weir_status_t status);
+
 /* Completes a request with a mapping, which it takes over. */
 void request_finish_mapping(weir_connection_t *connection, uint64_t id, weir_bytes_t mapping);
 

@@ -315,7 +315,7 @@ static void take_mapping(weir_connection_t *connection, const transfer_t *transf
     if (status == WEIR_OK)
         request_finish_mapping(connection, transfer->request, (weir_bytes_t){data, size});
     else
-        weir_request_finish(connection, transfer->request, status, (weir_bytes_t){0});
+        request_finish(connection, transfer->request, status);
 }
 
 static void succeed(weir_connection_t *connection, const transfer_t *transfer, uint64_t value)
@@ -331,7 +331,7 @@ static void succeed(weir_connection_t *connection, const transfer_t *transfer, u
     weir_status_t status = WEIR_OK;
     if (transfer->has_message)
         status = weir_send(connection, transfer->message.data, transfer->message.size);
-    weir_request_finish(connection, transfer->request, status, (weir_bytes_t){0});
+    request_finish(connection, transfer->request, status);
 }
 
 void rma_complete(weir_connection_t *connection, transfer_t *transfer)
@@ -368,9 +368,8 @@ weir_status_t rma_done(weir_connection_t *connection, frame_t *frame)
         else if (status == WEIR_OK)
             succeed(connection, transfer, value);
         else
-            weir_request_finish(connection, transfer->request,
-                                fail(status, "%s: %s", connection->peer.name.s, error),
-                                (weir_bytes_t){0});
+            request_finish(connection, transfer->request,
+                           fail(status, "%s: %s", connection->peer.name.s, error));
         transfer_free(transfer);
     }
     rma_start_waiting(connection);

@@ -18,7 +18,7 @@ typedef struct host {
     weir_endpoint_t *endpoint;
     weir_connection_t *connection;
     weir_region_key_t keys[REGIONS];
-    void *writable, *read_only, *fetched;
+    void *writable, *read_only;
     uint64_t before;
     int pending;
 } host_t;
@@ -39,6 +39,23 @@ static weir_status_t echo(weir_call_t *call, weir_bytes_t arguments, void *conte
     return weir_reply(call, arguments.data, arguments.size);
 }
 
+static void on_abandoned(weir_call_t *call, weir_status_t status, void *context)
+{
+    (void)context;
+    REQUIRE(status != WEIR_OK);
+    weir_reply_error(call, status);
+}
+
+static weir_status_t hold(weir_call_t *call, weir_bytes_t arguments, void *context)
+{
+    (void)arguments, (void)context;
+    REQUIRE_OK(weir_call_defer(call, &call));
+    weir_status_t status = weir_call_on_abandoned(call, on_abandoned, NULL);
+    if (status != WEIR_OK)
+        weir_reply_error(call, status);
+    return WEIR_OK;
+}
+
 static void open_host(host_t *host)
 {
     weir_endpoint_options_t options = test_options();
@@ -48,8 +65,7 @@ static void open_host(host_t *host)
     options.message_limit = 1 << 20;
     *host = (host_t){.endpoint = open_endpoint(&options),
                      .writable = calloc(1, SIZE),
-                     .read_only = malloc(SIZE),
-                     .fetched = malloc(SIZE)};
+                     .read_only = malloc(SIZE)};
     fill_pattern(host->read_only, SIZE, 1, 0);
     weir_region_t *regions[REGIONS];
     REQUIRE_OK(
@@ -60,6 +76,7 @@ static void open_host(host_t *host)
     for (int i = 0; i < REGIONS; i++)
         host->keys[i] = weir_region_key(regions[i]);
     REQUIRE_OK(weir_rpc_register(host->endpoint, "echo", echo, NULL));
+    REQUIRE_OK(weir_rpc_register(host->endpoint, "hold", hold, NULL));
 }
 
 static void close_host(host_t *host)
@@ -67,7 +84,6 @@ static void close_host(host_t *host)
     weir_endpoint_close(host->endpoint, 0);
     free(host->writable);
     free(host->read_only);
-    free(host->fetched);
 }
 
 static void on_done(weir_request_t *request, weir_status_t status, void *context)
@@ -76,22 +92,34 @@ static void on_done(weir_request_t *request, weir_status_t status, void *context
     ((host_t *)context)->pending--;
 }
 
+/* A buffer is the program's again once its request is done. */
+static void on_moved(weir_request_t *request, weir_status_t status, void *buffer)
+{
+    (void)request, (void)status;
+    free(buffer);
+}
+
+static void start_reading(weir_connection_t *peer)
+{
+    void *buffer = malloc(SIZE);
+    REQUIRE_OK(weir_rma_read(peer, &(weir_rma_piece_t){1, 0, buffer, SIZE}, 1,
+                             WEIR_REQUEST(.done = on_moved, .context = buffer), NULL));
+}
+
 /* Gives the input something to answer. */
 static void ask(host_t *host)
 {
     const weir_request_options_t *counted = WEIR_REQUEST(.done = on_done, .context = host);
     weir_connection_t *peer = host->connection;
-    host->pending = 6;
+    host->pending = 4;
     REQUIRE_OK(weir_rpc_start(peer, "echo", "", 0, counted, NULL));
-    REQUIRE_OK(
-        weir_rma_read(peer, &(weir_rma_piece_t){1, 0, host->fetched, SIZE}, 1, counted, NULL));
+    start_reading(peer);
     REQUIRE_OK(
         weir_rma_write(peer, &(weir_rma_piece_t){2, 0, host->read_only, SIZE}, 1, counted, NULL));
     REQUIRE_OK(weir_rma_fetch_add(peer, 3, 0, 1, &host->before, counted, NULL));
     REQUIRE_OK(weir_map(peer, 4, counted, NULL));
     /* The second use of a key asks for a window. */
-    REQUIRE_OK(
-        weir_rma_read(peer, &(weir_rma_piece_t){1, 0, host->fetched, SIZE}, 1, counted, NULL));
+    start_reading(peer);
 }
 
 static void fill_in_keys(const host_t *host, unsigned char *bytes, size_t size)

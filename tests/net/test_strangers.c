@@ -11,6 +11,7 @@
 #include "raw.h"
 
 enum { MESSAGE_LIMIT = 100000, SPARE_DESCRIPTORS = 40 };
+enum { RPC_FRAME = FRAME_MESSAGE | WEIR_CHANNEL_RPC << 8 };
 
 static void echo(const weir_event_t *event, void *context)
 {
@@ -29,6 +30,7 @@ static void serve(void *timeout)
     options.timeout = *(double *)timeout;
     options.message_limit = MESSAGE_LIMIT;
     weir_endpoint_t *endpoint = open_endpoint(&options);
+    REQUIRE_OK(weir_rpc_register(endpoint, "withdrawn", NULL, NULL));
     rlim_t most = (rlim_t)open_descriptor_count() + SPARE_DESCRIPTORS;
     REQUIRE(setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most}) == 0);
     announce(endpoint);
@@ -195,6 +197,7 @@ static void a_proven_peer_that_breaks_the_protocol_is_dropped(void **state)
                   {FRAME_DONE, "fits no operation"},
                   {FRAME_READ, "malformed list"},
                   {FRAME_FETCH_ADD, "cut short"},
+                  {RPC_FRAME, "malformed RPC"},
                   {FRAME_RING_START, "does not have"}};
     scene_t scene = start(PATIENCE);
     for (size_t i = 0; i < COUNT_OF(faults); i++) {
@@ -203,6 +206,34 @@ static void a_proven_peer_that_breaks_the_protocol_is_dropped(void **state)
         require_dropped(&scene, &raw, faults[i].text);
     }
     finish(&scene);
+}
+
+/* Else the program would get back a buffer that the read goes on to fill. */
+static void an_rpc_reply_cannot_complete_a_read(void **state)
+{
+    (void)state;
+    enum { REPLY = 3, ID_SHIFT = 16 };
+    weir_endpoint_t *endpoint = open_queue(4);
+    raw_t raw = raw_dial(weir_endpoint_address(endpoint), NULL);
+    raw_open(&raw, weir_endpoint_secret(endpoint));
+    const weir_event_t *event = expect_event(endpoint, WEIR_EVENT_ACCEPTED);
+    weir_request_t *call;
+    weir_request_t *read;
+    char buffer[8];
+    REQUIRE_OK(weir_rpc_start(event->connection, "any", "", 0, NULL, &call));
+    REQUIRE_OK(weir_rma_read(event->connection, &(weir_rma_piece_t){1, 0, buffer, sizeof buffer}, 1,
+                             NULL, &read));
+    weir_event_release(event);
+
+    uint64_t id;
+    memcpy(&id, raw_expect(&raw, FRAME_MESSAGE).data, sizeof id);
+    id >>= ID_SHIFT;
+    raw_frame(&raw, RPC_FRAME, &(uint64_t){REPLY | (id + 1) << ID_SHIFT}, 8);
+    raw_frame(&raw, RPC_FRAME, &(uint64_t){REPLY | id << ID_SHIFT}, 8);
+    REQUIRE_OK(weir_request_wait(call, PATIENCE));
+    raw_close(&raw);
+    REQUIRE_STATUS(weir_request_wait(read, PATIENCE), WEIR_PEER_LOST);
+    weir_endpoint_close(endpoint, 0);
 }
 
 static void a_record_that_overruns_its_ring_is_refused(void **state)
@@ -322,6 +353,7 @@ int main(void)
         TEST(a_peer_written_from_the_specification_is_served),
         TEST(a_proven_peer_has_limits_on_length_too),
         TEST(a_proven_peer_that_breaks_the_protocol_is_dropped),
+        TEST(an_rpc_reply_cannot_complete_a_read),
         TEST(a_stranger_gains_no_time_by_trickling),
         TEST(silent_strangers_cannot_keep_every_descriptor),
         TEST(a_dialler_says_what_is_wrong_with_a_listener),

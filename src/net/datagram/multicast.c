@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "net/datagram/flow.h"
+#include "net/request.h"
 #include "net/tap.h"
 
 enum { SENDERS_MAX = 65536, FRESH_SECONDS = 30 };
@@ -118,7 +119,7 @@ static void announce_open(void *context)
     uint64_t request = connection->handshake->request;
     handshake_free(connection);
     connection_rewatch(connection);
-    weir_request_finish(connection, request, WEIR_OK, (weir_bytes_t){0});
+    request_finish(connection, request, WEIR_OK);
     event_announce(connection, WEIR_EVENT_CONNECTED, (weir_bytes_t){0});
 }
 
