@@ -30,6 +30,20 @@ static void on_socket(watch_t *watch, uint32_t events)
         connection_fail(connection, status);
 }
 
+static bool try_socket(watch_t *watch)
+{
+    weir_connection_t *connection = CONTAINER_OF(watch, weir_connection_t, watch);
+    if (connection->state != CONNECTION_OPEN)
+        return false;
+    bool heard_before = connection->heartbeat.heard;
+    connection->heartbeat.heard = false;
+    on_socket(watch, EPOLLIN);
+    bool happened = connection->heartbeat.heard || connection->state != CONNECTION_OPEN ||
+                    connection_is_stalled(connection);
+    connection->heartbeat.heard |= heard_before;
+    return happened;
+}
+
 static void announce_end(weir_connection_t *connection)
 {
     connection_end(connection);
@@ -72,6 +86,7 @@ weir_status_t connection_create(weir_endpoint_t *endpoint, weir_connection_t **c
     connection->references = 1;
     connection->link.socket = -1;
     connection->watch.ready = on_socket;
+    connection->watch.try_input = try_socket;
     connection->peer = (peer_t){WEIR_FOREVER, 2 * GIB, 2 * GIB, {"an unknown peer"}};
     list_init(&connection->stalled);
     list_init(&connection->touched);

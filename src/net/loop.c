@@ -61,6 +61,8 @@ weir_status_t loop_watch(loop_t *loop, watch_t *watch, int fd, uint32_t events)
 {
     if (events == watch->events)
         return WEIR_OK;
+    if (!(events & EPOLLIN) && loop->latest == watch)
+        loop->latest = loop->regular = NULL;
     int change = !events ? EPOLL_CTL_DEL : watch->events ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
     struct epoll_event event = {.events = events, .data.ptr = watch};
     if (epoll_ctl(loop->epoll, change, fd, &event) != 0)
@@ -104,6 +106,13 @@ static bool serve_rings(weir_endpoint_t *endpoint)
     return finish_pass(endpoint, leases_poll(endpoint));
 }
 
+static void note_ready(loop_t *loop, watch_t *watch)
+{
+    bool readable = watch->try_input && (watch->events & EPOLLIN);
+    loop->regular = readable && watch == loop->latest ? watch : NULL;
+    loop->latest = watch;
+}
+
 bool loop_pass(weir_endpoint_t *endpoint)
 {
     struct epoll_event events[64];
@@ -111,8 +120,10 @@ bool loop_pass(weir_endpoint_t *endpoint)
     int count = epoll_wait(endpoint->loop.epoll, events, COUNT_OF(events), 0);
     for (int i = 0; i < count; i++) {
         watch_t *watch = events[i].data.ptr;
-        if (watch->events)
-            watch->ready(watch, events[i].events);
+        if (!watch->events)
+            continue;
+        note_ready(&endpoint->loop, watch);
+        watch->ready(watch, events[i].events);
     }
     return finish_pass(endpoint, leases_poll(endpoint) || count > 0);
 }
@@ -175,6 +186,19 @@ static bool share_lock(weir_endpoint_t *endpoint)
     return true;
 }
 
+/* While one socket brings all the input, reading it outright saves a system call a message. */
+static bool poll_regular(weir_endpoint_t *endpoint)
+{
+    enum { READS = 8 };
+    loop_t *loop = &endpoint->loop;
+    for (int i = 0; i < READS && loop->regular && endpoint->leases.count == 0; i++) {
+        loop->dispatching = true;
+        if (finish_pass(endpoint, loop->regular->try_input(loop->regular)))
+            return true;
+    }
+    return false;
+}
+
 /* A few microseconds of polling. Returns as soon as anything has happened. */
 static bool spin_round(weir_endpoint_t *endpoint)
 {
@@ -184,7 +208,7 @@ static bool spin_round(weir_endpoint_t *endpoint)
             return true;
         cpu_relax();
     }
-    return loop_pass(endpoint) || share_lock(endpoint);
+    return loop_pass(endpoint) || poll_regular(endpoint) || share_lock(endpoint);
 }
 
 /* Spinning pays only if the peer has a core of its own and answers soon. No setting reveals that,

@@ -12,6 +12,8 @@
 typedef struct watch {
     uint32_t events; /* 0: not watched */
     void (*ready)(struct watch *watch, uint32_t events);
+    /* Optional: reads without being told that there is input, and says whether there was any. */
+    bool (*try_input)(struct watch *watch);
 } watch_t;
 
 typedef struct loop {
@@ -19,6 +21,8 @@ typedef struct loop {
     bool dispatching; /* a pass, and so perhaps a callback, is running */
     list_t sleepers;  /* callers asleep in weir_endpoint_wait() */
     ARRAY_OF(int) spare_wakers;
+    watch_t *latest;  /* the last to be ready, or NULL */
+    watch_t *regular; /* the same, if it was also the one before, and has try_input() */
     unsigned failed_spins, spins_to_skip;
     long served_at; /* without a thread: the coarse clock when sockets were last served */
 } loop_t;
