@@ -158,6 +158,7 @@ ROWS = [
         {
             "Weir": weir("shm", "rpc-rate"),
             "Weir messages": weir("shm", "rate"),
+            "Weir messages, 64 a batch": weir("shm", "rate --depth 64"),
             "UCX tagged": ucx("sm,self", "tag_bw", 8, 1_500_000, millions),
             "UCX active": ucx("sm,self", "ucp_am_bw", 8, 1_500_000, millions),
             "Open MPI": open_mpi("flood", 1 << 20, millions),

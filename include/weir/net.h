@@ -10,7 +10,8 @@
  * Sending. Every call that sends copies its bytes before it returns. What the peer cannot take yet
  * joins the connection's backlog. A caller that holds the lock, as every callback does, is never
  * made to wait, and gets WEIR_FULL once the backlog has reached its limit. Any other caller waits
- * for a long backlog to shrink. */
+ * for a long backlog to shrink. What a holder of the lock sends is batched, and leaves by the time
+ * it unlocks, polls or waits. */
 #ifndef WEIR_NET_H
 #define WEIR_NET_H
 

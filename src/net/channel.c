@@ -118,6 +118,7 @@ weir_status_t weir_connection_flush(weir_connection_t *connection, double timeou
 {
     LOCKED(connection->endpoint);
     weir_connection_retain(connection);
+    tenant_settle(connection); /* an open batch is no part of the backlog */
     weir_status_t status =
         weir_endpoint_wait(connection->endpoint, is_flushed, connection, timeout);
     if (status == WEIR_OK)

@@ -248,7 +248,7 @@ void outbox_lend(weir_connection_t *connection, frame_type_t type, const span_t 
 /* Takes over `fd`, which arrives no later than the next frame. */
 void outbox_descriptor(weir_connection_t *connection, int fd);
 
-/* Sends a message frame now or, in a callback, with the others of this pass. */
+/* Sends a message frame now or, in a callback or after another, at the next settling. */
 void outbox_message(weir_connection_t *connection, const frame_header_t *header,
                     const weir_bytes_t *parts, size_t count);
 

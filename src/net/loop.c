@@ -140,6 +140,7 @@ static bool sockets_are_due(loop_t *loop)
 
 static bool poll_cheaply(weir_endpoint_t *endpoint)
 {
+    endpoint_settle(endpoint);
     progress_note_poll(&endpoint->progress);
     if (!endpoint->options.thread && sockets_are_due(&endpoint->loop))
         return loop_pass(endpoint);

@@ -11,7 +11,7 @@
 enum {
     HEADER = sizeof(frame_header_t),
     BYTES_A_PASS = 2 << 20,
-    BATCH = 32 << 10, /* a callback's messages wait for the end of the pass, up to this much */
+    BATCH = 32 << 10, /* messages wait for the next settling, up to this much */
     CONGESTED = 1 << 20,
     SPARE_MAX = 1 << 20
 };
@@ -282,6 +282,7 @@ void outbox_message(weir_connection_t *connection, const frame_header_t *header,
         all[1 + i] = (struct iovec){(void *)parts[i].data, parts[i].size};
 
     bool open = connection->state == CONNECTION_OPEN;
+    bool batched = connection->endpoint->loop.dispatching || !list_empty(&connection->touched);
     size_t skip = open && header->size >= BATCH ? write_through(connection, all, 1 + count) : 0;
     weir_buffer_t *queue = open ? queue_of(connection) : &connection->handshake->early;
     for (size_t i = 0; i <= count; i++) {
@@ -290,7 +291,7 @@ void outbox_message(weir_connection_t *connection, const frame_header_t *header,
             weir_buffer_raw(queue, (char *)all[i].iov_base + skipped, all[i].iov_len - skipped);
         skip -= skipped;
     }
-    if (open && (!connection->endpoint->loop.dispatching || outbox_backlog(connection) >= BATCH))
+    if (open && (!batched || outbox_backlog(connection) >= BATCH))
         outbox_flush(connection);
     else
         note_backlog(connection);

@@ -31,8 +31,8 @@ bool tenant_send(weir_connection_t *connection, unsigned channel, const weir_byt
     bool fits = size <= RING_MESSAGE_MAX;
     if (!connection->ring_active && !(fits && try_to_start(connection)))
         return false;
-    /* The first message of a pass leaves at once, and the others by its end. */
-    bool batched = connection->ring_written && connection->endpoint->loop.dispatching;
+    /* The first message since the last settling leaves at once, and the others by the next. */
+    bool batched = connection->ring_written;
     if (!fits || !(batched ? ring_write_batched : ring_write)(&connection->ring, channel, parts,
                                                               count, size)) {
         ring_write_pause(&connection->ring);

@@ -59,6 +59,13 @@ static weir_status_t part_with_notes(weir_call_t *call, weir_bytes_t arguments, 
     return WEIR_OK;
 }
 
+static weir_status_t tell(weir_call_t *call, weir_bytes_t arguments, void *context)
+{
+    (void)call, (void)arguments, (void)context;
+    tell_parent("told");
+    return WEIR_OK;
+}
+
 static weir_status_t park(weir_call_t *call, weir_bytes_t arguments, void *context)
 {
     (void)arguments;
@@ -116,6 +123,7 @@ static void serve(void *argument)
     REQUIRE_OK(weir_rpc_register(endpoint, "count the notes", count_notes, &server));
     REQUIRE_OK(weir_rpc_register(endpoint, "inflate", inflate, NULL));
     REQUIRE_OK(weir_rpc_register(endpoint, "part", part_with_notes, NULL));
+    REQUIRE_OK(weir_rpc_register(endpoint, "tell", tell, NULL));
     REQUIRE_OK(weir_rpc_register(endpoint, "park", park, &server));
     REQUIRE_OK(weir_rpc_register(endpoint, "unpark", unpark, &server));
     REQUIRE_OK(weir_rpc_register(endpoint, "ask back", ask_back, NULL));
@@ -212,6 +220,24 @@ static void what_a_handler_sends_before_it_closes_arrives(void **state)
             REQUIRE_OK(ask(&client, "echo", NULL, 0));
         REQUIRE_OK(ask(&client, "part", &counts[i], sizeof counts[i]));
         REQUIRE_EQUAL(own.notes, counts[i]);
+    }
+    finish(&client);
+}
+
+static void calls_made_under_the_lock_leave_when_it_polls(void **state)
+{
+    (void)state;
+    client_t client = start();
+    for (int round = 0; round < 10; round++) { /* by socket at first, and then by any ring */
+        weir_request_t *last;
+        weir_endpoint_lock(client.endpoint);
+        for (int i = 0; i < 3; i++)
+            REQUIRE_OK(weir_rpc_start(client.connection, "echo", NULL, 0, NULL, NULL));
+        REQUIRE_OK(weir_rpc_start(client.connection, "tell", NULL, 0, NULL, &last));
+        weir_endpoint_poll(client.endpoint);
+        REQUIRE_TEXT(next_line(&client.server), "told");
+        weir_endpoint_unlock(client.endpoint);
+        REQUIRE_OK(weir_request_wait(last, PATIENCE));
     }
     finish(&client);
 }
@@ -380,6 +406,7 @@ int main(void)
         TEST(failures_reach_the_caller_with_their_text),
         TEST(notifications_and_calls_keep_their_order),
         TEST(what_a_handler_sends_before_it_closes_arrives),
+        TEST(calls_made_under_the_lock_leave_when_it_polls),
         TEST(replies_beyond_the_backlog_limit_wait_their_turn),
         TEST(deferred_calls_are_answered_in_any_order),
         TEST(withdrawn_calls_ignore_their_late_replies),

@@ -197,7 +197,8 @@ const command_t perf_command = {
     .flags =
         {{"transport", "NAME", .help = "the one to use; by default the fastest"},
          {"size", "SIZE", .help = "of each message, call or transfer; each test has its default"},
-         {"depth", "N", .help = "operations in flight, for rpc-rate, read and write"},
+         {"depth", "N",
+          .help = "operations in flight, for rpc-rate, read and write; a batch, for rate"},
          {"connections", "N", .help = "that idle opens, and keeps for the tests after it (1000)"},
          {"time", "TIME", .help = "to measure each test for (300ms)"},
          {"registered", NULL,

@@ -37,12 +37,23 @@ static weir_status_t ping_pong(client_t *client, uint64_t count)
     return WEIR_OK;
 }
 
+static weir_status_t send_together(client_t *client, uint64_t count)
+{
+    weir_connection_pace(client->connection);
+    weir_endpoint_lock(client->endpoint);
+    weir_status_t status = WEIR_OK;
+    for (; count > 0 && status == WEIR_OK; count--)
+        status = send_next(client);
+    weir_endpoint_unlock(client->endpoint);
+    return status;
+}
+
 static weir_status_t flood(client_t *client, uint64_t count)
 {
     if (client->checking)
         TRY(client_ask(client, PERF_CHECK, NULL));
-    for (; count > 0; count--)
-        TRY(send_next(client));
+    for (uint64_t sent = 0; sent < count; sent += client->depth)
+        TRY(send_together(client, MIN(client->depth, count - sent)));
     uint64_t arrived;
     TRY(client_ask(client, PERF_COUNT, &arrived));
     return arrived == client->started ? WEIR_OK : weir_fail(WEIR_CORRUPT, "messages were lost");
@@ -196,7 +207,7 @@ static weir_status_t allocate_and_free(client_t *client, uint64_t count)
 
 const test_t perf_tests[] = {
     {"latency", "a message, one way", ONE_WAY, ROLE_ECHO, 8, 8, .run = ping_pong},
-    {"rate", "messages, one way", MILLIONS_A_SECOND, ROLE_SINK, 8, 8, .run = flood},
+    {"rate", "messages, one way", MILLIONS_A_SECOND, ROLE_SINK, 8, 8, 1, .run = flood},
     {"bandwidth", "messages, one way", GIGABYTES_A_SECOND, ROLE_SINK, MEBIBYTE, 8, .run = flood},
     {"rpc", "a call and its reply", MICROSECONDS, ROLE_NONE, 0, 0, .run = call_and_wait},
     {"rpc-rate", "calls", MILLIONS_A_SECOND, ROLE_NONE, 0, 0, 256, .run = pipeline_calls},
