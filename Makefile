@@ -50,9 +50,10 @@ test-sanitize: sanitizers = -DWEIR_SANITIZE=address,undefined
 
 test-threads:
 	@scripts/packages test
-	@$(call build,$(BUILD)/threads,-DWEIR_TESTS=ON -DWEIR_SANITIZE=thread) --target threaded_tests
+	@$(call build,$(BUILD)/threads,-DWEIR_TESTS=ON $(sanitizers)) --target threaded_tests
 	@$(ctest) $(BUILD)/threads --label-exclude full --tests-regex '^(net|rpc|dir|stream)_'
-test-threads: export TSAN_OPTIONS = halt_on_error=1
+test-threads: sanitizers = -DWEIR_SANITIZE=thread -DCMAKE_C_FLAGS_RELWITHDEBINFO='-O1 -g1'
+test-threads: export TSAN_OPTIONS = halt_on_error=1 atexit_sleep_ms=0
 
 fuzz:
 	@scripts/packages fuzz

@@ -109,22 +109,35 @@ void skip_event(weir_endpoint_t *endpoint, weir_event_kind_t kind)
     weir_event_release(expect_event(endpoint, kind));
 }
 
-static unsigned char pattern_at(uint64_t seed, uint64_t position)
+enum { CHUNK = 4096 };
+
+/* ThreadSanitizer checks a memcpy() or memcmp() of the chunk far faster than each byte. */
+__attribute__((no_sanitize("thread"))) static void make_chunk(unsigned char *chunk, size_t size,
+                                                              uint64_t seed, uint64_t offset)
 {
-    return (unsigned char)(((position + seed * 7919) * 0x9e3779b97f4a7c15) >> 56);
+    for (size_t i = 0; i < size; i++)
+        chunk[i] = (unsigned char)(((offset + i + seed * 7919) * 0x9e3779b97f4a7c15) >> 56);
 }
 
 void fill_pattern(void *data, size_t size, uint64_t seed, uint64_t offset)
 {
-    for (size_t i = 0; i < size; i++)
-        ((unsigned char *)data)[i] = pattern_at(seed, offset + i);
+    unsigned char chunk[CHUNK];
+    for (size_t done = 0; done < size; done += CHUNK) {
+        size_t part = size - done < CHUNK ? size - done : CHUNK;
+        make_chunk(chunk, part, seed, offset + done);
+        memcpy((char *)data + done, chunk, part);
+    }
 }
 
 bool has_pattern(const void *data, size_t size, uint64_t seed, uint64_t offset)
 {
-    for (size_t i = 0; i < size; i++)
-        if (((const unsigned char *)data)[i] != pattern_at(seed, offset + i))
+    unsigned char chunk[CHUNK];
+    for (size_t done = 0; done < size; done += CHUNK) {
+        size_t part = size - done < CHUNK ? size - done : CHUNK;
+        make_chunk(chunk, part, seed, offset + done);
+        if (memcmp((const char *)data + done, chunk, part) != 0)
             return false;
+    }
     return true;
 }
 

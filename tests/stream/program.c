@@ -149,11 +149,17 @@ int run_stream_tests(const stream_test_t *tests, size_t count)
 {
     static const setting_t settings[] = {
         {"shm", 1, 1}, {"tcp", 3, 2}, {"shm", 3, 2}, {"tcp", 1, 1}};
+#ifdef __SANITIZE_THREAD__
+    const bool all_are_slow = true;
+#else
+    const bool all_are_slow = false;
+#endif
     static trial_t trials[MOST_TESTS];
     static struct CMUnitTest units[MOST_TESTS];
     size_t total = 0;
     for (const stream_test_t *test = tests; test < tests + count; test++)
-        for (size_t i = 0; i < (test->slow ? 2 : COUNT_OF(settings)); i++, total++) {
+        for (size_t i = 0; i < (test->slow || all_are_slow ? 2 : COUNT_OF(settings));
+             i++, total++) {
             REQUIRE(total < MOST_TESTS);
             trial_t *trial = &trials[total];
             *trial = (trial_t){.test = test, .setting = settings[i]};
