@@ -361,7 +361,7 @@ WEIR_API const char *weir_connection_peer(const weir_connection_t *connection);
 /* The most bytes that the peer takes in one weir_send(), once the connection is established. */
 WEIR_API size_t weir_connection_largest_message(const weir_connection_t *connection);
 
-/* Bytes of messages that have not left this process yet. */
+/* Bytes of messages that the transport has not taken yet. */
 WEIR_API size_t weir_connection_backlog(const weir_connection_t *connection);
 
 /* Waits until the connection is established and has no backlog. */

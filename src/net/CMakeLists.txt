@@ -1,5 +1,7 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c transport/*.c datagram/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c transport/*.c datagram/*.c fabric/*.c)
 target_sources(weir_objects PRIVATE ${sources})
 weir_require(libcrypto libssl-dev)
 weir_require(libssl libssl-dev)
 add_subdirectory(tap)
+add_subdirectory(transport/ofi)
+add_subdirectory(transport/ucx)

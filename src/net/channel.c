@@ -1,6 +1,7 @@
 /* Messages: which way each one leaves, and which channel gets it. */
 #include "net/connection.h"
 #include "net/datagram/flow.h"
+#include "net/fabric/fabric.h"
 
 weir_status_t weir_channel_open(weir_endpoint_t *endpoint, unsigned channel,
                                 const weir_channel_t *table, void *context)
@@ -107,11 +108,16 @@ void weir_connection_pace(weir_connection_t *connection)
         weir_endpoint_wait(connection->endpoint, has_room, connection, WEIR_FOREVER);
 }
 
+static size_t unsent(const weir_connection_t *connection)
+{
+    return outbox_backlog(connection) + (connection->fabric ? fabric_backlog(connection) : 0);
+}
+
 static bool is_flushed(void *context)
 {
     const weir_connection_t *connection = context;
     return !can_send(connection) || (connection->state == CONNECTION_OPEN &&
-                                     outbox_backlog(connection) == 0 && !connection->outbox.broken);
+                                     unsent(connection) == 0 && !connection->outbox.broken);
 }
 
 weir_status_t weir_connection_flush(weir_connection_t *connection, double timeout)

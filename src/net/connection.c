@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "net/datagram/flow.h"
+#include "net/fabric/fabric.h"
 #include "net/request.h"
 #include "net/tap.h"
 #include "net/transport/tls.h"
@@ -133,6 +134,8 @@ void connection_rewatch(weir_connection_t *connection)
         events = 0;
     if (connection->endpoint->tls && (events & ~connection->watch.events & EPOLLIN))
         tls_resume(connection);
+    if (connection->fabric)
+        events = fabric_watch(connection, events);
     weir_status_t status = loop_watch(&connection->endpoint->loop, &connection->watch,
                                       connection->link.socket, events);
     if (status != WEIR_OK)

@@ -105,8 +105,9 @@ struct weir_connection {
     const weir_transport_t *transport;
     weir_link_t link;
     weir_connection_kind_t kind;
-    struct flow *flow;  /* if its messages are datagrams */
-    struct tapped *tap; /* or NULL */
+    struct flow *flow;   /* if its messages are datagrams */
+    struct tapped *tap;  /* or NULL */
+    struct link *fabric; /* or NULL */
     watch_t watch;
     inbox_t inbox;
     outbox_t outbox;

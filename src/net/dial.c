@@ -4,6 +4,7 @@
 
 #include "net/connection.h"
 #include "net/datagram/flow.h"
+#include "net/fabric/fabric.h"
 #include "net/request.h"
 #include "net/transport/socket.h"
 
@@ -96,7 +97,9 @@ static weir_status_t dial_next(weir_connection_t *connection)
     while (!is_hopeless(connection) && next_route(connection, &route)) {
         int socket;
         weir_status_t status =
-            connection->transport->dial(route.text, is_nearby(connection), &socket);
+            fabric_prepare(connection->endpoint, connection->transport, is_nearby(connection));
+        if (status == WEIR_OK)
+            status = connection->transport->dial(route.text, is_nearby(connection), &socket);
         if (status == WEIR_OK) {
             connection->state = CONNECTION_DIALLING;
             connection->link.socket = socket;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "net/connection.h"
+#include "net/fabric/fabric.h"
 #include "net/region.h"
 #include "net/window.h"
 
@@ -72,7 +73,7 @@ static bool move(const weir_connection_t *connection, transfer_t *transfer, size
         return pull(connection->rma.windows->process, window->seal, piece->local,
                     window->address + piece->offset, size);
     if (!window || !window->mapping ||
-        atomic_load(region_freed_flag(window->mapping, window->size)))
+        !atomic_load(region_live_flag(window->mapping, window->size)))
         return false;
     unsigned char *remote = window->mapping + piece->offset;
     if (transfer->type == FRAME_READ)
@@ -134,6 +135,10 @@ void direct_run_soon(weir_connection_t *connection)
 void direct_run(void *context)
 {
     weir_connection_t *connection = context;
+    if (connection->fabric) {
+        remote_run(connection);
+        return;
+    }
     int64_t theirs = BYTES_A_PASS;
     LIST_EACH (node, &connection->rma.asked) {
         transfer_t *transfer = CONTAINER_OF(node, transfer_t, node);

@@ -7,6 +7,7 @@
 
 #include "net/connection.h"
 #include "net/datagram/flow.h"
+#include "net/fabric/fabric.h"
 #include "net/region.h"
 #include "net/request.h"
 #include "net/tap.h"
@@ -73,6 +74,8 @@ static weir_status_t start(weir_endpoint_t *endpoint)
     TRY(timers_open(endpoint));
     TRY(timer_init(&endpoint->resume, endpoint, inbox_resume_stalled, endpoint));
     TRY(events_open(endpoint));
+    if (endpoint->transport)
+        TRY(fabric_prepare(endpoint, endpoint->transport, true));
     if (endpoint->options.listening)
         TRY(listeners_open(endpoint));
     return endpoint->options.thread ? progress_start(endpoint) : WEIR_OK;
@@ -88,6 +91,7 @@ static void endpoint_free(weir_endpoint_t *endpoint)
     requests_free(endpoint);
     for (list_t *node; (node = list_pop(&endpoint->connections));)
         connection_free(CONTAINER_OF(node, weir_connection_t, node));
+    fabrics_close(endpoint);
     tap_close(endpoint);
     tls_close(endpoint);
     datagrams_free(endpoint);

@@ -60,7 +60,8 @@ struct weir_endpoint {
     struct tap *tap;                   /* or NULL */
     struct tls *tls;                   /* or NULL */
     struct datagrams *datagrams;       /* or NULL */
-    char *listen;                      /* the option, for multicast */
+    char *listen;                      /* the option, for what is opened later */
+    struct port *ports;                /* the libraries that it has opened */
     listener_t listeners[TRANSPORTS_MAX];
     size_t listener_count;
     identity_t identity;

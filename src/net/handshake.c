@@ -8,6 +8,7 @@
 
 #include "net/connection.h"
 #include "net/datagram/flow.h"
+#include "net/fabric/fabric.h"
 #include "net/request.h"
 #include "net/tap.h"
 #include "net/transport/tls.h"
@@ -120,6 +121,8 @@ weir_status_t handshake_proof(weir_connection_t *connection, frame_t *frame)
     if (!proof || CRYPTO_memcmp(proof, expected, PROOF_SIZE) != 0)
         return fail(WEIR_DENIED, "the two sides have different secrets");
     connection->state = CONNECTION_AWAITING_INTRODUCTION;
+    if (connection->fabric)
+        fabric_introduce(connection);
     if (connection->kind != WEIR_RELIABLE_ORDERED)
         TRY(kind_propose(connection));
     if (connection->dialled)

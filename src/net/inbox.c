@@ -5,6 +5,7 @@
 
 #include "net/connection.h"
 #include "net/datagram/flow.h"
+#include "net/fabric/fabric.h"
 #include "net/tap.h"
 #include "net/transport/tls.h"
 #include "net/window.h"
@@ -78,6 +79,8 @@ static const struct frame_rule {
     [FRAME_WINDOW] = {target_window, IN(OPEN), BODY_CONTROL},
     [FRAME_REVOKE] = {window_revoked, IN(OPEN), BODY_CONTROL},
     [FRAME_PULL] = {target_pull, IN(OPEN), BODY_PIECES},
+    [FRAME_FABRIC] = {fabric_met, IN(AWAITING_INTRODUCTION), BODY_CONTROL},
+    [FRAME_RELEASE] = {exposure_released, IN(OPEN), BODY_CONTROL},
 };
 
 static uint64_t largest_body(const weir_connection_t *connection, body_kind_t body)

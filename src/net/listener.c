@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "net/connection.h"
+#include "net/fabric/fabric.h"
 
 static void listen_again(void *context)
 {
@@ -62,7 +63,7 @@ weir_status_t listeners_open(weir_endpoint_t *endpoint)
 
     /* Nothing was asked for by name, so a transport that cannot work here is left out. */
     const weir_transport_t *transport;
-    for (size_t i = 0; (transport = transport_at(i)); i++) {
+    for (size_t i = 0; (transport = transport_at(i)) && !transport_is_fabric(transport); i++) {
         weir_status_t status = listener_open(endpoint, transport);
         if (status != WEIR_OK && status != WEIR_UNSUPPORTED)
             return status;

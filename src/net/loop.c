@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "net/connection.h"
+#include "net/fabric/fabric.h"
 
 typedef struct sleeper {
     list_t node;
@@ -100,10 +101,22 @@ static bool finish_pass(weir_endpoint_t *endpoint, bool worked)
     return worked;
 }
 
+/* Rings and fabrics make a descriptor readable only after loop_arm(). */
+static bool poll_sources(weir_endpoint_t *endpoint)
+{
+    bool worked = leases_poll(endpoint);
+    return (endpoint->ports && fabrics_poll(endpoint)) || worked;
+}
+
+bool loop_arm(weir_endpoint_t *endpoint)
+{
+    return leases_arm(endpoint) && fabrics_arm(endpoint);
+}
+
 static bool serve_rings(weir_endpoint_t *endpoint)
 {
     endpoint->loop.dispatching = true;
-    return finish_pass(endpoint, leases_poll(endpoint));
+    return finish_pass(endpoint, poll_sources(endpoint));
 }
 
 static void note_ready(loop_t *loop, watch_t *watch)
@@ -125,7 +138,7 @@ bool loop_pass(weir_endpoint_t *endpoint)
         note_ready(&endpoint->loop, watch);
         watch->ready(watch, events[i].events);
     }
-    return finish_pass(endpoint, leases_poll(endpoint) || count > 0);
+    return finish_pass(endpoint, poll_sources(endpoint) || count > 0);
 }
 
 /* Whether the kernel's clock has ticked since this last returned true. */
@@ -165,7 +178,7 @@ void weir_endpoint_progress(weir_endpoint_t *endpoint)
         return;
     loop_pass(endpoint);
     endpoint_settle(endpoint);
-    if (!leases_arm(endpoint))
+    if (!loop_arm(endpoint))
         weir_channel_resume(endpoint); /* its timer makes the descriptor readable */
     progress_hand_back(&endpoint->progress);
 }
@@ -203,8 +216,9 @@ static bool poll_regular(weir_endpoint_t *endpoint)
 /* A few microseconds of polling. Returns as soon as anything has happened. */
 static bool spin_round(weir_endpoint_t *endpoint)
 {
-    enum { RING_POLLS = 128 };
-    for (int i = 0; i < RING_POLLS && endpoint->leases.count > 0; i++) {
+    enum { RING_POLLS = 128, FABRIC_POLLS = 16 };
+    int polls = endpoint->ports ? FABRIC_POLLS : endpoint->leases.count > 0 ? RING_POLLS : 0;
+    for (int i = 0; i < polls; i++) {
         if (serve_rings(endpoint))
             return true;
         cpu_relax();
@@ -241,7 +255,7 @@ static bool spin(weir_endpoint_t *endpoint, double deadline)
 static weir_status_t doze(weir_endpoint_t *endpoint, double deadline)
 {
     loop_t *loop = &endpoint->loop;
-    if (leases_arm(endpoint)) {
+    if (loop_arm(endpoint)) {
         sleeper_t sleeper;
         TRY(waker_take(loop, &sleeper.waker));
         list_append(&loop->sleepers, &sleeper.node);

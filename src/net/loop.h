@@ -35,6 +35,9 @@ weir_status_t loop_watch(loop_t *loop, watch_t *watch, int fd, uint32_t events);
 /* Serves rings, sockets and timers once. Returns whether there was anything to do. */
 bool loop_pass(weir_endpoint_t *endpoint);
 
+/* Prepares for a sleep on the epoll descriptor. False if there is work to do first. */
+bool loop_arm(weir_endpoint_t *endpoint);
+
 /* Has sleeping callers test their predicates again. */
 void loop_wake_sleepers(loop_t *loop);
 

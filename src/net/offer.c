@@ -3,21 +3,32 @@
 #include <unistd.h>
 
 #include "net/connection.h"
+#include "net/fabric/fabric.h"
 #include "net/region.h"
 #include "net/shared.h"
 #include "net/window.h"
 
-/* A mapping that can be written can also be read, so only both rights together earn one. */
-static weir_status_t pass_memory(weir_connection_t *connection, const weir_region_t *region,
+/* A window that can be written can also be read, so only both rights together earn one. */
+static window_kind_t choose_kind(weir_connection_t *connection, weir_region_t *region,
                                  unsigned *rights)
 {
-    int fd;
-    if (*rights & WEIR_REMOTE_WRITE) {
-        TRY(shared_duplicate(region->fd, &fd));
-    } else {
+    if (!region->data || !(*rights & WEIR_REMOTE_READ))
+        return WINDOW_NONE;
+    if (!region->allocated)
+        return connection->fabric ? WINDOW_NONE : WINDOW_PROCESS;
+    if (!(*rights & WEIR_REMOTE_WRITE))
         *rights = WEIR_REMOTE_READ;
-        TRY(shared_reopen_read_only(region->fd, &fd));
-    }
+    atomic_store(region_live_flag(region->data, region->size), 1);
+    if (!connection->fabric)
+        return WINDOW_MAPPED;
+    return exposure_offer(connection, region, rights) ? WINDOW_FABRIC : WINDOW_NONE;
+}
+
+static weir_status_t pass_memory(weir_connection_t *connection, const weir_region_t *region)
+{
+    int fd;
+    TRY(region->rights & WEIR_REMOTE_WRITE ? shared_duplicate(region->fd, &fd)
+                                           : shared_reopen_read_only(region->fd, &fd));
     outbox_descriptor(connection, fd);
     return WEIR_OK;
 }
@@ -30,14 +41,13 @@ weir_status_t offer_window(weir_connection_t *connection, const transfer_t *tran
     if (!region || !windows ||
         (!windows->offered && !(windows->offered = calloc(WINDOWS, sizeof *windows->offered))))
         return WEIR_OK;
-    direct_probe(connection, transfer->operands[0], transfer->seal);
+    if (!connection->fabric)
+        direct_probe(connection, transfer->operands[0], transfer->seal);
 
     unsigned rights = region->rights;
-    window_kind_t kind = !region->data || !(rights & WEIR_REMOTE_READ) ? WINDOW_NONE
-                         : region->allocated                           ? WINDOW_MAPPED
-                                                                       : WINDOW_PROCESS;
+    window_kind_t kind = choose_kind(connection, region, &rights);
     if (kind == WINDOW_MAPPED)
-        TRY(pass_memory(connection, region, &rights));
+        TRY(pass_memory(connection, region));
     if (kind != WINDOW_NONE) {
         windows->offered[region->key % WINDOWS] = region->key;
         region->has_windows = true;
@@ -49,6 +59,8 @@ weir_status_t offer_window(weir_connection_t *connection, const transfer_t *tran
     weir_buffer_u64(answer, kind == WINDOW_PROCESS ? (uintptr_t)&region->key : 0);
     weir_buffer_u64(answer, (uint64_t)getpid());
     weir_buffer_u8(answer, windows->process != 0);
+    if (kind == WINDOW_FABRIC)
+        exposure_pack(region, answer);
     return weir_buffer_status(answer);
 }
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "net/connection.h"
+#include "net/fabric/fabric.h"
 #include "net/shared.h"
 #include "net/window.h"
 
@@ -140,8 +141,10 @@ weir_status_t weir_region_discard(weir_region_t *region, size_t offset, size_t s
     uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
     uint64_t start = align_up(offset, page);
     uint64_t end = (offset + size) & ~(page - 1);
-    if (start < end && fallocate(region->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-                                 (off_t)start, (off_t)(end - start)) != 0)
+    if (start < end && exposure_pins(region))
+        memset(region->data + start, 0, end - start);
+    else if (start < end && fallocate(region->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                                      (off_t)start, (off_t)(end - start)) != 0)
         return fail_errno("cannot give back %s of a region", size_text(end - start).s);
     return WEIR_OK;
 }
@@ -151,11 +154,12 @@ static void withdraw(weir_region_t *region)
     weir_endpoint_t *endpoint = region->endpoint;
     LOCKED(endpoint);
     if (region->has_windows && region->allocated)
-        atomic_store(region_freed_flag(region->data, region->size), 1);
+        atomic_store(region_live_flag(region->data, region->size), 0);
     LIST_EACH (node, &endpoint->connections) {
         outbox_reclaim(CONTAINER_OF(node, weir_connection_t, node), region);
         offer_revoke(CONTAINER_OF(node, weir_connection_t, node), region);
     }
+    exposure_retire(region);
     endpoint->regions.items[region->key % SLOTS] = NULL;
     endpoint->vacant_regions.items[endpoint->vacant_regions.count++] = region->key % SLOTS;
     explicit_bzero(&region->key, sizeof region->key);

@@ -17,18 +17,23 @@ struct weir_region {
     int fd;              /* -1 for the caller's memory */
     bool allocated;
     bool has_windows;
+    struct exposure *exposure; /* its registration with a fabric, or NULL */
 };
 
-/* Allocated memory is followed by a flag, which tells peers with a window that it has been freed.
- */
-static inline uint64_t region_extent(uint64_t size)
+/* Allocated memory is followed by a flag, which is 1 from its first window until it is freed. */
+static inline uint64_t region_flag_offset(uint64_t size)
 {
-    return align_up(size, 64) + sizeof(atomic_uint);
+    return align_up(size, 64);
 }
 
-static inline atomic_uint *region_freed_flag(unsigned char *data, uint64_t size)
+static inline uint64_t region_extent(uint64_t size)
 {
-    return (atomic_uint *)(void *)(data + align_up(size, 64));
+    return region_flag_offset(size) + sizeof(uint64_t);
+}
+
+static inline _Atomic uint64_t *region_live_flag(unsigned char *data, uint64_t size)
+{
+    return (_Atomic uint64_t *)(void *)(data + region_flag_offset(size));
 }
 
 /* NULL if there is none. */

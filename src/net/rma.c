@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "net/connection.h"
+#include "net/fabric/fabric.h"
 #include "net/request.h"
 #include "net/shared.h"
 #include "net/window.h"
@@ -22,6 +23,7 @@ void rma_drop(weir_connection_t *connection)
         for (list_t *node; (node = list_pop(lists[i]));) {
             transfer_t *transfer = CONTAINER_OF(node, transfer_t, node);
             outbox_reclaim(connection, transfer);
+            remote_forget(connection, transfer);
             transfer_free(transfer);
         }
     }
@@ -80,7 +82,8 @@ static bool is_worth_pulling(const rma_t *rma, const transfer_t *transfer)
 static bool start(weir_connection_t *connection, transfer_t *transfer)
 {
     rma_t *rma = &connection->rma;
-    if (transfer->fence && (rma->started_count > 0 || !list_empty(&rma->direct)))
+    if (transfer->fence &&
+        (rma->started_count > 0 || !list_empty(&rma->direct) || remote_is_busy(connection)))
         return false;
     transfer->fence = false;
     way_t way = window_way(connection, transfer);
@@ -130,6 +133,7 @@ static void withdraw(weir_connection_t *connection, void *work)
 {
     transfer_t *transfer = work;
     if (transfer->number == 0) {
+        remote_forget(connection, transfer);
         transfer_free(transfer);
         rma_start_waiting(connection);
         return;
@@ -337,7 +341,13 @@ static void succeed(weir_connection_t *connection, const transfer_t *transfer, u
 void rma_complete(weir_connection_t *connection, transfer_t *transfer)
 {
     list_remove(&transfer->node);
-    succeed(connection, transfer, transfer->operands[0]);
+    if (transfer->status == WEIR_OK)
+        succeed(connection, transfer, transfer->operands[0]);
+    else
+        weir_request_finish(connection, transfer->request,
+                            fail(transfer->status, "%s: %s", connection->peer.name.s,
+                                 transfer->error ? transfer->error : "out of memory"),
+                            (weir_bytes_t){0});
     transfer_free(transfer);
     start_waiting(connection);
 }

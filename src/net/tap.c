@@ -48,6 +48,7 @@ static const char *const kinds[FRAME_TYPES] = {
     [FRAME_REVOKE] = "revoke",
     [FRAME_PULL] = "pull",
     [FRAME_KIND] = "kind",
+    [FRAME_FABRIC] = "fabric",
 };
 
 /* ---- Endpoints ---- */

@@ -72,7 +72,7 @@ weir_status_t target_pull(weir_connection_t *connection, frame_t *frame)
 
 weir_status_t target_window(weir_connection_t *connection, frame_t *frame)
 {
-    if (!connection->transport->shares_memory)
+    if (!connection->transport->shares_memory && !connection->fabric)
         return fail_protocol("a request for a window, over a transport that has none");
     transfer_t *transfer;
     TRY(admit(connection, frame, 1, &transfer));

@@ -39,6 +39,8 @@ typedef struct transfer {
     bool has_waited;  /* for windows */
     bool needs_owner; /* a quicker way has failed */
     bool streaming;   /* it is too large for the cache */
+    bool confirming;  /* on a fabric: all has moved, and the regions must prove to be live */
+    unsigned posted;  /* operations that the fabric has not finished */
     weir_buffer_t message;
     uint64_t *before;
 
@@ -111,7 +113,7 @@ void rma_start_waiting(weir_connection_t *connection);
 /* Sends an operation to the peer, and awaits its answer. */
 void rma_ask(weir_connection_t *connection, transfer_t *transfer);
 
-/* The two ends of a direct transfer: it has succeeded, or its rest goes through the peer's loop. */
+/* The two ends of a direct transfer: it is over, or its rest goes through the peer's loop. */
 void rma_complete(weir_connection_t *connection, transfer_t *transfer);
 void rma_leave_to_owner(weir_connection_t *connection, transfer_t *transfer);
 

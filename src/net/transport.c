@@ -2,12 +2,14 @@
 #include <strings.h>
 
 #include "net/endpoint.h"
+#include "net/fabric/fabric.h"
 #include "net/transport/socket.h"
 
 const weir_transport_t *transport_at(size_t index)
 {
-    static const weir_transport_t *const built_in[] = {&shm_transport, &tcp_transport};
-    return index < COUNT_OF(built_in) ? built_in[index] : NULL;
+    static const weir_transport_t *const all[] = {&shm_transport, &tcp_transport, &ucx_transport,
+                                                  &ofi_transport};
+    return index < COUNT_OF(all) ? all[index] : NULL;
 }
 
 weir_status_t transport_find(const char *name, const weir_transport_t **transport)
@@ -15,7 +17,7 @@ weir_status_t transport_find(const char *name, const weir_transport_t **transpor
     for (size_t i = 0; (*transport = transport_at(i)); i++)
         if (strcasecmp((*transport)->name, name) == 0)
             return status_context((*transport)->check(), "transport '%s' is not available", name);
-    return fail(WEIR_UNSUPPORTED, "transport '%s' is not available; this build has shm and tcp",
+    return fail(WEIR_UNSUPPORTED, "transport '%s' is not available; choose shm, tcp, ucx or ofi",
                 name);
 }
 

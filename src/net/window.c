@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "net/connection.h"
+#include "net/fabric/fabric.h"
 #include "net/region.h"
 #include "net/shared.h"
 
@@ -33,6 +34,8 @@ static void forget(weir_connection_t *connection, window_t **place)
         munmap(window->mapping, region_extent(window->size));
         connection->endpoint->mapped_windows--;
     }
+    if (window)
+        remote_release(window->remote);
     free(window);
     *place = NULL;
 }
@@ -60,14 +63,15 @@ window_t *window_find(const weir_connection_t *connection, weir_region_key_t key
 
 /* ---- Choosing ---- */
 
-/* NULL if the key's place is taken by a question that is still open. */
+/* NULL if the key's place is taken by a question that is still open, or may be in use. */
 static window_t *make_window(weir_connection_t *connection, weir_region_key_t key)
 {
     windows_t *windows = windows_of(connection);
     if (!windows || (!windows->held && !(windows->held = calloc(WINDOWS, sizeof(window_t *)))))
         return NULL;
     window_t **place = &windows->held[key % WINDOWS];
-    if (*place && (*place)->kind == WINDOW_ASKED)
+    if (*place && ((*place)->kind == WINDOW_ASKED ||
+                   ((*place)->remote && !list_empty(&connection->rma.direct))))
         return NULL;
     forget(connection, place);
     if ((*place = malloc(sizeof **place)))
@@ -95,13 +99,15 @@ static bool allows(const window_t *window, const transfer_t *transfer,
         return false;
     if (window->kind == WINDOW_PROCESS)
         return transfer->count <= FEW_PIECES || transfer_is_coarse(transfer);
+    if (window->kind == WINDOW_FABRIC && transfer->count > FEW_PIECES)
+        return transfer_is_coarse(transfer);
     return !transfer_is_atomic(transfer) || piece->offset % sizeof(uint64_t) == 0;
 }
 
 way_t window_way(weir_connection_t *connection, const transfer_t *transfer)
 {
-    if (!connection->transport->shares_memory || transfer->type == FRAME_MAP || !transfer->count ||
-        transfer->needs_owner || connection->tap)
+    if ((!connection->transport->shares_memory && !connection->fabric) ||
+        transfer->type == FRAME_MAP || !transfer->count || transfer->needs_owner || connection->tap)
         return WAY_OWNER;
     /* Only the first look asks, or two keys with one place would evict each other for ever. */
     bool may_ask = !transfer->has_waited;
@@ -161,12 +167,17 @@ weir_status_t window_answered(weir_connection_t *connection, weir_region_key_t k
     if (answer->failed)
         return fail_protocol("a window that is cut short");
 
-    if (kind == WINDOW_PROCESS) {
+    bool usable = false;
+    if (connection->fabric) {
+        usable = kind == WINDOW_FABRIC && (window->remote = remote_open(connection, key, answer));
+    } else if (kind == WINDOW_PROCESS) {
         direct_probe(connection, process, window->seal);
         window->rights &= WEIR_REMOTE_READ;
+        usable = windows->process != 0;
+    } else if (kind == WINDOW_MAPPED) {
+        usable = map(connection, window);
     }
-    if (kind == WINDOW_MAPPED ? map(connection, window)
-                              : kind == WINDOW_PROCESS && windows->process)
+    if (usable)
         window->kind = kind;
     else
         window->rights = 0;

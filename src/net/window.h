@@ -16,6 +16,7 @@ typedef enum window_kind {
     WINDOW_NONE = 0,    /* only the owner's loop reaches the region */
     WINDOW_MAPPED = 1,  /* memory that a local peer allocated */
     WINDOW_PROCESS = 2, /* a local peer's own memory, which the kernel lets this process read */
+    WINDOW_FABRIC = 3,  /* memory that the peer allocated, and has registered with the library */
     WINDOW_SEEN = 254,  /* used once, for too little to be worth asking about */
     WINDOW_ASKED = 255
 } window_kind_t;
@@ -28,6 +29,7 @@ typedef struct window {
     unsigned char *mapping;
     uint64_t address; /* in the owner's process */
     seal_t seal;
+    struct remote *remote; /* on a fabric */
 } window_t;
 
 /* A connection has this from its first RMA on. */

@@ -41,6 +41,8 @@ typedef enum frame_type {
     FRAME_REVOKE = 24,
     FRAME_PULL = 25,
     FRAME_KIND = 26,
+    FRAME_FABRIC = 27,
+    FRAME_RELEASE = 28,
     FRAME_TYPES
 } frame_type_t;
 

@@ -221,8 +221,12 @@ int main(void)
 {
     static const medium_t spilling = {"spill", "stream:live?budget=4MiB&full=spill", "stream:live",
                                       true};
-    const medium_t *const media[] = {&plain_file, &packed_file, &shm_stream,
-                                     &tcp_stream, &spilling,    &netcdf_file};
+    static const medium_t ucx = {"ucx", "stream:live?transport=ucx", "stream:live?transport=ucx",
+                                 true};
+    /* A reader that names no transport takes the writer's. */
+    static const medium_t ofi = {"ofi", "stream:live?transport=ofi", "stream:live", true};
+    const medium_t *const media[] = {&plain_file, &packed_file, &shm_stream, &tcp_stream,
+                                     &ucx,        &ofi,         &spilling,   &netcdf_file};
     struct CMUnitTest tests[COUNT_OF(media)];
     for (size_t i = 0; i < COUNT_OF(media); i++)
         tests[i] = (struct CMUnitTest){media[i]->name, any_decomposition_matches_the_model,

@@ -13,8 +13,11 @@ static void keep_to_loopback(void)
 {
     setenv("UCX_TLS", "tcp", 1);
     setenv("UCX_NET_DEVICES", "lo", 1);
-    setenv("FI_PROVIDER", "tcp", 1);
+    setenv("FI_PROVIDER", "tcp", 0);
     setenv("FI_TCP_IFACE", "lo", 1);
+    setenv("FI_OFI_RXM_MSG_RX_SIZE", "128", 0); /* or each endpoint starts by clearing 70 MB */
+    setenv("FI_OFI_RXM_CM_PROGRESS_INTERVAL", "0",
+           0); /* and each connection by spinning for 10 ms */
 }
 
 static int run_group(const struct CMUnitTest *tests, size_t count)

@@ -108,6 +108,9 @@ def test_libweir_exports_its_public_functions_and_nothing_else(library, table):
 def test_no_library_exits_handles_signals_or_prints(library):
     imported = symbols(library, "-D", "--undefined-only")
     assert "free" in imported
+    if library.name == "weir-transport-ofi.so":
+        # It only puts back what libfabric replaces, which tests/net/test_fabrics.c checks.
+        imported.remove("sigaction")
     assert imported.isdisjoint(UNWELCOME), imported.intersection(UNWELCOME)
 
 

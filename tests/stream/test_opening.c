@@ -84,8 +84,8 @@ static void two_programs_stream_to_each_other_readers_first(void)
 static void a_missing_transport_is_an_error(void)
 {
     program_t *program = start_program(setting.writers);
-    REQUIRE_ERROR(RUN(program, "open-writer stream:live?transport=ucx"), WEIR_UNSUPPORTED, "ucx");
-    REQUIRE_ERROR(RUN(program, "open-reader stream:live?transport=ofi"), WEIR_UNSUPPORTED, "ofi");
+    REQUIRE_ERROR(RUN(program, "open-writer stream:live?transport=mx"), WEIR_UNSUPPORTED, "'mx'");
+    REQUIRE_ERROR(RUN(program, "open-reader stream:live?transport=mx"), WEIR_UNSUPPORTED, "'mx'");
     REQUIRE_EQUAL(entries_in("."), 0);
 }
 

@@ -57,8 +57,8 @@ static bool matches(const char *patterns, const char *label)
 static bool is_chosen(const schedule_t *schedule, const tap_frame_t *frame, const char *label)
 {
     /* By default, only what the program caused: the rest depends on timing, which no seed fixes. */
-    static const char upkeep[] =
-        "hello|proof|kind|connect|accept|reject|heartbeat|close|ring-*|doorbell|window|revoke";
+    static const char upkeep[] = "hello|proof|fabric|kind|connect|accept|reject|heartbeat|close|"
+                                 "ring-*|doorbell|window|revoke";
     if (schedule->direction == (frame->outgoing ? DIRECTION_IN : DIRECTION_OUT))
         return false;
     return schedule->match ? matches(schedule->match, label) : !matches(upkeep, label);

@@ -1,0 +1,7 @@
+pkg_check_modules(ucx QUIET IMPORTED_TARGET ucx>=1.13)
+weir_feature("UCX transport" "${ucx_FOUND}" libucx-dev)
+if(ucx_FOUND)
+  weir_plugin(transport-ucx ucx.c)
+  target_link_libraries(weir-transport-ucx PRIVATE PkgConfig::ucx)
+  set_target_properties(weir-transport-ucx PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
