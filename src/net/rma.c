@@ -344,10 +344,10 @@ void rma_complete(weir_connection_t *connection, transfer_t *transfer)
     if (transfer->status == WEIR_OK)
         succeed(connection, transfer, transfer->operands[0]);
     else
-        weir_request_finish(connection, transfer->request,
-                            fail(transfer->status, "%s: %s", connection->peer.name.s,
-                                 transfer->error ? transfer->error : "out of memory"),
-                            (weir_bytes_t){0});
+        request_finish(connection, transfer->request,
+                       fail(transfer->status, "%s: %s", connection->peer.name.s,
+                            transfer->error ? transfer->error : "out of memory"),
+                       (weir_bytes_t){0});
     transfer_free(transfer);
     start_waiting(connection);
 }

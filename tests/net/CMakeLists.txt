@@ -2,3 +2,14 @@ weir_tests(net)
 add_dependencies(net_tap weir-transport-tap)
 add_dependencies(net_tls weir-transport-tap)
 add_dependencies(net_datagrams weir-transport-tap)
+foreach(plugin weir-transport-ucx weir-transport-ofi)
+  if(TARGET ${plugin})
+    add_dependencies(net_shared ${plugin})
+  endif()
+endforeach()
+
+# Over TCP, Weir leaves UCX's own RMA unused unless it is told otherwise.
+add_test(NAME net_rma_by_ucx COMMAND net_rma)
+set(environment WEIR_UCX_RMA=always WEIR_TEST_TRANSPORT=ucx
+                WEIR_PLUGIN_PATH=${PROJECT_BINARY_DIR}/lib/weir)
+set_tests_properties(net_rma_by_ucx PROPERTIES TIMEOUT 300 ENVIRONMENT "${environment}")
