@@ -346,8 +346,7 @@ void rma_complete(weir_connection_t *connection, transfer_t *transfer)
     else
         request_finish(connection, transfer->request,
                        fail(transfer->status, "%s: %s", connection->peer.name.s,
-                            transfer->error ? transfer->error : "out of memory"),
-                       (weir_bytes_t){0});
+                            transfer->error ? transfer->error : "out of memory"));
     transfer_free(transfer);
     start_waiting(connection);
 }
