@@ -68,11 +68,3 @@ weir_status_t rpc_of(weir_endpoint_t *endpoint, rpc_t **rpc)
         free(*rpc);
     return status;
 }
-
-weir_status_t rpc_check_name(const char *name, size_t *length)
-{
-    *length = strlen(name);
-    if (*length == 0 || *length > WEIR_RPC_NAME_MAX)
-        return fail(WEIR_INVALID, "a handler's name has 1 to %d bytes", WEIR_RPC_NAME_MAX);
-    return WEIR_OK;
-}

@@ -3,16 +3,27 @@
 
 #include "rpc/rpc.h"
 
+/* Returns its length, which stops past the longest. Each word is stored whole, since reading back
+ * one that was stored in pieces stalls the processor. */
+static size_t pack_name(const char *name, uint64_t *words)
+{
+    uint64_t word = 0;
+    size_t length = 0;
+    for (; name[length] && length <= WEIR_RPC_NAME_MAX; length++) {
+        word = (length % 8 ? word : 0) | (uint64_t)(uint8_t)name[length] << length % 8 * 8;
+        words[length / 8] = word;
+    }
+    return length;
+}
+
 static weir_status_t send_call(weir_connection_t *connection, rpc_kind_t kind, uint64_t id,
                                const char *name, double timeout, weir_bytes_t arguments)
 {
-    size_t length;
-    TRY(rpc_check_name(name, &length));
     uint64_t head[2 + (WEIR_RPC_NAME_MAX + 1) / 8];
+    size_t length = pack_name(name, &head[1]);
+    TRY(rpc_check_name(length));
     size_t words = 1 + align_up(length, 8) / 8;
     head[0] = rpc_header(kind, (unsigned)length, id);
-    head[words - 1] = 0;
-    memcpy(&head[1], name, length);
     if (kind == RPC_TIMED_CALL)
         memcpy(&head[words++], &timeout, sizeof timeout);
     weir_bytes_t parts[] = {{head, words * 8}, arguments};

@@ -25,18 +25,27 @@ static inline uint64_t rpc_header(rpc_kind_t kind, unsigned detail, uint64_t id)
     return kind | (uint64_t)(uint8_t)detail << 8 | id << 16;
 }
 
+static inline weir_status_t rpc_check_name(size_t length)
+{
+    if (length == 0 || length > WEIR_RPC_NAME_MAX)
+        return fail(WEIR_INVALID, "a handler's name has 1 to %d bytes", WEIR_RPC_NAME_MAX);
+    return WEIR_OK;
+}
+
+enum { RECENT_BITS = 6 };
+
 typedef struct handler {
     weir_handler_fn *run; /* NULL once withdrawn */
     void *context;
     weir_workers_t *workers; /* NULL: it runs in the loop */
     size_t length;
-    char name[];
+    char name[]; /* padded with zeros, as in a message */
 } handler_t;
 
 typedef struct rpc {
     names_t by_name;
     ARRAY_OF(handler_t *) handlers;
-    const handler_t *latest; /* to be called, and so the likeliest to be next */
+    const handler_t *recent[1 << RECENT_BITS]; /* a cache of `by_name` */
     ARRAY_OF(struct deferred *) deferred;
     void *cancellable; /* a search tree of the deferred, by connection and id */
     ARRAY_OF(weir_workers_t *) workers;
@@ -68,8 +77,6 @@ static inline void rpc_adopt(void *defaults, size_t size, const void *given)
 
 /* The endpoint's state, which its first use makes. */
 weir_status_t rpc_of(weir_endpoint_t *endpoint, rpc_t **rpc);
-
-weir_status_t rpc_check_name(const char *name, size_t *length);
 
 /* ---- server.c ---- */
 

@@ -6,7 +6,7 @@
 
 static weir_status_t add_handler(rpc_t *rpc, const char *name, size_t length, handler_t **added)
 {
-    handler_t *handler = calloc(1, sizeof *handler + length + 1);
+    handler_t *handler = calloc(1, sizeof *handler + align_up(length + 1, 8));
     if (!handler || !ARRAY_PUSH(rpc->handlers, handler)) {
         free(handler);
         return fail_memory();
@@ -20,9 +20,9 @@ static weir_status_t add_handler(rpc_t *rpc, const char *name, size_t length, ha
 static weir_status_t set_handler(weir_endpoint_t *endpoint, const char *name,
                                  const handler_t *settings)
 {
-    size_t length;
+    size_t length = strlen(name);
     rpc_t *rpc;
-    TRY(rpc_check_name(name, &length));
+    TRY(rpc_check_name(length));
     TRY(rpc_of(endpoint, &rpc));
     handler_t *handler = names_find(&rpc->by_name, name);
     if (!handler)
@@ -47,14 +47,33 @@ weir_status_t weir_rpc_register(weir_endpoint_t *endpoint, const char *name,
     return rpc_register(endpoint, name, &(handler_t){.run = handler, .context = context});
 }
 
+/* Of a padded name. */
+static uint64_t word_at(const void *name, size_t offset)
+{
+    uint64_t word;
+    memcpy(&word, (const char *)name + offset, sizeof word);
+    return word;
+}
+
+static bool is_named(const handler_t *handler, weir_bytes_t name)
+{
+    bool same = handler && handler->length == name.size;
+    for (size_t at = 0; same && at < name.size; at += 8)
+        same = word_at(handler->name, at) == word_at(name.data, at);
+    return same;
+}
+
 static weir_status_t find_handler(rpc_t *rpc, weir_bytes_t name, const handler_t **found)
 {
-    const handler_t *handler = rpc->latest;
-    if (!handler || handler->length != name.size ||
-        memcmp(handler->name, name.data, name.size) != 0) {
+    uint64_t hash = 0;
+    for (size_t at = 0; at < name.size; at += 8)
+        hash = (hash ^ word_at(name.data, at)) * 0x9e3779b97f4a7c15;
+    const handler_t **recent = &rpc->recent[hash >> (64 - RECENT_BITS)];
+    const handler_t *handler = *recent;
+    if (!is_named(handler, name)) {
         char text[WEIR_RPC_NAME_MAX + 1];
         *(char *)mempcpy(text, name.data, name.size) = '\0';
-        rpc->latest = handler = names_find(&rpc->by_name, text);
+        *recent = handler = names_find(&rpc->by_name, text);
     }
     if (!handler || !handler->run)
         return fail(WEIR_UNSUPPORTED, "%s has no handler named '%.*s'", process_text().s,

@@ -242,6 +242,33 @@ static void calls_made_under_the_lock_leave_when_it_polls(void **state)
     finish(&client);
 }
 
+static weir_status_t give_context(weir_call_t *call, weir_bytes_t arguments, void *context)
+{
+    (void)arguments;
+    return weir_reply(call, context, strlen(context) + 1);
+}
+
+static void names_of_every_length_reach_their_own_handlers(void **state)
+{
+    (void)state;
+    static char names[WEIR_RPC_NAME_MAX + 1][WEIR_RPC_NAME_MAX + 2];
+    client_t client = {.endpoint = open_endpoint(NULL)};
+    REQUIRE_OK(weir_connect_wait(client.endpoint, weir_endpoint_address(client.endpoint), NULL,
+                                 PATIENCE, &client.connection));
+    for (size_t i = 0; i <= WEIR_RPC_NAME_MAX; i++) {
+        memset(names[i], 0xe9, i + 1);
+        REQUIRE_STATUS(weir_rpc_register(client.endpoint, names[i], give_context, names[i]),
+                       i < WEIR_RPC_NAME_MAX ? WEIR_OK : WEIR_INVALID);
+    }
+    for (size_t i = 0; i < 2 * (size_t)WEIR_RPC_NAME_MAX; i++) {
+        REQUIRE_OK(ask(&client, names[i / 2], NULL, 0));
+        REQUIRE_TEXT((const char *)client.reply.data, names[i / 2]);
+    }
+    REQUIRE_ERROR(ask(&client, names[WEIR_RPC_NAME_MAX], NULL, 0), WEIR_INVALID, "255 bytes");
+    weir_endpoint_close(client.endpoint, PATIENCE);
+    weir_buffer_free(&client.reply);
+}
+
 static void replies_beyond_the_backlog_limit_wait_their_turn(void **state)
 {
     (void)state;
@@ -407,6 +434,7 @@ int main(void)
         TEST(notifications_and_calls_keep_their_order),
         TEST(what_a_handler_sends_before_it_closes_arrives),
         TEST(calls_made_under_the_lock_leave_when_it_polls),
+        TEST(names_of_every_length_reach_their_own_handlers),
         TEST(replies_beyond_the_backlog_limit_wait_their_turn),
         TEST(deferred_calls_are_answered_in_any_order),
         TEST(withdrawn_calls_ignore_their_late_replies),
