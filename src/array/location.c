@@ -17,8 +17,7 @@ const weir_option_t location_options[] = {
     {0},
 };
 
-/* The length of the first pattern in "T|wind_*". */
-static size_t pattern_length(const char *patterns)
+size_t pattern_length(const char *patterns)
 {
     size_t length = 0;
     while (patterns[length] && patterns[length] != '|')
@@ -26,7 +25,7 @@ static size_t pattern_length(const char *patterns)
     return length;
 }
 
-static bool pattern_matches(const char *text, size_t length, const char *variable)
+bool pattern_matches(const char *text, size_t length, const char *variable)
 {
     char copy[WEIR_MAX_NAME + 1];
     if (length >= sizeof copy)

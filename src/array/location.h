@@ -29,6 +29,10 @@ weir_status_t locations_lookup(const char *name, const char *config_path, unsign
 weir_status_t locations_parse(const char *text, unsigned side, locations_t *locations);
 void locations_free(locations_t *locations);
 
+/* The length of the first pattern in "T|wind_*". */
+size_t pattern_length(const char *patterns);
+bool pattern_matches(const char *text, size_t length, const char *variable);
+
 /* Whether the `vars` option lets this variable through. */
 bool location_wants(const location_t *location, const char *variable);
 

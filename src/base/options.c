@@ -45,6 +45,14 @@ static const char *read_amount(const char *text, long double *amount)
     return decimal && end > text ? end + strspn(end, BLANKS) : NULL;
 }
 
+bool option_read_real(const char *text, double *value)
+{
+    long double amount;
+    const char *unit = read_amount(text, &amount);
+    *value = unit ? (double)amount : 0;
+    return unit && !*unit;
+}
+
 static bool read_text(const weir_option_t *option, const char *text, value_t *value)
 {
     (void)option;

@@ -27,6 +27,9 @@ const weir_option_t *option_find(const weir_option_t *options, const char *key, 
 weir_status_t options_refuse(const char *key, unsigned side, const option_set_t *sets,
                              size_t set_count);
 
+/* Reads a decimal number with no sign and no unit, such as 1e-3. */
+bool option_read_real(const char *text, double *value);
+
 /* Fails as weir_option_parse() would, and stores nothing. */
 weir_status_t option_check(const weir_option_t *option, const char *text);
 

@@ -143,7 +143,6 @@ static void wrong_settings_are_refused_and_change_nothing(void **state)
         {"run.weir?rewind=1&mode=create", WEIR_INVALID, "give only one"},
         {"run.weir?mode=update", WEIR_INVALID, "append"},
         {"run.weir?sync=always", WEIR_INVALID, "commit"},
-        {"run.weir?codec=zfp:1e-3", WEIR_UNSUPPORTED, "zfp is not available"},
         {"new.weir?codec=gzip", WEIR_INVALID, "zlib"},
         {"new.weir?rewind=1", WEIR_NOT_FOUND, "nothing to rewind"},
         {"no/such/folder.weir", WEIR_NOT_FOUND, "no/such/folder.weir"},

@@ -186,6 +186,7 @@ weir_status_t archive_block(archive_t *archive, step_map_t *map, size_t rank, si
         return fail(WEIR_CORRUPT, "block %zu of rank %zu is described but not stored", index, rank);
     block->share = &map->shares[rank].share;
     block->row = &map->shares[rank].rows[index];
+    block->grid = grid_of(&block->row->form, block->row->bytes);
     return use_part(archive, share_part(map, block->share), &block->file);
 }
 

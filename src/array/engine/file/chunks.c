@@ -8,12 +8,13 @@
 #define AROUND_SMALL_BLOCKS (64 * KIB)
 #define AROUND_CHECKSUMS (4 * KIB)
 
-enum { BATCH_CHUNKS = READ_BATCH / CHECKSUM_SPAN };
+enum { BATCH_CHUNKS = 256 };
 
 /* The checksums of some consecutive chunks, and their bounds among the block's stored bytes. */
 typedef struct batch {
     uint64_t first;
     uint64_t count;
+    tile_t tile; /* the first */
     uint64_t checksums[BATCH_CHUNKS];
     uint64_t bounds[BATCH_CHUNKS + 1];
 } batch_t;
@@ -57,11 +58,6 @@ static weir_status_t read_stored(loader_t *loader, const stored_block_t *block, 
     return WEIR_OK;
 }
 
-static uint64_t chunk_size(const block_row_t *row, uint64_t chunk)
-{
-    return MIN(row->bytes - chunk * CHECKSUM_SPAN, CHECKSUM_SPAN);
-}
-
 static weir_status_t damaged(const stored_block_t *block, uint64_t offset)
 {
     return fail(WEIR_CORRUPT,
@@ -73,58 +69,63 @@ static weir_status_t read_chunk_rows(loader_t *loader, const stored_block_t *blo
 {
     const block_row_t *row = block->row;
     /* A packed chunk starts where the row before says that its own ends. */
-    uint64_t lead = row->codec && batch->first ? sizeof(uint64_t) : 0;
+    uint64_t lead = row->form.codec && batch->first ? sizeof(uint64_t) : 0;
     uint64_t size = lead + batch->count * chunk_row_size(row);
     const unsigned char *bytes;
     TRY(peek(loader, block, row->stored + batch->first * chunk_row_size(row) - lead, size, &bytes));
     weir_cursor_t in = weir_cursor(bytes, size);
-    batch->bounds[0] = lead ? weir_cursor_u64(&in) : batch->first * CHECKSUM_SPAN;
-    for (uint64_t i = 0; i < batch->count; i++) {
+    tile_t tile = batch->tile;
+    batch->bounds[0] = lead ? weir_cursor_u64(&in) : tile.offset;
+    for (uint64_t i = 0; i < batch->count; i++, grid_advance(&block->grid, &tile)) {
         uint64_t start = batch->bounds[i];
-        uint64_t whole = chunk_size(row, batch->first + i);
         batch->checksums[i] =
             weir_cursor_u64(&in) - chunk_salt(block->share, row, batch->first + i);
-        uint64_t end = batch->bounds[i + 1] = row->codec ? weir_cursor_u64(&in) : start + whole;
-        if (end <= start || end > row->stored || end - start > whole)
+        uint64_t end = row->form.codec ? weir_cursor_u64(&in) : start + tile.bytes;
+        if (end <= start || end > row->stored || end - start > tile.bytes)
             return damaged(block, MIN(start, row->stored));
+        batch->bounds[i + 1] = end;
     }
     return WEIR_OK;
 }
 
+/* Leaves batch->tile at the next batch's first. */
 static weir_status_t load_batch(loader_t *loader, const stored_block_t *block, batch_t *batch,
                                 char *out)
 {
-    const codec_t *codec;
-    TRY(codec_by_id(block->row->codec, &codec));
+    const form_t *form = &block->row->form;
     TRY(read_chunk_rows(loader, block, batch));
     uint64_t total = batch->bounds[batch->count] - batch->bounds[0];
-    weir_buffer_clear(&loader->packed);
-    char *stored = codec ? weir_buffer_extend(&loader->packed, total) : out;
+    char *stored = form->codec || !out ? buffer_room(&loader->packed, total) : out;
     if (!stored)
         return fail_memory();
     TRY(read_stored(loader, block, batch->bounds[0], total, stored));
-    for (uint64_t i = 0; i < batch->count; i++, out += CHECKSUM_SPAN) {
+    tile_t *tile = &batch->tile;
+    for (uint64_t i = 0, base = tile->offset; i < batch->count; i++) {
         weir_bytes_t chunk = {stored + (batch->bounds[i] - batch->bounds[0]),
                               batch->bounds[i + 1] - batch->bounds[i]};
-        uint64_t whole = chunk_size(block->row, batch->first + i);
         if (kernel_checksum(chunk.data, chunk.size) != batch->checksums[i])
             return damaged(block, batch->bounds[i]);
-        if (codec && chunk.size < whole)
-            TRY(codec->unpack(&loader->codec_state, chunk, out, whole));
-        else if (codec)
-            memcpy(out, chunk.data, whole);
+        if (form->codec && out)
+            TRY(codec_unpack(&loader->codec_state, chunk,
+                             &(chunk_t){form, tile, out + (tile->offset - base)}));
+        grid_advance(&block->grid, tile);
     }
     return WEIR_OK;
 }
 
-weir_status_t chunks_load(loader_t *loader, const stored_block_t *block, uint64_t start,
-                          uint64_t end, void *out)
+weir_status_t chunks_load(loader_t *loader, const stored_block_t *block, uint64_t first,
+                          uint64_t count, void *out)
 {
+    uint64_t most = MIN(BATCH_CHUNKS, READ_BATCH / block->grid.tile_bytes);
     weir_status_t status = WEIR_OK;
-    for (uint64_t at = start; at < end && status == WEIR_OK; at += READ_BATCH) {
-        batch_t batch = {.first = at / CHECKSUM_SPAN,
-                         .count = chunk_count(MIN(end - at, READ_BATCH))};
-        status = load_batch(loader, block, &batch, (char *)out + (at - start));
+    batch_t batch;
+    batch.tile = grid_tile(&block->grid, first);
+    for (uint64_t done = 0, base = batch.tile.offset; done < count && status == WEIR_OK;
+         done += most) {
+        batch.first = first + done;
+        batch.count = MIN(count - done, most);
+        status = load_batch(loader, block, &batch,
+                            out ? (char *)out + (batch.tile.offset - base) : NULL);
     }
     if (status != WEIR_OK) /* the bytes may be right when they are next read */
         weir_buffer_clear(&loader->nearby.bytes);
@@ -135,5 +136,6 @@ void loader_free(loader_t *loader)
 {
     weir_buffer_free(&loader->nearby.bytes);
     weir_buffer_free(&loader->packed);
+    weir_buffer_free(&loader->tiles);
     codec_state_free(&loader->codec_state);
 }

@@ -12,6 +12,7 @@ typedef struct stored_block {
     const handle_t *file;
     const share_t *share;
     const block_row_t *row;
+    grid_t grid;
 } stored_block_t;
 
 /* Bytes kept from an earlier read. Salts are unique, so these never pass for any others. */
@@ -31,13 +32,14 @@ static inline bool window_holds(const window_t *window, uint64_t salt, uint64_t 
 typedef struct loader {
     window_t nearby; /* of a share, unverified: small blocks, and the checksums of large ones */
     weir_buffer_t packed;
+    weir_buffer_t tiles; /* for the caller of chunks_load() */
     codec_state_t codec_state;
 } loader_t;
 
-/* Fills `out` with the block's bytes from `start`, where a chunk starts, to `end`, where one ends.
- */
-weir_status_t chunks_load(loader_t *loader, const stored_block_t *block, uint64_t start,
-                          uint64_t end, void *out);
+/* Fills `out` with the elements of `count` chunks from `first`, end to end. If `out` is NULL they
+ * are only verified. */
+weir_status_t chunks_load(loader_t *loader, const stored_block_t *block, uint64_t first,
+                          uint64_t count, void *out);
 
 void loader_free(loader_t *loader);
 

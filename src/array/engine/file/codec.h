@@ -2,27 +2,49 @@
 #ifndef WEIR_FILE_CODEC_H
 #define WEIR_FILE_CODEC_H
 
-#include "base/support.h"
+#include "array/engine/file/form.h"
 
 /* What the libraries keep between chunks, for one thread. All zeros to begin with. */
 typedef struct codec_state {
     struct ZSTD_CCtx_s *zstd_packer;
     struct ZSTD_DCtx_s *zstd_unpacker;
+    const struct zfp_plugin *zfp;
+    weir_buffer_t elements, stream;
 } codec_state_t;
 
-typedef struct codec {
-    uint8_t id; /* as stored; 0 stands for no codec */
-    const char *name;
-    /* Returns the packed size, or 0 if the chunk cannot be packed into `capacity` bytes. */
-    size_t (*pack)(codec_state_t *state, weir_bytes_t chunk, void *out, size_t capacity);
-    /* Fails unless the chunk unpacks to exactly `size` bytes. */
-    weir_status_t (*unpack)(codec_state_t *state, weir_bytes_t packed, void *out, size_t size);
-} codec_t;
+/* What only the writer needs to know. */
+typedef struct effort {
+    int level;
+    double tolerance;
+} effort_t;
 
-/* Each sets *codec to NULL for "none", or 0. */
-weir_status_t codec_by_name(const char *name, const codec_t **codec);
-weir_status_t codec_by_id(uint8_t id, const codec_t **codec);
+typedef struct chunk {
+    const form_t *form;
+    const tile_t *tile;
+    void *elements; /* tile->bytes of them, aligned for their type */
+} chunk_t;
+
+/* Stores the chunk in `out`, which has room for its elements, and returns its size there. One that
+ * does not shrink is stored as it is. A lossy codec keeps `fills` exact, and leaves the elements as
+ * a reader will get them. */
+size_t codec_pack(codec_state_t *state, const chunk_t *chunk, const effort_t *effort,
+                  const fills_t *fills, void *out);
+
+/* Fails unless `packed` gives exactly the chunk's elements, which here need no alignment. */
+weir_status_t codec_unpack(codec_state_t *state, weir_bytes_t packed, const chunk_t *chunk);
 
 void codec_state_free(codec_state_t *state);
+
+static inline weir_status_t codec_verdict(bool whole)
+{
+    return whole ? WEIR_OK : fail(WEIR_CORRUPT, "a compressed chunk does not decode");
+}
+
+/* Room for `size` bytes in one of the state's buffers, or NULL. */
+static inline void *buffer_room(weir_buffer_t *buffer, size_t size)
+{
+    weir_buffer_clear(buffer);
+    return weir_buffer_extend(buffer, size);
+}
 
 #endif

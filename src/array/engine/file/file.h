@@ -12,6 +12,8 @@ typedef struct file_settings {
     uint64_t rewind;
     int sync;
     const char *codec;
+    const char *tile;
+    uint64_t threads;
     bool statistics;
     double timeout;
 } file_settings_t;

@@ -1,34 +1,30 @@
 #include "array/engine/file/input.h"
 
-#include <stdatomic.h>
 #include <string.h>
 
-#include "array/engine/file/partner.h"
-
-/* Two threads share a long run by taking a slice at a time. */
-#define SLICE (2 * MIB)
+/* Threads share a long run by taking a slice at a time. */
+#define PLAIN_SLICE (2 * MIB)
 
 typedef struct long_run {
+    input_t *input;
     const stored_block_t *block;
-    uint64_t start, end;
+    uint64_t start, end, slice;
     char *out;
-    atomic_uint_fast64_t next;
-    loader_t *second_loader;
-    failure_t second_failure;
 } long_run_t;
 
-static weir_status_t load_slices(long_run_t *run, loader_t *loader)
+/* `start` is where a chunk starts, and `end` where one ends. */
+static weir_status_t load_bytes(loader_t *loader, const stored_block_t *block, uint64_t start,
+                                uint64_t end, void *out)
 {
-    for (uint64_t at; (at = atomic_fetch_add(&run->next, SLICE)) < run->end;)
-        TRY(chunks_load(loader, run->block, at, MIN(at + SLICE, run->end),
-                        run->out + (at - run->start)));
-    return WEIR_OK;
+    return chunks_load(loader, block, start / CHECKSUM_SPAN, chunk_count(end - start), out);
 }
 
-static void help_load(void *argument)
+static weir_status_t load_slice(void *context, size_t worker, uint64_t slice)
 {
-    long_run_t *run = argument;
-    failure_keep(&run->second_failure, load_slices(run, run->second_loader));
+    const long_run_t *run = context;
+    uint64_t at = run->start + slice * run->slice;
+    return load_bytes(&run->input->loaders[worker], run->block, at, MIN(at + run->slice, run->end),
+                      run->out + (at - run->start));
 }
 
 /* Loads whole chunks straight into the caller's memory. A mapping is no quicker, and kills the
@@ -36,15 +32,10 @@ static void help_load(void *argument)
 static weir_status_t load_direct(input_t *input, const stored_block_t *block, uint64_t start,
                                  uint64_t end, void *out)
 {
-    if (end - start < WORTH_A_PARTNER)
-        return chunks_load(&input->loader, block, start, end, out);
-    long_run_t run = {block, start, end, out, start, &input->second_loader, {0}};
-    partner_t partner;
-    bool helped = partner_start(&partner, help_load, &run);
-    weir_status_t status = load_slices(&run, &input->loader);
-    if (helped)
-        partner_finish(&partner);
-    return status == WEIR_OK ? failure_raise(&run.second_failure) : status;
+    bool packed = block->row->form.codec;
+    long_run_t run = {input, block, start, end, packed ? READ_BATCH : PLAIN_SLICE, out};
+    return crew_share(crew_size(input->threads, packed, end - start),
+                      (end - start - 1) / run.slice + 1, load_slice, &run);
 }
 
 static uint64_t block_salt(const stored_block_t *block)
@@ -64,7 +55,7 @@ static weir_status_t load_window(input_t *input, const stored_block_t *block, ui
     if (!weir_buffer_extend(&window->bytes, end - window->start))
         return fail_memory();
     weir_status_t status =
-        chunks_load(&input->loader, block, window->start, end, window->bytes.data);
+        load_bytes(input->loaders, block, window->start, end, window->bytes.data);
     if (status != WEIR_OK)
         weir_buffer_clear(&window->bytes);
     return status;
@@ -121,14 +112,14 @@ weir_status_t input_copy(input_t *input, const stored_block_t *block, runs_t *ru
 
 weir_status_t input_verify(input_t *input, const stored_block_t *block)
 {
-    for (uint64_t at = 0; at < block->row->bytes; at += READ_BATCH)
-        TRY(load_window(input, block, at, block->row->bytes));
-    return WEIR_OK;
+    return block->row->bytes ? chunks_load(input->loaders, block, 0, block->grid.chunks, NULL)
+                             : WEIR_OK;
 }
 
 void input_free(input_t *input)
 {
-    loader_free(&input->loader);
-    loader_free(&input->second_loader);
+    for (size_t i = 0; i < MAX(input->threads, 1); i++)
+        loader_free(&input->loaders[i]);
+    weir_buffer_free(&input->held);
     weir_buffer_free(&input->verified.bytes);
 }

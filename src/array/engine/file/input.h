@@ -4,14 +4,23 @@
 
 #include "array/box.h"
 #include "array/engine/file/chunks.h"
+#include "array/engine/file/crew.h"
+
+typedef struct held_key {
+    uint64_t salt, first, last;
+} held_key_t;
 
 /* All zeros to begin with. */
 typedef struct input {
-    loader_t loader;
-    loader_t second_loader; /* for the thread that helps with a long run */
-    window_t verified;      /* of a block: whole chunks, of which only parts were wanted */
+    size_t threads; /* the most that a read may use; 0 stands for 1 */
+    loader_t loaders[MOST_THREADS];
+    /* Chunks of which only parts were wanted: of a block in C order, and of one in tiles. */
+    window_t verified;
+    weir_buffer_t held;
+    held_key_t held_key;
 } input_t;
 
+/* For a block that is not tiled. */
 weir_status_t input_copy(input_t *input, const stored_block_t *block, runs_t *runs, void *out);
 
 /* Reads the whole block, only to see that it is sound. */

@@ -12,13 +12,9 @@
 /* A block this large repays the call that allots its space. */
 #define SMALLEST_ALLOTTED (4 * MIB)
 
-/* A smaller block would gain less than a codec's own framing costs. */
-#define SMALLEST_PACKED 128
-
-weir_status_t output_open(output_t *output, int folder, part_t part, const codec_t *codec,
-                          bool durable)
+weir_status_t output_open(output_t *output, int folder, part_t part, packer_t *packer, bool durable)
 {
-    *output = (output_t){.folder = folder, .part = part, .codec = codec, .durable = durable};
+    *output = (output_t){.folder = folder, .part = part, .packer = packer, .durable = durable};
     return io_random(&output->share.salt, sizeof output->share.salt);
 }
 
@@ -108,61 +104,52 @@ static weir_status_t store_large(output_t *output, const char *data, size_t size
         handle_allot(&output->file, output->written, size);
     summing_t summing = {{.checksums = output->chunk_rows.items, .tally = tally}, {data, size}};
     partner_t partner;
-    if (size < WORTH_A_PARTNER || !partner_start(&partner, sum_block, &summing))
+    if (!packer_may_share(output->packer, size) || !partner_start(&partner, sum_block, &summing))
         return sum_and_write(output, data, size, tally);
     weir_status_t status = write_through(output, data, size);
     partner_finish(&partner);
     return status;
 }
 
-/* A chunk that does not shrink is stored as it is, which its size then shows. */
-static weir_status_t store_packed(output_t *output, const char *data, block_row_t *row,
-                                  tally_t *tally)
+/* Takes what the packer has made. */
+static weir_status_t append(void *context, const void *data, size_t size)
 {
-    uint64_t *chunk_row = output->chunk_rows.items;
-    row->stored = 0;
-    for (size_t done = 0; done < row->bytes; done += CHECKSUM_SPAN) {
-        weir_bytes_t chunk = {data + done, MIN(row->bytes - done, CHECKSUM_SPAN)};
-        if (tally)
-            kernel_pass(&(pass_t){.tally = tally}, chunk.data, chunk.size);
-        void *out = weir_buffer_extend(&output->pending, chunk.size);
-        if (!out)
-            return fail_memory();
-        size_t size = output->codec->pack(&output->codec_state, chunk, out, chunk.size - 1);
-        if (size == 0) {
-            size = chunk.size;
-            memcpy(out, chunk.data, size);
-        }
-        output->pending.size -= chunk.size - size;
-        row->stored += size;
-        *chunk_row++ = kernel_checksum(out, size);
-        *chunk_row++ = row->stored;
-        TRY(drain_if_full(output));
+    output_t *output = context;
+    if (size < CHECKSUM_SPAN) {
+        weir_buffer_raw(&output->pending, data, size);
+        return drain_if_full(output);
     }
-    return WEIR_OK;
+    TRY(drain(output));
+    return write_through(output, data, size);
 }
 
-static weir_status_t store_chunks(output_t *output, const void *data, block_row_t *row,
+static weir_status_t store_packed(output_t *output, const void *data, block_row_t *row,
                                   tally_t *tally)
 {
+    if (!row->form.codec && row->bytes >= SMALLEST_ALLOTTED)
+        handle_allot(&output->file, position(output), row->bytes);
+    return packer_run(output->packer,
+                      &(packing_t){&output->share, row, data, tally, append, output});
+}
+
+static weir_status_t store_plain(output_t *output, const void *data, block_row_t *row,
+                                 tally_t *tally)
+{
     uint64_t chunks = chunk_count(row->bytes);
-    uint64_t words = chunk_row_size(row) / sizeof(uint64_t);
-    if (!ARRAY_RESERVE(output->chunk_rows, chunks * words))
+    if (!ARRAY_RESERVE(output->chunk_rows, chunks))
         return fail_memory();
-    if (row->codec)
-        TRY(store_packed(output, data, row, tally));
-    else if (row->bytes < CHECKSUM_SPAN)
+    if (row->bytes < CHECKSUM_SPAN)
         TRY(store_small(output, data, row->bytes, tally));
     else
         TRY(store_large(output, data, row->bytes, tally));
     for (uint64_t chunk = 0; chunk < chunks; chunk++)
-        output->chunk_rows.items[chunk * words] += chunk_salt(&output->share, row, chunk);
+        output->chunk_rows.items[chunk] += chunk_salt(&output->share, row, chunk);
     weir_buffer_raw(&output->pending, output->chunk_rows.items, chunks * chunk_row_size(row));
     return drain_if_full(output);
 }
 
-weir_status_t output_block(output_t *output, const weir_block_t *block, const void *data,
-                           tally_t *tally)
+weir_status_t output_block(output_t *output, const weir_variable_t *variable,
+                           const weir_block_t *block, const void *data, tally_t *tally)
 {
     TRY(need_file(output));
     /* Blocks come in any order, and an index that never comes stays an empty block. */
@@ -170,10 +157,11 @@ weir_status_t output_block(output_t *output, const weir_block_t *block, const vo
         if (!ARRAY_PUSH(output->rows, (block_row_t){0}))
             return fail_memory();
     block_row_t *row = &output->rows.items[block->index];
-    *row = (block_row_t){position(output) - output->kept, block->bytes, block->bytes, 0};
-    if (output->codec && block->bytes >= SMALLEST_PACKED)
-        row->codec = output->codec->id;
-    return block->bytes ? store_chunks(output, data, row, tally) : WEIR_OK;
+    *row = (block_row_t){position(output) - output->kept, block->bytes, block->bytes, {0}};
+    TRY(packer_plan(output->packer, variable, block, &row->form));
+    if (!form_is_plain(&row->form))
+        return store_packed(output, data, row, tally);
+    return block->bytes ? store_plain(output, data, row, tally) : WEIR_OK;
 }
 
 weir_status_t output_seal(output_t *output, weir_buffer_t *placement)
@@ -229,5 +217,4 @@ void output_close(output_t *output)
     weir_buffer_free(&output->pending);
     free(output->rows.items);
     free(output->chunk_rows.items);
-    codec_state_free(&output->codec_state);
 }

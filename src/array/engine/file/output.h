@@ -3,13 +3,12 @@
 #ifndef WEIR_FILE_OUTPUT_H
 #define WEIR_FILE_OUTPUT_H
 
-#include "array/engine/file/codec.h"
-#include "array/engine/file/step.h"
+#include "array/engine/file/packer.h"
 
 typedef struct output {
     int folder;
     part_t part;
-    const codec_t *codec;
+    packer_t *packer;
     bool durable;
 
     handle_t file;    /* made when there is first something to put in it */
@@ -20,15 +19,14 @@ typedef struct output {
     share_t share;
     ARRAY_OF(block_row_t) rows;
     ARRAY_OF(uint64_t) chunk_rows;
-    codec_state_t codec_state;
 } output_t;
 
-weir_status_t output_open(output_t *output, int folder, part_t part, const codec_t *codec,
+weir_status_t output_open(output_t *output, int folder, part_t part, packer_t *packer,
                           bool durable);
 
 /* Adds a block to the current share. */
-weir_status_t output_block(output_t *output, const weir_block_t *block, const void *data,
-                           tally_t *tally);
+weir_status_t output_block(output_t *output, const weir_variable_t *variable,
+                           const weir_block_t *block, const void *data, tally_t *tally);
 
 /* Ends the share with its table, and appends share_encode() of it to `placement`. */
 weir_status_t output_seal(output_t *output, weir_buffer_t *placement);

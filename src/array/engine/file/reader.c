@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "array/engine/file/file.h"
+#include "array/engine/file/tiles.h"
 #include "array/engine/file/view.h"
 
 /* Seconds between looks for a new step. */
@@ -42,6 +43,8 @@ static char *absolute_path(const char *path)
 static weir_status_t reader_open(const weir_opening_t *opening, void **self)
 {
     const file_settings_t *settings = opening->settings;
+    size_t threads;
+    TRY(crew_limit(settings->threads, &threads));
     reader_t *reader = calloc(1, sizeof *reader);
     if (!reader || !(reader->path = absolute_path(opening->path))) {
         free(reader);
@@ -49,6 +52,7 @@ static weir_status_t reader_open(const weir_opening_t *opening, void **self)
     }
     reader->rank = opening->rank;
     reader->archive.folder = -1;
+    reader->archive.input.threads = threads;
     reader->view =
         (view_t){.archive = &reader->archive, .path = reader->path, .timeout = settings->timeout};
     *self = reader;
@@ -223,6 +227,8 @@ static weir_status_t read_piece(reader_t *reader, const weir_transfer_t *transfe
     TRY(archive_block(&reader->archive, map, (size_t)block->rank, block->index, &stored));
     if (stored.row->bytes != block->bytes)
         return fail(WEIR_CORRUPT, "a block is described with one size and stored with another");
+    if (stored.row->form.tiled)
+        return tiles_copy(&reader->archive.input, &stored, transfer, piece);
     runs_t runs;
     runs_of_piece(&runs, transfer, piece);
     return input_copy(&reader->archive.input, &stored, &runs, transfer->out);

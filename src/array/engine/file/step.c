@@ -89,8 +89,8 @@ void block_row_encode(const block_row_t *row, weir_buffer_t *out)
 {
     weir_buffer_varint(out, row->offset);
     weir_buffer_varint(out, row->bytes);
-    weir_buffer_u8(out, row->codec);
-    if (row->codec)
+    form_encode(&row->form, out);
+    if (row->form.codec)
         weir_buffer_varint(out, row->stored);
 }
 
@@ -99,9 +99,10 @@ block_row_t block_row_decode(weir_cursor_t *in, const share_t *share)
     block_row_t row;
     row.offset = cursor_extent(in);
     row.bytes = cursor_extent(in);
-    row.codec = weir_cursor_u8(in);
-    row.stored = row.codec ? cursor_extent(in) : row.bytes;
-    in->failed |=
-        row.offset + row.stored + chunk_count(row.bytes) * chunk_row_size(&row) > share->size;
+    row.form = form_decode(in, row.bytes);
+    row.stored = row.form.codec ? cursor_extent(in) : row.bytes;
+    uint64_t end = row.offset + row.stored;
+    in->failed |= end > share->size ||
+                  grid_of(&row.form, row.bytes).chunks > (share->size - end) / chunk_row_size(&row);
     return row;
 }

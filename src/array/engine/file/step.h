@@ -4,6 +4,7 @@
 
 #include <weir/engine.h>
 
+#include "array/engine/file/form.h"
 #include "array/engine/file/head.h"
 
 /* Bytes in a data file. */
@@ -54,7 +55,7 @@ typedef struct block_row {
     uint64_t offset; /* within the share */
     uint64_t bytes;
     uint64_t stored; /* what the chunks take */
-    uint8_t codec;
+    form_t form;
 } block_row_t;
 
 enum { SMALLEST_BLOCK_ROW = 3 };
@@ -72,7 +73,7 @@ static inline uint64_t chunk_count(uint64_t bytes)
 /* A checksum and, with a codec, where the chunk ends. */
 static inline uint64_t chunk_row_size(const block_row_t *row)
 {
-    return (row->codec ? 2 : 1) * sizeof(uint64_t);
+    return (row->form.codec ? 2 : 1) * sizeof(uint64_t);
 }
 
 /* Added to a chunk's checksum, so that bytes that were right in another place or time are not. */

@@ -10,6 +10,7 @@
 typedef struct writer {
     group_t group;
     int folder;
+    packer_t *packer;
     output_t output;
     weir_buffer_t placement;
     bool may_stand; /* the current step may be part of the file, whatever settle() is told */
@@ -21,7 +22,7 @@ typedef struct writer {
 } writer_t;
 
 static weir_status_t read_settings(const file_settings_t *given, ledger_settings_t *settings,
-                                   const codec_t **codec)
+                                   packer_t **packer)
 {
     static const weir_option_t choice = {
         .key = "mode", .kind = WEIR_OPTION_CHOICE, .choices = "create|append"};
@@ -33,7 +34,7 @@ static weir_status_t read_settings(const file_settings_t *given, ledger_settings
                     "mode=create discards the steps that rewind keeps; give only one");
     *settings = (ledger_settings_t){mode == MODE_APPEND, given->rewind, given->sync == SYNC_COMMIT,
                                     given->timeout};
-    return codec_by_name(given->codec, codec);
+    return packer_open(given, packer);
 }
 
 /* Ranks that each had a folder of their own would scatter a file that nobody could read. */
@@ -64,8 +65,7 @@ static weir_status_t start(writer_t *writer, const weir_opening_t *opening,
 {
     const file_settings_t *given = opening->settings;
     ledger_settings_t settings;
-    const codec_t *codec;
-    TRY(read_settings(given, &settings, &codec));
+    TRY(group_agree(&writer->group, read_settings(given, &settings, &writer->packer)));
     resumption->statistics = given->statistics;
     bool leads = opening->rank == 0;
     TRY(group_agree(&writer->group,
@@ -79,7 +79,7 @@ static weir_status_t start(writer_t *writer, const weir_opening_t *opening,
     if (!leads)
         TRY(join_folder(writer, opening->path, numbers.claim));
     part_t data = {PART_DATA, numbers.segment, (uint64_t)opening->rank};
-    return output_open(&writer->output, writer->folder, data, codec, settings.durable);
+    return output_open(&writer->output, writer->folder, data, writer->packer, settings.durable);
 }
 
 static void writer_free(writer_t *writer)
@@ -87,6 +87,7 @@ static void writer_free(writer_t *writer)
     failure_t earlier = {0}; /* the caller may be on its way out with an error */
     failure_keep(&earlier, WEIR_IO);
     output_close(&writer->output);
+    packer_close(writer->packer);
     ledger_close(&writer->ledger);
     if (writer->folder >= 0)
         close(writer->folder);
@@ -118,9 +119,8 @@ static weir_status_t writer_open(const weir_opening_t *opening, void **self,
 static weir_status_t writer_put(void *self, const weir_variable_t *variable,
                                 const weir_block_t *block, const void *data, weir_tally_t *tally)
 {
-    (void)variable;
     writer_t *writer = self;
-    return output_block(&writer->output, block, data, tally);
+    return output_block(&writer->output, variable, block, data, tally);
 }
 
 static weir_status_t writer_seal(void *self, weir_share_t *share)
