@@ -30,6 +30,12 @@ function(weir_plugin name)
   install(TARGETS weir-${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/weir)
 endfunction()
 
+# Adds a static library of code that several plugins link, under the same rule.
+function(weir_plugin_parts name)
+  add_library(${name} STATIC EXCLUDE_FROM_ALL ${ARGN})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+endfunction()
+
 add_subdirectory(src/base)
 
 add_subdirectory(src/net)

@@ -88,6 +88,9 @@ typedef struct weir_engine_writer {
     void (*settle)(void *self, bool published, uint64_t next_step);
     /* Marks the end of the data if `finished`, in which case the call is collective. Frees self. */
     weir_status_t (*close)(void *self, bool finished);
+    /* Optional and collective, in every commit, before settle(). Rank 0 comes here after publish(),
+     * or after skipping it, so the others are here while it publishes and can serve it. */
+    weir_status_t (*attend)(void *self);
 } weir_engine_writer_t;
 
 /* A box that lies within one block. For a local array, the start is within the block. */
@@ -139,6 +142,8 @@ typedef struct weir_engine {
     size_t settings_size;
     const weir_engine_writer_t *writer; /* either may be NULL */
     const weir_engine_reader_t *reader;
+    /* Optional, where formats share a signature: the engine that a file is for, or NULL. */
+    const char *(*identify)(const char *path);
 } weir_engine_t;
 
 /* Translates between records and descriptions, for an engine with a format of its own. */
@@ -176,6 +181,15 @@ typedef struct weir_host {
     /* To learn what a published record holds. *step lasts until the catalog's next use. */
     weir_status_t (*catalog_decode)(weir_catalog_t *catalog, const weir_record_t *record,
                                     const weir_step_t **step);
+    /* Cuts a box, which is not empty, of a global array of the decoded step into the pieces that
+     * show there. They last until the catalog's next use. What they leave out, nobody wrote. */
+    weir_status_t (*catalog_pieces)(weir_catalog_t *catalog, const weir_variable_t *variable,
+                                    const uint64_t *start, const uint64_t *count,
+                                    const weir_piece_t **pieces, size_t *piece_count);
+
+    /* One lock for all plugins, which may have a library in common that is not thread-safe. */
+    void (*lock)(void);
+    void (*unlock)(void);
 } weir_host_t;
 
 /* A plugin's entry point. `host` and the result last as long as the process. */

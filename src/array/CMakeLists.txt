@@ -9,4 +9,5 @@ set_source_files_properties(config.c TARGET_DIRECTORY weir_objects PROPERTIES
   COMPILE_DEFINITIONS WEIR_SITE_FILE="${CMAKE_INSTALL_FULL_SYSCONFDIR}/weir.ini")
 
 add_subdirectory(engine/file/zfp)
+add_subdirectory(engine/kit)
 add_subdirectory(engine/netcdf)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "array/plan.h"
 #include "array/record.h"
 #include "array/view.h"
 
@@ -10,6 +11,10 @@ struct weir_catalog {
     weir_buffer_t encoded_layout;
     weir_buffer_t statements;
     view_t view;
+    const weir_variable_t *located; /* what the locator is for */
+    locator_t locator;
+    block_list_t touching;
+    plan_t plan;
 };
 
 weir_status_t catalog_open(weir_catalog_t **catalog)
@@ -26,6 +31,9 @@ void catalog_close(weir_catalog_t *catalog)
     weir_buffer_free(&catalog->encoded_layout);
     weir_buffer_free(&catalog->statements);
     view_free(&catalog->view);
+    locator_free(&catalog->locator);
+    free((void *)catalog->touching.items);
+    plan_free(&catalog->plan);
     free(catalog);
 }
 
@@ -68,5 +76,23 @@ weir_status_t catalog_decode(weir_catalog_t *catalog, const weir_record_t *recor
     weir_record_t whole = *record;
     whole.changed = ALL_SECTIONS;
     *step = &catalog->view.step;
+    catalog->located = NULL;
     return view_update(&catalog->view, &whole);
+}
+
+weir_status_t catalog_pieces(weir_catalog_t *catalog, const weir_variable_t *variable,
+                             const uint64_t *start, const uint64_t *count,
+                             const weir_piece_t **pieces, size_t *piece_count)
+{
+    if (catalog->located != variable) {
+        locator_free(&catalog->locator);
+        catalog->locator = (locator_t){0};
+        catalog->located = variable;
+    }
+    frame_t box = {start, count};
+    TRY(locator_find(&catalog->locator, variable, box, &catalog->touching));
+    TRY(plan_make(&catalog->plan, variable->ndim, &catalog->touching, box));
+    *pieces = catalog->plan.pieces.items;
+    *piece_count = catalog->plan.pieces.count;
+    return WEIR_OK;
 }

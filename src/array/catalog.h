@@ -15,5 +15,8 @@ weir_status_t catalog_dimensions(weir_catalog_t *catalog, const char *variable, 
 weir_status_t catalog_encode(weir_catalog_t *catalog, weir_record_t *record);
 weir_status_t catalog_decode(weir_catalog_t *catalog, const weir_record_t *record,
                              const weir_step_t **step);
+weir_status_t catalog_pieces(weir_catalog_t *catalog, const weir_variable_t *variable,
+                             const uint64_t *start, const uint64_t *count,
+                             const weir_piece_t **pieces, size_t *piece_count);
 
 #endif

@@ -233,6 +233,9 @@ weir_status_t outlet_commit(outlet_t *outlet, weir_status_t status, weir_record_
     status = collect_reports(outlet, &report, &outcome.dropped);
     if (status == WEIR_OK && outlet->group->rank == 0 && !outcome.dropped)
         status = publish(outlet, record, &outcome.counters);
+    weir_status_t attended =
+        outlet->engine->attend ? outlet->engine->attend(outlet->self) : WEIR_OK;
+    status = status == WEIR_OK ? attended : status;
     status = group_agree(outlet->group, status);
     if (status == WEIR_OK)
         status = group_broadcast(outlet->group, &outcome, sizeof outcome);

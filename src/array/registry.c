@@ -1,5 +1,6 @@
 #include "array/registry.h"
 
+#include <pthread.h>
 #include <string.h>
 
 #include "array/box.h"
@@ -18,6 +19,18 @@ const registry_row_t registry_rows[] = {
     {0},
 };
 
+static pthread_mutex_t libraries = PTHREAD_MUTEX_INITIALIZER;
+
+static void lock_libraries(void)
+{
+    pthread_mutex_lock(&libraries);
+}
+
+static void unlock_libraries(void)
+{
+    pthread_mutex_unlock(&libraries);
+}
+
 static const weir_host_t host = {
     .size = sizeof(weir_host_t),
     .fail = weir_fail,
@@ -33,6 +46,9 @@ static const weir_host_t host = {
     .catalog_dimensions = catalog_dimensions,
     .catalog_encode = catalog_encode,
     .catalog_decode = catalog_decode,
+    .catalog_pieces = catalog_pieces,
+    .lock = lock_libraries,
+    .unlock = unlock_libraries,
 };
 
 static const registry_row_t *find_row(const char *name)

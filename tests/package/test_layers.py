@@ -26,7 +26,7 @@ def includes(path):
 def plugin_folders():
     lists = (SOURCE / "src").rglob("CMakeLists.txt")
     return [
-        path.parent for path in lists if re.search(r"^\s*weir_plugin\(", path.read_text(), re.M)
+        path.parent for path in lists if re.search(r"^\s*weir_plugin(_parts)?\(", path.read_text(), re.M)
     ]
 
 

@@ -1,5 +1,4 @@
-#include "describe.h"
-
+/* Tells a catalog what one step of a source holds. */
 #include <stdio.h>
 
 #include "types.h"
@@ -128,7 +127,7 @@ static weir_status_t add_variable(const source_t *source, const source_variable_
     return add_attributes(&(owner_t){source, catalog, variable, "", variable->group, variable->id});
 }
 
-weir_status_t describe_step(const source_t *source, uint64_t step, weir_catalog_t *catalog)
+weir_status_t source_describe(source_t *source, weir_catalog_t *catalog)
 {
     if (source->axis)
         TRY(host->catalog_dimensions(catalog, NULL, 1, (const char *[]){source->axis->name}));
@@ -138,16 +137,7 @@ weir_status_t describe_step(const source_t *source, uint64_t step, weir_catalog_
     }
     for (size_t i = 0; i < source->variables.count; i++)
         if (source->variables.items[i]->type)
-            TRY(add_variable(source, source->variables.items[i], step, catalog));
+            TRY(add_variable(source, source->variables.items[i], source->step, catalog));
+    source->quiet = true;
     return WEIR_OK;
-}
-
-bool describe_varies(const source_t *source)
-{
-    for (size_t i = 0; i < source->variables.count; i++) {
-        const source_variable_t *variable = source->variables.items[i];
-        if (variable->type == WEIR_STRING && variable->stepped && !variable->width)
-            return true;
-    }
-    return false;
 }

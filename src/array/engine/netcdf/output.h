@@ -1,21 +1,17 @@
-/* The file being written. It lies beside its path, under another name, until its first commit. */
+/* The NetCDF file being written, and its mark of being unclosed. */
 #ifndef WEIR_NETCDF_OUTPUT_H
 #define WEIR_NETCDF_OUTPUT_H
 
+#include "array/engine/kit/draft.h"
 #include "plugin.h"
 
 typedef struct output {
-    const char *label;
-    char *path, *draft; /* absolute; `draft` is NULL once the file is in place */
-    int fd, id;
-    bool sync;
+    draft_t draft;
+    int id;
 } output_t;
 
 /* Close the output even after a failure. Fails with WEIR_BUSY if the path has a writer. */
 weir_status_t output_open(output_t *output, const char *path, bool sync);
-
-/* Sets room aside for `bytes` more, since HDF5 does not recover from a full disk. */
-weir_status_t output_reserve(output_t *output, uint64_t bytes);
 
 /* Flushes what was written, then the new number of steps, and puts the file in place. */
 weir_status_t output_commit(output_t *output, uint64_t steps);

@@ -47,24 +47,15 @@ static void add_item(plan_t *plan, item_t item)
     if (!item.is_written)
         return;
     plan->lengthens_axis |= field->stepped;
-    bool is_string = field->type == WEIR_STRING && item.whole;
-    plan->stored_bytes += is_string ? strlen(item.whole) : field->stored_bytes;
-    if (!item.whole)
-        plan->room = MAX(plan->room, field->bytes * (host->type_size(field->type) == 1 ? 2 : 1));
+    bool is_string = field->type == WEIR_STRING && item.variable;
+    plan->stored_bytes += is_string ? item.variable->bytes : field->stored_bytes;
 }
 
 static weir_status_t add_variable(plan_t *plan, const weir_variable_t *variable, const char *axis)
 {
     field_t *field;
     TRY(schema_field(plan->schema, variable, axis, &field));
-    if (variable->constant && field->notes) {
-        add_item(plan, (item_t){field, variable, NULL, false});
-        return WEIR_OK;
-    }
-    for (size_t i = 0; i < variable->block_count; i++)
-        if (!blocks_find(plan->blocks, variable->blocks[i]))
-            return fail(WEIR_IO, "a block of '%s' did not reach rank 0", variable->name);
-    add_item(plan, (item_t){field, variable, blocks_whole(plan->blocks, variable), true});
+    add_item(plan, (item_t){field, variable, NULL, !(variable->constant && field->notes)});
     return WEIR_OK;
 }
 
@@ -80,9 +71,9 @@ static weir_status_t add_own(plan_t *plan, const char *name, weir_type_t type, c
 
 static bool holds_time(const plan_t *plan, const weir_variable_t *variable)
 {
-    const void *data =
-        variable && is_number_each_step(variable) ? blocks_whole(plan->blocks, variable) : NULL;
-    if (!data)
+    const void *data;
+    if (!variable || !is_number_each_step(variable) ||
+        funnel_scalar(plan->funnel, variable, &data) != WEIR_OK)
         return false;
     double value = (double)element_value(variable->type, data);
     return value == (variable->type == WEIR_F32 ? (float)plan->step->time : plan->step->time);
@@ -115,7 +106,7 @@ static weir_status_t lengthen_axis(plan_t *plan, const char *axis)
     for (size_t i = 0; i < plan->schema->fields.count; i++) {
         field_t *field = plan->schema->fields.items[i];
         if (field->stepped && field->bytes && strcmp(field->name, STEP_INDEX) != 0) {
-            add_item(plan, (item_t){field, NULL, field->type == WEIR_STRING ? "" : NULL, true});
+            add_item(plan, (item_t){field, NULL, NULL, true});
             return WEIR_OK;
         }
     }

@@ -2,13 +2,12 @@
 #ifndef WEIR_NETCDF_PLAN_H
 #define WEIR_NETCDF_PLAN_H
 
-#include "blocks.h"
 #include "schema.h"
 
 typedef struct item {
     field_t *field;
     const weir_variable_t *variable; /* NULL if the step does not have it */
-    const void *whole;               /* its values, if they need no assembling */
+    const void *own;                 /* the value of a field that is the engine's own */
     bool is_written;                 /* false if the file's own filling will do */
 } item_t;
 
@@ -16,7 +15,7 @@ typedef struct plan {
     /* The caller sets these, and zeros the rest. */
     schema_t *schema;
     const weir_step_t *step;
-    const blocks_t *blocks;
+    funnel_t *funnel;
     uint64_t record; /* the position on the step axis */
     uint64_t number; /* differs for every plan, and is above 0 */
     uint64_t notes;  /* the edition of the attributes, which is above 0 */
@@ -26,7 +25,6 @@ typedef struct plan {
     size_t count;
     bool lengthens_axis;
     uint64_t stored_bytes; /* the most that the values add to the file */
-    uint64_t room;         /* bytes that assembling any item takes */
 } plan_t;
 
 /* Adds what is new to the schema, from which the caller cuts it if the step fails. */

@@ -1,13 +1,6 @@
 #include "plugin.h"
 
 #include <dlfcn.h>
-#include <errno.h>
-#include <pthread.h>
-#include <stdio.h>
-#include <sys/file.h>
-
-const weir_host_t *host;
-static pthread_mutex_t library = PTHREAD_MUTEX_INITIALIZER;
 
 static const weir_option_t options[] = {
     {"mode", WEIR_OPTION_CHOICE, WEIR_FOR_WRITER, offsetof(settings_t, mode), "create", "create",
@@ -27,19 +20,13 @@ static const weir_engine_t engine = {
     .stores = true,
     .options = options,
     .settings_size = sizeof(settings_t),
-    .writer = &netcdf_writer,
-    .reader = &netcdf_reader,
+    .writer = &kit_writer,
+    .reader = &kit_reader,
 };
 
 const weir_engine_t *weir_engine_plugin(const weir_host_t *given)
 {
-    if (given->size < sizeof *given)
-        return NULL;
-    pthread_mutex_lock(&library);
-    if (!host)
-        host = given;
-    pthread_mutex_unlock(&library);
-    return &engine;
+    return kit_start(given, &engine);
 }
 
 /* HDF5 prints the errors that libnetcdf provokes on purpose, and libnetcdf turns that off only for
@@ -58,91 +45,30 @@ static void silence_hdf5(void)
 
 void library_enter(void)
 {
-    pthread_mutex_lock(&library);
+    host->lock();
     silence_hdf5();
 }
 
 weir_status_t library_leave(weir_status_t status)
 {
-    pthread_mutex_unlock(&library);
+    host->unlock();
     return status;
 }
 
 static weir_status_t status_for(int code)
 {
     switch (code) {
-    case ENOENT:
-        return WEIR_NOT_FOUND;
-    case ENOSPC:
-    case EDQUOT:
-    case EFBIG:
-        return WEIR_FULL;
-    case ENOMEM:
     case NC_ENOMEM:
         return WEIR_NO_MEMORY;
-    case EACCES:
-    case EPERM:
-    case EROFS:
-        return WEIR_DENIED;
     case NC_ENOFILTER:
     case NC_ENOTBUILT:
         return WEIR_UNSUPPORTED;
     default:
-        return WEIR_IO;
+        return status_of_errno(code);
     }
 }
 
 weir_status_t failure_of(int code, const char *action, const char *name)
 {
     return fail(status_for(code), "%s '%.300s': %s", action, name, nc_strerror(code));
-}
-
-descriptor_path_t descriptor_path(int fd)
-{
-    descriptor_path_t path;
-    snprintf(path.s, sizeof path.s, "/proc/self/fd/%d", fd);
-    return path;
-}
-
-bool is_being_written(int fd)
-{
-    if (flock(fd, LOCK_SH | LOCK_NB) != 0)
-        return errno == EWOULDBLOCK;
-    flock(fd, LOCK_UN);
-    return false;
-}
-
-void *list_add(void *items, size_t *count, size_t item_size)
-{
-    void **list;
-    memcpy((void *)&list, items, sizeof list);
-    /* The capacity is the next power of two. */
-    if ((*count & (*count - 1)) == 0) {
-        list = (void **)reallocarray((void *)list, MAX(2 * *count, 1), sizeof *list);
-        if (!list)
-            return NULL;
-        memcpy(items, (const void *)&list, sizeof list);
-    }
-    list[*count] = calloc(1, item_size);
-    return list[*count] ? list[(*count)++] : NULL;
-}
-
-void list_cut(void *items, size_t *count, size_t keep)
-{
-    char ***list = (char ***)items;
-    while (*count > keep) {
-        char **item = list[--*count];
-        free(*item);
-        free((void *)item);
-    }
-}
-
-void leave_alone(void *item)
-{
-    (void)item;
-}
-
-int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
 }

@@ -6,29 +6,14 @@
 
 #define LEAVE_OUT "send it to a .weir file instead, or leave it out with vars="
 
-enum { CHUNK_LEAST = 4096, CHUNK_MOST = 4 << 20 };
-
-static void *find(void *const *tree, const char *name)
-{
-    void *const *found = (void *const *)tfind((const void *)&name, tree, compare_names);
-    return found ? *found : NULL;
-}
-
-static weir_status_t name_item(void **tree, char **item, const char *name)
-{
-    if (!item || !(*item = strdup(name)) || !tsearch((void *)item, tree, compare_names))
-        return fail_memory();
-    return WEIR_OK;
-}
-
 field_t *schema_find(const schema_t *schema, const char *name)
 {
-    return find(&schema->fields_by_name, name);
+    return find_named(&schema->fields_by_name, name);
 }
 
 bool schema_has_dimension(const schema_t *schema, const char *name)
 {
-    return find(&schema->dimensions_by_name, name) != NULL;
+    return find_named(&schema->dimensions_by_name, name) != NULL;
 }
 
 static weir_status_t add_dimension(schema_t *schema, const char *name, uint64_t length,
@@ -67,7 +52,7 @@ static weir_status_t append_axis(schema_t *schema, field_t *field, const char *n
 static weir_status_t append_named(schema_t *schema, field_t *field, const char *name,
                                   uint64_t length)
 {
-    dimension_t *dimension = find(&schema->dimensions_by_name, name);
+    dimension_t *dimension = find_named(&schema->dimensions_by_name, name);
     if (!dimension)
         TRY(add_dimension(schema, name, length, &dimension));
     if (dimension == schema->axis)
@@ -96,21 +81,16 @@ static weir_status_t append_dimensions(schema_t *schema, field_t *field,
     return type_is_complex(variable->type) ? append_named(schema, field, "complex", 2) : WEIR_OK;
 }
 
-/* Chunks are runs of one step, except that very small steps share a chunk. */
-static void choose_chunks(field_t *field)
+static void choose_chunks(field_t *field, const weir_variable_t *variable)
 {
-    uint64_t size = host->type_size(type_of_part(field->type));
-    field->bytes = field->stored_bytes = size;
-    for (int d = field->ndim - 1; d >= field->stepped; d--) {
-        uint64_t length = MAX(field->dimensions[d]->length, 1), most = MAX(CHUNK_MOST / size, 1);
-        uint64_t pieces = (length + most - 1) / most;
-        field->chunk[d] = (length + pieces - 1) / pieces;
-        size *= field->chunk[d];
-        field->bytes *= field->dimensions[d]->length;
-        field->stored_bytes *= pieces * field->chunk[d];
-    }
-    if (field->stepped)
-        field->chunk[0] = field->type == WEIR_STRING ? 256 : MAX(CHUNK_LEAST / size, 1);
+    tiling_t tiling = tiling_for(field->type, variable->ndim, variable->shape);
+    field->bytes = host->type_size(field->type) * volume_of(variable->ndim, variable->shape);
+    field->stored_bytes = tiling.all_bytes;
+    field->chunk[0] = tiling.steps;
+    for (int d = 0; d < variable->ndim; d++)
+        field->chunk[field->stepped + d] = tiling.count[d];
+    if (type_is_complex(field->type))
+        field->chunk[field->ndim - 1] = 2;
 }
 
 static weir_status_t add_field(schema_t *schema, const weir_variable_t *variable,
@@ -124,7 +104,7 @@ static weir_status_t add_field(schema_t *schema, const weir_variable_t *variable
     if (field->stepped)
         TRY(append_axis(schema, field, axis_name));
     TRY(append_dimensions(schema, field, variable));
-    choose_chunks(field);
+    choose_chunks(field, variable);
     return WEIR_OK;
 }
 

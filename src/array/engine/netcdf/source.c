@@ -2,7 +2,6 @@
 
 #include <search.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "types.h"
 #include "values.h"
@@ -19,21 +18,7 @@ weir_status_t source_check(int code, const char *name)
 weir_status_t source_unsupported(const source_t *source, const char *what, const char *name,
                                  const char *reason)
 {
-    if (!source->skip_unsupported)
-        return fail(WEIR_UNSUPPORTED,
-                    "%s '%s' %s, which Weir cannot hold; add ?unsupported=skip to read the rest",
-                    what, name, reason);
-    if (!source->quiet)
-        host->warn("%s: skipping %s '%s', which %s", source->path, what, name, reason);
-    return WEIR_OK;
-}
-
-static weir_status_t join(char **text, const char *prefix, const char *name, const char *suffix)
-{
-    if (asprintf(text, "%s%s%s", prefix, name, suffix) >= 0)
-        return WEIR_OK;
-    *text = NULL;
-    return fail_memory();
+    return cannot_hold(source->path, source->skip_unsupported, source->quiet, what, name, reason);
 }
 
 typedef int lister_t(int group, int *count, int *ids);
@@ -63,7 +48,8 @@ static weir_status_t add_group(source_t *source, const source_group_t *parent, i
     if (!group)
         return fail_memory();
     group->id = id;
-    return join(&group->prefix, parent ? parent->prefix : "", name, parent ? "/" : "");
+    return print_text(&group->prefix, "%s%s%s", parent ? parent->prefix : "", name,
+                      parent ? "/" : "");
 }
 
 static int list_dimensions(int group, int *count, int *ids)
@@ -79,7 +65,7 @@ static weir_status_t add_dimension(source_t *source, const source_group_t *group
         return fail_memory();
     dimension->id = id;
     TRY(source_check(nc_inq_dim(group->id, id, name, &dimension->length), source->path));
-    return join(&dimension->name, group->prefix, name, "");
+    return print_text(&dimension->name, "%s%s", group->prefix, name);
 }
 
 static weir_status_t find_dimension(source_t *source, int id, source_dimension_t **dimension)
@@ -123,7 +109,7 @@ static weir_status_t add_variable(source_t *source, const source_group_t *group,
     if (!variable)
         return fail_memory();
     *variable = (source_variable_t){.group = group->id, .id = id, .ndim = ndim};
-    TRY(join(&variable->name, group->prefix, name, ""));
+    TRY(print_text(&variable->name, "%s%s", group->prefix, name));
     if (!type_from_netcdf(stored))
         return source_unsupported(source, "variable", variable->name, "has a user-defined type");
     if (ndim > WEIR_MAX_DIMS + 1)
@@ -204,8 +190,29 @@ static weir_status_t fit_to_steps(source_t *source, source_variable_t *variable)
     return tsearch(variable, &source->by_name, compare_names) ? WEIR_OK : fail_memory();
 }
 
-weir_status_t source_open(source_t *source)
+/* A description holds the length of each string. */
+static bool varies(const source_t *source)
 {
+    for (size_t i = 0; i < source->variables.count; i++) {
+        const source_variable_t *variable = source->variables.items[i];
+        if (variable->type == WEIR_STRING && variable->stepped && !variable->width)
+            return true;
+    }
+    return false;
+}
+
+weir_status_t source_open(source_t **opened, const weir_opening_t *opening, int fd,
+                          summary_t *summary)
+{
+    source_t *source = *opened = malloc(sizeof *source);
+    if (!source)
+        return fail_memory();
+    const settings_t *settings = opening->settings;
+    *source = (source_t){.path = opening->path,
+                         .fd = fd,
+                         .id = -1,
+                         .skip_unsupported = settings->skip_unsupported,
+                         .quiet = opening->rank != 0};
     int id;
     TRY(classic_measure(source->fd, source->path, &source->extent));
     TRY(source_check(nc_open(descriptor_path(source->fd).s, NC_NOWRITE, &id), source->path));
@@ -216,22 +223,28 @@ weir_status_t source_open(source_t *source)
     for (size_t i = 0; i < source->variables.count; i++)
         if (source->variables.items[i]->type)
             TRY(fit_to_steps(source, source->variables.items[i]));
+    *summary = (summary_t){source->steps, source->unclosed, varies(source)};
     return WEIR_OK;
+}
+
+weir_status_t source_enter(source_t *source, uint64_t step)
+{
+    source->step = step;
+    return classic_check(source->fd, source->path, &source->extent, step);
 }
 
 const source_variable_t *source_find(const source_t *source, const char *name)
 {
-    void *const *found = (void *const *)tfind((const void *)&name, &source->by_name, compare_names);
-    return found ? *found : NULL;
+    return find_named(&source->by_name, name);
 }
 
 void source_close(source_t *source)
 {
     if (source->id >= 0)
         nc_close(source->id);
-    close(source->fd);
     tdestroy(source->by_name, leave_alone);
     LIST_FREE(source->groups);
     LIST_FREE(source->dimensions);
     LIST_FREE(source->variables);
+    free(source);
 }

@@ -29,7 +29,7 @@ typedef struct source_variable {
     size_t width;
 } source_variable_t;
 
-typedef struct source {
+struct source {
     const char *path;
     int fd, id;
     bool skip_unsupported;
@@ -42,12 +42,8 @@ typedef struct source {
     const source_dimension_t *axis; /* the step's, or NULL */
     uint64_t steps;
     bool unclosed;
-} source_t;
-
-/* Fill in the fields up to `quiet` first, with `id` -1. Close the source even after a failure,
- * which also closes `fd`. */
-weir_status_t source_open(source_t *source);
-void source_close(source_t *source);
+    uint64_t step; /* the current one */
+};
 
 /* NULL if there is none. */
 const source_variable_t *source_find(const source_t *source, const char *name);

@@ -1,9 +1,5 @@
 /* NetCDF cannot take back a definition or a record, so all that can refuse a step comes before the
  * file is touched: the plan, a rehearsal of the definitions in memory, and setting room aside. */
-#include "store.h"
-
-#include <inttypes.h>
-
 #include "attributes.h"
 #include "output.h"
 #include "plan.h"
@@ -16,18 +12,15 @@ struct store {
     dataset_t dataset;
     schema_t schema;
     revisions_t revisions;
-    weir_catalog_t *catalog;
     uint64_t steps, plans;
-    parcel_t notes;         /* the last that were seen */
-    uint64_t notes_edition; /* rises whenever they differ */
-    uint64_t global_notes;  /* the edition that the global attributes are from */
-    parcel_t room;
+    uint64_t global_notes; /* the edition that the global attributes are from */
     bool warned_of_axis;
     bool broken;
 };
 
-weir_status_t store_open(store_t **opened, const char *path, const settings_t *settings)
+weir_status_t store_open(store_t **opened, const char *path, const void *given)
 {
+    const settings_t *settings = given;
     store_t *store = calloc(1, sizeof *store);
     if (!store)
         return fail_memory();
@@ -35,24 +28,10 @@ weir_status_t store_open(store_t **opened, const char *path, const settings_t *s
     store->dataset =
         (dataset_t){store->output.id, REAL, settings->deflate, path, &store->revisions};
     if (status == WEIR_OK)
-        status = host->catalog_open(&store->catalog);
-    if (status == WEIR_OK)
         *opened = store;
     else
         store_close(store, false);
     return status;
-}
-
-static weir_status_t watch_notes(store_t *store, weir_bytes_t notes)
-{
-    if (store->notes_edition && notes.size == store->notes.size &&
-        memcmp(notes.size ? notes.data : "", store->notes.data, notes.size) == 0)
-        return WEIR_OK;
-    TRY(parcel_reserve(&store->notes, notes.size + 1));
-    memcpy(store->notes.data, notes.size ? notes.data : "", notes.size);
-    store->notes.size = notes.size;
-    store->notes_edition++;
-    return WEIR_OK;
 }
 
 static bool needs_attributes(const plan_t *plan, const item_t *item)
@@ -98,16 +77,15 @@ static weir_status_t rehearse(store_t *store, const plan_t *plan)
     return status == WEIR_IO ? WEIR_UNSUPPORTED : status;
 }
 
-static weir_status_t prepare(store_t *store, plan_t *plan)
+static weir_status_t prepare(store_t *store, plan_t *plan, uint64_t notes_bytes)
 {
     TRY(plan_make(plan));
     uint64_t bytes = plan->stored_bytes + plan->count * ITEM_BYTES;
     if (needs_definitions(store, plan)) {
         TRY(rehearse(store, plan));
-        bytes += 2 * store->notes.size + plan->count * DEFINITION_BYTES;
+        bytes += 2 * notes_bytes + plan->count * DEFINITION_BYTES;
     }
-    TRY(output_reserve(&store->output, bytes));
-    return parcel_reserve(&store->room, plan->room);
+    return draft_reserve(&store->output.draft, bytes);
 }
 
 static void warn_of_new_names(store_t *store, const plan_t *plan)
@@ -140,42 +118,49 @@ static weir_status_t define_really(store_t *store, const plan_t *plan)
     return WEIR_OK;
 }
 
-static bool has_gap(store_t *store, const item_t *item)
-{
-    if (item->whole || !item->field->bytes)
-        return false;
-    size_t volume = item->field->bytes / host->type_size(item->field->type);
-    return !item->variable ||
-           (item->is_written && blocks_leave_gap(item->variable, volume, store->room.data));
-}
+typedef struct target {
+    const field_t *field;
+    uint64_t record;
+} target_t;
 
-static const void *assemble(store_t *store, const plan_t *plan, const item_t *item)
+static weir_status_t write_tile(void *context, const uint64_t *start, const uint64_t *count,
+                                const void *data)
 {
-    const field_t *field = item->field;
-    unsigned char *room = store->room.data;
-    size_t filled = host->type_size(type_of_part(field->type));
-    memcpy(room, &field->fill, filled);
-    for (; filled < field->bytes; filled *= 2)
-        memcpy(room + filled, room, MIN(filled, field->bytes - filled));
-    if (item->variable)
-        blocks_assemble(plan->blocks, item->variable, room);
-    return room;
-}
-
-static weir_status_t write_item(store_t *store, const plan_t *plan, const item_t *item)
-{
-    field_t *field = item->field;
-    if (attributes_lack_fill(field) && has_gap(store, item))
-        TRY(attributes_declare_fill(field));
-    if (!item->is_written)
-        return WEIR_OK;
-    size_t start[FIELD_MAX_DIMS] = {field->stepped ? plan->record : 0}, count[FIELD_MAX_DIMS] = {1};
-    for (int d = field->stepped; d < field->ndim; d++)
-        count[d] = field->dimensions[d]->length;
-    const void *data = item->whole ? item->whole : assemble(store, plan, item);
-    return check(nc_put_vara(field->group[REAL], field->id[REAL], start, count,
+    const target_t *target = context;
+    const field_t *field = target->field;
+    size_t starts[FIELD_MAX_DIMS] = {field->stepped ? target->record : 0},
+           counts[FIELD_MAX_DIMS] = {1};
+    int end = field->ndim - type_is_complex(field->type);
+    for (int d = field->stepped; d < end; d++) {
+        starts[d] = start[d - field->stepped];
+        counts[d] = count[d - field->stepped];
+    }
+    if (end < field->ndim)
+        counts[end] = 2;
+    return check(nc_put_vara(field->group[REAL], field->id[REAL], starts, counts,
                              field->type == WEIR_STRING ? (const void *)&data : data),
                  "cannot write", field->name);
+}
+
+static weir_status_t write_item(const plan_t *plan, const item_t *item)
+{
+    field_t *field = item->field;
+    target_t target = {field, plan->record};
+    uint64_t shape[FIELD_MAX_DIMS] = {0};
+    if (item->own)
+        return write_tile(&target, shape, shape, item->own);
+    weir_variable_t absent = {.type = field->type, .shape = shape};
+    absent.ndim = field->ndim - field->stepped - type_is_complex(field->type);
+    for (int d = 0; d < absent.ndim; d++)
+        shape[d] = field->dimensions[field->stepped + d]->length;
+    pour_t pour = {.variable = item->variable ? item->variable : &absent,
+                   .fill = field->fill,
+                   .sink = write_tile,
+                   .context = &target,
+                   .has_gap = !item->variable && field->bytes};
+    if (item->is_written)
+        TRY(funnel_pour(plan->funnel, &pour));
+    return pour.has_gap && attributes_lack_fill(field) ? attributes_declare_fill(field) : WEIR_OK;
 }
 
 static weir_status_t carry_out(store_t *store, const plan_t *plan)
@@ -183,21 +168,23 @@ static weir_status_t carry_out(store_t *store, const plan_t *plan)
     if (needs_definitions(store, plan))
         TRY(define_really(store, plan));
     for (size_t i = 0; i < plan->count; i++)
-        TRY(write_item(store, plan, &plan->items[i]));
+        TRY(write_item(plan, &plan->items[i]));
     TRY(output_commit(&store->output, store->steps + 1));
     store->steps++;
     return WEIR_OK;
 }
 
-static weir_status_t store_blocks(store_t *store, const weir_step_t *step, const blocks_t *blocks)
+weir_status_t store_step(store_t *store, const delivery_t *delivery)
 {
+    if (store->broken)
+        return draft_fail_broken(&store->output.draft, store->steps);
     plan_t plan = {.schema = &store->schema,
-                   .step = step,
-                   .blocks = blocks,
+                   .step = delivery->step,
+                   .funnel = delivery->funnel,
                    .record = store->steps,
                    .number = ++store->plans,
-                   .notes = store->notes_edition};
-    weir_status_t status = prepare(store, &plan);
+                   .notes = delivery->notes};
+    weir_status_t status = prepare(store, &plan, delivery->notes_bytes);
     if (status == WEIR_OK) {
         status = carry_out(store, &plan);
         store->broken = status != WEIR_OK;
@@ -208,40 +195,14 @@ static weir_status_t store_blocks(store_t *store, const weir_step_t *step, const
     return status;
 }
 
-static weir_status_t fail_broken(const store_t *store)
-{
-    return fail(WEIR_IO, "'%s' could not be written, and takes nothing after its %" PRIu64 " steps",
-                store->dataset.path, store->steps);
-}
-
-weir_status_t store_step(store_t *store, const weir_record_t *record, const weir_bytes_t *parcels,
-                         int ranks)
-{
-    if (store->broken)
-        return fail_broken(store);
-    const weir_step_t *step;
-    TRY(host->catalog_decode(store->catalog, record, &step));
-    TRY(watch_notes(store, record->sections[WEIR_SECTION_NOTES]));
-    blocks_t blocks;
-    weir_status_t status = blocks_open(&blocks, parcels, ranks);
-    if (status == WEIR_OK)
-        status = store_blocks(store, step, &blocks);
-    blocks_close(&blocks);
-    return status;
-}
-
 weir_status_t store_close(store_t *store, bool finished)
 {
     store->broken = store->broken || revisions_write(&store->revisions) != NC_NOERR;
     weir_status_t status = output_close(&store->output, finished && !store->broken);
     if (finished && store->broken)
-        status = fail_broken(store);
-    if (store->catalog)
-        host->catalog_close(store->catalog);
+        status = draft_fail_broken(&store->output.draft, store->steps);
     revisions_free(&store->revisions);
     schema_free(&store->schema);
-    free(store->notes.data);
-    free(store->room.data);
     free(store);
     return status;
 }

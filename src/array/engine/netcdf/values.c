@@ -18,14 +18,6 @@ weir_box_t values_box(const source_variable_t *variable)
     return box;
 }
 
-static size_t volume_of(int ndim, const uint64_t *count)
-{
-    size_t volume = 1;
-    for (int d = 0; d < ndim; d++)
-        volume = count[d] && volume > SIZE_MAX / count[d] ? SIZE_MAX : volume * count[d];
-    return volume;
-}
-
 static weir_status_t get(const source_variable_t *variable, uint64_t step, const uint64_t *start,
                          const uint64_t *count, void *out)
 {
@@ -86,8 +78,10 @@ static weir_status_t read_text(const source_variable_t *variable, uint64_t step,
     return WEIR_OK;
 }
 
-weir_status_t values_read(const source_variable_t *variable, uint64_t step, const uint64_t *start,
-                          const uint64_t *count, size_t text_size, void *out)
+/* A string, of `text_size` bytes, is copied whole. */
+static weir_status_t values_read(const source_variable_t *variable, uint64_t step,
+                                 const uint64_t *start, const uint64_t *count, size_t text_size,
+                                 void *out)
 {
     int last = variable->ndim, unfilled = 0;
     if (variable->width)
@@ -103,6 +97,17 @@ weir_status_t values_read(const source_variable_t *variable, uint64_t step, cons
     if (unfilled)
         memset(out, 0, volume_of(variable->ndim, count) * host->type_size(variable->type));
     return get(variable, step, start, count, out);
+}
+
+weir_status_t source_read(source_t *source, const weir_transfer_t *transfer)
+{
+    const source_variable_t *variable = source_find(source, transfer->variable->name);
+    if (!variable)
+        return WEIR_NOT_FOUND;
+    TRY(values_read(variable, source->step, transfer->start, transfer->count,
+                    transfer->pieces->block->bytes, transfer->out));
+    /* The file may have been cut short meanwhile. */
+    return classic_check(source->fd, source->path, &source->extent, source->step);
 }
 
 static bool is_fill(const source_variable_t *variable, const char *attribute, double value)
@@ -130,7 +135,7 @@ static weir_status_t time_from(const source_variable_t *variable, weir_record_t 
     return WEIR_OK;
 }
 
-weir_status_t values_time(const source_t *source, weir_record_t *record)
+weir_status_t source_time(source_t *source, weir_record_t *record)
 {
     record->has_time = false;
     if (!source->axis)

@@ -1,4 +1,4 @@
-/* Each rank opens the file for itself, and every variable is one block. */
+/* Each rank opens the file for itself, and every global array is one block. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -6,15 +6,15 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "describe.h"
-#include "values.h"
+#include "format.h"
 
 #define POLL_SECONDS 0.02
 
 typedef struct reader {
     const weir_opening_t *opening;
-    source_t source;
-    bool is_open;
+    source_t *source; /* NULL until the file is open */
+    int fd;
+    summary_t summary;
     bool found_damaged;
     uint64_t inode; /* the directions, so that all ranks read one file */
     weir_catalog_t *catalog;
@@ -34,37 +34,41 @@ static weir_status_t reader_open(const weir_opening_t *opening, void **self)
 static weir_status_t check_ready(int fd, const char *path, uint64_t *inode)
 {
     struct stat about;
-    TRY(check(fstat(fd, &about) ? errno : 0, "cannot open", path));
+    TRY(check_errno(fstat(fd, &about) ? errno : 0, "cannot open", path));
     if (!S_ISREG(about.st_mode))
-        return fail(WEIR_INVALID, "'%s' is not a regular file, as a NetCDF file must be", path);
+        return fail(WEIR_INVALID, "'%s' is not a regular file", path);
     if (is_being_written(fd))
         return fail(WEIR_NOT_FOUND, "'%s' cannot be read until its writer closes it", path);
     *inode = about.st_ino;
     return WEIR_OK;
 }
 
+static void close_source(reader_t *reader)
+{
+    library_enter();
+    if (reader->source)
+        source_close(reader->source);
+    library_leave(WEIR_OK);
+    reader->source = NULL;
+    close(reader->fd);
+}
+
 /* Fails with WEIR_NOT_FOUND if there is nothing to read yet. */
 static weir_status_t open_source(reader_t *reader)
 {
-    if (reader->is_open)
+    if (reader->source)
         return WEIR_OK;
     const weir_opening_t *opening = reader->opening;
-    const settings_t *settings = opening->settings;
-    int fd = open(opening->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    TRY(check(fd < 0 ? errno : 0, "cannot open", opening->path));
-    reader->source = (source_t){.path = opening->path,
-                                .fd = fd,
-                                .id = -1,
-                                .skip_unsupported = settings->skip_unsupported,
-                                .quiet = opening->rank != 0};
-    weir_status_t status = check_ready(fd, opening->path, &reader->inode);
-    library_enter();
-    if (status == WEIR_OK)
-        status = source_open(&reader->source);
-    reader->is_open = status == WEIR_OK;
-    if (!reader->is_open)
-        source_close(&reader->source);
-    return library_leave(status);
+    reader->fd = open(opening->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    TRY(check_errno(reader->fd < 0 ? errno : 0, "cannot open", opening->path));
+    weir_status_t status = check_ready(reader->fd, opening->path, &reader->inode);
+    if (status == WEIR_OK) {
+        library_enter();
+        status = library_leave(source_open(&reader->source, opening, reader->fd, &reader->summary));
+    }
+    if (status != WEIR_OK)
+        close_source(reader);
+    return status;
 }
 
 static double now(void)
@@ -98,14 +102,13 @@ static void drop_catalog(reader_t *reader)
     reader->catalog = NULL;
 }
 
-static weir_status_t describe(reader_t *reader, uint64_t step)
+static weir_status_t describe(reader_t *reader)
 {
-    if (reader->catalog && !describe_varies(&reader->source))
+    if (reader->catalog && !reader->summary.varies)
         return WEIR_OK;
     drop_catalog(reader);
     TRY(host->catalog_open(&reader->catalog));
-    weir_status_t status = describe_step(&reader->source, step, reader->catalog);
-    reader->source.quiet = true;
+    weir_status_t status = source_describe(reader->source, reader->catalog);
     if (status == WEIR_OK)
         status = host->catalog_encode(reader->catalog, &reader->description);
     if (status != WEIR_OK)
@@ -115,13 +118,12 @@ static weir_status_t describe(reader_t *reader, uint64_t step)
 
 static weir_status_t fill_record(reader_t *reader, uint64_t step, weir_record_t *record)
 {
-    const source_t *source = &reader->source;
-    TRY(classic_check(source->fd, source->path, &source->extent, step));
-    TRY(describe(reader, step));
+    TRY(source_enter(reader->source, step));
+    TRY(describe(reader));
     *record = reader->description;
     record->step = step;
     record->directions = (weir_bytes_t){&reader->inode, sizeof reader->inode};
-    return values_time(source, record);
+    return source_time(reader->source, record);
 }
 
 static weir_status_t go_to(reader_t *reader, uint64_t step, weir_record_t *record)
@@ -135,21 +137,21 @@ static weir_status_t go_to(reader_t *reader, uint64_t step, weir_record_t *recor
 static weir_status_t reader_next(void *self, double timeout, weir_record_t *record)
 {
     reader_t *reader = self;
-    const source_t *source = &reader->source;
+    const summary_t *summary = &reader->summary;
     TRY(await_source(reader, timeout));
-    if (reader->next_step < source->steps)
+    if (reader->next_step < summary->steps)
         return go_to(reader, reader->next_step, record);
-    if (source->unclosed)
+    if (summary->unclosed)
         return fail(WEIR_PEER_LOST, "the writer of '%s' did not close it; it has %" PRIu64 " steps",
-                    source->path, source->steps);
-    return fail(WEIR_END, "'%s' has no more steps", source->path);
+                    reader->opening->path, summary->steps);
+    return fail(WEIR_END, "'%s' has no more steps", reader->opening->path);
 }
 
 static weir_status_t reader_count(void *self, uint64_t *steps)
 {
     reader_t *reader = self;
     TRY(open_source(reader));
-    *steps = reader->source.steps;
+    *steps = reader->summary.steps;
     return WEIR_OK;
 }
 
@@ -160,7 +162,7 @@ static weir_status_t reader_seek(void *self, uint64_t step, weir_record_t *recor
     TRY(reader_count(reader, &steps));
     if (step >= steps)
         return fail(WEIR_NOT_FOUND, "there is no step %" PRIu64 ": '%s' has %" PRIu64, step,
-                    reader->source.path, steps);
+                    reader->opening->path, steps);
     return go_to(reader, step, record);
 }
 
@@ -184,31 +186,25 @@ static weir_status_t reader_enter(void *self, const weir_step_t *step, weir_byte
 static weir_status_t reader_read(void *self, const weir_transfer_t *transfer)
 {
     reader_t *reader = self;
-    const source_t *source = &reader->source;
-    const source_variable_t *variable = source_find(source, transfer->variable->name);
-    if (!variable)
-        return fail_replaced(reader);
     if (!transfer->piece_count)
         return WEIR_OK;
-    /* The one block holds the whole variable, so the one piece is the whole transfer. */
     library_enter();
-    TRY(library_leave(values_read(variable, reader->step, transfer->start, transfer->count,
-                                  transfer->pieces->block->bytes, transfer->out)));
-    return classic_check(source->fd, source->path, &source->extent, reader->step);
+    weir_status_t status = source_enter(reader->source, reader->step);
+    if (status == WEIR_OK)
+        status = source_read(reader->source, transfer);
+    return library_leave(status) == WEIR_NOT_FOUND ? fail_replaced(reader) : status;
 }
 
 static void reader_close(void *self)
 {
     reader_t *reader = self;
-    library_enter();
-    if (reader->is_open)
-        source_close(&reader->source);
-    library_leave(WEIR_OK);
+    if (reader->source)
+        close_source(reader);
     drop_catalog(reader);
     free(reader);
 }
 
-const weir_engine_reader_t netcdf_reader = {
+const weir_engine_reader_t kit_reader = {
     .open = reader_open,
     .next = reader_next,
     .seek = reader_seek,
