@@ -2,6 +2,7 @@
  * rank hears from more than FANOUT - 1 others a level. Sizes go up first, so that a rank that has
  * no memory for its subtree can say so before any data moves. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/group.h"
 #include "base/memory.h"
@@ -16,6 +17,7 @@ typedef struct load {
 
 typedef struct node {
     int parent;
+    int end; /* of its subtree */
     int child_count;
     int children[MOST_CHILDREN];
     load_t loads[MOST_CHILDREN];
@@ -28,6 +30,7 @@ static void place_in_tree(const group_t *group, node_t *node)
     for (; span < group->ranks && group->rank % (span * FANOUT) == 0; span *= FANOUT)
         for (int64_t i = 1; i < FANOUT && group->rank + i * span < group->ranks; i++)
             node->children[node->child_count++] = (int)(group->rank + i * span);
+    node->end = (int)MIN(group->rank + span, group->ranks);
     node->parent = (int)(group->rank - group->rank % (span * FANOUT));
 }
 
@@ -92,4 +95,26 @@ void gathered_free(gathered_t *gathered)
     free(gathered->parts);
     weir_buffer_free(&gathered->storage);
     *gathered = (gathered_t){0};
+}
+
+weir_status_t group_scatter(const group_t *group, const void *all, void *mine, size_t size)
+{
+    node_t node;
+    place_in_tree(group, &node);
+    size_t subtree = (size_t)(node.end - group->rank) * size;
+    char *received = group->rank == 0 ? NULL : malloc(subtree);
+    const char *parts = group->rank == 0 ? all : received;
+    weir_status_t status = group_agree(group, parts ? WEIR_OK : fail_memory());
+    if (status == WEIR_OK && received)
+        status = group_receive(group, node.parent, received, subtree);
+    for (int i = 0; i < node.child_count && status == WEIR_OK; i++) {
+        int child = node.children[i];
+        int end = i + 1 < node.child_count ? node.children[i + 1] : node.end;
+        status = group_send(group, child, parts + (size_t)(child - group->rank) * size,
+                            (size_t)(end - child) * size);
+    }
+    if (status == WEIR_OK && parts)
+        memcpy(mine, parts, size);
+    free(received);
+    return status;
 }

@@ -41,4 +41,8 @@ typedef struct gathered {
 weir_status_t group_gather(const group_t *group, weir_bytes_t mine, gathered_t *gathered);
 void gathered_free(gathered_t *gathered);
 
+/* Takes `size` bytes for each rank from rank 0's `all` down the same tree, to each rank's `mine`.
+ */
+weir_status_t group_scatter(const group_t *group, const void *all, void *mine, size_t size);
+
 #endif

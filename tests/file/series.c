@@ -20,8 +20,23 @@ static void fill(double *values, uint64_t count, char run, uint64_t step, uint64
         values[i] = value_at(run, step, first + i);
 }
 
+static int pretended_nodes = 1, pretended_node;
+
+void pretend_nodes(int nodes)
+{
+    pretended_nodes = nodes;
+}
+
+/* Takes the place of libc's, which is how Weir tells one node's ranks from another's. */
+int gethostname(char *name, size_t size)
+{
+    snprintf(name, size, "node%d", pretended_node);
+    return 0;
+}
+
 weir_writer_t *series_open(const series_t *series)
 {
+    pretended_node = series->rank % pretended_nodes;
     weir_options_t options = WEIR_OPTIONS_INIT;
     options.group = series->group;
     weir_writer_t *writer;

@@ -17,6 +17,10 @@ typedef struct series {
     int rank, ranks; /* 0 ranks stands for 1 */
 } series_t;
 
+/* Has the ranks that call series_open() from now on seem to be dealt over so many nodes, in turn.
+ */
+void pretend_nodes(int nodes);
+
 weir_writer_t *series_open(const series_t *series);
 /* Writes a step without committing it. */
 weir_status_t series_put(weir_writer_t *writer, const series_t *series, uint64_t step);

@@ -15,7 +15,7 @@ static void write_small_file(glob_t *parts)
     write_series("run.weir?mode=append&codec=lz4", 'c', 3, 4);
     REQUIRE_TEXT(history("run.weir", false), "aabc.");
     REQUIRE(glob("run.weir/*", 0, NULL, parts) == 0);
-    REQUIRE_EQUAL(parts->gl_pathc, 6);
+    REQUIRE_EQUAL(parts->gl_pathc, 5);
 }
 
 /* Every step is either right or reported, and something is reported. */

@@ -121,7 +121,8 @@ static void a_last_step_is_not_visible_until_its_data_is(void **state)
 static void write_and_abort(weir_group_t group, int rank, int ranks, void *argument)
 {
     (void)argument;
-    weir_writer_abort(series_begin(&(series_t){"run.weir", 'a', 0, 5, 4, group, rank, ranks}));
+    weir_writer_abort(
+        series_begin(&(series_t){"run.weir?subfiles=3", 'a', 0, 5, 4, group, rank, ranks}));
 }
 
 /* As a node that is lost without sync=commit may leave it. */

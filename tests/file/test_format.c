@@ -50,6 +50,9 @@ static void write_samples(void)
     write_series("series.weir?mode=append&codec=zstd&stats=off", 'c', 3, 4);
     write_series("series.weir?mode=append&codec=lz4", 'd', 4, 5);
     weir_writer_abort(series_begin(&(series_t){"unclosed.weir", 'a', .end = 2}));
+    pretend_nodes(2);
+    write_series_on(2, (series_t){"kept.weir?keep=2&subfiles=1&stripe_size=64KiB", 'a', .end = 4});
+    pretend_nodes(1);
     write_kinds();
 }
 
@@ -101,6 +104,7 @@ static void check_samples(void)
 {
     REQUIRE_TEXT(history("series.weir", true), "aabcd.");
     REQUIRE_TEXT(history("unclosed.weir", true), "aa?");
+    REQUIRE_TEXT(history("kept.weir", true), "aa.");
     weir_reader_t *reader = open_reader("kinds.weir");
     REQUIRE_OK(weir_next_step(reader, 0));
     check_values(reader);
@@ -122,6 +126,7 @@ static void version_1_reads_and_takes_more_steps(void **state)
     copy_folder(VERSION_1 "series.weir", "series.weir");
     copy_folder(VERSION_1 "unclosed.weir", "unclosed.weir");
     copy_folder(VERSION_1 "kinds.weir", "kinds.weir");
+    copy_folder(VERSION_1 "kept.weir", "kept.weir");
     check_samples();
     write_series("series.weir?mode=append", 'e', 5, 6);
     REQUIRE_TEXT(history("series.weir", true), "aabcde.");

@@ -70,7 +70,7 @@ static void a_reader_of_a_replaced_file_gets_old_values_or_an_error(void **state
     REQUIRE_TEXT(read_on(reader, 0), "aa.");
     weir_reader_close(reader);
 
-    write_series_on(2, (series_t){"run.weir", 'c', .end = 3});
+    write_series_on(2, (series_t){"run.weir?subfiles=2", 'c', .end = 3});
     reader = open_reader("run.weir");
     REQUIRE_OK(weir_next_step(reader, 0));
     write_series_on(2, (series_t){"run.weir", 'd', .end = 3});
@@ -83,8 +83,8 @@ static void a_reader_of_a_replaced_file_gets_old_values_or_an_error(void **state
 static void parts_of_another_file_with_the_same_names_are_not_believed(void **state)
 {
     (void)state;
-    write_series_on(2, (series_t){"run.weir", 'a', .end = 2});
-    write_series_on(2, (series_t){"other.weir", 'b', .end = 2});
+    write_series_on(2, (series_t){"run.weir?subfiles=2", 'a', .end = 2});
+    write_series_on(2, (series_t){"other.weir?subfiles=2", 'b', .end = 2});
     REQUIRE(rename("other.weir/data-000001-1", "run.weir/data-000001-1") == 0);
     REQUIRE_TEXT(history("run.weir", false), "!!.");
 }

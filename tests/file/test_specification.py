@@ -4,10 +4,13 @@ import ctypes
 import io
 import struct
 import zlib
+from collections import namedtuple
+from itertools import zip_longest
 from pathlib import Path
 
 SAMPLES = Path(__file__).parent / "version-1"
 CHUNK = 65536
+Segment = namedtuple("Segment", "name id first steps lanes stripe lasting")
 
 xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
 xxh3.restype = ctypes.c_uint64
@@ -62,30 +65,42 @@ def read_block(table, share, salt):
     return elements
 
 
-def read_share(record, folder, number):
-    table_size = record.varint()
-    if not table_size:
-        return []
-    table_checksum = record.fixed(8)
-    data = (folder / f"data-{number:06}-{record.varint()}").read_bytes()
+def read_subfile(folder, segment, subfile):
+    if not segment.lanes:
+        return (folder / f"data-{segment.name}-{subfile}").read_bytes()
+    file, lane = divmod(subfile, segment.lanes)
+    data = (folder / f"data-{segment.name}-{file}-{segment.lanes}x{segment.stripe}").read_bytes()
+    starts = range(lane * segment.stripe, len(data), segment.lanes * segment.stripe)
+    return b"".join(data[start : start + segment.stripe] for start in starts)
+
+
+def read_share(record, folder, segment):
+    table_size, table_checksum = record.varint(), record.fixed(8)
+    data = read_subfile(folder, segment, record.varint())
     offset, size, salt = record.varint(), record.varint(), record.fixed(8)
     table = Fields(data[offset + size :][:table_size])
     assert checksum(table.getvalue()) == table_checksum
     return [read_block(table, data[offset : offset + size], salt) for _ in range(table.varint())]
 
 
-def read_step(folder, number, segment_id, step, entry):
+def read_placement(record, folder, segment):
+    shares = [read_share(record, folder, segment) for _ in range(record.varint())]
+    return [b"".join(rows) for rows in zip_longest(*shares, fillvalue=b"")]
+
+
+def read_step(folder, segment, step, entry):
     """Gives the blocks of each rank."""
     offset, size, check = struct.unpack("<QII", entry)
-    assert check == checksum(struct.pack("<4Q", segment_id, step, offset, size)) % 2**32
-    data = (folder / f"data-{number:06}-0").read_bytes()
+    assert check == checksum(struct.pack("<4Q", segment.id, step, offset, size)) % 2**32
+    data = read_subfile(folder, segment, 0)
     record = unframe(data[offset : offset + size], b"WEIRSTEP")
-    assert (record.fixed(8), record.varint()) == (segment_id, step)
+    assert (record.fixed(8), record.varint()) == (segment.id, step)
+    assert record.varint() <= step
     record.read(8 * record.fixed(1))
     for _ in ("layout", "notes", "statistics"):
         offset, size = record.varint(), record.varint()
         assert checksum(data[offset : offset + size]) == record.fixed(8)
-    ranks = [read_share(record, folder, number) for _ in range(record.varint())]
+    ranks = [read_placement(record, folder, segment) for _ in range(record.varint())]
     assert not record.read()
     return ranks
 
@@ -96,11 +111,23 @@ def read_steps(folder):
     head = unframe(twice[len(twice) // 2 :], b"WEIRHEAD")
     assert twice == 2 * twice[len(twice) // 2 :]
     assert (f"head-{head.varint():06}", head.fixed(1)) == (path.name, 1)
+    first_kept = head.varint()
     for _ in range(head.varint()):
-        number, segment_id, first = head.varint(), head.fixed(8), head.varint()
-        index = Fields((folder / f"index-{number:06}").read_bytes())
-        for step in range(first, first + head.varint()):
-            yield read_step(folder, number, segment_id, step, index.read(16))
+        number, serial = head.varint(), head.varint()
+        name = f"{number:06}.{serial}" if serial else f"{number:06}"
+        segment = Segment(name, head.fixed(8), *(head.varint() for _ in range(5)))
+        index = (folder / f"index-{name}").read_bytes()
+        for step in range(max(segment.first, first_kept), segment.first + segment.steps):
+            yield read_step(folder, segment, step, index[16 * (step - segment.first) :][:16])
+
+
+def test_lanes_and_kept_steps():
+    steps = list(read_steps(SAMPLES / "kept.weir"))
+    assert len(steps) == 2
+    for step, ranks in enumerate(steps, 2):
+        first = ord("a") * 1000003 + step * 1009
+        values = struct.unpack("<24d", b"".join(blocks[-1] for blocks in ranks))
+        assert values == tuple(range(first, first + 24))
 
 
 def test_the_series_follows_its_formula():

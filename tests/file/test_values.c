@@ -167,7 +167,8 @@ enum { MANY_RANKS = 48 };
 static void write_own_rank(weir_group_t group, int rank, int ranks, void *argument)
 {
     (void)argument;
-    weir_writer_t *writer = series_open(&(series_t){.location = "run.weir", .group = group});
+    weir_writer_t *writer =
+        series_open(&(series_t){.location = "run.weir?subfiles=64", .group = group});
     weir_box_t box = {1, {(uint64_t)ranks}, {(uint64_t)rank}, {1}};
     for (int32_t value = rank; value < 2 * ranks; value += ranks) {
         REQUIRE_OK(weir_write(writer, "A", WEIR_I32, &box, &value));

@@ -10,14 +10,22 @@ typedef struct mapped_share {
     const block_row_t *rows; /* NULL until the table has been read */
 } mapped_share_t;
 
+typedef struct mapped_rank {
+    size_t share_count;
+    mapped_share_t *shares;
+} mapped_rank_t;
+
 /* A writer that removes a part has first replaced the head that named it. */
 static weir_status_t explain_absence(const archive_t *archive, part_t part)
 {
-    handle_t head;
-    weir_status_t status =
-        part_open(archive->folder, (part_t){PART_HEAD, archive->head.number, 0}, O_RDONLY, &head);
-    handle_close(&head);
-    if (status == WEIR_NOT_FOUND)
+    head_t newest = {0};
+    bool loaded = head_load(archive->folder, &newest) == WEIR_OK;
+    bool replaced = loaded && newest.number != archive->head.number;
+    bool rolled = loaded && newest.first_kept > archive->head.first_kept;
+    head_free(&newest);
+    if (rolled)
+        return fail(WEIR_NOT_FOUND, "it is no longer kept");
+    if (replaced)
         return fail(WEIR_NOT_FOUND, "the file has been replaced, rewound or removed since this "
                                     "reader began; open it again");
     return fail(WEIR_CORRUPT, "'%s' is missing", part_name(part).s);
@@ -26,7 +34,7 @@ static weir_status_t explain_absence(const archive_t *archive, part_t part)
 static bool is_part(const handle_t *handle, part_t part)
 {
     return handle->open && handle->part.kind == part.kind && handle->part.number == part.number &&
-           handle->part.subfile == part.subfile;
+           handle->part.serial == part.serial && handle->part.subfile == part.subfile;
 }
 
 /* *file lasts until the next call. */
@@ -60,7 +68,7 @@ static weir_status_t read_into(const handle_t *file, uint64_t offset, uint64_t s
     weir_buffer_clear(out);
     if (!weir_buffer_extend(out, size))
         return fail_memory();
-    return io_read_at(file->fd, out->data, size, offset, file->name.s);
+    return handle_read(file, out->data, size, offset);
 }
 
 static weir_status_t read_extent(archive_t *archive, part_t part, extent_t extent, const char *what,
@@ -81,8 +89,8 @@ static weir_status_t read_entry(archive_t *archive, const segment_t *segment, ui
 {
     const handle_t *index;
     uint64_t offset = (step - segment->first_step) * sizeof *entry;
-    TRY(use_part(archive, (part_t){PART_INDEX, segment->number, 0}, &index));
-    TRY(io_read_at(index->fd, entry, sizeof *entry, offset, index->name.s));
+    TRY(use_part(archive, segment_index(segment), &index));
+    TRY(handle_read(index, entry, sizeof *entry, offset));
     if (entry->check != index_entry(segment, step, entry->offset, entry->size).check)
         return fail(WEIR_CORRUPT,
                     "'%s' is damaged: the entry at byte %" PRIu64 " does not match its checksum",
@@ -98,7 +106,7 @@ weir_status_t archive_record(archive_t *archive, uint64_t step, step_record_t *r
     index_entry_t entry;
     const handle_t *file;
     TRY(read_entry(archive, segment, step, &entry));
-    TRY(use_part(archive, (part_t){PART_DATA, segment->number, 0}, &file));
+    TRY(use_part(archive, segment_data(segment, 0), &file));
     TRY(read_into(file, entry.offset, entry.size, &archive->record));
     weir_status_t status = step_record_decode(buffer_contents(&archive->record), record);
     if (status == WEIR_OK && (record->segment_id != segment->id || record->step != step))
@@ -113,7 +121,7 @@ weir_status_t archive_describe(archive_t *archive, const step_record_t *record,
                                sections_t *sections, weir_record_t *out)
 {
     *out = (weir_record_t){record->step, record->has_time, record->time, 0, {{0}}, {0}};
-    part_t part = {PART_DATA, head_find(&archive->head, record->step)->number, 0};
+    part_t part = segment_data(head_find(&archive->head, record->step), 0);
     bool same_segment = sections->segment_id == record->segment_id;
     sections->segment_id = 0;
     for (int i = 0; i < WEIR_SECTION_COUNT; i++) {
@@ -142,24 +150,30 @@ weir_status_t archive_map(const archive_t *archive, uint64_t step, weir_bytes_t 
     size_t ranks = weir_cursor_count(&in, 1);
     scratch_reset(&map->memory);
     map->step = step;
-    map->segment_number = head_find(&archive->head, step)->number;
+    map->segment = *head_find(&archive->head, step);
     map->ranks = 0;
-    if (!(map->shares = scratch_take(&map->memory, ranks * sizeof *map->shares)))
+    if (!(map->placements = scratch_take(&map->memory, ranks * sizeof *map->placements)))
         return fail_memory();
-    while (map->ranks < ranks)
-        map->shares[map->ranks++] = (mapped_share_t){.share = share_decode(&in)};
+    for (; map->ranks < ranks; map->ranks++) {
+        mapped_rank_t *rank = &map->placements[map->ranks];
+        rank->share_count = weir_cursor_count(&in, SMALLEST_SHARE);
+        if (!(rank->shares = scratch_take(&map->memory, rank->share_count * sizeof *rank->shares)))
+            return fail_memory();
+        for (size_t i = 0; i < rank->share_count; i++)
+            rank->shares[i] = (mapped_share_t){.share = share_decode(&in)};
+    }
     return in.failed ? fail(WEIR_CORRUPT, "its list of shares makes no sense") : WEIR_OK;
 }
 
 static part_t share_part(const step_map_t *map, const share_t *share)
 {
-    return (part_t){PART_DATA, map->segment_number, share->subfile};
+    return segment_data(&map->segment, share->subfile);
 }
 
 static weir_status_t need_table(archive_t *archive, step_map_t *map, mapped_share_t *mapped)
 {
     const share_t *share = &mapped->share;
-    if (mapped->rows || share->table_size == 0)
+    if (mapped->rows)
         return WEIR_OK;
     extent_t table = {share->offset + share->size, share->table_size, share->table_checksum};
     TRY(read_extent(archive, share_part(map, share), table, "table of blocks", &archive->table));
@@ -177,17 +191,41 @@ static weir_status_t need_table(archive_t *archive, step_map_t *map, mapped_shar
     return WEIR_OK;
 }
 
+static weir_status_t use_row(archive_t *archive, const step_map_t *map,
+                             const mapped_share_t *mapped, size_t index, stored_block_t *block)
+{
+    block->share = &mapped->share;
+    block->row = &mapped->rows[index];
+    block->grid = grid_of(&block->row->form, block->row->bytes);
+    return use_part(archive, share_part(map, block->share), &block->file);
+}
+
 weir_status_t archive_block(archive_t *archive, step_map_t *map, size_t rank, size_t index,
                             stored_block_t *block)
 {
-    if (rank < map->ranks)
-        TRY(need_table(archive, map, &map->shares[rank]));
-    if (rank >= map->ranks || index >= map->shares[rank].row_count)
+    /* Of a rank's shares, those that do not hold a block have an empty row for it, or none. */
+    const mapped_share_t *holder = NULL;
+    for (size_t i = 0; rank < map->ranks && i < map->placements[rank].share_count; i++) {
+        mapped_share_t *mapped = &map->placements[rank].shares[i];
+        TRY(need_table(archive, map, mapped));
+        holder = index < mapped->row_count ? mapped : holder;
+        if (holder && holder->rows[index].bytes)
+            break;
+    }
+    if (!holder)
         return fail(WEIR_CORRUPT, "block %zu of rank %zu is described but not stored", index, rank);
-    block->share = &map->shares[rank].share;
-    block->row = &map->shares[rank].rows[index];
-    block->grid = grid_of(&block->row->form, block->row->bytes);
-    return use_part(archive, share_part(map, block->share), &block->file);
+    return use_row(archive, map, holder, index, block);
+}
+
+static weir_status_t verify_share(archive_t *archive, step_map_t *map, mapped_share_t *mapped)
+{
+    TRY(need_table(archive, map, mapped));
+    for (size_t index = 0; index < mapped->row_count; index++) {
+        stored_block_t block;
+        TRY(use_row(archive, map, mapped, index, &block));
+        TRY(input_verify(&archive->input, &block));
+    }
+    return WEIR_OK;
 }
 
 static weir_status_t verify_step(archive_t *archive, uint64_t step, step_map_t *map,
@@ -198,20 +236,15 @@ static weir_status_t verify_step(archive_t *archive, uint64_t step, step_map_t *
     TRY(archive_record(archive, step, &record));
     TRY(archive_describe(archive, &record, sections, &description));
     TRY(archive_map(archive, step, record.shares, map));
-    for (size_t rank = 0; rank < map->ranks; rank++) {
-        TRY(need_table(archive, map, &map->shares[rank]));
-        for (size_t index = 0; index < map->shares[rank].row_count; index++) {
-            stored_block_t block;
-            TRY(archive_block(archive, map, rank, index, &block));
-            TRY(input_verify(&archive->input, &block));
-        }
-    }
+    for (size_t rank = 0; rank < map->ranks; rank++)
+        for (size_t i = 0; i < map->placements[rank].share_count; i++)
+            TRY(verify_share(archive, map, &map->placements[rank].shares[i]));
     return WEIR_OK;
 }
 
 static weir_status_t count_entries(const archive_t *archive, uint64_t *entries)
 {
-    part_t part = {PART_INDEX, head_last(&archive->head)->number, 0};
+    part_t part = segment_index(head_last(&archive->head));
     handle_t index;
     uint64_t size = 0;
     weir_status_t status = part_open(archive->folder, part, O_RDONLY, &index);
@@ -229,6 +262,8 @@ weir_status_t archive_extend(archive_t *archive, uint64_t *withheld)
     segment_t *segment = head_last(&archive->head);
     uint64_t entries;
     *withheld = 0;
+    if (archive->head.rolling)
+        return WEIR_OK;
     TRY(count_entries(archive, &entries));
     if (entries <= segment->steps)
         return WEIR_OK;

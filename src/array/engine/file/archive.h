@@ -27,9 +27,9 @@ typedef struct sections {
  * begin with; it may be used again. */
 typedef struct step_map {
     uint64_t step;
-    uint64_t segment_number;
+    segment_t segment;
     size_t ranks;
-    struct mapped_share *shares;
+    struct mapped_rank *placements;
     scratch_t memory;
 } step_map_t;
 

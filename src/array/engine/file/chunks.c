@@ -39,8 +39,8 @@ static weir_status_t peek(loader_t *loader, const stored_block_t *block, uint64_
         weir_buffer_clear(&window->bytes);
         if (!weir_buffer_extend(&window->bytes, end - window->start))
             return fail_memory();
-        TRY(io_read_at(block->file->fd, window->bytes.data, window->bytes.size,
-                       share->offset + window->start, block->file->name.s));
+        TRY(handle_read(block->file, window->bytes.data, window->bytes.size,
+                        share->offset + window->start));
     }
     *bytes = window->bytes.data + (start - window->start);
     return WEIR_OK;
@@ -50,8 +50,8 @@ static weir_status_t read_stored(loader_t *loader, const stored_block_t *block, 
                                  uint64_t size, void *out)
 {
     if (!is_small(block))
-        return io_read_at(block->file->fd, out, size,
-                          block->share->offset + block->row->offset + offset, block->file->name.s);
+        return handle_read(block->file, out, size,
+                           block->share->offset + block->row->offset + offset);
     const unsigned char *bytes;
     TRY(peek(loader, block, offset, size, &bytes));
     memcpy(out, bytes, size);

@@ -84,7 +84,7 @@ static uint64_t highest_number(const survey_t *survey)
 /* Makes the claim after those in `before`. Fails with WEIR_BUSY if `before` proves out of date. */
 static weir_status_t stake(claim_t *claim, const survey_t *before)
 {
-    part_t part = {PART_CLAIM, highest_number(before) + 1, 0};
+    part_t part = part_of_writer(PART_CLAIM, highest_number(before) + 1);
     TRY(part_open(claim->folder, part, O_RDWR | O_CREAT | O_EXCL, &claim->file));
     TRY(pulse_start(&claim->pulse, &claim->file));
     survey_t after;

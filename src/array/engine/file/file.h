@@ -5,12 +5,16 @@
 #include <weir/engine.h>
 
 enum { MODE_CREATE, MODE_APPEND };
-enum { SYNC_NONE, SYNC_COMMIT };
+enum { SYNC_NONE, SYNC_COMMIT, SYNC_AUTO };
 
 typedef struct file_settings {
     const char *mode; /* NULL if not given, since `rewind` then implies append */
     uint64_t rewind;
+    uint64_t keep;
     int sync;
+    uint64_t subfiles;
+    uint64_t stripe_count, stripe_size;
+    bool adaptive;
     const char *codec;
     const char *tile;
     uint64_t threads;

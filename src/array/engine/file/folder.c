@@ -4,25 +4,49 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 enum { FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_CLOEXEC };
 
 static const char *const prefixes[PART_KINDS] = {"head-", "draft-", "claim-", "index-", "data-"};
 
+bool weave_is_valid(weave_t weave)
+{
+    if (!weave.lanes)
+        return !weave.stripe;
+    return weave.lanes <= MOST_LANES && weave.stripe >= SMALLEST_STRIPE &&
+           weave.stripe <= LARGEST_STRIPE;
+}
+
+static void add_to_name(part_name_t *name, char separator, uint64_t number)
+{
+    size_t length = strlen(name->s);
+    snprintf(name->s + length, sizeof name->s - length, "%c%" PRIu64, separator, number);
+}
+
 part_name_t part_name(part_t part)
 {
     part_name_t name;
-    int length = snprintf(name.s, sizeof name.s, "%s%06" PRIu64, prefixes[part.kind], part.number);
+    snprintf(name.s, sizeof name.s, "%s%06" PRIu64, prefixes[part.kind], part.number);
+    if (part.serial && (part.kind == PART_INDEX || part.kind == PART_DATA))
+        add_to_name(&name, '.', part.serial);
     if (part.kind == PART_DATA)
-        snprintf(name.s + length, sizeof name.s - (size_t)length, "-%" PRIu64, part.subfile);
+        add_to_name(&name, '-', part.subfile / MAX(part.weave.lanes, 1));
+    if (part.kind == PART_DATA && part.weave.lanes) {
+        add_to_name(&name, '-', part.weave.lanes);
+        add_to_name(&name, 'x', part.weave.stripe);
+    }
     return name;
+}
+
+static uint64_t number_after(char separator, char **rest)
+{
+    return **rest == separator ? strtoull(*rest + 1, rest, 10) : 0;
 }
 
 /* Only a name that Weir would have spelt the same way is Weir's. */
@@ -33,10 +57,13 @@ static bool parse_name(const char *name, part_t *part)
         if (strncmp(name, prefixes[kind], length) != 0)
             continue;
         char *rest;
-        *part = (part_t){kind, strtoull(name + length, &rest, 10), 0};
-        if (*rest == '-')
-            part->subfile = strtoull(rest + 1, NULL, 10);
-        return part->number > 0 && part->number < INT64_MAX &&
+        *part = part_of_writer(kind, strtoull(name + length, &rest, 10));
+        part->serial = number_after('.', &rest);
+        part->subfile = number_after('-', &rest);
+        part->weave.lanes = number_after('-', &rest);
+        part->weave.stripe = number_after('x', &rest);
+        part->subfile *= MAX(part->weave.lanes, 1);
+        return part->number > 0 && part->number < INT64_MAX && weave_is_valid(part->weave) &&
                strcmp(name, part_name(*part).s) == 0;
     }
     return false;
@@ -70,6 +97,22 @@ weir_status_t folder_sync_parent(int folder)
     weir_status_t status = folder_sync(parent);
     close(parent);
     return status;
+}
+
+weir_status_t folder_stripe(int folder, uint64_t count, uint64_t size)
+{
+    /* Lustre's lov_user_md_v1 and LL_IOC_LOV_SETSTRIPE. Its header comes only with its client. */
+    struct {
+        uint32_t magic, pattern;
+        uint64_t object[2];
+        uint32_t stripe_size;
+        uint16_t stripe_count, first_target;
+    } layout = {0x0BD10BD0, 1, {0}, (uint32_t)size, (uint16_t)count, UINT16_MAX};
+    if (ioctl(folder, _IOW('f', 154, long), &layout) == 0)
+        return WEIR_OK;
+    if (errno == ENOTTY)
+        return fail(WEIR_UNSUPPORTED, "stripe_count needs Lustre, and this is another file system");
+    return fail_errno("cannot set the folder's stripes");
 }
 
 weir_status_t folder_list(int folder, void (*visit)(part_t part, void *argument), void *argument)
@@ -114,20 +157,6 @@ weir_status_t folder_survey(int folder, uint64_t own_claim, survey_t *survey)
     return folder_list(folder, note_part, &(surveying_t){survey, own_claim});
 }
 
-weir_status_t part_open(int folder, part_t part, int flags, handle_t *handle)
-{
-    *handle = (handle_t){.part = part, .name = part_name(part)};
-    handle->fd = openat(folder, handle->name.s, flags | O_CLOEXEC, 0666);
-    handle->open = handle->fd >= 0;
-    if (handle->open)
-        return WEIR_OK;
-    if (errno == EEXIST)
-        return fail(WEIR_BUSY, "another writer has made '%s'", handle->name.s);
-    if (errno == ESTALE) /* NFS: another node has removed it */
-        errno = ENOENT;
-    return fail_errno("cannot open '%s'", handle->name.s);
-}
-
 weir_status_t part_rename(int folder, part_t from, part_t to)
 {
     if (renameat(folder, part_name(from).s, folder, part_name(to).s) != 0)
@@ -141,44 +170,4 @@ weir_status_t part_remove(int folder, part_t part)
     if (unlinkat(folder, name.s, 0) != 0 && errno != ENOENT)
         return fail_errno("cannot remove '%s'", name.s);
     return WEIR_OK;
-}
-
-weir_status_t handle_size(const handle_t *handle, uint64_t *size)
-{
-    struct stat info;
-    if (fstat(handle->fd, &info) != 0)
-        return fail_errno("cannot examine '%s'", handle->name.s);
-    *size = (uint64_t)info.st_size;
-    return WEIR_OK;
-}
-
-weir_status_t handle_flush(const handle_t *handle, bool durable)
-{
-    /* NFS writes back when any descriptor of a file is closed. Locally that costs nothing. */
-    int result = durable ? fdatasync(handle->fd) : fcntl(handle->fd, F_DUPFD_CLOEXEC, 0);
-    if (!durable && result >= 0)
-        result = close(result);
-    return result == 0 ? WEIR_OK : fail_errno("cannot write to '%s'", handle->name.s);
-}
-
-void handle_allot(const handle_t *handle, uint64_t offset, uint64_t size)
-{
-    /* ext4 otherwise accounts for each 4 KiB as it is written. Elsewhere the call may cost a round
-     * trip, or turn off compression. A failure is left for the write to report. */
-    struct statfs info;
-    if (fstatfs(handle->fd, &info) == 0 && info.f_type == EXT4_SUPER_MAGIC)
-        fallocate(handle->fd, FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size);
-}
-
-void handle_cut(const handle_t *handle, uint64_t size)
-{
-    if (handle->open && ftruncate(handle->fd, (off_t)size) != 0)
-        log_info("cannot shorten '%s': %m", handle->name.s);
-}
-
-void handle_close(handle_t *handle)
-{
-    if (handle->open)
-        close(handle->fd);
-    handle->open = false;
 }

@@ -10,6 +10,17 @@
 #define LARGEST_HEAD (64 * MIB)
 #define MOST_STEPS ((uint64_t)1 << 56)
 
+enum { HEAD_OPEN, HEAD_CLOSED, HEAD_ROLLING };
+
+int segment_compare(const void *a, const void *b)
+{
+    const segment_t *first = a;
+    const segment_t *second = b;
+    if (first->number != second->number)
+        return first->number > second->number ? 1 : -1;
+    return (first->serial > second->serial) - (first->serial < second->serial);
+}
+
 const segment_t *head_find(const head_t *head, uint64_t step)
 {
     size_t low = 0;
@@ -29,45 +40,59 @@ void head_shorten(head_t *head, uint64_t steps)
         head->segments.count--;
     if (head_steps(head) > steps)
         head_last(head)->steps = steps - head_last(head)->first_step;
+    head->first_kept = MIN(head->first_kept, steps);
 }
 
 void head_encode(const head_t *head, weir_buffer_t *out)
 {
     size_t frame = frame_begin(out, HEAD_MAGIC);
     weir_buffer_varint(out, head->number);
-    weir_buffer_u8(out, head->closed);
+    weir_buffer_u8(out, head->closed ? HEAD_CLOSED : head->rolling ? HEAD_ROLLING : HEAD_OPEN);
+    weir_buffer_varint(out, head->first_kept);
     weir_buffer_varint(out, head->segments.count);
     for (size_t i = 0; i < head->segments.count; i++) {
         const segment_t *segment = &head->segments.items[i];
         weir_buffer_varint(out, segment->number);
+        weir_buffer_varint(out, segment->serial);
         weir_buffer_u64(out, segment->id);
         weir_buffer_varint(out, segment->first_step);
         weir_buffer_varint(out, segment->steps);
+        weir_buffer_varint(out, segment->weave.lanes);
+        weir_buffer_varint(out, segment->weave.stripe);
+        weir_buffer_varint(out, segment->lasting);
     }
     frame_end(out, frame);
 }
 
 weir_status_t head_decode(weir_cursor_t *in, head_t *head)
 {
-    enum { SMALLEST_SEGMENT = 11 };
+    enum { SMALLEST_SEGMENT = 15 };
     weir_cursor_t body;
     TRY(frame_open(in, HEAD_MAGIC, &body));
     head->number = weir_cursor_varint(&body);
-    head->closed = weir_cursor_u8(&body);
+    uint8_t state = weir_cursor_u8(&body);
+    head->closed = state == HEAD_CLOSED;
+    head->rolling = state == HEAD_ROLLING;
+    head->first_kept = weir_cursor_varint(&body);
     head->segments.count = 0;
     bool ordered = true;
     for (size_t left = weir_cursor_count(&body, SMALLEST_SEGMENT); left && ordered; left--) {
         segment_t segment;
         segment.number = weir_cursor_varint(&body);
+        segment.serial = weir_cursor_varint(&body);
         segment.id = weir_cursor_u64(&body);
         segment.first_step = weir_cursor_varint(&body);
         segment.steps = weir_cursor_varint(&body);
-        ordered = segment.first_step >= head_steps(head) &&
+        segment.weave.lanes = weir_cursor_varint(&body);
+        segment.weave.stripe = weir_cursor_varint(&body);
+        segment.lasting = weir_cursor_varint(&body);
+        ordered = segment.first_step >= head_steps(head) && weave_is_valid(segment.weave) &&
                   MAX(segment.first_step, segment.steps) < MOST_STEPS;
         if (!ARRAY_PUSH(head->segments, segment))
             return fail_memory();
     }
-    if (body.failed || !ordered || head->number == 0 || head->segments.count == 0)
+    if (body.failed || !ordered || head->number == 0 || head->segments.count == 0 ||
+        head->first_kept > head_steps(head))
         return fail(WEIR_CORRUPT, "its list of segments makes no sense");
     return WEIR_OK;
 }
@@ -101,7 +126,7 @@ static weir_status_t read_opened(const handle_t *file, weir_buffer_t *bytes, hea
 static weir_status_t read_numbered(int folder, uint64_t number, head_t *head)
 {
     handle_t file;
-    TRY(part_open(folder, (part_t){PART_HEAD, number, 0}, O_RDONLY, &file));
+    TRY(part_open(folder, part_of_writer(PART_HEAD, number), O_RDONLY, &file));
     weir_buffer_t bytes = {0};
     weir_status_t status = read_opened(&file, &bytes, head);
     weir_buffer_free(&bytes);
@@ -144,7 +169,7 @@ weir_status_t head_store(int folder, const head_t *head, const handle_t *draft, 
     if (ftruncate(draft->fd, size) != 0)
         return fail_errno("cannot write to '%s'", draft->name.s);
     TRY(handle_flush(draft, durable));
-    return part_rename(folder, draft->part, (part_t){PART_HEAD, head->number, 0});
+    return part_rename(folder, draft->part, part_of_writer(PART_HEAD, head->number));
 }
 
 typedef struct sweeping {
@@ -152,27 +177,32 @@ typedef struct sweeping {
     const head_t *head;
 } sweeping_t;
 
-static int compare_number(const void *number, const void *segment)
+static bool is_needed(const head_t *head, part_t part)
 {
-    uint64_t a = *(const uint64_t *)number;
-    uint64_t b = ((const segment_t *)segment)->number;
-    return (a > b) - (a < b);
+    if (part.number > head->number)
+        return true;
+    if (part.kind != PART_INDEX && part.kind != PART_DATA)
+        return part.number == head->number;
+    segment_t named = {.number = part.number, .serial = part.serial};
+    const segment_t *segment =
+        bsearch(&named, head->segments.items, head->segments.count, sizeof named, segment_compare);
+    if (!segment) /* other ranks may be at work on later steps */
+        return part.number == head->number && !head->closed &&
+               part.serial > head_last(head)->serial;
+    bool expired = segment->steps && segment->first_step + segment->steps <= head->first_kept;
+    return !expired || !segment->lasting || part.subfile < segment->lasting;
 }
 
-static void remove_if_unnamed(part_t part, void *argument)
+static void remove_if_unneeded(part_t part, void *argument)
 {
     const sweeping_t *sweeping = argument;
-    const head_t *head = sweeping->head;
-    bool named = (part.kind == PART_INDEX || part.kind == PART_DATA) &&
-                 bsearch(&part.number, head->segments.items, head->segments.count,
-                         sizeof(segment_t), compare_number);
-    if (part.number < head->number && !named && part_remove(sweeping->folder, part) != WEIR_OK)
+    if (!is_needed(sweeping->head, part) && part_remove(sweeping->folder, part) != WEIR_OK)
         log_warning("%s; it is no longer needed", weir_last_error());
 }
 
 void head_sweep(int folder, const head_t *head)
 {
-    if (folder_list(folder, remove_if_unnamed, &(sweeping_t){folder, head}) != WEIR_OK)
+    if (folder_list(folder, remove_if_unneeded, &(sweeping_t){folder, head}) != WEIR_OK)
         log_warning("%s; parts that are no longer needed may remain", weir_last_error());
 }
 

@@ -2,21 +2,38 @@
 #ifndef WEIR_FILE_HEAD_H
 #define WEIR_FILE_HEAD_H
 
-#include "array/engine/file/folder.h"
+#include "array/engine/file/handle.h"
 
 /* Consecutive steps that share one index and one set of data files. */
 typedef struct segment {
-    uint64_t number; /* in the names of those files */
-    uint64_t id;     /* random, and so tells it from the segments of any other file */
+    uint64_t number, serial; /* in the names of those files */
+    uint64_t id;             /* random, and so tells it from the segments of any other file */
     uint64_t first_step;
     uint64_t steps; /* the last segment of an unclosed file may have more in its index */
+    weave_t weave;
+    uint64_t lasting; /* if not 0, the records and constants are in the subfiles below this */
 } segment_t;
+
+static inline part_t segment_index(const segment_t *segment)
+{
+    return (part_t){.kind = PART_INDEX, .number = segment->number, .serial = segment->serial};
+}
+
+static inline part_t segment_data(const segment_t *segment, uint64_t subfile)
+{
+    return (part_t){PART_DATA, segment->number, segment->serial, subfile, segment->weave};
+}
+
+/* Orders segments by their names, for qsort() and bsearch(). */
+int segment_compare(const void *a, const void *b);
 
 /* All zeros is no head. Any other has at least one segment. */
 typedef struct head {
     uint64_t number; /* of the claim under which it was written */
     bool closed;
-    bool flawed; /* one of its two stored copies is damaged */
+    bool rolling;        /* unclosed, and replaced at each commit, so it counts every step */
+    bool flawed;         /* one of its two stored copies is damaged */
+    uint64_t first_kept; /* earlier steps are gone, but for constants that later ones hold */
     ARRAY_OF(segment_t) segments;
 } head_t;
 
@@ -46,7 +63,7 @@ weir_status_t head_load(int folder, head_t *head);
 /* Writes the head over the open part `draft`, and renames that to be the folder's newest head. */
 weir_status_t head_store(int folder, const head_t *head, const handle_t *draft, bool durable);
 
-/* Removes the parts older than a stored head that it does not name. */
+/* Removes the parts that a stored head leaves out, but not those of steps still to come. */
 void head_sweep(int folder, const head_t *head);
 
 void head_free(head_t *head);

@@ -1,34 +1,50 @@
-/* Appends one rank's shares to its data file. Small things are gathered into one write; a large
- * block goes from the caller's memory to the kernel. */
+/* Appends one rank's shares to one subfile. Small things are gathered into one write; a large block
+ * goes from the caller's memory to the kernel. */
 #ifndef WEIR_FILE_OUTPUT_H
 #define WEIR_FILE_OUTPUT_H
 
 #include "array/engine/file/packer.h"
+#include "array/engine/file/spread.h"
+
+/* What a rank's outputs have in common. */
+typedef struct output_tools {
+    int folder;
+    bool durable;
+    uint64_t stripe; /* long writes end on its multiples; 0 if none was asked for */
+    packer_t *packer;
+    void (*before_write)(void *argument); /* may be NULL */
+    void *argument;
+} output_tools_t;
 
 typedef struct output {
-    int folder;
+    output_tools_t *tools;
+    const choice_t *choice;
     part_t part;
-    packer_t *packer;
-    bool durable;
 
-    handle_t file;    /* made when there is first something to put in it */
-    uint64_t kept;    /* where the current step begins */
-    uint64_t written; /* where `pending` belongs */
-    bool touched;     /* the current step has written to the file, or tried to */
+    handle_t file;    /* opened when there is first something to put in it, if not before */
+    bool begun;       /* the current step has something here */
+    uint64_t written; /* where `pending` belongs, unless another rank gets there first */
     weir_buffer_t pending;
+    ARRAY_OF(size_t) pending_rows; /* the blocks in `pending`, if the subfile is shared */
+    ARRAY_OF(extent_t) taken;      /* by the current step */
     share_t share;
     ARRAY_OF(block_row_t) rows;
     ARRAY_OF(uint64_t) chunk_rows;
 } output_t;
 
-weir_status_t output_open(output_t *output, int folder, part_t part, packer_t *packer,
-                          bool durable);
+weir_status_t output_open(output_t *output, output_tools_t *tools, const choice_t *choice);
+
+/* Between steps: says which segment the next one is in. */
+void output_turn(output_t *output, const segment_t *segment);
+
+/* Opens the data file, if it is not open. */
+weir_status_t output_ready(output_t *output);
 
 /* Adds a block to the current share. */
 weir_status_t output_block(output_t *output, const weir_variable_t *variable,
                            const weir_block_t *block, const void *data, tally_t *tally);
 
-/* Ends the share with its table, and appends share_encode() of it to `placement`. */
+/* Ends a share that has blocks with its table, and appends share_encode() of it to `placement`. */
 weir_status_t output_seal(output_t *output, weir_buffer_t *placement);
 
 /* Adds other bytes, after the share. */

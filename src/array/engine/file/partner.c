@@ -1,5 +1,7 @@
 #include "array/engine/file/partner.h"
 
+#include <unistd.h>
+
 static void *run(void *argument)
 {
     partner_t *partner = argument;
@@ -8,6 +10,11 @@ static void *run(void *argument)
     pthread_mutex_unlock(&partner->placing);
     partner->work(partner->argument);
     return NULL;
+}
+
+bool partner_has_room(int ranks)
+{
+    return ranks == 1 || 2L * ranks <= sysconf(_SC_NPROCESSORS_ONLN);
 }
 
 bool partner_start(partner_t *partner, void (*work)(void *argument), void *argument)

@@ -17,6 +17,9 @@ typedef struct partner {
     cpu_set_t cores;
 } partner_t;
 
+/* Whether each of `ranks` processes like this one could have a partner on a core of its own. */
+bool partner_has_room(int ranks);
+
 /* False if the caller may use only one core, or gets no thread; `work` then never runs. */
 bool partner_start(partner_t *partner, void (*work)(void *argument), void *argument);
 

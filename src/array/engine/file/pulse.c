@@ -20,7 +20,7 @@
 
 enum { LARGEST_PULSE = 512 };
 
-static place_t place_here(void)
+place_t place_here(void)
 {
     place_t place = {0};
     char boot_id[64];
@@ -142,7 +142,7 @@ weir_status_t watch_look(watch_t *watch, int folder, uint64_t claim, double time
     if (watch->claim != claim)
         *watch = (watch_t){.claim = claim, .here = place_here()};
     handle_t file;
-    weir_status_t status = part_open(folder, (part_t){PART_CLAIM, claim, 0}, O_RDONLY, &file);
+    weir_status_t status = part_open(folder, part_of_writer(PART_CLAIM, claim), O_RDONLY, &file);
     watch->alive = false;
     watch->gone = status == WEIR_NOT_FOUND;
     if (status == WEIR_OK)

@@ -5,7 +5,7 @@
 #ifndef WEIR_FILE_PULSE_H
 #define WEIR_FILE_PULSE_H
 
-#include "array/engine/file/folder.h"
+#include "array/engine/file/handle.h"
 
 /* Seconds between beats. */
 #define PULSE_PERIOD 0.2
@@ -15,6 +15,8 @@ typedef struct place {
     uint64_t boot;
     uint64_t pid_namespace;
 } place_t;
+
+place_t place_here(void);
 
 typedef struct pulse {
     uint64_t beats;

@@ -86,7 +86,8 @@ static weir_status_t give_step(reader_t *reader, uint64_t step, bool in_step, we
 /* A reader that has been given nothing yet takes whatever file is there now. */
 static weir_status_t look_for(reader_t *reader, uint64_t step)
 {
-    bool known = reader->view.reached && step < head_steps(&reader->archive.head);
+    const head_t *head = &reader->archive.head;
+    bool known = reader->view.reached && step < head_steps(head) && !head->rolling;
     return known ? WEIR_OK : view_refresh(&reader->view);
 }
 
@@ -111,7 +112,7 @@ static weir_status_t await_step(reader_t *reader, double deadline)
         if (head->flawed && !reader->told_of_head) {
             reader->told_of_head = true;
             return fail(WEIR_CORRUPT, "'%s' is damaged, though one of its two copies is whole",
-                        part_name((part_t){PART_HEAD, head->number, 0}).s);
+                        part_name(part_of_writer(PART_HEAD, head->number)).s);
         }
         weir_status_t status = view_ending(&reader->view);
         double left = deadline - clock_now();
@@ -128,6 +129,7 @@ static weir_status_t reader_next(void *self, double timeout, weir_record_t *reco
     bool in_step = reader->in_step_with_core;
     reader->in_step_with_core = false;
     TRY(await_step(reader, clock_deadline(timeout)));
+    reader->next_step = MAX(reader->next_step, reader->archive.head.first_kept);
     const segment_t *segment = head_find(&reader->archive.head, reader->next_step);
     return give_step(reader, MAX(reader->next_step, segment->first_step), in_step, record);
 }
@@ -144,6 +146,9 @@ static weir_status_t reader_seek(void *self, uint64_t step, weir_record_t *recor
     if (step >= head_steps(head))
         return fail(WEIR_NOT_FOUND, "there is no step %" PRIu64 ": the file has %" PRIu64 " steps",
                     step, head_steps(head));
+    if (step < head->first_kept)
+        return fail(WEIR_NOT_FOUND, "step %" PRIu64 " is no longer kept: the first is %" PRIu64,
+                    step, head->first_kept);
     return give_step(reader, step, in_step, record);
 }
 

@@ -2,8 +2,6 @@
 
 #include "array/engine/file/frame.h"
 
-#define RECORD_MAGIC "WEIRSTEP"
-
 /* Keeps every sum of offsets and sizes within an off_t. */
 #define LARGEST_EXTENT ((uint64_t)1 << 60)
 
@@ -28,6 +26,7 @@ void step_record_encode(const step_record_t *record, const weir_bytes_t *placeme
     size_t frame = frame_begin(out, RECORD_MAGIC);
     weir_buffer_u64(out, record->segment_id);
     weir_buffer_varint(out, record->step);
+    weir_buffer_varint(out, record->first_kept);
     weir_buffer_u8(out, record->has_time);
     if (record->has_time)
         weir_buffer_f64(out, record->time);
@@ -49,6 +48,7 @@ weir_status_t step_record_decode(weir_bytes_t bytes, step_record_t *record)
     TRY(frame_open(&in, RECORD_MAGIC, &body));
     record->segment_id = weir_cursor_u64(&body);
     record->step = weir_cursor_varint(&body);
+    record->first_kept = weir_cursor_varint(&body);
     record->has_time = weir_cursor_u8(&body);
     record->time = record->has_time ? weir_cursor_f64(&body) : 0;
     for (int i = 0; i < WEIR_SECTION_COUNT; i++) {
@@ -63,8 +63,6 @@ weir_status_t step_record_decode(weir_bytes_t bytes, step_record_t *record)
 void share_encode(const share_t *share, weir_buffer_t *out)
 {
     weir_buffer_varint(out, share->table_size);
-    if (share->table_size == 0)
-        return;
     weir_buffer_u64(out, share->table_checksum);
     weir_buffer_varint(out, share->subfile);
     weir_buffer_varint(out, share->offset);
@@ -75,8 +73,6 @@ void share_encode(const share_t *share, weir_buffer_t *out)
 share_t share_decode(weir_cursor_t *in)
 {
     share_t share = {.table_size = cursor_extent(in)};
-    if (share.table_size == 0)
-        return share;
     share.table_checksum = weir_cursor_u64(in);
     share.subfile = weir_cursor_varint(in);
     share.offset = cursor_extent(in);

@@ -23,29 +23,36 @@ typedef struct index_entry {
 
 index_entry_t index_entry(const segment_t *segment, uint64_t step, uint64_t offset, uint32_t size);
 
+#define RECORD_MAGIC "WEIRSTEP"
+
 typedef struct step_record {
     uint64_t segment_id;
     uint64_t step;
+    uint64_t first_kept; /* as in the head, for rebuilding that */
     bool has_time;
     double time;
     extent_t sections[WEIR_SECTION_COUNT]; /* in the same data file, perhaps from an earlier step */
-    weir_bytes_t shares;                   /* a count of ranks, then share_encode() for each */
+    weir_bytes_t shares;                   /* a count of ranks, then the placement of each */
 } step_record_t;
 
-/* Takes the shares from `placements`, and not from `record`. */
+/* A placement is a count and that many share_encode(). Takes them from `placements`, and not from
+ * `record`. */
 void step_record_encode(const step_record_t *record, const weir_bytes_t *placements, int ranks,
                         weir_buffer_t *out);
 weir_status_t step_record_decode(weir_bytes_t bytes, step_record_t *record);
 
-/* One rank's blocks in one step, followed by their table. */
+/* One rank's blocks in one step and one subfile, followed by their table. Other ranks' bytes may
+ * lie among them. */
 typedef struct share {
-    uint64_t table_size; /* 0 if the rank wrote nothing, in which case the rest is not stored */
+    uint64_t table_size;
     uint64_t table_checksum;
     uint64_t subfile;
     uint64_t offset;
     uint64_t size; /* without the table */
     uint64_t salt; /* different for every share ever written */
 } share_t;
+
+enum { SMALLEST_SHARE = 20 };
 
 void share_encode(const share_t *share, weir_buffer_t *out);
 share_t share_decode(weir_cursor_t *in);

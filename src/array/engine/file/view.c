@@ -7,12 +7,16 @@
 static bool same_head(const head_t *a, const head_t *b)
 {
     return a->number == b->number &&
-           (!a->number || (a->closed == b->closed && head_last(a)->id == head_last(b)->id));
+           (!a->number || (a->closed == b->closed && a->first_kept == b->first_kept &&
+                           (!a->rolling || head_steps(a) == head_steps(b)) &&
+                           head_last(a)->id == head_last(b)->id));
 }
 
 /* A step that two heads find in the same segment has the same steps before it in both. */
 static bool agree_on(const head_t *old, const head_t *newer, uint64_t step)
 {
+    if (newer->number == old->number && old->rolling) /* one writer only ever moves on */
+        return true;
     return newer->number && head_find(old, step)->id == head_find(newer, step)->id;
 }
 
@@ -40,10 +44,11 @@ static weir_status_t adopt_newest(view_t *view, bool *changed)
         *changed && view->reached && !agree_on(&archive->head, &newest, view->reached - 1);
     *changed &= !view->replaced;
     if (*changed) {
+        if (newest.number != archive->head.number)
+            view->watch = (watch_t){0};
         head_free(&archive->head);
         archive->head = newest;
         archive_forget(archive);
-        view->watch = (watch_t){0};
         view->withheld = 0;
     } else {
         head_free(&newest);
@@ -62,7 +67,7 @@ weir_status_t view_refresh(view_t *view)
         if (head->number && !head->closed && archive->folder >= 0) {
             TRY(watch_look(&view->watch, archive->folder, head->number, view->timeout));
             failure_keep(&failure, archive_extend(archive, &view->withheld));
-            if (failure.status == WEIR_OK && !view->watch.gone)
+            if (failure.status == WEIR_OK && !view->watch.gone && !head->rolling)
                 return WEIR_OK;
         }
         TRY(adopt_newest(view, &changed));

@@ -1,28 +1,51 @@
-/* The writing side of the engine. Every rank has an output, and rank 0 also has the ledger. */
+/* The writing side of the engine. Every rank has a deposit, and rank 0 also has the publisher. */
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "array/engine/file/deposit.h"
 #include "array/engine/file/file.h"
-#include "array/engine/file/ledger.h"
-#include "array/engine/file/output.h"
+#include "array/engine/file/partner.h"
+#include "array/engine/file/publisher.h"
+
+#define USUAL_STRIPE MIB
+
+enum { MOST_STRIPES = 2000 }; /* that Lustre gives a file */
 
 typedef struct writer {
     group_t group;
     int folder;
-    packer_t *packer;
-    output_t output;
+    deposit_t deposit;
+    publisher_t publisher;
     weir_buffer_t placement;
-    bool may_stand; /* the current step may be part of the file, whatever settle() is told */
-
-    ledger_t ledger;
-    step_record_t last;  /* the record last published, for its sections */
-    bool last_is_usable; /* no step has been lost since, so `changed` bits refer to it */
-    weir_buffer_t record;
+    uint64_t published; /* steps, by this writer */
+    bool may_stand;     /* the current step may be part of the file, whatever settle() is told */
 } writer_t;
 
-static weir_status_t read_settings(const file_settings_t *given, ledger_settings_t *settings,
-                                   packer_t **packer)
+static uint64_t given_or(uint64_t value, uint64_t otherwise)
+{
+    return value == WEIR_UNSET ? otherwise : value;
+}
+
+static weir_status_t check_numbers(const file_settings_t *given)
+{
+    if (given->keep == 0 || given->subfiles == 0 || given->stripe_count == 0)
+        return fail(WEIR_INVALID, "%s=0: expected 1 or more",
+                    given->keep == 0       ? "keep"
+                    : given->subfiles == 0 ? "subfiles"
+                                           : "stripe_count");
+    if (given_or(given->stripe_count, 1) > MOST_STRIPES)
+        return fail(WEIR_INVALID, "stripe_count=%" PRIu64 ": expected at most %d",
+                    given->stripe_count, MOST_STRIPES);
+    uint64_t stripe = given_or(given->stripe_size, USUAL_STRIPE);
+    if (stripe == 0 || stripe % SMALLEST_STRIPE || stripe > LARGEST_STRIPE)
+        return fail(WEIR_INVALID, "stripe_size is %s; expected a multiple of 64KiB, up to 1GiB",
+                    size_text(stripe).s);
+    return WEIR_OK;
+}
+
+static weir_status_t read_settings(const file_settings_t *given, ledger_settings_t *settings)
 {
     static const weir_option_t choice = {
         .key = "mode", .kind = WEIR_OPTION_CHOICE, .choices = "create|append"};
@@ -32,9 +55,15 @@ static weir_status_t read_settings(const file_settings_t *given, ledger_settings
     if (mode == MODE_CREATE && given->rewind != WEIR_UNSET)
         return fail(WEIR_INVALID,
                     "mode=create discards the steps that rewind keeps; give only one");
-    *settings = (ledger_settings_t){mode == MODE_APPEND, given->rewind, given->sync == SYNC_COMMIT,
-                                    given->timeout};
-    return packer_open(given, packer);
+    /* A checkpoint that is on the device must not give way to one that is only in a cache. */
+    bool durable =
+        given->sync == SYNC_AUTO ? given->keep != WEIR_UNSET : given->sync == SYNC_COMMIT;
+    *settings = (ledger_settings_t){.append = mode == MODE_APPEND,
+                                    .rewind = given->rewind,
+                                    .durable = durable,
+                                    .timeout = given->timeout,
+                                    .keep = given_or(given->keep, 0)};
+    return check_numbers(given);
 }
 
 /* Ranks that each had a folder of their own would scatter a file that nobody could read. */
@@ -43,7 +72,7 @@ static weir_status_t join_folder(writer_t *writer, const char *path, uint64_t cl
     handle_t file;
     TRY(folder_open(path, true, &writer->folder));
     weir_status_t status =
-        part_open(writer->folder, (part_t){PART_CLAIM, claim, 0}, O_RDONLY, &file);
+        part_open(writer->folder, part_of_writer(PART_CLAIM, claim), O_RDONLY, &file);
     handle_close(&file);
     if (status == WEIR_NOT_FOUND)
         return fail(WEIR_INVALID, "this rank does not see the folder that rank 0 made; "
@@ -51,48 +80,79 @@ static weir_status_t join_folder(writer_t *writer, const char *path, uint64_t cl
     return status;
 }
 
-static weir_status_t lead(writer_t *writer, const char *path, const ledger_settings_t *settings,
-                          weir_resumption_t *resumption)
+static weir_status_t lead(writer_t *writer, const weir_opening_t *opening,
+                          const ledger_settings_t *settings, weir_resumption_t *resumption)
 {
+    const file_settings_t *given = opening->settings;
     bool needs_old = settings->rewind != WEIR_UNSET && settings->rewind > 0;
-    weir_status_t status = folder_open(path, !needs_old, &writer->folder);
+    weir_status_t status = folder_open(opening->path, !needs_old, &writer->folder);
     TRY(needs_old ? status_context(status, "there is nothing to rewind") : status);
-    return ledger_open(&writer->ledger, writer->folder, settings, resumption);
+    if (given->stripe_count != WEIR_UNSET)
+        TRY(folder_stripe(writer->folder, given->stripe_count,
+                          given_or(given->stripe_size, USUAL_STRIPE)));
+    return ledger_open(&writer->publisher.ledger, writer->folder, settings, resumption);
+}
+
+/* Gives every rank the folder, and the segment that rank 0 has begun in it. */
+static weir_status_t open_folder(writer_t *writer, const weir_opening_t *opening,
+                                 const ledger_settings_t *settings, weir_resumption_t *resumption,
+                                 segment_t *segment)
+{
+    bool leads = opening->rank == 0;
+    TRY(group_agree(&writer->group, leads ? lead(writer, opening, settings, resumption) : WEIR_OK));
+    const head_t *head = &writer->publisher.ledger.head;
+    struct {
+        uint64_t claim;
+        segment_t segment;
+    } news = {head->number, leads ? *head_last(head) : (segment_t){0}};
+    TRY(group_broadcast(&writer->group, &news, sizeof news));
+    *segment = news.segment;
+    return leads ? WEIR_OK : join_folder(writer, opening->path, news.claim);
+}
+
+/* Unless asked, ranks that fill their node do not start threads on each other's cores. */
+static weir_status_t open_packer(file_settings_t settings, int neighbours, packer_t **packer)
+{
+    if (settings.threads == WEIR_UNSET && !partner_has_room(neighbours))
+        settings.threads = 1;
+    return packer_open(&settings, packer);
 }
 
 static weir_status_t start(writer_t *writer, const weir_opening_t *opening,
                            weir_resumption_t *resumption)
 {
     const file_settings_t *given = opening->settings;
+    spread_t *spread = &writer->deposit.spread;
+    output_tools_t *tools = &writer->deposit.tools;
     ledger_settings_t settings;
-    TRY(group_agree(&writer->group, read_settings(given, &settings, &writer->packer)));
+    TRY(read_settings(given, &settings));
     resumption->statistics = given->statistics;
-    bool leads = opening->rank == 0;
-    TRY(group_agree(&writer->group,
-                    leads ? lead(writer, opening->path, &settings, resumption) : WEIR_OK));
+    spread_settings_t spreading = {given_or(given->subfiles, 0),
+                                   given_or(given->stripe_size, USUAL_STRIPE), given->adaptive,
+                                   settings.keep > 0};
+    TRY(spread_open(spread, &writer->group, &spreading));
+    TRY(group_agree(&writer->group, open_packer(*given, spread->neighbours, &tools->packer)));
+    settings.weave = spread->weave;
+    settings.lasting = spread->lasting;
 
-    const head_t *head = &writer->ledger.head;
-    struct {
-        uint64_t claim, segment;
-    } numbers = {head->number, leads ? head_last(head)->number : 0};
-    TRY(group_broadcast(&writer->group, &numbers, sizeof numbers));
-    if (!leads)
-        TRY(join_folder(writer, opening->path, numbers.claim));
-    part_t data = {PART_DATA, numbers.segment, (uint64_t)opening->rank};
-    return output_open(&writer->output, writer->folder, data, writer->packer, settings.durable);
+    segment_t segment;
+    TRY(open_folder(writer, opening, &settings, resumption, &segment));
+    tools->folder = writer->folder;
+    tools->durable = settings.durable;
+    bool is_striped = spread->weave.lanes || given->stripe_count != WEIR_UNSET;
+    tools->stripe = given_or(given->stripe_size, is_striped ? USUAL_STRIPE : 0);
+    return deposit_open(&writer->deposit, &segment, opening->ranks > 1);
 }
 
 static void writer_free(writer_t *writer)
 {
     failure_t earlier = {0}; /* the caller may be on its way out with an error */
     failure_keep(&earlier, WEIR_IO);
-    output_close(&writer->output);
-    packer_close(writer->packer);
-    ledger_close(&writer->ledger);
+    deposit_close(&writer->deposit);
+    publisher_close(&writer->publisher);
     if (writer->folder >= 0)
         close(writer->folder);
     weir_buffer_free(&writer->placement);
-    weir_buffer_free(&writer->record);
     free(writer);
     failure_raise(&earlier);
 }
@@ -120,34 +180,16 @@ static weir_status_t writer_put(void *self, const weir_variable_t *variable,
                                 const weir_block_t *block, const void *data, weir_tally_t *tally)
 {
     writer_t *writer = self;
-    return output_block(&writer->output, variable, block, data, tally);
+    return deposit_block(&writer->deposit, variable, block, data, tally);
 }
 
 static weir_status_t writer_seal(void *self, weir_share_t *share)
 {
     writer_t *writer = self;
-    weir_buffer_clear(&writer->placement);
-    TRY(output_seal(&writer->output, &writer->placement));
+    TRY(deposit_seal(&writer->deposit, &writer->placement, writer->group.ranks == 1));
     *share = (weir_share_t){.placement = buffer_contents(&writer->placement)};
-    if (writer->group.rank == 0)
-        return WEIR_OK; /* its bytes go out with the record */
-    TRY(output_flush(&writer->output));
     /* Rank 0 could commit the step, and die before this rank hears of it. */
-    writer->may_stand = true;
-    return WEIR_OK;
-}
-
-static weir_status_t store_sections(writer_t *writer, const weir_record_t *record)
-{
-    for (int i = 0; i < WEIR_SECTION_COUNT; i++) {
-        if (writer->last_is_usable && !(record->changed & 1U << i))
-            continue;
-        weir_bytes_t bytes = record->sections[i];
-        extent_t *extent = &writer->last.sections[i];
-        *extent = (extent_t){0, bytes.size, kernel_checksum(bytes.data, bytes.size)};
-        if (bytes.size)
-            TRY(output_bytes(&writer->output, bytes, &extent->offset));
-    }
+    writer->may_stand = writer->group.rank != 0;
     return WEIR_OK;
 }
 
@@ -156,42 +198,27 @@ static weir_status_t writer_publish(void *self, const weir_record_t *record,
 {
     (void)counters;
     writer_t *writer = self;
-    const head_t *head = &writer->ledger.head;
-    step_record_t *stored = &writer->last;
-    stored->segment_id = head_last(head)->id;
-    stored->step = head_steps(head);
-    stored->has_time = record->has_time;
-    stored->time = record->time;
-    TRY(store_sections(writer, record));
-
-    uint64_t offset;
-    weir_buffer_clear(&writer->record);
-    step_record_encode(stored, placements, writer->group.ranks, &writer->record);
-    TRY(weir_buffer_status(&writer->record));
-    TRY(output_bytes(&writer->output, buffer_contents(&writer->record), &offset));
-    TRY(output_flush(&writer->output));
-    weir_status_t status = ledger_commit(&writer->ledger, offset, (uint32_t)writer->record.size);
-    writer->may_stand = head_steps(head) > stored->step;
-    return status;
+    return publisher_commit(&writer->publisher, writer->deposit.lasting, record, placements,
+                            writer->group.ranks, &writer->may_stand);
 }
 
 static void writer_settle(void *self, bool published, uint64_t next_step)
 {
     (void)next_step;
     writer_t *writer = self;
-    output_settle(&writer->output, published || writer->may_stand);
+    deposit_settle(&writer->deposit, published || writer->may_stand);
+    deposit_turn(&writer->deposit, writer->published += published);
     writer->may_stand = false;
-    writer->last_is_usable = published;
 }
 
 static weir_status_t writer_close(void *self, bool finished)
 {
     writer_t *writer = self;
-    output_settle(&writer->output, false);
+    deposit_settle(&writer->deposit, false);
     /* The next writer may add to these data files, so every rank must be done with them first. */
     weir_status_t status = finished ? group_agree(&writer->group, WEIR_OK) : WEIR_OK;
     if (finished && status == WEIR_OK && writer->group.rank == 0)
-        status = ledger_finish(&writer->ledger);
+        status = ledger_finish(&writer->publisher.ledger);
     writer_free(writer);
     return status;
 }

@@ -1,0 +1,93 @@
+#include "array/engine/file/deposit.h"
+
+/* A failure is met again, and reported, by the first write. */
+static void *open_early(void *output)
+{
+    (void)output_ready(output);
+    return NULL;
+}
+
+static void await_opener(deposit_t *deposit)
+{
+    if (deposit->opening)
+        pthread_join(deposit->opener, NULL);
+    deposit->opening = false;
+}
+
+weir_status_t deposit_open(deposit_t *deposit, const segment_t *segment, bool early)
+{
+    const spread_t *spread = &deposit->spread;
+    deposit->segment = *segment;
+    deposit->output_count = spread->choice_count + (spread->lasting > 0);
+    deposit->lasting = &deposit->outputs[spread->lasting ? spread->choice_count : 0];
+    for (size_t i = 0; i < deposit->output_count; i++)
+        TRY(output_open(&deposit->outputs[i], &deposit->tools, &spread->choices[i]));
+    deposit_turn(deposit, 0);
+    deposit->opening = early && thread_start(&deposit->opener, "weir-open", open_early,
+                                             deposit->outputs) == WEIR_OK;
+    return WEIR_OK;
+}
+
+void deposit_turn(deposit_t *deposit, uint64_t earlier_steps)
+{
+    await_opener(deposit);
+    deposit->segment.serial = deposit->spread.lasting ? earlier_steps : 0;
+    for (size_t i = 0; i < deposit->output_count; i++)
+        output_turn(&deposit->outputs[i], &deposit->segment);
+}
+
+weir_status_t deposit_block(deposit_t *deposit, const weir_variable_t *variable,
+                            const weir_block_t *block, const void *data, tally_t *tally)
+{
+    spread_t *spread = &deposit->spread;
+    await_opener(deposit);
+    if (variable->constant && spread->lasting)
+        return output_block(deposit->lasting, variable, block, data, tally);
+    if (spread->choice_count == 1)
+        return output_block(deposit->outputs, variable, block, data, tally);
+    size_t choice = spread_choose(spread, block->bytes);
+    double began = clock_now();
+    TRY(output_block(&deposit->outputs[choice], variable, block, data, tally));
+    spread_observe(spread, choice, block->bytes, clock_now() - began);
+    return WEIR_OK;
+}
+
+weir_status_t deposit_seal(deposit_t *deposit, weir_buffer_t *placement, bool record_follows)
+{
+    await_opener(deposit);
+    size_t shares = 0;
+    for (size_t i = 0; i < deposit->output_count; i++)
+        shares += deposit->outputs[i].begun;
+    weir_buffer_clear(placement);
+    weir_buffer_varint(placement, shares);
+    /* Constants come first, since a reader of an expired step finds only their share. */
+    for (size_t i = deposit->output_count; i-- > 0;) {
+        output_t *output = &deposit->outputs[i];
+        if (!output->begun)
+            continue;
+        TRY(output_seal(output, placement));
+        if (record_follows && output == deposit->lasting && deposit->spread.choice_count == 1)
+            continue;
+        double began = clock_now();
+        TRY(output_flush(output));
+        spread_observe(&deposit->spread, i, 0, clock_now() - began);
+    }
+    return weir_buffer_status(placement);
+}
+
+void deposit_settle(deposit_t *deposit, bool keep)
+{
+    await_opener(deposit);
+    for (size_t i = 0; i < deposit->output_count; i++)
+        output_settle(&deposit->outputs[i], keep);
+    spread_end_step(&deposit->spread);
+}
+
+void deposit_close(deposit_t *deposit)
+{
+    await_opener(deposit);
+    for (size_t i = 0; i < deposit->output_count; i++)
+        output_close(&deposit->outputs[i]);
+    packer_close(deposit->tools.packer);
+    spread_close(&deposit->spread);
+}
