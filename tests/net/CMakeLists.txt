@@ -13,3 +13,7 @@ add_test(NAME net_rma_by_ucx COMMAND net_rma)
 set(environment WEIR_UCX_RMA=always WEIR_TEST_TRANSPORT=ucx
                 WEIR_PLUGIN_PATH=${PROJECT_BINARY_DIR}/lib/weir)
 set_tests_properties(net_rma_by_ucx PROPERTIES TIMEOUT 300 ENVIRONMENT "${environment}")
+
+add_test(NAME net_full_kill COMMAND net_kill)
+set(environment WEIR_TEST_THOROUGH=1 WEIR_PLUGIN_PATH=${PROJECT_BINARY_DIR}/lib/weir)
+set_tests_properties(net_full_kill PROPERTIES LABELS full TIMEOUT 1200 ENVIRONMENT "${environment}")

@@ -12,7 +12,7 @@
 
 #define VICTIM "victim.contact"
 
-enum { LARGE = 300 << 10, SMALL_MESSAGES = 6, OPERATIONS = 5, RANDOM_DEATHS = 15 };
+enum { LARGE = 300 << 10, SMALL_MESSAGES = 6, OPERATIONS = 5 };
 enum { ALL_RIGHTS = WEIR_REMOTE_READ | WEIR_REMOTE_WRITE | WEIR_REMOTE_ATOMIC };
 
 /* Both sides hold the same conversation. */
@@ -322,17 +322,23 @@ static double play(const child_t *survivor, fate_t fate)
     return lifetime;
 }
 
+/* A plugin's library is slow to start, and may take hundreds of passes to connect, so its steps
+ * are sampled: sparsely, unless $WEIR_TEST_THOROUGH is set. */
 static void kill_at_each_step(bool dials)
 {
+    bool built_in = strcmp(transport, "shm") == 0 || strcmp(transport, "tcp") == 0;
+    bool sparse = !built_in && !getenv("WEIR_TEST_THOROUGH");
     child_t survivor = spawn_server(survive, NULL);
     REQUIRE(play(&survivor, (fate_t){dials, INT32_MAX, 0}) > 0);
     int steps = 0;
     double lifetime = 0;
-    while (lifetime == 0)
-        lifetime = play(&survivor, (fate_t){dials, ++steps, 0});
+    while (lifetime == 0) {
+        steps += built_in ? 1 : sparse ? 3 + steps : 1 + steps / 32;
+        lifetime = play(&survivor, (fate_t){dials, steps, 0});
+    }
     REQUIRE(steps > 25);
     uint64_t seed = 1;
-    for (int i = 0; i < RANDOM_DEATHS; i++)
+    for (int i = 0; i < (sparse ? 4 : 15); i++)
         play(&survivor,
              (fate_t){dials, INT32_MAX, lifetime * (double)random_below(&seed, 1000) / 1000});
     tell_child(&survivor, "stop");
