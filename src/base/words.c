@@ -115,3 +115,11 @@ void nearest_offer(nearest_t *nearest, const char *word)
         nearest->distance = distance;
     }
 }
+
+bool has_control_character(const char *text)
+{
+    for (; *text; text++)
+        if ((unsigned char)*text < ' ' || *text == '\x7f')
+            return true;
+    return false;
+}

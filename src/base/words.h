@@ -18,6 +18,8 @@ static inline char ascii_lower(char c)
 bool word_is(const char *text, size_t length, const char *word);
 bool words_match(const char *a, const char *b);
 
+bool has_control_character(const char *text);
+
 /* The offset of the first of `marks` that is not escaped, or else of the end. */
 size_t words_find(const char *text, const char *marks);
 

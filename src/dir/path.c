@@ -4,14 +4,6 @@
 
 #include "base/support.h"
 
-bool has_control_character(const char *text)
-{
-    for (; *text; text++)
-        if ((unsigned char)*text < ' ' || *text == '\x7f')
-            return true;
-    return false;
-}
-
 weir_status_t dir_path_parse(const char *text, dir_path_t *path)
 {
     if (!text)

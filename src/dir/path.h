@@ -14,6 +14,4 @@ weir_status_t dir_path_parse(const char *text, dir_path_t *path);
 /* Whether `path` is `top` or lies below it. */
 bool dir_path_within(const char *path, const char *top);
 
-bool has_control_character(const char *text);
-
 #endif

@@ -9,7 +9,14 @@ from processes import BUILD, SOURCE, require, run
 LIBWEIR = ["base", "net", "rpc", "dir", "store", "array"]
 LAYERS = [*LIBWEIR, "launch", "overlay", "monitor", "flow", "tier", "web", "cli"]
 # Public headers that are not named for their layer.
-HEADER_LAYERS = {"mpi": "base", "engine": "array", "keeper": "dir", "transport": "net", "weir": LIBWEIR[-1]}
+HEADER_LAYERS = {
+    "mpi": "base",
+    "engine": "array",
+    "keeper": "dir",
+    "backend": "store",
+    "transport": "net",
+    "weir": LIBWEIR[-1],
+}
 HEADERS = sorted((SOURCE / "include/weir").glob("*.h"))
 PLUGINS = sorted((BUILD / "lib/weir").glob("*.so"))
 LIBRARY = BUILD / "lib/libweir.so"
