@@ -54,6 +54,9 @@ test-threads:
 	@$(ctest) $(BUILD)/threads --label-exclude full --tests-regex '^(net|rpc|dir|stream)_'
 test-threads: sanitizers = -DWEIR_SANITIZE=thread -DCMAKE_C_FLAGS_RELWITHDEBINFO='-O1 -g1'
 test-threads: export TSAN_OPTIONS = halt_on_error=1 atexit_sleep_ms=0
+test-threads: export WEIR_TEST_TRANSPORT ?= [st]*
+# UCX's hooks on mmap() and ThreadSanitizer's crash together.
+test-threads: export UCX_MEM_EVENTS = no
 
 fuzz:
 	@scripts/packages fuzz
