@@ -83,6 +83,17 @@ static void move_all(list_t *from, list_t *to)
         list_append(to, node);
 }
 
+/* A descriptor that is watched costs each message a wake-up call, which a busy loop has no use for.
+ * Whoever may be asleep on it is woken, and arms the port again. */
+static void note_busy(port_t *port)
+{
+    enum { BUSY = 32 };
+    if (++port->busy_polls != BUSY)
+        return;
+    loop_watch(&port->endpoint->loop, &port->watch, port->facts.descriptor, 0);
+    progress_hand_back(&port->endpoint->progress);
+}
+
 static bool poll_port(port_t *port)
 {
     port->armed = false;
@@ -97,6 +108,8 @@ static bool poll_port(port_t *port)
     move_all(&port->ready, &turn);
     for (list_t *node; (node = list_pop(&turn)); worked = true)
         link_serve(CONTAINER_OF(node, link_t, ready));
+    if (worked)
+        note_busy(port);
     return worked;
 }
 
@@ -106,6 +119,9 @@ static bool arm_port(port_t *port)
     const double retry = 1e-3;
     if (!list_empty(&port->ready) || !list_empty(&port->finished) ||
         !port->table->arm(port->library))
+        return false;
+    port->busy_polls = 0;
+    if (loop_watch(&port->endpoint->loop, &port->watch, port->facts.descriptor, EPOLLIN) != WEIR_OK)
         return false;
     if (!list_empty(&port->refused))
         timer_start(&port->wake, retry);

@@ -21,6 +21,7 @@ typedef struct port {
     watch_t watch;
     weir_timer_t wake;
     bool armed; /* the loop may be asleep */
+    unsigned busy_polls; /* that found work, since it was last armed */
 
     ARRAY_OF(struct link *) links; /* by the index in their token; NULL if vacant */
     list_t ready;                  /* links with something to do */
