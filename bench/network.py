@@ -54,13 +54,13 @@ def last_line_number(output: str, field: int, separator: str | None = None) -> f
 # ---- Contenders ----
 
 
-def weir(transport: str, words: str, unit: Unit = float) -> Trial:
+def weir(transport: str, words: str, unit: Unit = float, **environment: str) -> Trial:
     """The figure of the last test in `words`, which `weir perf` gives in that test's own unit."""
 
     def trial(bench: Bench) -> float:
         command = [bench.programs.parent / "bin/weir", "perf", *words.split(), "--json", "--poll"]
         command += ["--transport", transport, "--cpus", ",".join(map(str, bench.cpus))]
-        output = run(bench, [*command, "--time", "100ms"], **TCP_PROVIDERS)
+        output = run(bench, [*command, "--time", "100ms"], **TCP_PROVIDERS, **environment)
         return unit(json.loads(output.splitlines()[-1])["value"])
 
     return trial
@@ -205,6 +205,17 @@ ROWS = [
         against(["messages", "read", "write"], SOCKETS, 0.9),
     ),
     Row(
+        "long-rpc",
+        "a call with 1 MiB each way",
+        "µs",
+        {
+            "shm": weir("shm", "rpc --size 1MiB"),
+            "tcp": weir("tcp", "rpc --size 1MiB"),
+            SOCKETS[0]: bare("ping-pong poll", MIB, 200, microseconds),
+        },
+        [],
+    ),
+    Row(
         "ucx-latency",
         "8 bytes one way, `ucx` over TCP",
         "µs",
@@ -212,8 +223,11 @@ ROWS = [
             "Weir": weir("ucx", "latency"),
             "UCX tagged": ucx("tcp", "tag_lat", 8, 8000, one_way),
             "UCX active": ucx("tcp", "ucp_am_lat", 8, 8000, one_way),
+            # With wake-up and error handling, which Weir needs to sleep and to survive a peer.
+            "UCX active, `-I -e`": ucx("tcp", "ucp_am_lat -I -e", 8, 8000, one_way),
         },
         [Goal("Weir", ("UCX tagged", "UCX active"), 1.1, at_most=True)],
+        trials=NOISY,
     ),
     Row(
         "ucx-bandwidth",
@@ -223,14 +237,16 @@ ROWS = [
             "messages": weir("ucx", "bandwidth"),
             "read": weir("ucx", "read"),
             "write": weir("ucx", "write"),
+            "read, by UCX's RMA": weir("ucx", "read", WEIR_UCX_RMA="always"),
+            "write, by UCX's RMA": weir("ucx", "write", WEIR_UCX_RMA="always"),
             "UCX tagged": ucx("tcp", "tag_bw", MIB, 300, gigabytes),
             "UCX get": ucx("tcp", "ucp_get -O 4", MIB, 100, gigabytes),
             "UCX put": ucx("tcp", "ucp_put_bw -O 4", MIB, 100, gigabytes),
         },
         [
             Goal("messages", ("UCX tagged",), 0.9),
-            Goal("read", ("UCX get",), 0.9),
-            Goal("write", ("UCX put",), 0.9),
+            *against(["read", "read, by UCX's RMA"], ["UCX get"], 0.9),
+            *against(["write", "write, by UCX's RMA"], ["UCX put"], 0.9),
         ],
     ),
     Row(

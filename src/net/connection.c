@@ -253,6 +253,7 @@ static void dismantle(weir_connection_t *connection)
     flow_free(connection);
     lease_end(connection);
     ring_detach(&connection->ring);
+    spares_free(&connection->endpoint->spares); /* this peer may have been their only use */
     timer_destroy(&connection->timer);
     if (--connection->references == 0)
         connection_free(connection);

@@ -100,6 +100,7 @@ static void endpoint_free(weir_endpoint_t *endpoint)
     loop_close(&endpoint->loop);
     free(endpoint->leases.items);
     weir_buffer_free(&endpoint->spare_output);
+    spares_free(&endpoint->spares);
     explicit_bzero(&endpoint->secret, sizeof endpoint->secret);
     free(endpoint);
 }

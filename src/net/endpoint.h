@@ -12,6 +12,7 @@
 #include "net/lock.h"
 #include "net/loop.h"
 #include "net/progress.h"
+#include "net/spare.h"
 #include "net/timer.h"
 
 enum { TRANSPORTS_MAX = 8, RECEIVE_BUFFER = 64 << 10 };
@@ -72,6 +73,7 @@ struct weir_endpoint {
 
     /* Connections share these, and so hold no buffer while they are idle. */
     weir_buffer_t spare_output;
+    spares_t spares;
     _Alignas(8) unsigned char received[RECEIVE_BUFFER];
     _Alignas(8) unsigned char realigned[RECEIVE_BUFFER];
 };

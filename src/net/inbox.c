@@ -185,7 +185,7 @@ static weir_status_t handle_bytes(weir_connection_t *connection, const void *dat
             bytes.left = 0;
     }
     if (bytes.left == 0 || !connection_is_alive(connection)) {
-        weir_buffer_free(rest);
+        spares_take_back(&connection->endpoint->spares, rest);
     } else if (data != rest->data) {
         weir_buffer_raw(rest, bytes.next, bytes.left);
     } else if (bytes.left < size) {
@@ -252,6 +252,7 @@ static weir_status_t read_rest_of_frame(weir_connection_t *connection, size_t *w
         memcpy(&header, rest->data, HEADER);
     size_t have = rest->size;
     *wanted = MIN(HEADER + header.size - have, BYTES_A_PASS);
+    spares_offer(&connection->endpoint->spares, rest, HEADER + header.size);
     void *space = weir_buffer_extend(rest, *wanted);
     if (!space)
         return fail_memory();

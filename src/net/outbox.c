@@ -198,7 +198,7 @@ static void tidy(weir_connection_t *connection)
         if (!spare->data && queue->capacity <= SPARE_MAX)
             *spare = *queue;
         else
-            weir_buffer_free(queue);
+            spares_take_back(&connection->endpoint->spares, queue);
         *queue = (weir_buffer_t){0};
         outbox->sent = 0;
     } else if (outbox->sent > queue->size / 2) {
@@ -285,6 +285,7 @@ void outbox_message(weir_connection_t *connection, const frame_header_t *header,
     bool batched = connection->endpoint->loop.dispatching || !list_empty(&connection->touched);
     size_t skip = open && header->size >= BATCH ? write_through(connection, all, 1 + count) : 0;
     weir_buffer_t *queue = open ? queue_of(connection) : &connection->handshake->early;
+    spares_offer(&connection->endpoint->spares, queue, queue->size + HEADER + header->size - skip);
     for (size_t i = 0; i <= count; i++) {
         size_t skipped = MIN(skip, all[i].iov_len);
         if (skipped < all[i].iov_len)

@@ -34,7 +34,7 @@ static void recycle(weir_request_t *request)
     weir_unmap(request->mapping);
     request->mapping = (weir_bytes_t){0};
     if (request->result.capacity > RESULT_KEPT_MAX)
-        weir_buffer_free(&request->result);
+        spares_take_back(&request->endpoint->spares, &request->result);
     list_append(request->endpoint->spare_requests.next, &request->node);
 }
 
@@ -70,6 +70,7 @@ static void detach(weir_request_t *request)
 static void set_outcome(weir_request_t *request, weir_status_t status, weir_bytes_t result)
 {
     weir_buffer_clear(&request->result);
+    spares_offer(&request->endpoint->spares, &request->result, result.size);
     if (result.size > 0)
         weir_buffer_raw(&request->result, result.data, result.size);
     request->status = status == WEIR_OK && request->result.failed ? WEIR_NO_MEMORY : status;

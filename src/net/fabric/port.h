@@ -20,7 +20,7 @@ typedef struct port {
     weir_fabric_facts_t facts;
     watch_t watch;
     weir_timer_t wake;
-    bool armed; /* the loop may be asleep */
+    bool armed;          /* the loop may be asleep */
     unsigned busy_polls; /* that found work, since it was last armed */
 
     ARRAY_OF(struct link *) links; /* by the index in their token; NULL if vacant */
