@@ -35,6 +35,7 @@ typedef struct library {
     ucp_address_t *address;
     peer_t *peers;
     bool has_failed_peers;
+    bool stopped;
     bool may_emulate; /* see has_rma_lane() */
 } library_t;
 
@@ -252,10 +253,23 @@ static void finish(weir_fabric_work_t *work, ucs_status_t status)
     setup->finished(setup->context, work, status == UCS_OK ? NULL : ucs_status_string(status));
 }
 
+/* The part of each of UCX's requests that is set aside for its user. */
+typedef struct request {
+    const library_t *library; /* NULL until it has been posted */
+} request_t;
+
+static void clear_request(void *request)
+{
+    *(request_t *)request = (request_t){0};
+}
+
+/* A request can outlast its endpoint's close, and end only with the worker, after its work. */
 static void on_completion(void *request, ucs_status_t status, void *work)
 {
+    const library_t *library = ((request_t *)request)->library;
     ucp_request_free(request);
-    finish(work, status);
+    if (!library || !library->stopped)
+        finish(work, status);
 }
 
 /* A put is complete when its buffer is free; only a flush says that the bytes have arrived. */
@@ -316,7 +330,6 @@ static void *start(weir_fabric_work_t *work)
 
 static bool ucx_post(void *context, weir_fabric_work_t *work)
 {
-    (void)context;
     if (((peer_t *)work->peer)->failed) {
         finish(work, UCS_ERR_CONNECTION_RESET);
         return true;
@@ -324,7 +337,9 @@ static bool ucx_post(void *context, weir_fabric_work_t *work)
     if (is_connecting(work->peer))
         return false;
     void *request = start(work);
-    if (!UCS_PTR_IS_PTR(request))
+    if (UCS_PTR_IS_PTR(request))
+        ((request_t *)request)->library = context;
+    else
         finish(work, UCS_PTR_STATUS(request));
     return true;
 }
@@ -383,9 +398,12 @@ static const char *open_context(library_t *library, bool tcp_only)
 {
     ucp_config_t *config;
     TRY(ucp_config_read, NULL, NULL, &config);
-    ucp_params_t parameters = {.field_mask = UCP_PARAM_FIELD_FEATURES,
-                               .features = UCP_FEATURE_AM | UCP_FEATURE_RMA | UCP_FEATURE_AMO64 |
-                                           UCP_FEATURE_WAKEUP};
+    ucp_params_t parameters = {
+        .request_size = sizeof(request_t),
+        .request_init = clear_request,
+        .field_mask =
+            UCP_PARAM_FIELD_REQUEST_SIZE | UCP_PARAM_FIELD_REQUEST_INIT | UCP_PARAM_FIELD_FEATURES,
+        .features = UCP_FEATURE_AM | UCP_FEATURE_RMA | UCP_FEATURE_AMO64 | UCP_FEATURE_WAKEUP};
     const char *failure = configure(config, &library->setup, tcp_only);
     if (!failure)
         failure = explain("ucp_init", ucp_init(&parameters, config, &library->context));
@@ -414,8 +432,10 @@ static const char *open_worker(library_t *library, weir_fabric_facts_t *facts)
 
 static void ucx_stop(void *context)
 {
-    for (peer_t *peer = ((library_t *)context)->peers; peer; peer = peer->next)
+    library_t *library = context;
+    for (peer_t *peer = library->peers; peer; peer = peer->next)
         close_peer(peer);
+    library->stopped = true;
 }
 
 static void ucx_close(void *context)
