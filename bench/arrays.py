@@ -74,15 +74,19 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def flush(path: Path) -> None:
+    for file in path.rglob("*") if path.is_dir() else [path]:
+        descriptor = os.open(file, os.O_RDONLY)
+        os.fsync(descriptor)
+        os.close(descriptor)
+
+
 def ensure_written(bench: Bench, contender: Contender, work: Work) -> None:
     """Writes the file once for the row, and flushes it so that no write-back disturbs a read."""
     path = bench.folder / contender.location
     if not path.exists():
         run(bench, contender, work, "write")
-        for file in path.rglob("*") if path.is_dir() else [path]:
-            descriptor = os.open(file, os.O_RDONLY)
-            os.fsync(descriptor)
-            os.close(descriptor)
+        flush(path)
 
 
 # ---- Trials ----

@@ -17,11 +17,12 @@ from pathlib import Path
 
 import arrays
 import network
+import planes
 import report
 from measure import Bench, Row, measure
 
 # A suite is a module with a list of rows.
-ROWS = {row.name: row for row in [*arrays.ROWS, *network.ROWS]}
+ROWS = {row.name: row for row in [*arrays.ROWS, *planes.ROWS, *network.ROWS]}
 
 
 def two_cores() -> tuple[int, int]:

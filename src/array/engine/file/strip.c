@@ -1,6 +1,9 @@
 #include "array/engine/file/strip.h"
 
 #include <string.h>
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
 
 /* Runs of `length` bytes, three deep: planes, rows, and tiles along a row. */
 typedef struct weave {
@@ -12,29 +15,68 @@ typedef struct weave {
     } to, from;
 } weave_t;
 
+typedef enum store { CACHED, STREAMED, STREAMED_UNALIGNED } store_t;
+
+enum { STREAMED_UNIT = 16, SHORTEST_STREAMED_ROW = 512 };
+
+static inline __attribute__((always_inline)) void copy_run(char *to, const char *from,
+                                                           uint64_t length, store_t store)
+{
+#ifdef __x86_64__
+#pragma GCC unroll 8
+    for (uint64_t i = 0; store == STREAMED && i < length; i += STREAMED_UNIT)
+        _mm_stream_si128((void *)(to + i), _mm_loadu_si128((const void *)(from + i)));
+    for (uint64_t i = 0; store == STREAMED_UNALIGNED && i < length; i += sizeof(long long)) {
+        long long word;
+        memcpy(&word, from + i, sizeof word);
+        _mm_stream_si64((void *)(to + i), word);
+    }
+    if (store != CACHED)
+        return;
+#endif
+    (void)store;
+    memcpy(to, from, length);
+}
+
 /* Inlined with a constant `length`, a run becomes a few moves. */
-static inline __attribute__((always_inline)) void copy_runs(weave_t weave, uint64_t length)
+static inline __attribute__((always_inline)) void copy_runs(weave_t weave, uint64_t length,
+                                                            store_t store)
 {
     for (uint64_t plane = 0; plane < weave.count[0]; plane++) {
         char *to = weave.to.data + plane * weave.to.strides[0];
         const char *from = weave.from.data + plane * weave.from.strides[0];
         for (uint64_t row = 0; row < weave.count[1]; row++)
             for (uint64_t tile = 0; tile < weave.count[2]; tile++)
-                memcpy(to + row * weave.to.strides[1] + tile * weave.to.strides[2],
-                       from + row * weave.from.strides[1] + tile * weave.from.strides[2], length);
+                copy_run(to + row * weave.to.strides[1] + tile * weave.to.strides[2],
+                         from + row * weave.from.strides[1] + tile * weave.from.strides[2], length,
+                         store);
     }
+#ifdef __x86_64__
+    if (store != CACHED)
+        _mm_sfence();
+#endif
 }
 
-static void copy(const weave_t *weave)
+static void copy(const weave_t *weave, bool streaming)
 {
-    if (weave->length == 4)
-        copy_runs(*weave, 4);
-    else if (weave->length == 8)
-        copy_runs(*weave, 8);
-    else if (weave->length == 128)
-        copy_runs(*weave, 128);
+    uint64_t length = weave->length;
+    const struct side *to = &weave->to;
+    bool aligned = ((uintptr_t)to->data | to->strides[0] | to->strides[1]) % STREAMED_UNIT == 0;
+    streaming &= length % STREAMED_UNIT == 0 && length * weave->count[2] >= SHORTEST_STREAMED_ROW;
+    if (streaming && aligned && length == 128)
+        copy_runs(*weave, 128, STREAMED);
+    else if (streaming && aligned)
+        copy_runs(*weave, length, STREAMED);
+    else if (streaming)
+        copy_runs(*weave, length, STREAMED_UNALIGNED);
+    else if (length == 4)
+        copy_runs(*weave, 4, CACHED);
+    else if (length == 8)
+        copy_runs(*weave, 8, CACHED);
+    else if (length == 128)
+        copy_runs(*weave, 128, CACHED);
     else
-        copy_runs(*weave, weave->length);
+        copy_runs(*weave, length, CACHED);
 }
 
 strip_t strip_at(const grid_t *grid, uint64_t chunk, uint64_t most)
@@ -75,7 +117,7 @@ static void move(const strip_t *strip, char *tiles, const sheet_t *sheet, bool t
         copy(&(weave_t){taken * size,
                         {high[0] - low[0], high[1] - low[1], alike},
                         to_tiles ? in_tiles : in_array,
-                        to_tiles ? in_array : in_tiles});
+                        to_tiles ? in_array : in_tiles}, !to_tiles && sheet->streaming);
         x += alike * taken;
     }
 }

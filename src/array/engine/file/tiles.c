@@ -142,6 +142,7 @@ weir_status_t tiles_copy(input_t *input, const stored_block_t *block,
 
     uint64_t bytes = job.tiles * grid->tile_bytes;
     uint64_t wanted = box_volume(variable->ndim, piece->count) * grid->element_size;
+    job.sheet.streaming = kernel_streams(wanted);
     held_key_t key = key_of(&job);
     if (2 * wanted <= bytes && bytes <= (packed ? MOST_HELD_PACKED : MOST_HELD_PLAIN)) {
         job.loaded = input->held.size > 0 && memcmp(&key, &input->held_key, sizeof key) == 0;

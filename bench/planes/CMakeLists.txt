@@ -1,0 +1,17 @@
+add_library(planes_driver OBJECT driver.c)
+target_compile_options(planes_driver PRIVATE -O3)
+
+function(weir_planes name)
+  add_executable(planes-${name} ${name}.c)
+  target_link_libraries(planes-${name} PRIVATE planes_driver ${ARGN})
+endfunction()
+
+weir_planes(weir weir)
+if(ADIOS2_C_LIBRARY)
+  weir_planes(adios2 ${ADIOS2_C_LIBRARY})
+  target_include_directories(planes-adios2 SYSTEM PRIVATE ${WEIR_BENCH_ADIOS2}/include)
+endif()
+pkg_search_module(planes_hdf5 QUIET IMPORTED_TARGET hdf5-serial hdf5)
+if(planes_hdf5_FOUND)
+  weir_planes(hdf5 PkgConfig::planes_hdf5)
+endif()
