@@ -11,7 +11,7 @@
 
 #include "provider.h"
 
-enum { RECEIVES = 32, MESSAGE_MAX = 16 << 10, ADDRESS_MAX = 256, COMPLETIONS = 16 };
+enum { RECEIVES = 32, ADDRESS_MAX = 256, COMPLETIONS = 16 };
 
 typedef struct remote {
     uint64_t address, key;
@@ -44,6 +44,7 @@ typedef struct library {
 
     struct fi_context2 receives[RECEIVES];
     uint64_t unposted; /* a bit for each of them */
+    size_t message_max;
     unsigned char *buffers;
     void *buffer_memory;
 } library_t;
@@ -205,8 +206,9 @@ static void post_receives(library_t *library)
 {
     for (; library->unposted; library->unposted &= library->unposted - 1) {
         size_t index = (size_t)__builtin_ctzll(library->unposted);
-        if (fi_recv(library->endpoint, library->buffers + index * MESSAGE_MAX, MESSAGE_MAX,
-                    describe(library->buffer_memory), FI_ADDR_UNSPEC, &library->receives[index]))
+        if (fi_recv(library->endpoint, library->buffers + index * library->message_max,
+                    library->message_max, describe(library->buffer_memory), FI_ADDR_UNSPEC,
+                    &library->receives[index]))
             return;
     }
 }
@@ -216,8 +218,8 @@ static void complete(library_t *library, void *context, size_t size, int error)
     size_t index = ((uintptr_t)context - (uintptr_t)library->receives) / sizeof *library->receives;
     if (index < RECEIVES) {
         if (!error)
-            library->setup.arrived(library->setup.context, library->buffers + index * MESSAGE_MAX,
-                                   size);
+            library->setup.arrived(library->setup.context,
+                                   library->buffers + index * library->message_max, size);
         library->unposted |= (uint64_t)1 << index;
     } else if (context) { /* an injected message that fails has none */
         library->setup.finished(library->setup.context, context,
@@ -267,15 +269,15 @@ static const char *open_endpoint(library_t *library, weir_fabric_facts_t *facts)
     TRY(fi_getname, &library->endpoint->fid, library->address, &library->address_size);
 
     facts->address = (weir_bytes_t){library->address, library->address_size};
-    facts->message_max = MESSAGE_MAX;
+    facts->message_max = library->message_max = provider_message_max(library->provider);
     facts->atomics = provider_has_atomics(library->provider);
     facts->pins = library->provider->domain_attr->mr_mode & FI_MR_ALLOCATED;
     facts->checks_keys = true;
 
-    if (!(library->buffers = aligned_alloc(4096, (size_t)RECEIVES * MESSAGE_MAX)))
+    if (!(library->buffers = aligned_alloc(4096, RECEIVES * library->message_max)))
         return "out of memory";
     library->unposted = UINT64_MAX >> (64 - RECEIVES);
-    return ofi_enroll(library, library->buffers, (size_t)RECEIVES * MESSAGE_MAX, 0,
+    return ofi_enroll(library, library->buffers, RECEIVES * library->message_max, 0,
                       &library->buffer_memory);
 }
 

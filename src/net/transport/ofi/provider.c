@@ -40,8 +40,8 @@ static struct fi_info *find(const weir_fabric_setup_t *setup, uint64_t capabilit
     struct fi_info *hints = make_hints(setup, capabilities);
     struct fi_info *all = NULL;
     if (hints)
-        libfabric.getinfo(OFI_VERSION, setup->address, NULL, setup->address ? FI_SOURCE : 0,
-                          hints, &all);
+        libfabric.getinfo(OFI_VERSION, setup->address, NULL, setup->address ? FI_SOURCE : 0, hints,
+                          &all);
     const struct fi_info *best = all;
     while (best && setup->address && !listens_at(best, setup->address))
         best = best->next;
@@ -77,4 +77,13 @@ const char *provider_choose(const weir_fabric_setup_t *setup, struct fi_info **c
 bool provider_has_atomics(const struct fi_info *provider)
 {
     return (provider->caps & FI_ATOMIC) && strstr(provider->fabric_attr->prov_name, "ofi_rxm");
+}
+
+/* A message that the receiver has to fetch would tie up one of its buffers while the sender is
+ * stopped. RxM sends 16 KiB at once; a provider of its own on TCP sends any size so. */
+size_t provider_message_max(const struct fi_info *provider)
+{
+    const char *name = provider->fabric_attr->prov_name;
+    size_t most = strcmp(name, "tcp") == 0 || strcmp(name, "net") == 0 ? 128 << 10 : 16 << 10;
+    return most < provider->ep_attr->max_msg_size ? most : provider->ep_attr->max_msg_size;
 }

@@ -12,4 +12,7 @@ const char *provider_choose(const weir_fabric_setup_t *setup, struct fi_info **c
 /* Whether its atomic operations are also atomic with the owner's processor. */
 bool provider_has_atomics(const struct fi_info *provider);
 
+/* The largest message to send with it. */
+size_t provider_message_max(const struct fi_info *provider);
+
 #endif
