@@ -68,7 +68,7 @@ typedef struct weir_endpoint_options {
     size_t size; /* sizeof(weir_endpoint_options_t) */
 
     /* The one transport to listen and dial with. NULL: listen on shm and tcp, and dial each peer
-     * with the fastest that reaches it. */
+     * with the fastest that reaches it. On ucx and ofi, a side that dials needs `listen` too. */
     const char *transport;
     /* Where to accept peers from other hosts: an interface, an address, a host name or "all".
      * NULL: loopback only, or all interfaces inside a Slurm, PBS, LSF or Flux job. */
@@ -182,7 +182,7 @@ WEIR_API void weir_timer_free(weir_timer_t *timer);
 
 /* ---- Transports ---- */
 
-/* The transports by position, fastest first; NULL past the last. */
+/* The transports by position, in the order tried; NULL past the last. */
 WEIR_API const char *weir_transport_name(size_t index);
 
 /* WEIR_OK if this process can use the transport; otherwise WEIR_UNSUPPORTED, with the reason. */

@@ -117,15 +117,18 @@ static bool keep(link_t *link, uint64_t position, const void *data, size_t size)
     list_t *before = link->parcels.previous;
     while (before != &link->parcels && CONTAINER_OF(before, slot_t, node)->position > position)
         before = before->previous;
-    slot_t *slot = before == &link->parcels ? NULL : CONTAINER_OF(before, slot_t, node);
-    if (slot && end_of(slot) > position)
-        return false;
-    if (slot && end_of(slot) == position && slot->capacity - slot->work.size >= size) {
-        memcpy((char *)slot->work.data + slot->work.size, data, size);
-        slot->work.size += size;
-        return true;
+    if (before != &link->parcels) {
+        slot_t *last = CONTAINER_OF(before, slot_t, node);
+        if (end_of(last) > position)
+            return false;
+        if (end_of(last) == position && last->capacity - last->work.size >= size) {
+            memcpy((char *)last->work.data + last->work.size, data, size);
+            last->work.size += size;
+            return true;
+        }
     }
-    if (!(slot = slot_take(link->port, size)))
+    slot_t *slot = slot_take(link->port, size);
+    if (!slot)
         return false;
     memcpy(slot->work.data, data, size);
     slot->position = position;

@@ -18,8 +18,9 @@ static const weir_option_t option_table[] = {
      "the folder for full=spill; by default the stream's own"},
     {"stats", WEIR_OPTION_SWITCH, WEIR_FOR_WRITER, AT(stats), "off", NULL,
      "send statistics with each step, so that readers need not compute them"},
-    {"listen", WEIR_OPTION_TEXT, WEIR_FOR_WRITER, AT(listen), NULL, NULL,
-     "the interface or address on which to accept other hosts, or all"},
+    {"listen", WEIR_OPTION_TEXT, WEIR_FOR_BOTH, AT(listen), NULL, NULL,
+     "the interface or address on which to accept other hosts, or all; for a reader, on ucx or "
+     "ofi"},
     {"ports", WEIR_OPTION_TEXT, WEIR_FOR_WRITER, AT(ports), NULL, NULL,
      "the TCP ports to choose from, as FIRST-LAST"},
     {"group", WEIR_OPTION_TEXT, WEIR_FOR_WRITER, AT(group), NULL, NULL,
@@ -86,8 +87,8 @@ weir_status_t stream_open_endpoint(const stream_settings_t *settings,
     options.tls_certificate = settings->tls_certificate;
     options.tls_key = settings->tls_key;
     options.tls_name = settings->tls_name;
+    options.listen = settings->listen;
     if (options.listening) {
-        options.listen = settings->listen;
         options.contact_group = settings->group;
         if (settings->ports)
             TRY(parse_ports(settings->ports, &options));
