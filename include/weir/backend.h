@@ -47,6 +47,8 @@ typedef struct weir_backend {
     weir_status_t (*store)(void *state, const weir_stored_key_t *key, weir_bytes_t value);
     weir_status_t (*remove)(void *state, const weir_stored_key_t *key);
     weir_status_t (*flush)(void *state);
+    /* Ends the batch with none of its remaining changes made. May be NULL if none is held back. */
+    void (*cancel)(void *state);
 
     /* The rest are called between batches. */
 

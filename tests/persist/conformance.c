@@ -120,6 +120,8 @@ static void values_of_any_size_reach_another_member(void **state)
     const char *columns[] = {"", "1", "2", "3", "4", "5", "6"};
     backend_t writer = open_new_pool();
     backend_t reader = open_backend(variant->url, pool);
+    REQUIRE_OK(store_pattern(&writer, key_of("other", ""), 1, 1));
+    writer.calls.cancel(writer.state);
     REQUIRE_OK(flush(&writer));
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
         REQUIRE_OK(store_pattern(&writer, key_of("row", columns[i]), sizes[i], i));

@@ -2,6 +2,7 @@
 
 #include <linux/limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "store/persist/label.h"
@@ -67,8 +68,12 @@ static weir_status_t start(backend_t *backend, const weir_backend_t *table, cons
     memcpy(calls, table, MIN(table->size, sizeof *calls));
     if (!calls->open || !calls->close || !calls->store || !calls->remove || !calls->flush ||
         !calls->load || !calls->enumerate)
-        return fail(WEIR_INVALID, "the backend needs its size, and every function but fence");
-    return calls->open(url, pool, context, &backend->state);
+        return fail(WEIR_INVALID, "the backend needs its size, and every function but cancel and fence");
+    TRY(calls->open(url, pool, context, &backend->state));
+    char folder[PATH_MAX];
+    const char *place = table == &folder_backend && realpath(url, folder) ? folder : url ? url : "";
+    backend->place = kernel_checksum(place, strcspn(place, "?")) | 1;
+    return WEIR_OK;
 }
 
 static weir_status_t start_by_url(backend_t *backend, const char *url, const char *pool)

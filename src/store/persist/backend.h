@@ -7,6 +7,7 @@
 typedef struct backend {
     weir_backend_t calls;
     void *state;
+    uint64_t place; /* never 0, and the same for members that name the same place */
 } backend_t;
 
 /* `own` is the program's backend, or NULL to go by the URL: a folder, file://FOLDER or

@@ -128,8 +128,11 @@ static weir_status_t count_value(const vault_t *folder, const char *name, void *
         return WEIR_OK;
     unsigned char space[WEIR_LABEL_MAX];
     weir_label_t label = {0};
-    if (identify(folder, census->shard, name, space, &label) == WEIR_OK)
+    weir_status_t status = identify(folder, census->shard, name, space, &label);
+    if (status == WEIR_OK)
         return census->visit(&label.key, label.size, census->context);
+    if (status != WEIR_CORRUPT && status != WEIR_UNSUPPORTED && status != WEIR_NOT_FOUND)
+        return status; /* the file itself may be whole */
     log_warning("%s", weir_last_error());
     census->unreadable++;
     return WEIR_OK;
@@ -246,6 +249,11 @@ static weir_status_t folder_flush(void *state)
     return vault_flush(state);
 }
 
+static void folder_cancel(void *state)
+{
+    vault_abandon(state);
+}
+
 static weir_status_t folder_fence(void *state)
 {
     return vault_fence(state);
@@ -258,6 +266,7 @@ const weir_backend_t folder_backend = {
     .store = folder_store,
     .remove = folder_remove,
     .flush = folder_flush,
+    .cancel = folder_cancel,
     .load = folder_load,
     .enumerate = folder_enumerate,
     .fence = folder_fence,

@@ -102,7 +102,7 @@ weir_status_t ceph_enumerate(void *state, const bool *shards, weir_stored_fn *vi
 weir_status_t ceph_store(void *state, const weir_stored_key_t *key, weir_bytes_t value);
 weir_status_t ceph_remove(void *state, const weir_stored_key_t *key);
 weir_status_t ceph_flush(void *state);
-void ceph_forget_changes(ceph_t *ceph);
+void ceph_cancel(void *state);
 
 /* ---- parts.c: a large value is in objects of its own, whose id is the label's `extra` ---- */
 

@@ -165,7 +165,7 @@ static weir_status_t ceph_open(const char *url, const char *pool, void *context,
 static void ceph_close(void *state)
 {
     ceph_t *ceph = state;
-    ceph_forget_changes(ceph);
+    ceph_cancel(ceph);
     if (ceph->io)
         rados_ioctx_destroy(ceph->io);
     if (ceph->cluster)
@@ -183,6 +183,7 @@ const weir_backend_t *weir_backend_plugin(const weir_backend_services_t *service
         .store = ceph_store,
         .remove = ceph_remove,
         .flush = ceph_flush,
+        .cancel = ceph_cancel,
         .load = ceph_load,
         .enumerate = ceph_enumerate,
     };

@@ -18,8 +18,9 @@ typedef struct errand {
     rados_completion_t completion;
 } errand_t;
 
-void ceph_forget_changes(ceph_t *ceph)
+void ceph_cancel(void *state)
 {
+    ceph_t *ceph = state;
     while (ceph->count)
         free(ceph->changes[--ceph->count]);
     ceph->bytes = 0;
@@ -147,7 +148,7 @@ weir_status_t ceph_flush(void *state)
     for (size_t next = 0; errands && status == WEIR_OK && next < ceph->count;)
         status = send_window(ceph, errands, &next);
     free(errands);
-    ceph_forget_changes(ceph);
+    ceph_cancel(ceph);
     return status;
 }
 
@@ -197,7 +198,7 @@ static weir_status_t hold(ceph_t *ceph, const weir_stored_key_t *key, const weir
 static weir_status_t forget_if_failed(ceph_t *ceph, weir_status_t status)
 {
     if (status != WEIR_OK)
-        ceph_forget_changes(ceph);
+        ceph_cancel(ceph);
     return status;
 }
 
