@@ -53,6 +53,10 @@ class Goal:
     rivals: tuple[str, ...]
     bound: float
     at_most: bool = False
+    best: bool = False  # judges the best trials, for a machine that flips between two speeds
+
+    def better(self, figures: Sequence[float]) -> float:
+        return min(figures) if self.at_most else max(figures)
 
 
 @dataclass(frozen=True)
@@ -83,14 +87,18 @@ class Result:
     def median(self, contender: str) -> float:
         return statistics.median(self.samples[contender])
 
+    def score(self, goal: Goal, contender: str) -> float:
+        return goal.better(self.samples[contender]) if goal.best else self.median(contender)
+
     def verdicts(self) -> list[Verdict]:
         """One for each goal whose contenders all ran."""
         verdicts = []
         for goal in self.row.goals:
             if all(name in self.samples for name in (goal.subject, *goal.rivals)):
-                best = min if goal.at_most else max
-                rival = best(goal.rivals, key=self.median, default=None)
-                value = self.median(goal.subject) / (self.median(rival) if rival else 1)
+                rivals = {self.score(goal, name): name for name in goal.rivals}
+                target = goal.better(list(rivals)) if rivals else 1
+                rival = rivals.get(target)
+                value = self.score(goal, goal.subject) / target
                 met = value <= goal.bound if goal.at_most else value >= goal.bound
                 verdicts.append(Verdict(goal, rival, value, met))
         return verdicts

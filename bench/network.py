@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from measure import Bench, Goal, Row, Trial, TrialFailed
@@ -114,14 +115,8 @@ def libfabric(words: str, size: int, count: int, unit: Unit) -> Trial:
     return trial
 
 
-def local_peers(unit: Unit) -> dict[str, Trial]:
-    """8 bytes there and back."""
-    return {
-        "UCX tagged": ucx("sm,self", "tag_lat", 8, 200_000, unit),
-        "UCX active": ucx("sm,self", "ucp_am_lat", 8, 200_000, unit),
-        "Open MPI": open_mpi("ping-pong", 150_000, unit),
-        "libfabric": libfabric("-p shm -e rdm", 8, 100_000, unit),
-    }
+def both_ways(goal: Goal) -> list[Goal]:
+    return [goal, replace(goal, best=True)]
 
 
 def against(subjects: Sequence[str], rivals: Sequence[str], bound: float) -> list[Goal]:
@@ -130,26 +125,31 @@ def against(subjects: Sequence[str], rivals: Sequence[str], bound: float) -> lis
 
 # ---- Rows ----
 
-LOCAL_PEERS = tuple(local_peers(float))
+LOCAL_PEERS = {
+    "UCX tagged": ucx("sm,self", "tag_lat", 8, 150_000, microseconds),
+    "UCX active": ucx("sm,self", "ucp_am_lat", 8, 150_000, microseconds),
+    "Open MPI": open_mpi("ping-pong", 150_000, microseconds),
+    "libfabric": libfabric("-p shm -e rdm", 8, 50_000, microseconds),
+}
 SOCKETS = ("socket, polling", "socket, blocking")
-# Trials for each repeat, where the time for a cache line to cross between cores decides.
+# Trials for each repeat, where the noise is wider than the goal's margin.
 NOISY = 3
 
 ROWS = [
     Row(
         "shm-latency",
-        "8 bytes one way, `shm`",
+        "8 bytes there and back, and a null RPC, `shm`",
         "µs",
-        {"Weir": weir("shm", "latency"), **local_peers(one_way)},
-        [Goal("Weir", LOCAL_PEERS, 1, at_most=True)],
+        {
+            "messages": weir("shm", "latency", lambda one_leg: 2 * one_leg),
+            "RPC": weir("shm", "rpc"),
+            **LOCAL_PEERS,
+        },
+        [
+            *both_ways(Goal("messages", tuple(LOCAL_PEERS), 1, at_most=True)),
+            *both_ways(Goal("RPC", tuple(LOCAL_PEERS), 2, at_most=True)),
+        ],
         trials=NOISY,
-    ),
-    Row(
-        "rpc",
-        "null RPC, `shm`, beside bare round trips",
-        "µs",
-        {"Weir": weir("shm", "rpc"), **local_peers(microseconds)},
-        [Goal("Weir", LOCAL_PEERS, 2, at_most=True)],
     ),
     Row(
         "rpc-rate",
@@ -163,7 +163,7 @@ ROWS = [
             "UCX active": ucx("sm,self", "ucp_am_bw", 8, 1_500_000, millions),
             "Open MPI": open_mpi("flood", 1 << 20, millions),
         },
-        [Goal("Weir", ("UCX tagged", "UCX active", "Open MPI"), 0.5)],
+        both_ways(Goal("Weir", ("UCX tagged", "UCX active", "Open MPI"), 0.5)),
         trials=NOISY,
     ),
     Row(
@@ -203,6 +203,7 @@ ROWS = [
             SOCKETS[1]: bare("flood block", MIB, 400, gigabytes),
         },
         against(["messages", "read", "write"], SOCKETS, 0.9),
+        trials=NOISY,
     ),
     Row(
         "long-rpc",

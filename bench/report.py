@@ -26,10 +26,11 @@ def contender_text(result: Result, name: str) -> str:
 def verdict_text(verdict: Verdict) -> str:
     goal = verdict.goal
     measured = f"× {verdict.rival}" if verdict.rival else f" {goal.subject}"
+    subject = f"{goal.subject}: " if verdict.rival and goal.subject != "Weir" else ""
     bound = f"{'at most ' if goal.at_most else ''}{goal.bound:g}"
-    return (
-        f"{figure(verdict.value)}{measured} (goal {bound}{'' if verdict.met else ': **missed**'})"
-    )
+    measured += ", in the best trials" if goal.best else ""
+    missed = "" if verdict.met else ": **missed**"
+    return f"{subject}{figure(verdict.value)}{measured} (goal {bound}{missed})"
 
 
 def table(results: Sequence[Result]) -> str:
