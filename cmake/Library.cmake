@@ -42,6 +42,7 @@ add_subdirectory(src/net)
 add_subdirectory(src/rpc)
 add_subdirectory(src/dir)
 add_subdirectory(src/store/persist)
+add_subdirectory(src/store)
 
 add_subdirectory(src/array)
 

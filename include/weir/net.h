@@ -139,6 +139,9 @@ WEIR_API const weir_secret_t *weir_endpoint_secret(const weir_endpoint_t *endpoi
 WEIR_API void weir_endpoint_lock(weir_endpoint_t *endpoint);
 WEIR_API void weir_endpoint_unlock(weir_endpoint_t *endpoint);
 
+/* For the holder of the lock: whether it is in a callback, and so may not wait. */
+WEIR_API bool weir_endpoint_in_callback(const weir_endpoint_t *endpoint);
+
 typedef bool weir_predicate_fn(void *context);
 
 /* Runs the loop on this thread until `ready` returns true: polls, spins briefly, then sleeps.
@@ -514,6 +517,11 @@ WEIR_API weir_status_t weir_request_start(weir_connection_t *connection,
 WEIR_API weir_status_t weir_request_watch(weir_connection_t *connection,
                                           const weir_request_options_t *options, uint64_t *id,
                                           weir_request_t **request);
+
+/* Makes a connection that leads nowhere, for requests that must outlast any real one. It takes no
+ * messages and no RMA. End it with weir_connection_abort(). */
+WEIR_API weir_status_t weir_connection_anchor(weir_endpoint_t *endpoint,
+                                              weir_connection_t **connection);
 
 typedef void weir_withdrawn_fn(weir_connection_t *connection, uint64_t id, weir_status_t status);
 

@@ -444,15 +444,15 @@ static inline bool weir_operation_alive(weir_operation_t *operation, uint64_t cl
     return operation->calls->alive(operation, client);
 }
 
-/* A plugin, weir-operator-NAME.so, exports `weir_operators`, which returns a static list that ends
- * with a NULL name. */
+/* A plugin, weir-operator-NAME.so, exports `weir_operator_plugin`, which returns a static list that
+ * ends with a NULL name. */
 typedef struct weir_operator {
     const char *name;
     weir_operator_fn *run;
     void *context;
 } weir_operator_t;
 
-typedef const weir_operator_t *weir_operators_fn(void);
+typedef const weir_operator_t *weir_operator_plugin_fn(void);
 
 /* ---- Persistence ---- */
 

@@ -61,6 +61,6 @@ void print_help(const command_t *command);
 bool take_number(const char **text, uint64_t *number);
 
 extern const command_t check_command, cp_command, diff_command, dir_command, dump_command,
-    info_command, ls_command, perf_command, ping_command, status_command;
+    info_command, ls_command, perf_command, ping_command, serve_command, status_command;
 
 #endif

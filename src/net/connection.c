@@ -98,6 +98,14 @@ weir_status_t connection_create(weir_endpoint_t *endpoint, weir_connection_t **c
     return WEIR_OK;
 }
 
+weir_status_t weir_connection_anchor(weir_endpoint_t *endpoint, weir_connection_t **connection)
+{
+    LOCKED(endpoint);
+    TRY(connection_create(endpoint, connection));
+    (*connection)->state = CONNECTION_DIALLING;
+    return WEIR_OK;
+}
+
 void connection_free(weir_connection_t *connection)
 {
     list_remove(&connection->node);

@@ -166,6 +166,11 @@ bool weir_endpoint_poll(weir_endpoint_t *endpoint)
     return !endpoint->loop.dispatching && poll_cheaply(endpoint);
 }
 
+bool weir_endpoint_in_callback(const weir_endpoint_t *endpoint)
+{
+    return endpoint->loop.dispatching;
+}
+
 int weir_endpoint_descriptor(const weir_endpoint_t *endpoint)
 {
     return endpoint->loop.epoll;
