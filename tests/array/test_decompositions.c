@@ -207,8 +207,19 @@ static void read_steps(weir_reader_t *reader)
     }
 }
 
+/* libfabric is slow to start, so the ranks inherit it loaded, with a small pool of buffers. */
+static void load_libfabric(void)
+{
+    setenv("FI_PROVIDER", "tcp", 1);
+    setenv("FI_OFI_RXM_MSG_RX_SIZE", "128", 1);
+    REQUIRE_OK(weir_transport_check("ofi"));
+}
+
 static void any_decomposition_matches_the_model(void **state)
 {
+    const medium_t *medium = *state;
+    if (strcmp(medium->name, "ofi") == 0)
+        load_libfabric();
     for (pairing = 0; pairing < COUNT_OF(pairings); pairing++) {
         enter_subfolder();
         play(&(scenario_t){NULL, pairings[pairing].writers, write_steps, pairings[pairing].readers,
