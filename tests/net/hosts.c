@@ -26,7 +26,7 @@ void become_network_owner(char **arguments)
 
 void go_to(int host)
 {
-    REQUIRE(setns(hosts[host], CLONE_NEWNET) == 0);
+    enter_network(hosts[host]);
 }
 
 void shell(const char *command)

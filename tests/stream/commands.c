@@ -1,7 +1,6 @@
 /* What a steered program can be told to do. */
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sched.h>
 #include <unistd.h>
 
 #include "program.h"
@@ -256,7 +255,8 @@ static weir_status_t join_network(const char *pid)
     char path[64];
     snprintf(path, sizeof path, "/proc/%s/ns/net", pid);
     int network = open(path, O_RDONLY | O_CLOEXEC);
-    REQUIRE(network >= 0 && setns(network, CLONE_NEWNET) == 0 && close(network) == 0);
+    enter_network(network);
+    close(network);
     return WEIR_OK;
 }
 

@@ -147,8 +147,9 @@ static void run_trial(void **state)
 
 int run_stream_tests(const stream_test_t *tests, size_t count)
 {
-    static const setting_t settings[] = {
-        {"shm", 1, 1}, {"tcp", 3, 2}, {"shm", 3, 2}, {"tcp", 1, 1}};
+    const char *other = getenv("WEIR_TEST_STREAMS"); /* a transport, in place of tcp */
+    const setting_t settings[] = {
+        {"shm", 1, 1}, {other ? other : "tcp", 3, 2}, {"shm", 3, 2}, {"tcp", 1, 1}};
 #ifdef __SANITIZE_THREAD__
     const bool all_are_slow = true;
 #else

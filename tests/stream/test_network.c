@@ -72,6 +72,18 @@ static void a_stream_crosses_between_hosts(void)
     FINISH(writer, reader, 20);
 }
 
+static void on_ucx_the_reader_listens_too(void)
+{
+    make_hosts();
+    program_t *writer = open_on(WRITING_HOST, "transport=ucx&listen=wire0");
+    DO(writer, "size 100000");
+    DO(writer, "write 1");
+    program_t *reader = open_on(READING_HOST, "listen=wire1");
+    TAKE(reader, 0);
+    REQUIRE_OK(RUN(writer, "write 1"));
+    FINISH(writer, reader, 2);
+}
+
 static void without_listen_the_reader_is_told_to_set_it(void)
 {
     make_hosts();
@@ -102,6 +114,7 @@ int main(void)
 {
     static const stream_test_t tests[] = {
         SLOW(a_stream_crosses_between_hosts),
+        SLOW(on_ucx_the_reader_listens_too),
         SLOW(without_listen_the_reader_is_told_to_set_it),
         SLOW(a_cut_link_is_noticed_at_both_ends),
     };

@@ -3,8 +3,10 @@
 #include <dirent.h>
 #include <ftw.h>
 #include <inttypes.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -79,6 +81,14 @@ uint64_t bytes_under(const char *path)
     bytes_seen = 0;
     REQUIRE(ftw(path, add_size, 16) == 0);
     return bytes_seen;
+}
+
+void enter_network(int network)
+{
+    REQUIRE(setns(network, CLONE_NEWNET) == 0);
+    /* A container may forbid this, which only the tests on ucx then notice. */
+    if (unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0)
+        mount("sysfs", "/sys", "sysfs", MS_RDONLY, NULL);
 }
 
 bool memory_is_measurable(void)

@@ -34,6 +34,10 @@ int entries_in(const char *folder);
 /* The sizes of all the files under `path`, added up. */
 uint64_t bytes_under(const char *path);
 
+/* Moves this thread into a network namespace, with a /sys of its own that lists the interfaces
+ * there, since that is where UCX looks for them. */
+void enter_network(int network);
+
 /* Sanitizers multiply the memory that a process uses, so figures for it then mean nothing. */
 bool memory_is_measurable(void);
 
