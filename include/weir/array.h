@@ -317,6 +317,17 @@ WEIR_API weir_status_t weir_statistics(weir_reader_t *reader, const char *name, 
 /* Detaches and frees the reader, which may be NULL. Collective. */
 WEIR_API weir_status_t weir_reader_close(weir_reader_t *reader);
 
+/* ---- Repairing a file ---- */
+
+/* Rebuilds whatever is lost or damaged of a `.weir` file's indexes and head, from its data files.
+ * Collective; rank 0 does the work. A sound file is left as it is, and no data file is changed.
+ *
+ * A part that is replaced stays in the folder under another name. `tell`, unless NULL, is given a
+ * line of text for each part rebuilt. Fails with WEIR_BUSY if the file has a live writer, and with
+ * WEIR_CORRUPT if no step can be found. */
+WEIR_API weir_status_t weir_repair(const char *name, const weir_options_t *options,
+                                   void (*tell)(const char *what, void *argument), void *argument);
+
 /* ---- Watching a stream ---- */
 
 typedef struct weir_stream_reader {

@@ -84,10 +84,19 @@ static weir_status_t check_location(check_t *check, const char *name)
     return WEIR_OK;
 }
 
+static void tell_repair(const char *what, void *argument)
+{
+    (void)argument;
+    print_line("%s", what);
+}
+
 static int run(const arguments_t *arguments)
 {
     check_t check = {0};
-    int exit_status = conclude(check_location(&check, arguments->operands.items[0]));
+    const char *name = arguments->operands.items[0];
+    weir_status_t status =
+        flag_value(arguments, "repair") ? weir_repair(name, NULL, tell_repair, NULL) : WEIR_OK;
+    int exit_status = conclude(status == WEIR_OK ? check_location(&check, name) : status);
     name_map_free(&check.constants);
     weir_buffer_free(&check.buffer);
     source_close(&check.source);
@@ -102,5 +111,7 @@ const command_t check_command = {
     .summary = "Read everything in a location, and name any damage",
     .details = "In a .weir file this verifies the checksums of all data and metadata. It goes on\n"
                "past damage, and then exits with 1.",
+    .flags = {{.name = "repair",
+ .help = "first rebuild a lost or damaged index or head; the original is kept"}},
     .run = run,
 };
