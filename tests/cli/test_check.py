@@ -45,3 +45,23 @@ def test_a_missing_data_file(weir, sample):
     (data,) = [p for p in Path("run.weir").iterdir() if field(4).tobytes() in p.read_bytes()]
     data.unlink()
     assert data.name in weir("check", "run.weir", status=1).stderr
+
+
+def test_repair_rebuilds_a_damaged_index_and_keeps_it(weir, sample):
+    weir("cp", "run.weir", "good.weir")
+    Path("run.weir/index-000001").write_bytes(b"rubbish")
+    weir("check", "run.weir", status=1)
+    rebuilt, verdict = weir("check", "run.weir", "--repair").stdout.splitlines()
+    assert "'index-000001' with 5 steps" in rebuilt and "ok, 5 steps" in verdict
+    assert Path("run.weir/index-000001.original-1").read_bytes() == b"rubbish"
+    weir("diff", "run.weir", "good.weir")
+
+
+def test_the_commands_take_the_steps_that_are_kept(weir, sample, values):
+    weir("cp", "run.weir", "kept.weir?keep=2")
+    assert "ok, 2 steps" in weir("check", "kept.weir").stdout
+    assert weir.ls("kept.weir")["steps"] == 2
+    assert values("kept.weir", "T", "--step", "4") == field(4).ravel().tolist()
+    assert "no longer kept" in weir("dump", "kept.weir", "T", "--step", "1", status=1).stderr
+    weir("cp", "kept.weir", "copy.weir")
+    assert values("copy.weir", "T", "--step", "0") == field(3).ravel().tolist()

@@ -216,6 +216,17 @@ const char *part_of(const char *folder, const char *prefix)
     return path;
 }
 
+int data_files_in(const char *folder)
+{
+    char pattern[PATH_MAX];
+    glob_t found;
+    snprintf(pattern, sizeof pattern, "%s/data-*", folder);
+    REQUIRE(glob(pattern, 0, NULL, &found) == 0);
+    int count = (int)found.gl_pathc;
+    globfree(&found);
+    return count;
+}
+
 uint64_t size_of(const char *path)
 {
     struct stat info;

@@ -52,6 +52,7 @@ void forget_cached_names(void);
 
 /* The file in `folder` whose name starts with `prefix`, of which there must be one. */
 const char *part_of(const char *folder, const char *prefix);
+int data_files_in(const char *folder);
 uint64_t size_of(const char *path);
 void flip_bit(const char *path, uint64_t byte, int bit);
 void write_file(const char *path, const void *data, size_t size);
