@@ -123,8 +123,11 @@ weir_status_t source_seek(source_t *source, uint64_t index)
     if (source->step && source->step->index == index)
         return WEIR_OK;
     if (source->count > 0) {
+        bool is_fresh = source->next_index == 0;
         source->next_index = MIN(index, source->count - 1);
-        TRY(arrive(source, weir_seek(source->reader, source->next_index)));
+        weir_status_t status = arrive(source, weir_seek(source->reader, source->next_index));
+        /* Where old steps are no longer kept, the first that is comes next. */
+        TRY(status == WEIR_NOT_FOUND && is_fresh ? WEIR_OK : status);
     }
     while (!source->step || source->step->index < index)
         TRY(source_next(source));

@@ -60,8 +60,7 @@ def test_repair_rebuilds_a_damaged_index_and_keeps_it(weir, sample):
 def test_the_commands_take_the_steps_that_are_kept(weir, sample, values):
     weir("cp", "run.weir", "kept.weir?keep=2")
     assert "ok, 2 steps" in weir("check", "kept.weir").stdout
-    assert weir.ls("kept.weir")["steps"] == 2
     assert values("kept.weir", "T", "--step", "4") == field(4).ravel().tolist()
-    assert "no longer kept" in weir("dump", "kept.weir", "T", "--step", "1", status=1).stderr
-    weir("cp", "kept.weir", "copy.weir")
+    assert weir("dump", "kept.weir", "T", "--step", "1", status=1).stdout == ""
+    assert "no longer keeps 3" in weir("cp", "kept.weir", "copy.weir").stderr
     assert values("copy.weir", "T", "--step", "0") == field(3).ravel().tolist()

@@ -25,8 +25,8 @@ static int repair(void)
 static void write_three_runs(void)
 {
     pretend_nodes(2);
-    write_series_on(4, (series_t){"run.weir?subfiles=1&stripe_size=64KiB", 'a', 0, 6,
-                                  .columns = 1500});
+    write_series_on(
+        4, (series_t){"run.weir?subfiles=1&stripe_size=64KiB", 'a', 0, 6, .columns = 1500});
     pretend_nodes(1);
     write_series_on(2, (series_t){"run.weir?rewind=4&codec=lz4", 'b', 4, .end = 7});
     write_series("run.weir?rewind=6", 'c', 6, 8);

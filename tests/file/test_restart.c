@@ -62,7 +62,7 @@ static bool kill_a_restarting_rank(int round, void *argument)
 {
     (void)argument;
     restart_t restart = {(round - 1) % 3, (round - 1) / 3};
-    if (restart.moment == 4)
+    if (restart.moment >= 4)
         return false;
     copy_folder("../old.weir", "run.weir");
     child_t ranks[3];

@@ -112,6 +112,6 @@ const command_t check_command = {
     .details = "In a .weir file this verifies the checksums of all data and metadata. It goes on\n"
                "past damage, and then exits with 1.",
     .flags = {{.name = "repair",
- .help = "first rebuild a lost or damaged index or head; the original is kept"}},
+               .help = "first rebuild a lost or damaged index or head; the original is kept"}},
     .run = run,
 };

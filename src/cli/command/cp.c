@@ -161,7 +161,9 @@ static weir_status_t copy_steps(cp_t *cp)
 
 static void report(const cp_t *cp)
 {
-    if (cp->missed)
+    if (cp->missed && cp->source.is_file)
+        say("%s no longer keeps %" PRIu64 " of its steps", cp->source.label, cp->missed);
+    else if (cp->missed)
         say("warning: %" PRIu64 " step%s of %s did not reach this reader", cp->missed,
             plural(cp->missed), cp->source.label);
     double seconds = seconds_now() - cp->began;
