@@ -39,6 +39,9 @@ static void make_hosts(void)
               "ip address add 192.0.2.%d/24 dev wire%d && ip link set wire%d up && "
               "ip link set lo up",
               host + 1, host, host);
+    /* The kernel reports a carrier up to a second late, and UCX passes over a device with none. */
+    for (int host = 0; host < 2; host++)
+        SHELL(host, "until ip link show wire%d | grep -q 'state UP'; do sleep 0.01; done", host);
 }
 
 static program_t *start_on(int host, const char *options)
