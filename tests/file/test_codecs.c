@@ -9,7 +9,7 @@
 #include "array/box.h"
 #include "array/engine/file/shuffle.h"
 #include "base/plugin.h"
-#include "series.h"
+#include "forms.h"
 
 enum { DEPTH = 9, ROWS = 70, COLUMNS = 101, COUNT = DEPTH * ROWS * COLUMNS };
 
@@ -25,12 +25,6 @@ static void make_field(void)
 {
     for (uint64_t i = 0; i < COUNT; i++)
         field[i] = wave(i / COLUMNS / ROWS, i / COLUMNS % ROWS, i % COLUMNS);
-}
-
-static void need_zfp(void)
-{
-    if (!plugin_exists("codec", "zfp"))
-        skip_without("libzfp-dev");
 }
 
 static weir_writer_t *open_with(const char *codec)

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "series.h"
+#include "forms.h"
 
 /* Two ranks, two segments, and blocks with and without a codec. */
 static void write_small_file(glob_t *parts)
@@ -64,6 +64,45 @@ static void a_cut_at_any_byte_is_noticed(void **state)
         free(whole);
     }
     globfree(&parts);
+}
+
+static void a_flip_in_any_byte_of_any_form_of_block_is_noticed(void **state)
+{
+    (void)state;
+    need_zfp();
+    write_forms("run.weir");
+    const char *data = part_of("run.weir", "data");
+    for (uint64_t byte = 0, size = size_of(data); byte < size; byte++) {
+        flip_bit(data, byte, (int)(byte % 8));
+        REQUIRE_STATUS(check_forms("run.weir"), WEIR_CORRUPT);
+        flip_bit(data, byte, (int)(byte % 8));
+    }
+    REQUIRE_OK(check_forms("run.weir"));
+}
+
+/* The thin plane's tiles would be kept for the next read, had they all been sound. */
+static void a_damaged_tile_fails_each_read_that_touches_it_and_no_other(void **state)
+{
+    (void)state;
+    enum { COLUMNS = 40000 };
+    static double values[6 * COLUMNS];
+    static const char *const locations[] = {"run.weir?tile=6x64", "run.weir?tile=6x64&codec=zstd"};
+    for (size_t i = 0; i < COUNT_OF(locations); i++) {
+        write_series_on(1, (series_t){locations[i], 'a', .end = 1, .columns = COLUMNS});
+        const char *data = part_of("run.weir", "data");
+        flip_bit(data, size_of(data) / 2, 3);
+        weir_reader_t *reader = open_reader("run.weir");
+        REQUIRE_OK(weir_next_step(reader, 0));
+        weir_box_t row = {.ndim = 2, .count = {1, COLUMNS}};
+        weir_box_t side = {.ndim = 2, .count = {6, COLUMNS / 4}};
+        for (; row.start[0] < 2; row.start[0]++)
+            REQUIRE_ERROR(weir_read(reader, "T", WEIR_F64, &row, values, sizeof values),
+                          WEIR_CORRUPT, "does not match its checksum");
+        REQUIRE_OK(weir_read(reader, "T", WEIR_F64, &side, values, sizeof values));
+        flip_bit(data, size_of(data) / 2, 3);
+        REQUIRE_EQUAL(check_step(reader), 'a');
+        weir_reader_close(reader);
+    }
 }
 
 static void damaged_data_is_named_and_costs_only_its_chunk(void **state)
@@ -151,6 +190,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_flip_in_any_byte_is_noticed),
         TEST(a_cut_at_any_byte_is_noticed),
+        TEST(a_flip_in_any_byte_of_any_form_of_block_is_noticed),
+        TEST(a_damaged_tile_fails_each_read_that_touches_it_and_no_other),
         TEST(damaged_data_is_named_and_costs_only_its_chunk),
         TEST(damage_anywhere_in_a_long_read_is_noticed),
         TEST(a_damaged_index_entry_is_named_and_passed_over),

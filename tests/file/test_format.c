@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/kernel.h"
-#include "series.h"
+#include "forms.h"
 
 #define VERSION_1 SOURCE_DIR "/tests/file/version-1/"
 
@@ -134,6 +134,13 @@ static void version_1_reads_and_takes_more_steps(void **state)
     REQUIRE_TEXT(history("unclosed.weir", true), "aae.");
 }
 
+static void every_form_of_block_reads(void **state)
+{
+    (void)state;
+    need_zfp();
+    REQUIRE_OK(check_forms(VERSION_1 "forms.weir"));
+}
+
 static void a_later_version_is_refused_as_such(void **state)
 {
     (void)state;
@@ -160,13 +167,16 @@ static void a_later_version_is_refused_as_such(void **state)
 int main(int argc, char **argv)
 {
     if (argc > 1) {
+        setenv("WEIR_PLUGIN_PATH", BUILD_DIR "/lib/weir", 1);
         REQUIRE(chdir(argv[1]) == 0);
         write_samples();
+        write_forms("forms.weir");
         return 0;
     }
     const struct CMUnitTest tests[] = {
         TEST(the_samples_read_when_written_today),
         TEST(version_1_reads_and_takes_more_steps),
+        TEST(every_form_of_block_reads),
         TEST(a_later_version_is_refused_as_such),
     };
     return run_chosen_tests(tests, COUNT_OF(tests));

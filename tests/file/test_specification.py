@@ -2,14 +2,18 @@
 
 import ctypes
 import io
+import math
 import struct
 import zlib
 from collections import namedtuple
-from itertools import zip_longest
+from itertools import product, zip_longest
 from pathlib import Path
+
+import numpy as np
 
 SAMPLES = Path(__file__).parent / "version-1"
 CHUNK = 65536
+TYPES = "u1 i1 i2 i4 i8 u1 u2 u4 u8 f4 f8 c8 c16 u1 u1".split()
 Segment = namedtuple("Segment", "name id first steps lanes stripe lasting")
 
 xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
@@ -35,9 +39,7 @@ def unframe(data, magic):
     return Fields(data[16:-8])
 
 
-def unpack(codec, chunk, size):
-    if len(chunk) == size:
-        return chunk
+def decompress(codec, chunk, size):
     if codec == 1:
         return zlib.decompress(chunk)
     out = ctypes.create_string_buffer(size)
@@ -49,20 +51,65 @@ def unpack(codec, chunk, size):
     return out.raw
 
 
+def decode_zfp(chunk, dtype, shape):
+    zfp = ctypes.CDLL("libzfp.so.1")
+
+    def handle(function, *arguments):
+        getattr(zfp, function).restype = ctypes.c_void_p
+        return ctypes.c_void_p(getattr(zfp, function)(*arguments))
+
+    tolerance, size = struct.unpack("<dI", chunk[-12:])
+    values = np.zeros(math.prod(shape), dtype)
+    extents = [ctypes.c_size_t(extent) for extent in reversed(shape) if extent > 1]
+    kind = 3 if dtype == "f4" else 4
+    field = handle(
+        f"zfp_field_{len(extents)}d", ctypes.c_void_p(values.ctypes.data), kind, *extents
+    )
+    padded = chunk[:size] + bytes(8)
+    stream = handle("zfp_stream_open", handle("stream_open", padded, ctypes.c_size_t(len(padded))))
+    zfp.zfp_stream_set_accuracy(stream, ctypes.c_double(tolerance))
+    assert zfp.zfp_decompress(stream, field)
+    patches, end = Fields(chunk[size:-12]), 0
+    while patches.tell() < len(patches.getvalue()):
+        start = end + patches.varint()
+        end = start + patches.varint()
+        values[start:end] = np.frombuffer(patches.read(dtype.itemsize), dtype)
+    return values
+
+
+def unpack(form, chunk, like):
+    if len(chunk) == like.nbytes:
+        return np.frombuffer(chunk, like.dtype)
+    if form & 15 == 4:
+        return decode_zfp(chunk, like.dtype, like.shape)
+    text = np.frombuffer(decompress(form & 15, chunk, like.nbytes), "u1")
+    return (text.reshape(like.itemsize, -1).T.ravel() if form & 16 else text).view(like.dtype)
+
+
+def cut_into_chunks(table, form, elements):
+    if not form & 32:
+        length = CHUNK // elements.itemsize
+        return [elements[start : start + length] for start in range(0, len(elements), length)]
+    sides = [(table.varint(), table.varint()) for _ in range(3)]
+    layers = elements.reshape(-1, *(extent for extent, _ in sides))
+    cuts = [[slice(at, at + tile) for at in range(0, extent, tile)] for extent, tile in sides]
+    return [layers[tile] for tile in product(range(len(layers)), *cuts)]
+
+
 def read_block(table, share, salt):
-    offset, size, codec = table.varint(), table.varint(), table.fixed(1)
-    stored = table.varint() if codec else size
-    rows = Fields(share[offset + stored :])
-    elements, start = b"", 0
-    for k, done in enumerate(range(0, size, CHUNK)):
-        whole = min(CHUNK, size - done)
+    offset, size, form = table.varint(), table.varint(), table.fixed(1)
+    elements = np.zeros(size, "u1").view(TYPES[table.fixed(1) if form >= 4 else 0])
+    places = cut_into_chunks(table, form, elements)
+    stored = table.varint() if form & 15 else size
+    rows, start = Fields(share[offset + stored :]), 0
+    for k, place in enumerate(places):
         check = rows.fixed(8)
-        end = rows.fixed(8) if codec else start + whole
+        end = rows.fixed(8) if form & 15 else start + place.nbytes
         chunk = share[offset + start : offset + end]
         assert check == (checksum(chunk) + salt + offset + k) % 2**64
-        elements += unpack(codec, chunk, whole)
+        place[...] = unpack(form, chunk, place).reshape(place.shape)
         start = end
-    return elements
+    return elements.tobytes()
 
 
 def read_subfile(folder, segment, subfile):
@@ -142,3 +189,12 @@ def test_the_series_follows_its_formula():
 def test_a_packed_block_of_two_chunks():
     [[blocks]] = read_steps(SAMPLES / "kinds.weir")
     assert blocks[-1] == bytes(i // 1000 for i in range(70000))
+
+
+def test_each_form_of_block():
+    [[blocks]] = read_steps(SAMPLES / "forms.weir")
+    types = ["i2", "i4", "i8", "i4", "i8", "f4", "f8"]
+    index = np.arange(270)
+    for block, dtype in zip(blocks, types, strict=True):
+        expected = index // 3 if dtype[0] == "i" else np.where(index // 2 == 5, np.nan, index)
+        np.testing.assert_allclose(np.frombuffer(block, dtype), expected, rtol=0, atol=0.25)

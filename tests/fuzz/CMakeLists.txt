@@ -17,3 +17,12 @@ foreach(source ${targets})
     set_tests_properties(${name} PROPERTIES TIMEOUT 300)
   endif()
 endforeach()
+
+target_link_options(fuzz_file PRIVATE
+  LINKER:--wrap=kernel_checksum,--wrap=kernel_pass,--wrap=io_random)
+target_link_libraries(fuzz_file PRIVATE file_shared test_support)
+if(TARGET weir-codec-zfp)
+  add_dependencies(fuzz_file weir-codec-zfp)
+elseif(NOT WEIR_FUZZ)
+  set_tests_properties(fuzz_file PROPERTIES DISABLED ON)
+endif()

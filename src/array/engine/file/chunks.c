@@ -132,6 +132,26 @@ weir_status_t chunks_load(loader_t *loader, const stored_block_t *block, uint64_
     return status;
 }
 
+/* A damaged row is left for the load to report. */
+bool chunks_prefetch(loader_t *loader, const stored_block_t *block, uint64_t first, uint64_t count,
+                     bool unless_cached)
+{
+    batch_t batch;
+    batch.first = first;
+    batch.count = MIN(count, BATCH_CHUNKS);
+    batch.tile = grid_tile(&block->grid, first);
+    if (read_chunk_rows(loader, block, &batch) != WEIR_OK) {
+        weir_buffer_clear(&loader->nearby.bytes);
+        return false;
+    }
+    uint64_t start = block->share->offset + block->row->offset + batch.bounds[0];
+    uint64_t size = batch.bounds[batch.count] - batch.bounds[0];
+    if (unless_cached && handle_has_cached(block->file, start + size - 1))
+        return false;
+    handle_prefetch(block->file, start, size);
+    return true;
+}
+
 void loader_free(loader_t *loader)
 {
     weir_buffer_free(&loader->nearby.bytes);

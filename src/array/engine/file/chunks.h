@@ -41,6 +41,11 @@ typedef struct loader {
 weir_status_t chunks_load(loader_t *loader, const stored_block_t *block, uint64_t first,
                           uint64_t count, void *out);
 
+/* Asks the system for chunks that will be loaded soon. If `unless_cached`, it first looks whether
+ * their last byte is in the cache, and if so returns false and asks for nothing. */
+bool chunks_prefetch(loader_t *loader, const stored_block_t *block, uint64_t first, uint64_t count,
+                     bool unless_cached);
+
 void loader_free(loader_t *loader);
 
 #endif

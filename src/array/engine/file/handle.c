@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -75,6 +76,22 @@ weir_status_t handle_write(const handle_t *handle, const void *data, size_t size
         done += next.size;
     }
     return WEIR_OK;
+}
+
+bool handle_has_cached(const handle_t *handle, uint64_t offset)
+{
+    char byte;
+    return preadv2(handle->fd, &(struct iovec){&byte, 1}, 1,
+                   (off_t)locate(handle, offset, 1).offset, RWF_NOWAIT) == 1;
+}
+
+void handle_prefetch(const handle_t *handle, uint64_t offset, uint64_t size)
+{
+    for (uint64_t done = 0; done < size;) {
+        stretch_t next = locate(handle, offset + done, size - done);
+        posix_fadvise(handle->fd, (off_t)next.offset, (off_t)next.size, POSIX_FADV_WILLNEED);
+        done += next.size;
+    }
 }
 
 void handle_hasten(const handle_t *handle, uint64_t offset, uint64_t size)

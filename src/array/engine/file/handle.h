@@ -20,6 +20,12 @@ weir_status_t handle_size(const handle_t *handle, uint64_t *size);
 weir_status_t handle_read(const handle_t *handle, void *data, size_t size, uint64_t offset);
 weir_status_t handle_write(const handle_t *handle, const void *data, size_t size, uint64_t offset);
 
+/* False if reading this byte would wait for a device, or if the file system cannot tell. */
+bool handle_has_cached(const handle_t *handle, uint64_t offset);
+
+/* Starts bytes on their way into the cache, without waiting. */
+void handle_prefetch(const handle_t *handle, uint64_t offset, uint64_t size);
+
 /* Starts what was written on its way to the device, without waiting. */
 void handle_hasten(const handle_t *handle, uint64_t offset, uint64_t size);
 

@@ -117,7 +117,8 @@ static void move(const strip_t *strip, char *tiles, const sheet_t *sheet, bool t
         copy(&(weave_t){taken * size,
                         {high[0] - low[0], high[1] - low[1], alike},
                         to_tiles ? in_tiles : in_array,
-                        to_tiles ? in_array : in_tiles}, !to_tiles && sheet->streaming);
+                        to_tiles ? in_array : in_tiles},
+             !to_tiles && sheet->streaming);
         x += alike * taken;
     }
 }

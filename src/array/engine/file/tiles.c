@@ -66,13 +66,33 @@ static weir_status_t copy_batch(const job_t *job, loader_t *loader, uint64_t num
     }
 }
 
+static uint64_t batch_from(const job_t *job, uint64_t number, uint64_t end)
+{
+    return MIN(MIN(end - number, job->batch), job->run - number % job->run);
+}
+
+/* The system foresees only reads that follow each other, so it would fetch scattered tiles one at a
+ * time. One look tells whether it has them already. */
+static void prefetch(const job_t *job, loader_t *loader, uint64_t start, uint64_t end)
+{
+    for (uint64_t number = start, count, offset; number < end; number += count) {
+        count = batch_from(job, number, end);
+        if (!chunks_prefetch(loader, job->block, locate(job, number, &offset), count,
+                             number == start))
+            return;
+    }
+}
+
 static weir_status_t copy_task(void *context, size_t worker, uint64_t task)
 {
     const job_t *job = context;
-    uint64_t end = MIN((task + 1) * job->task, job->tiles);
-    for (uint64_t number = task * job->task, count; number < end; number += count) {
-        count = MIN(MIN(end - number, job->batch), job->run - number % job->run);
-        TRY(copy_batch(job, &job->input->loaders[worker], number, count));
+    loader_t *loader = &job->input->loaders[worker];
+    uint64_t start = task * job->task, end = MIN(start + job->task, job->tiles);
+    if (!job->loaded && job->run < end - start)
+        prefetch(job, loader, start, end);
+    for (uint64_t number = start, count; number < end; number += count) {
+        count = batch_from(job, number, end);
+        TRY(copy_batch(job, loader, number, count));
     }
     return WEIR_OK;
 }

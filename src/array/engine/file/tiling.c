@@ -44,7 +44,7 @@ static void choose_patch(const uint64_t extents[2], uint64_t area, uint64_t patc
     while (4 * side * side <= area)
         side *= 2;
     patch[0] = MIN(extents[0], area / MIN(extents[1], side) / ZFP_SIDE * ZFP_SIDE);
-    patch[1] = MIN(extents[1], area / patch[0] / ZFP_SIDE * ZFP_SIDE);
+    patch[1] = MIN(extents[1], area / MAX(patch[0], 1) / ZFP_SIDE * ZFP_SIDE);
 }
 
 /* zfp codes cubes of four, so it needs tiles that keep the dimensions. A very short last dimension
