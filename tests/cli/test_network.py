@@ -22,7 +22,7 @@ def server(weir):
     return process
 
 
-@pytest.mark.parametrize("transport", ["shm", "tcp"])
+@pytest.mark.parametrize("transport", ["shm", "tcp", "ucx", "ofi"])
 @pytest.mark.parametrize("flags", [[], ["--registered", "--size", "70001", "--depth", "3"]])
 def test_perf_runs_each_test_with_both_ends_here(weir, transport, flags):
     rows = figures(weir("perf", "--transport", transport, *QUICK, *flags))

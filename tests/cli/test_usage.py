@@ -95,7 +95,14 @@ def test_info_shows_what_is_available_and_in_force(weir, monkeypatch):
     monkeypatch.setenv("WEIR_SITE_CONFIG", "site.ini")
     monkeypatch.setenv("WEIR_KERNEL", "portable")
     text = weir("info").stdout
-    for line in ["kernel: portable", r"shm +available", r"tcp +available", r"stream +stream:NAME"]:
+    for line in [
+        "kernel: portable",
+        r"shm +available",
+        r"tcp +available",
+        r"ucx +available",
+        r"ofi +available",
+        r"stream +stream:NAME",
+    ]:
         assert re.search(line, text)
     assert "site.ini:2: [fields] to = old.weir  (overridden)\n" in text
     assert "weir.ini:2: [fields] to = new.weir\n" in text

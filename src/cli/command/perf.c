@@ -85,8 +85,8 @@ static weir_status_t check_role(const plan_t *plan, const arguments_t *arguments
 {
     static const char *const clients[] = {"connect", "size",       "depth", "connections",
                                           "time",    "registered", "json"};
-    if (!plan->serve && flag_value(arguments, "listen"))
-        return weir_fail(WEIR_INVALID, "--listen goes with --serve");
+    if (!plan->serve && !flag_value(arguments, "connect") && flag_value(arguments, "listen"))
+        return weir_fail(WEIR_INVALID, "--listen goes with --serve or --connect");
     if (plan->serve && arguments->operands.count > 0)
         return weir_fail(WEIR_INVALID, "the client chooses the tests, not --serve");
     for (size_t i = 0; plan->serve && i < COUNT_OF(clients); i++)
@@ -104,7 +104,7 @@ static weir_status_t make_plan(plan_t *plan, const arguments_t *arguments)
                      .json = flag_value(arguments, "json")};
     plan->options.thread = false;
     plan->options.transport = flag_value(arguments, "transport");
-    plan->options.listen = plan->serve ? flag_value(arguments, "listen") : NULL;
+    plan->options.listen = flag_value(arguments, "listen");
     plan->options.backlog_limit = SIZE_MAX; /* --depth and --size bound it */
     if (flag_value(arguments, "poll"))
         plan->options.spin = 1;
@@ -208,7 +208,7 @@ const command_t perf_command = {
           .help = "pin the client and the server; one number with --serve or --connect"},
          {"serve", "FILE", .help = "be the server, and write a contact file"},
          {"listen", "WHERE",
-          .help = "with --serve: an interface or address for other hosts, or all"},
+          .help = "an interface or address for other hosts, or all; on ucx and ofi, at both ends"},
          {"connect", "FILE", .help = "be the client of that server"},
          {"json", NULL, .help = "print one JSON object a test"}},
     .run = run,

@@ -109,6 +109,7 @@ static int run(const arguments_t *arguments)
     weir_endpoint_options_t options = WEIR_ENDPOINT_OPTIONS_INIT;
     options.listening = options.thread = false;
     options.transport = flag_value(arguments, "transport");
+    options.listen = flag_value(arguments, "listen");
     weir_endpoint_t *endpoint;
     weir_status_t status = weir_endpoint_open(&endpoint, &options);
     int exit_status = conclude(status == WEIR_OK ? ping(endpoint, &plan) : status);
@@ -127,6 +128,8 @@ const command_t ping_command = {
     .flags = {{"count", "N", .help = "round trips (3)"},
               {"interval", "TIME", .help = "between them (200ms)"},
               {"timeout", "TIME", .help = "to wait for each answer (5s)"},
-              {"transport", "NAME", .help = "the one to use; by default the fastest"}},
+              {"transport", "NAME", .help = "the one to use; by default the fastest"},
+              {"listen", "WHERE",
+               .help = "on ucx and ofi: an interface or address to reach other hosts by, or all"}},
     .run = run,
 };
