@@ -14,6 +14,7 @@
 
 #include <string.h>
 
+#include <weir/backend.h>
 #include <weir/net.h>
 
 #ifdef __cplusplus
@@ -454,33 +455,6 @@ typedef struct weir_operator {
 
 typedef const weir_operator_t *weir_operator_plugin_fn(void);
 
-/* ---- Persistence ---- */
-
-/* A key, as a backend sees it. All four parts tell keys apart. */
-typedef struct weir_stored_key {
-    int seat; /* WEIR_ANY_SEAT for a hashed row */
-    weir_bytes_t bucket, row, column;
-} weir_stored_key_t;
-
-typedef weir_status_t weir_stored_fn(const weir_stored_key_t *key, uint64_t size, void *context);
-
-/* Where a pool's values outlive its servers. All members of a pool share one place, and a row is
- * written by its primary alone. Calls come off the server's loop, one at a time, and may wait. */
-typedef struct weir_backend {
-    size_t size; /* sizeof(weir_backend_t) */
-
-    weir_status_t (*open)(const char *url, const char *pool, void *context, void **state);
-    void (*close)(void *state);
-    /* Storing and removing are durable once the next flush has returned. */
-    weir_status_t (*store)(void *state, const weir_stored_key_t *key, weir_bytes_t value);
-    weir_status_t (*remove)(void *state, const weir_stored_key_t *key);
-    weir_status_t (*flush)(void *state);
-    /* Fills `data` with a value of exactly `size` bytes, or fails with WEIR_CORRUPT. */
-    weir_status_t (*load)(void *state, const weir_stored_key_t *key, void *data, size_t size);
-    /* Visits every key, and stops at the first failure of `visit`. */
-    weir_status_t (*enumerate)(void *state, weir_stored_fn *visit, void *context);
-} weir_backend_t;
-
 /* ---- Servers ---- */
 
 typedef struct weir_server_options {
@@ -517,8 +491,8 @@ typedef struct weir_serve_options {
     unsigned replicas;
     int seat; /* WEIR_ANY_SEAT: the lowest that is free */
 
-    const char *persist;           /* where to persist values, or NULL */
-    bool write_behind;             /* acknowledge a change before it is persisted */
+    const char *persist; /* a folder or rados://POOL, as in docs/persistence.md; or NULL */
+    bool write_behind;   /* acknowledge a change before it is persisted */
     const weir_backend_t *backend; /* the program's own, which is given `persist`; or NULL */
     void *backend_context;
 } weir_serve_options_t;

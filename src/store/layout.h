@@ -34,6 +34,7 @@ typedef struct applicant {
     int seat;
     unsigned replicas;
     const char *name;
+    uint64_t persistence; /* stands for the place where it persists the pool; 0 if it does not */
 } applicant_t;
 
 static inline unsigned shard_of(weir_bytes_t row, int seat)

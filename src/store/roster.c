@@ -19,6 +19,7 @@ void roster_encode(const applicant_t *applicant, weir_buffer_t *out)
     weir_buffer_u32(out, (uint32_t)applicant->seat);
     weir_buffer_u32(out, applicant->replicas);
     weir_buffer_text(out, applicant->name);
+    weir_buffer_u64(out, applicant->persistence);
 }
 
 bool roster_decode(const weir_dir_member_t *member, applicant_t *applicant)
@@ -29,6 +30,7 @@ bool roster_decode(const weir_dir_member_t *member, applicant_t *applicant)
     applicant->seat = (int)weir_cursor_u32(&in);
     applicant->replicas = weir_cursor_u32(&in);
     applicant->name = weir_cursor_text(&in);
+    applicant->persistence = weir_cursor_u64(&in);
     return !in.failed && version == ROSTER_VERSION && applicant->seat >= WEIR_ANY_SEAT &&
            applicant->seat < WEIR_SEATS;
 }

@@ -41,6 +41,10 @@ static weir_status_t parse_pool(const arguments_t *arguments, weir_serve_options
     else
         TRY(parse_bounded(arguments, "replicas", 1, WEIR_SEATS, &replicas));
     TRY(parse_bounded(arguments, "seat", 0, WEIR_SEATS - 1, &seat));
+    pool->persist = flag_value(arguments, "persist");
+    pool->write_behind = flag_value(arguments, "write-behind");
+    if (pool->write_behind && !pool->persist)
+        return weir_fail(WEIR_INVALID, "--write-behind needs --persist");
     pool->replicas = (unsigned)replicas;
     pool->seat = seat == WEIR_UNSET ? WEIR_ANY_SEAT : (int)seat;
     return WEIR_OK;
@@ -119,9 +123,9 @@ static weir_status_t drain(const service_t *service)
          (status = weir_server_drain(service->server, NULL, between_looks)) == WEIR_TIMEOUT;
          looks++) {
         if (service->stops > 1)
-            return weir_fail(WEIR_CANCELLED, "stopped before all rows were handed over");
+            return weir_fail(WEIR_CANCELLED, "stopped at once: %s", weir_last_error());
         if (looks == looks_before_saying)
-            say("handing rows over to the other members; another signal stops at once");
+            say("%s; another signal stops at once", weir_last_error());
     }
     return status;
 }
@@ -166,13 +170,16 @@ const command_t serve_command = {
     .operands = "--pool /POOL",
     .summary = "Hold a share of one or more pools in memory",
     .details = "SIGTERM or SIGINT hands its rows to the other members and ends it; a second one\n"
-               "ends it at once. The rows of a pool's last member go with it.",
+               "ends it at once. The rows of a pool's last member go with it, unless they persist.",
     .flags =
         {
             {"pool", "/POOL", "a pool to join, which is made if need be", .repeats = true},
             {"memory", "SIZE", "the budget for all its pools (half of this node's)"},
             {"replicas", "N", "copies of each row, or all for one on every member (1)"},
             {"seat", "N", "its number in each pool (the lowest that is free)"},
+            {"persist", "PLACE",
+             "keep the values in a folder that all members see, or rados://POOL"},
+            {"write-behind", NULL, "acknowledge a change before it is persisted"},
             {"operators", "PLUGIN", "a plugin to load, by name or by path", .repeats = true},
             {"directory", "PLACE", "a state folder or etcd://HOST:PORT ($WEIR_DIRECTORY, ./.weir)"},
             {"no-host", NULL, "never host the state folder"},

@@ -38,8 +38,8 @@ typedef struct item {
     uint16_t payload_size, row_size, column_size;
     uint8_t bucket_size;
     uint8_t kind : 3;
-    uint8_t persisted : 1; /* these two are the keeper's, and start clear */
-    uint8_t used : 1;      /* set by each read */
+    uint8_t marked : 1; /* set only for the length of a walk */
+    uint8_t used : 1;   /* set by each read */
     _Alignas(8) unsigned char payload[];
 } item_t;
 

@@ -1,6 +1,6 @@
 /* Changes to a row at its primary. Edits are made in place, and what they replace is kept until the
  * change is known to fit, here and at every replica. */
-#include "store/server/relay.h"
+#include "store/server/persist.h"
 
 change_t change_begin(job_t *job)
 {
@@ -9,8 +9,9 @@ change_t change_begin(job_t *job)
     return (change_t){job, server, heap_in_use(&server->heap), 0};
 }
 
-static weir_status_t fail_full(const weir_server_t *server, uint64_t bytes)
+static weir_status_t fail_full(weir_server_t *server, uint64_t bytes)
 {
+    server->shortfall = bytes;
     return fail(WEIR_FULL,
                 "%s has no room for %s more: it uses %s of its %s; drop values, add members or "
                 "raise its memory",
@@ -36,7 +37,9 @@ static weir_status_t check_room(const change_t *change, bool is_final)
     bool may_exceed = !is_final || change->cost <= 0;
     if (may_exceed && heap_in_use(heap) <= MAX(heap->budget, heap_limit(heap) + 2 * SLAB_SIZE))
         return WEIR_OK;
-    return fail_full(change->server, (uint64_t)MAX(change->cost, 1));
+    weir_status_t status = fail_full(change->server, (uint64_t)MAX(change->cost, 1));
+    change->server->shortfall = 1; /* the change has taken that memory already */
+    return status;
 }
 
 static weir_status_t prepare_edit(change_t *change, bool adds)
@@ -152,6 +155,10 @@ static verdict_t conclude(change_t *change, weir_status_t status, const weir_byt
     size_t count = change->server->edits.count;
     const ask_header_t *header = &job->ask.header;
     result_t result = {session->id, header->sequence, header->slot, status, {0}};
+    if (session->member->persister && save_note(job, edits, count) != WEIR_OK) {
+        change_undo(change);
+        return answer_failure(job, WEIR_NO_MEMORY);
+    }
     /* An operator that changed nothing can be run again instead. */
     bool remembered = reply && (count > 0 || header->type != ASK_OPERATE);
     if (remembered) {
@@ -171,9 +178,22 @@ static verdict_t conclude(change_t *change, weir_status_t status, const weir_byt
     return JOB_DONE;
 }
 
+/* Whether a job that found no room for so much should be run again. */
+static bool room_is_coming(member_t *member, uint64_t bytes)
+{
+    bool evicted = evict_for(member->server, bytes);
+    member->unblocked |= evicted;
+    return evicted || evict_await(member, bytes);
+}
+
 verdict_t change_fail(change_t *change, weir_status_t status, const char *text)
 {
+    const weir_server_t *server = change->server;
+    uint64_t taken = heap_in_use(&server->heap) - MIN(change->in_use, heap_in_use(&server->heap));
     change_undo(change);
+    if (status == WEIR_FULL && server->shortfall > 0 &&
+        room_is_coming(change->job->session->member, taken + server->shortfall))
+        return JOB_BLOCKED;
     return conclude(change, status, &(weir_bytes_t){text, strlen(text)}, 0);
 }
 

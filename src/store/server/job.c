@@ -1,6 +1,6 @@
 /* A client's requests. Most are answered straight from their message; one that must wait is copied,
  * and goes to its shard's backlog or among the parked. */
-#include "store/server/relay.h"
+#include "store/server/persist.h"
 
 static bool decode(weir_bytes_t record, ask_t *ask)
 {
@@ -49,8 +49,28 @@ static void unlist(job_t *job)
     job->place = JOB_LOOSE;
 }
 
+/* Values on their way in cannot be evicted. If they filled two members, each would wait for the
+ * other to find room for a replica. */
+static bool may_arrive(const weir_server_t *server, uint64_t size)
+{
+    uint64_t limit = server->heap.budget / 4;
+    return server->arriving == 0 || (size <= limit && server->arriving + size <= limit);
+}
+
+static void end_arrival(job_t *job)
+{
+    if (!job->arriving)
+        return;
+    weir_server_t *server = job->session->member->server;
+    server->arriving -= job->blob->size;
+    job->arriving = false;
+    TAILQ_EACH (member, &server->members, node)
+        member->unblocked = true;
+}
+
 static void release(job_t *job)
 {
+    end_arrival(job);
     if (job->blob)
         blob_release(job->blob);
     if (!job->kept)
@@ -121,11 +141,21 @@ void jobs_discard(session_t *session)
 
 /* ---- Running ---- */
 
-static verdict_t lend_blank(job_t *job, answer_type_t type)
+static far_body_t far_body_of(const job_t *job)
 {
     far_body_t far = {0};
     memcpy(&far, job->ask.body.data, MIN(job->ask.body.size, sizeof far));
-    weir_status_t status = change_blob(job, far.size, &job->blob);
+    return far;
+}
+
+static verdict_t lend_blank(job_t *job, answer_type_t type)
+{
+    const member_t *member = job->session->member;
+    uint64_t size = far_body_of(job).size;
+    bool is_paced = member->persister && type == ANSWER_FILL;
+    if (is_paced && !may_arrive(member->server, size))
+        return JOB_BLOCKED;
+    weir_status_t status = change_blob(job, size, &job->blob);
     if (status != WEIR_OK && type == ANSWER_FILL) {
         change_t change = change_begin(job);
         return change_fail(&change, status, weir_last_error());
@@ -133,6 +163,8 @@ static verdict_t lend_blank(job_t *job, answer_type_t type)
     if (status != WEIR_OK)
         return answer_failure(job, status);
     job->filling = type == ANSWER_FILL;
+    job->arriving = is_paced;
+    member->server->arriving += is_paced ? size : 0;
     answer_end(job, answer_begin(job, type, WEIR_OK), &job->blob, 1);
     return job->filling ? JOB_BLOCKED : JOB_DONE;
 }
@@ -175,6 +207,8 @@ static verdict_t run(job_t *job)
 {
     const ask_header_t *header = &job->ask.header;
     const shard_t *shard = job->shard;
+    member_t *member = job->session->member;
+    member->server->shortfall = 0;
     if (shard && shard->role == ROLE_PRIMARY && shard->source)
         return JOB_BLOCKED;
     if (shard && ask_is_change(header->type)) {
@@ -182,6 +216,9 @@ static verdict_t run(job_t *job)
             return JOB_DONE;
         if (job->filling || !shard_can_change(shard))
             return JOB_BLOCKED;
+        weir_status_t status = member->persister ? save_admit(job) : WEIR_OK;
+        if (status != WEIR_OK)
+            return status == WEIR_BUSY ? JOB_BLOCKED : answer_failure(job, status);
         if ((header->flags & ASK_FAR_BODY) && !job->blob)
             return lend_blank(job, ANSWER_FILL);
     }
@@ -198,6 +235,8 @@ static void follow_verdict(job_t *job, verdict_t verdict)
         return;
     session_t *session = job->session;
     if (verdict == JOB_PARKED) {
+        job->loaded = 0;
+        end_arrival(job);
         unlist(job);
         table_add(&session->member->parked, &job->parked, job->awaited);
         job->place = JOB_IN_TABLE;
@@ -259,6 +298,7 @@ static void take_return(session_t *session, const ask_header_t *header)
     if (blob && (header->flags & ASK_SPOILED))
         blob_taint(blob);
     session_take_back(session, header->sequence);
+    session->member->unblocked |= session->member->server->short_since > 0;
     if (filled) {
         job->filling = false;
         stir(session->member, job->shard);
@@ -297,8 +337,21 @@ static weir_status_t find_body(job_t *job)
  * a broadcast pool is until it asks to leave. */
 static bool may_answer_as_replica(const member_t *member, const ask_header_t *header)
 {
+    const shard_t *shard = &member->shards[header->shard];
     return header->type == ASK_GET && member->layout.replicas == WEIR_EVERY_MEMBER &&
-           member->shards[header->shard].role == ROLE_REPLICA && !member->leaving;
+           shard->role == ROLE_REPLICA && !member->leaving && !shard_is_unknown(member, shard);
+}
+
+/* Some requests have no shard in whose backlog to wait, so for these waits the client's stream
+ * stops.
+ */
+static weir_status_t check_can_start(const job_t *job)
+{
+    member_t *member = job->session->member;
+    if (job->ask.header.type != ASK_RESERVE)
+        return member->persister ? reload_check(job) : WEIR_OK;
+    uint64_t size = MIN(far_body_of(job).size, VALUE_MAX);
+    return evict_make_room(member, blob_cost(size)) == WEIR_BUSY ? WEIR_BUSY : WEIR_OK;
 }
 
 static weir_status_t take(job_t *job)
@@ -328,6 +381,14 @@ static weir_status_t take(job_t *job)
     }
     if (header->type < ASK_RESERVE)
         job->shard = &member->shards[header->shard];
+    weir_status_t status = check_can_start(job);
+    if (status == WEIR_BUSY)
+        return status;
+    if (status != WEIR_OK) {
+        job->shard = NULL;
+        answer_failure(job, status);
+        return WEIR_OK;
+    }
     if (header->flags & ASK_FAR_BODY)
         TRY(find_body(job));
     job->expired = header->wait == 0;
@@ -352,7 +413,8 @@ static size_t look_ahead(session_t *session, weir_cursor_t *in, job_t *jobs, siz
         job->session = session;
         job->shard = NULL;
         job->blob = NULL;
-        job->kept = job->filling = false;
+        job->loaded = 0;
+        job->kept = job->filling = job->arriving = false;
         job->place = JOB_LOOSE;
         __builtin_prefetch(&shards[job->ask.header.shard]);
         __builtin_prefetch(&shards[job->ask.header.shard].source);

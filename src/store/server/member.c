@@ -1,7 +1,7 @@
 /* A server's part in one pool: which shards it holds, from one epoch to the next. */
 #include <stdio.h>
 
-#include "store/server/relay.h"
+#include "store/server/persist.h"
 
 static const double RETRY_PAUSE = 0.05;
 
@@ -28,6 +28,7 @@ static void retry(void *context)
 {
     member_t *member = context;
     member->retrying = false;
+    member->unblocked = true;
     TAILQ_EACH (peer, &member->peers, node) {
         peer->resting = peer->starved = false;
         peer_flush_soon(peer);
@@ -68,6 +69,7 @@ void shard_clear(member_t *member, shard_t *shard)
 {
     shelf_clear(&member->server->heap, &shard->shelf);
     outcomes_clear(member, shard);
+    unsaved_trim(member, shard_number(member, shard), 0);
     shard->version = 0;
 }
 
@@ -84,6 +86,7 @@ static void end_epoch(member_t *member)
     TAILQ_EACH (session, &member->sessions, node)
         jobs_discard(session);
     answers_discard(member, NULL);
+    persist_end_epoch(member);
     for (size_t i = 0; i < SHARDS; i++) {
         free(member->shards[i].followers);
         member->shards[i].followers = NULL;
@@ -116,6 +119,7 @@ void member_reset(member_t *member)
 void member_free(member_t *member)
 {
     member_reset(member);
+    persist_free(member);
     clients_close(member);
     table_close(&member->parked);
     weir_timer_free(member->retry);
@@ -208,6 +212,7 @@ weir_status_t member_adopt(member_t *member, const layout_t *layout)
     }
     member->layout = *layout;
     member->admitted = true;
+    persist_begin_epoch(member);
     clients_begin_grace(member);
     primary_reach_out(member);
     weir_channel_resume(member->server->endpoint);

@@ -2,7 +2,7 @@
  * its metadata is the layout. The senior member, as coordinator, brings the layout into line with
  * that list, and ends a move; a member that is leaving writes that itself. Every write names the
  * epoch of the entry that it was made from, so that two writers never both succeed. */
-#include "store/server/relay.h"
+#include "store/server/persist.h"
 
 bool membership_is_sure(member_t *member)
 {
@@ -195,6 +195,27 @@ static void govern(member_t *member, layout_t *layout, const applicant_t *applic
         propose(member, layout);
 }
 
+/* Rows move as keys alone if they are evicted, so all must persist where the senior member does. */
+static weir_status_t keep_those_that_agree(const member_t *member, const layout_t *layout,
+                                           applicant_t *applicants, size_t *count)
+{
+    size_t senior = 0;
+    while (senior < *count && layout_find(layout, applicants[senior].id) < 0)
+        senior++;
+    uint64_t place = applicants[senior < *count ? senior : 0].persistence;
+    size_t kept = 0;
+    for (size_t i = 0; i < *count; i++)
+        if (applicants[i].persistence == place)
+            applicants[kept++] = applicants[i];
+    *count = kept;
+    if (member->self.persistence == place)
+        return WEIR_OK;
+    return fail(WEIR_INVALID, "its members %s; give all the same --persist",
+                !place                     ? "do not persist it"
+                : member->self.persistence ? "persist it in another place"
+                                           : "persist it");
+}
+
 static weir_status_t follow(member_t *member, layout_t *layout, applicant_t *applicants)
 {
     const weir_dir_entry_t *entry = member->entry;
@@ -214,12 +235,16 @@ static weir_status_t follow(member_t *member, layout_t *layout, applicant_t *app
         start_rejoining(member);
         return WEIR_OK;
     }
-    if (placed && layout->epoch != member->layout.epoch)
+    if (placed && layout->epoch != member->layout.epoch) {
+        if (!persist_lets_epoch_begin(member))
+            return WEIR_OK;
         TRY(member_adopt(member, layout));
+    }
     member->current = true;
     size_t count = 0;
     for (size_t i = 0; i < entry->member_count; i++)
         count += roster_decode(entry->members[i], &applicants[count]);
+    TRY(keep_those_that_agree(member, layout, applicants, &count));
     if (count > 0)
         govern(member, layout, applicants, count);
     return WEIR_OK;

@@ -1,11 +1,11 @@
 /* Running an operator on a row. */
-#include "store/server/server.h"
+#include "store/server/persist.h"
 
 typedef struct run {
     weir_operation_t operation; /* first, so that each is the other */
     change_t change;
     bool parked;
-    bool needs_load;
+    failure_t *unloaded; /* WEIR_BUSY if a value is being loaded, or why it cannot be */
 } run_t;
 
 static run_t *run_of(weir_operation_t *operation)
@@ -26,8 +26,9 @@ static weir_status_t find(run_t *run, weir_bytes_t column, item_t **item)
         return fail_absent(run, column);
     if ((*item)->kind != ITEM_EVICTED)
         return WEIR_OK;
-    run->needs_load = true;
-    return fail(WEIR_BUSY, "the value must be loaded");
+    if (run->unloaded->status != WEIR_OK)
+        return failure_raise(run->unloaded);
+    return failure_keep(run->unloaded, load_for(run->change.job, *item, true));
 }
 
 static weir_status_t check_column(weir_bytes_t column)
@@ -198,6 +199,8 @@ verdict_t run_operate(job_t *job)
 {
     session_t *session = job->session;
     weir_buffer_t *reply = &session->member->server->reply;
+    failure_t unloaded;
+    unloaded.status = WEIR_OK; /* its text is long to clear */
     run_t run = {.operation = {.calls = &calls,
                                .key = {row_without_bucket(&job->ask.row), job->ask.column},
                                .arguments = job->ask.body,
@@ -205,12 +208,15 @@ verdict_t run_operate(job_t *job)
                                .call = job->ask.header.sequence,
                                .expired = job->expired,
                                .departures = session->member->departures},
-                 .change = change_begin(job)};
+                 .change = change_begin(job),
+                 .unloaded = &unloaded};
     weir_status_t status = call(&run);
     weir_bytes_t contents = buffer_contents(reply);
     verdict_t verdict = JOB_BLOCKED;
-    if (run.needs_load)
+    if (unloaded.status == WEIR_BUSY)
         change_undo(&run.change);
+    else if (unloaded.status != WEIR_OK) /* even if the operator took the value for absent */
+        verdict = change_fail(&run.change, unloaded.status, unloaded.text);
     else if (status != WEIR_OK)
         verdict = change_fail(&run.change, status, weir_last_error());
     else

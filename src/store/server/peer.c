@@ -1,6 +1,6 @@
 /* A member's stream to another. Records wait in parcels, and large values wait where they are,
  * while a window's worth is unread. */
-#include "store/server/relay.h"
+#include "store/server/persist.h"
 
 enum { WINDOW = 4 << 20, PIECE_SIZE = 512 << 10 };
 
@@ -152,6 +152,17 @@ void peer_send_edit(peer_t *peer, relay_type_t type, const row_name_t *row, weir
     finish_record(out, mark);
 }
 
+void peer_send_bytes(peer_t *peer, relay_type_t type, weir_bytes_t bytes)
+{
+    parcel_t *parcel = open_parcel(peer);
+    if (!parcel)
+        return;
+    size_t mark = parcel->records.size;
+    relay_encode(&parcel->records, (relay_t){.type = type}, NULL, 0);
+    weir_buffer_bytes(&parcel->records, bytes.data, bytes.size);
+    finish_record(&parcel->records, mark);
+}
+
 void peer_send_outcome(peer_t *peer, relay_type_t type, const result_t *result)
 {
     parcel_t *parcel = open_parcel(peer);
@@ -233,9 +244,14 @@ weir_status_t peer_check_credit(peer_t *peer, uint64_t bytes)
 }
 
 /* A refusal holds only for those that were waiting for it. */
-static void hear_grant(peer_t *peer, uint64_t bytes)
+static void hear_grant(peer_t *peer, uint64_t bytes, bool later)
 {
     peer->wanting = false;
+    if (later) {
+        peer->starved = true;
+        member_retry(peer->member);
+        return;
+    }
     peer->credit += bytes;
     peer->refused = bytes > 0 ? 0 : peer->wanted;
     member_stir(peer->member);
@@ -263,7 +279,7 @@ static weir_status_t hear(peer_t *peer, weir_bytes_t message)
         if (!relay_decode(record, &relay, &fields))
             return fail_malformed();
         if (relay.type == RELAY_GRANT)
-            hear_grant(peer, relay.number);
+            hear_grant(peer, relay.number, relay.detail);
         else
             primary_hear_version(peer, &member->shards[relay.shard], relay.number,
                                  weir_cursor_u64(&fields));

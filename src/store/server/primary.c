@@ -1,7 +1,7 @@
 /* A primary's care of its shards' followers. In each epoch, and on each new connection, it asks a
  * follower for its version of the shard. One that differs gets a whole copy, for which the shard
  * stands still. From then on it is sent every change. */
-#include "store/server/relay.h"
+#include "store/server/persist.h"
 
 static follower_t *follower_of(const shard_t *shard, const peer_t *peer)
 {
@@ -119,12 +119,14 @@ void primary_hear_version(peer_t *peer, shard_t *shard, uint64_t serial, uint64_
     follower_t *follower = follower_of(shard, peer);
     if (!follower || follower->state != FOLLOWER_ASKED || follower->since != serial)
         return;
-    if (version == shard->version)
+    if (version == shard->version) {
         fall_in_step(follower);
-    else if (ARRAY_PUSH(peer->behind[follower->required], shard_number(peer->member, shard)))
+        unsaved_send_count(peer, shard_number(peer->member, shard));
+    } else if (ARRAY_PUSH(peer->behind[follower->required], shard_number(peer->member, shard))) {
         follower->state = FOLLOWER_BEHIND;
-    else
+    } else {
         weir_connection_drop(peer->line.connection, fail_memory());
+    }
 }
 
 /* A required follower holds about as much already, and the shard is stuck without it; so only the
@@ -161,6 +163,7 @@ static void end_copy(peer_t *peer)
     const outcome_t *outcome;
     LIST_FOREACH (outcome, &shard->outcomes, node)
         peer_send_outcome(peer, RELAY_COPY_OUTCOME, &outcome->result);
+    unsaved_send_copy(peer, shard_number(peer->member, shard));
     follower_t *follower = follower_of(shard, peer);
     follower->since = ++peer->member->serial;
     send_commit(peer, RELAY_COPY_COMMIT, shard, follower->since, 0, peer->copy_cost);

@@ -1,5 +1,5 @@
 /* The requests that change nothing. */
-#include "store/server/server.h"
+#include "store/server/persist.h"
 
 static bool must_wait(job_t *job, const item_t *item)
 {
@@ -7,6 +7,16 @@ static bool must_wait(job_t *job, const item_t *item)
         return false;
     job->awaited = park_key(job, &job->ask.column);
     return true;
+}
+
+static verdict_t load_first(job_t *job, item_t *item, bool ahead)
+{
+    if (job->shard->role != ROLE_PRIMARY) {
+        answer_with(job, ANSWER_ELSEWHERE, WEIR_OK, (weir_bytes_t){0});
+        return JOB_DONE;
+    }
+    weir_status_t status = load_for(job, item, ahead);
+    return status == WEIR_BUSY ? JOB_BLOCKED : answer_failure(job, status);
 }
 
 verdict_t run_get(job_t *job)
@@ -18,6 +28,8 @@ verdict_t run_get(job_t *job)
         answer_with(job, ANSWER_DONE, WEIR_NOT_FOUND, (weir_bytes_t){0});
         return JOB_DONE;
     }
+    if (item->kind == ITEM_EVICTED)
+        return load_first(job, item, false);
     if (!item->used)
         item->used = true;
     blob_t *blob = item_blob(item);
@@ -99,6 +111,10 @@ verdict_t run_row(job_t *job)
     for (; item && range.limit > 0 && has_prefix(item_column(item), range.prefix) &&
            out->size - mark <= REPLY_MAX;
          range.limit--, item = shelf_seek(shelf, &job->ask.row, item_column(item), true)) {
+        if (item->kind == ITEM_EVICTED && job->ask.header.type == ASK_GET_ROW) {
+            out->size = mark;
+            return load_first(job, item, true);
+        }
         uint64_t size = item_value_size(item);
         cell_value_t value = size > BODY_INLINE_MAX ? CELL_EXTENT : CELL_INLINE;
         if (job->ask.header.type != ASK_GET_ROW || item->kind > ITEM_BLOB)

@@ -17,8 +17,10 @@ typedef enum relay_type {
     RELAY_COPY_EDIT, /* these three are the same, for a copy that replaces the shard */
     RELAY_COPY_OUTCOME,
     RELAY_COPY_COMMIT,
-    RELAY_VERSION, /* in reply to the query with serial `number`: the version */
-    RELAY_GRANT    /* in reply to a want: `number` bytes, or 0 */
+    RELAY_COPY_UNSAVED, /* a piece of the list of its unsaved keys: bytes */
+    RELAY_UNSAVED,      /* only the last `number` keys of that list remain unsaved */
+    RELAY_VERSION,      /* in reply to the query with serial `number`: the version */
+    RELAY_GRANT /* in reply to a want: `number` bytes, or 0; with `detail`, ask again later */
 } relay_type_t;
 
 enum { RELAY_DROPPED = 0xff }; /* in place of an item's kind */
@@ -70,6 +72,7 @@ void peer_send(peer_t *peer, relay_t relay, const uint64_t *fields, size_t count
 /* `item` is NULL for a drop. */
 void peer_send_edit(peer_t *peer, relay_type_t type, const row_name_t *row, weir_bytes_t column,
                     const item_t *item);
+void peer_send_bytes(peer_t *peer, relay_type_t type, weir_bytes_t bytes);
 void peer_send_outcome(peer_t *peer, relay_type_t type, const result_t *result);
 void peer_flush_soon(peer_t *peer);
 void peer_flush(peer_t *peer);

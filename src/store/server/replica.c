@@ -1,6 +1,6 @@
 /* Following a primary. A change or a copy takes effect only when all of it has come, so a primary's
  * death leaves each shard at a version that it really had. */
-#include "store/server/relay.h"
+#include "store/server/persist.h"
 
 static heap_t *heap_of(const session_t *session)
 {
@@ -18,13 +18,15 @@ static void grant_credit(session_t *session, uint64_t wanted)
 {
     heap_t *heap = heap_of(session);
     uint64_t spare = MIN(4 * MIB, heap->budget / 64 / MAX(session->member->layout.count, 1));
+    bool later = wanted <= VALUE_MAX && !heap_can_promise(heap, wanted) &&
+                 evict_make_room(session->member, wanted) == WEIR_BUSY;
     uint64_t granted = wanted > VALUE_MAX * 2                   ? 0
                        : heap_can_promise(heap, wanted + spare) ? wanted + spare
                        : heap_can_promise(heap, wanted)         ? wanted
                                                                 : 0;
     session->intake.promised += granted;
     heap->promised += granted;
-    relay_encode(&session->out, (relay_t){.type = RELAY_GRANT, .number = granted}, NULL, 0);
+    relay_encode(&session->out, (relay_t){0, RELAY_GRANT, later, 0, granted}, NULL, 0);
 }
 
 static void discard_change(intake_t *intake)
@@ -38,6 +40,7 @@ static void discard_copy(session_t *session)
 {
     shelf_clear(heap_of(session), &session->intake.copy);
     weir_buffer_free(&session->intake.copied_outcomes);
+    weir_buffer_free(&session->intake.copied_unsaved);
 }
 
 void replica_close(session_t *session)
@@ -67,9 +70,12 @@ static weir_status_t take_piece(session_t *session, uint64_t total, weir_cursor_
     return WEIR_OK;
 }
 
-static weir_status_t apply_edit(heap_t *heap, shelf_t *shelf, unsigned kind, weir_cursor_t *fields,
-                                blob_t *blob)
+/* With a NULL `shard`, to the copy that is arriving. */
+static weir_status_t apply_edit(session_t *session, shard_t *shard, unsigned kind,
+                                weir_cursor_t *fields, blob_t *blob)
 {
+    heap_t *heap = heap_of(session);
+    shelf_t *shelf = shard ? &shard->shelf : &session->intake.copy;
     uint8_t bucket_size = weir_cursor_u8(fields);
     weir_bytes_t name = weir_cursor_bytes(fields);
     weir_bytes_t column = weir_cursor_bytes(fields);
@@ -93,7 +99,10 @@ static weir_status_t apply_edit(heap_t *heap, shelf_t *shelf, unsigned kind, wei
     item_free(heap, status == WEIR_OK ? old : item);
     if (!item)
         shelf_tidy(heap, shelf, &row);
-    return status;
+    if (status != WEIR_OK || !shard)
+        return status;
+    member_t *member = session->member;
+    return unsaved_note(member, &(full_key_t){shard_number(member, shard), row, column}, item);
 }
 
 static weir_status_t apply_outcome(member_t *member, shard_t *shard, const relay_t *relay,
@@ -121,7 +130,7 @@ static weir_status_t apply_staged(session_t *session, shard_t *shard, const weir
         }
         if (relay.detail == ITEM_BLOB && blobs < session->intake.change_blobs.count)
             blob = session->intake.change_blobs.items[blobs++];
-        TRY(apply_edit(heap_of(session), &shard->shelf, relay.detail, &fields, blob));
+        TRY(apply_edit(session, shard, relay.detail, &fields, blob));
     }
     return WEIR_OK;
 }
@@ -154,6 +163,8 @@ static weir_status_t commit(session_t *session, const relay_t *relay, weir_curso
         intake->copy = (shelf_t){0};
     }
     shard->version = ~version; /* which no other has, should this fail half way */
+    if (is_copy)
+        TRY(unsaved_replace(session->member, relay->shard, &intake->copied_unsaved));
     TRY(apply_staged(session, shard, is_copy ? &intake->copied_outcomes : &intake->change));
     shard->version = version;
     intake->applied = relay->number;
@@ -227,12 +238,20 @@ static weir_status_t take(session_t *session, weir_bytes_t record)
         discard_change(intake);
         break;
     case RELAY_COPY_EDIT:
-        status = apply_edit(heap_of(session), &intake->copy, relay.detail, &fields, intake->blob);
+        status = apply_edit(session, NULL, relay.detail, &fields, intake->blob);
         blob_release(intake->blob);
         intake->blob = NULL;
         break;
     case RELAY_COPY_OUTCOME:
         weir_buffer_raw(&intake->copied_outcomes, record.data, record.size);
+        break;
+    case RELAY_COPY_UNSAVED:
+        record = weir_cursor_bytes(&fields);
+        weir_buffer_raw(&intake->copied_unsaved, record.data, record.size);
+        break;
+    case RELAY_UNSAVED:
+        if (accepts(session, &session->member->shards[relay.shard]))
+            unsaved_trim(session->member, relay.shard, relay.number);
         break;
     case RELAY_COPY_COMMIT:
         status = commit(session, &relay, &fields);

@@ -1,7 +1,7 @@
 /* A server's life, and the calls that its owner makes. */
 #include <dlfcn.h>
 
-#include "store/server/relay.h"
+#include "store/server/persist.h"
 
 void server_settle(weir_server_t *server)
 {
@@ -14,9 +14,12 @@ void server_settle(weir_server_t *server)
             }
         }
         park_run_woken(server);
-        for (peer_t *peer; (peer = TAILQ_FIRST(&server->unflushed_peers));) {
-            peer_flush(peer);
-            again |= peer->member->unblocked;
+        while (!TAILQ_EMPTY(&server->unflushed_peers))
+            peer_flush(TAILQ_FIRST(&server->unflushed_peers));
+        TAILQ_EACH (member, &server->members, node) {
+            if (member->persister)
+                persist_advance(member->persister);
+            again |= member->unblocked;
         }
     }
     while (!TAILQ_EMPTY(&server->unflushed_sessions))
@@ -125,6 +128,7 @@ static void leave(member_t *member)
 {
     failure_t earlier = {0};
     failure_keep(&earlier, WEIR_IO);
+    persist_stop(member);
     membership_end(member);
     HOLDING(member->server->endpoint);
     member_free(member);
@@ -232,9 +236,7 @@ static weir_status_t enlist(weir_server_t *server, const char *path,
         return fail(WEIR_INVALID, "a seat is from 0 to %d", WEIR_SEATS - 1);
     if (options->replicas > WEIR_SEATS && options->replicas != WEIR_EVERY_MEMBER)
         return fail(WEIR_INVALID, "a pool has at most %d replicas", WEIR_SEATS);
-    if (options->persist || options->backend || options->write_behind)
-        return fail(WEIR_UNSUPPORTED, "this build of Weir cannot persist a pool");
-    applicant_t self = {0, options->seat, options->replicas, server->name.s};
+    applicant_t self = {0, options->seat, options->replicas, server->name.s, 0};
     TRY(random_identity(&self.id));
     HOLDING(server->endpoint);
     if (find_member(server, path))
@@ -251,7 +253,8 @@ weir_status_t weir_server_join(weir_server_t *server, const char *path,
         return fail(WEIR_INVALID, "name the pool to join, such as /job7/pool");
     member_t *member = NULL;
     weir_status_t status = enlist(server, path, &options, &member);
-    if (status == WEIR_OK && (status = membership_start(member)) != WEIR_OK)
+    if (status == WEIR_OK && ((status = persist_open(member, &options)) != WEIR_OK ||
+                              (status = membership_start(member)) != WEIR_OK))
         leave(member);
     if (status != WEIR_OK)
         return status_context(status, "cannot join pool '%s'", path);
@@ -270,11 +273,19 @@ static bool is_chosen(const drain_t *drain, const member_t *member)
     return member->joined && (!drain->path || same_path(member->path, drain->path));
 }
 
+static weir_status_t check_may_leave(const member_t *member)
+{
+    TRY(save_check_finished(member));
+    if (!member->gone)
+        return fail(WEIR_TIMEOUT, "this server's rows are still on their way to the other members");
+    return WEIR_OK;
+}
+
 static bool is_handed_over(void *context)
 {
     const drain_t *drain = context;
     TAILQ_EACH (member, &drain->server->members, node)
-        if (is_chosen(drain, member) && !member->gone)
+        if (is_chosen(drain, member) && check_may_leave(member) != WEIR_OK)
             return false;
     return true;
 }
@@ -297,16 +308,17 @@ static weir_status_t hand_over(drain_t *drain, double timeout)
         }
     }
     weir_status_t status = weir_endpoint_wait(server->endpoint, is_handed_over, drain, timeout);
-    return status == WEIR_TIMEOUT
-               ? fail(status, "this server's rows are still on their way to the other members")
-               : status;
+    TAILQ_EACH (member, &server->members, node)
+        if (status == WEIR_TIMEOUT && is_chosen(drain, member))
+            TRY(check_may_leave(member));
+    return status == WEIR_TIMEOUT ? WEIR_OK : status;
 }
 
 static member_t *take_gone(const drain_t *drain)
 {
     HOLDING(drain->server->endpoint);
     TAILQ_EACH (member, &drain->server->members, node) {
-        if (is_chosen(drain, member) && member->gone) {
+        if (is_chosen(drain, member) && check_may_leave(member) == WEIR_OK) {
             member->joined = false;
             return member;
         }
@@ -317,10 +329,11 @@ static member_t *take_gone(const drain_t *drain)
 weir_status_t weir_server_drain(weir_server_t *server, const char *path, double timeout)
 {
     drain_t drain = {server, path};
-    weir_status_t status = hand_over(&drain, timeout);
+    failure_t failure = {0};
+    failure_keep(&failure, hand_over(&drain, timeout));
     for (member_t *member; (member = take_gone(&drain));)
         leave(member);
-    return status;
+    return failure_raise(&failure);
 }
 
 weir_status_t weir_server_status(weir_server_t *server, const char *path,

@@ -70,11 +70,13 @@ struct job {
     ask_t ask;
     session_t *session;
     shard_t *shard;
-    blob_t *blob; /* a far body */
-    bool kept;    /* it has been copied from its message */
-    bool filling; /* the client is writing `blob` */
+    blob_t *blob;  /* a far body */
+    bool kept;     /* it has been copied from its message */
+    bool filling;  /* the client is writing `blob` */
+    bool arriving; /* `blob` counts in the server's `arriving` */
     bool expired;
     job_place_t place;
+    uint64_t loaded;  /* bytes of evicted values that it has asked for */
     uint64_t awaited; /* from park_key() */
     /* The rest is set once it is kept. */
     uint64_t age;
@@ -90,7 +92,7 @@ typedef struct intake {
     bool muted; /* something was refused, so nothing more of that epoch is acknowledged */
     uint64_t applied, received, promised;
     blob_t *blob; /* for the next edit */
-    weir_buffer_t change, copied_outcomes;
+    weir_buffer_t change, copied_outcomes, copied_unsaved;
     ARRAY_OF(blob_t *) change_blobs;
     shelf_t copy;
 } intake_t;
@@ -152,6 +154,7 @@ struct member {
     weir_server_t *server;
     char *path;
     applicant_t self;
+    struct persister *persister; /* NULL unless the pool is persisted */
     TAILQ_ENTRY(member) node;
 
     weir_dir_lease_t *lease;
@@ -207,6 +210,8 @@ struct weir_server {
     names_t operators;
     ARRAY_OF(registered_t *) registered;
     bool interrupted;
+    uint64_t arriving;  /* bytes of large values that persisted pools have yet to take in */
+    double short_since; /* when it began to wait for memory, or 0 */
 
     job_list_t woken;
     TAILQ_HEAD(, session) unflushed_sessions;
@@ -216,6 +221,7 @@ struct weir_server {
     ARRAY_OF(edit_t) edits;
     ARRAY_OF(blob_t *) blobs;
     weir_buffer_t reply;
+    uint64_t shortfall; /* bytes for which it found no room */
 };
 
 static inline uint16_t shard_number(const member_t *member, const shard_t *shard)
