@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "array/box.h"
+#include "base/kernel.h"
 #include "series.h"
 
 /* Each byte of an element depends on the element's place, and some bytes compress. */
@@ -162,6 +163,22 @@ static void a_plane_in_any_direction_reads_a_small_part(void **state)
     REQUIRE(cost_of("rchar", plane(2), 1) >= BYTES);
 }
 
+/* Rows of 2,064 bytes are aligned for vector stores, and rows of 2,056 are not. */
+static void a_read_that_bypasses_the_cache_is_right(void **state)
+{
+    (void)state;
+    uint64_t depth = 1;
+    while (!kernel_streams(depth * SIDE * SIDE * 8))
+        depth++;
+    for (uint64_t columns = SIDE + 1; columns <= SIDE + 2; columns++) {
+        weir_box_t box = {3, {depth, SIDE, columns}, {0}, {depth, SIDE, columns}};
+        write_array(columns % 2 ? "run.weir" : "run.weir?tile=8x40", WEIR_I64, box, 0, 1);
+        weir_reader_t *reader = open_step();
+        check_box(reader, WEIR_I64, &box);
+        weir_reader_close(reader);
+    }
+}
+
 /* Written in four blocks side by side in one dimension, and read in three in another. */
 static void a_restart_on_another_decomposition_coalesces_its_reads(void **state)
 {
@@ -205,6 +222,7 @@ int main(void)
         TEST(any_box_of_any_tiles_matches_the_formula),
         TEST(the_tiles_that_weir_chooses_match_the_formula),
         TEST(a_plane_in_any_direction_reads_a_small_part),
+        TEST(a_read_that_bypasses_the_cache_is_right),
         TEST(a_restart_on_another_decomposition_coalesces_its_reads),
         TEST(a_wrong_tile_is_refused),
     };

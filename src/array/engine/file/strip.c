@@ -6,77 +6,89 @@
 #endif
 
 /* Runs of `length` bytes, three deep: planes, rows, and tiles along a row. */
-typedef struct weave {
+typedef struct shuttle {
     uint64_t length;
     uint64_t count[3];
     struct side {
         char *data;
         uint64_t strides[3];
     } to, from;
-} weave_t;
+    uint64_t lead; /* when gathering: how far ahead to prefetch the source */
+} shuttle_t;
 
-typedef enum store { CACHED, STREAMED, STREAMED_UNALIGNED } store_t;
+typedef enum manner { CACHED, PREFETCHED, STREAMED, STREAMED_UNALIGNED } manner_t;
 
-enum { STREAMED_UNIT = 16, SHORTEST_STREAMED_ROW = 512 };
+enum { STREAMED_UNIT = 16, SHORTEST_STREAMED_ROW = 512, CACHE_LINE = 64, USUAL_RUN = 128 };
 
-static inline __attribute__((always_inline)) void copy_run(char *to, const char *from,
-                                                           uint64_t length, store_t store)
+static inline __attribute__((always_inline)) void
+copy_run(char *to, const char *from, uint64_t length, manner_t manner, uint64_t lead)
 {
+    for (uint64_t i = 0; manner == PREFETCHED && i < length; i += CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)from + lead + i));
 #ifdef __x86_64__
 #pragma GCC unroll 8
-    for (uint64_t i = 0; store == STREAMED && i < length; i += STREAMED_UNIT)
+    for (uint64_t i = 0; manner == STREAMED && i < length; i += STREAMED_UNIT)
         _mm_stream_si128((void *)(to + i), _mm_loadu_si128((const void *)(from + i)));
-    for (uint64_t i = 0; store == STREAMED_UNALIGNED && i < length; i += sizeof(long long)) {
+    for (uint64_t i = 0; manner == STREAMED_UNALIGNED && i < length; i += sizeof(long long)) {
         long long word;
         memcpy(&word, from + i, sizeof word);
         _mm_stream_si64((void *)(to + i), word);
     }
-    if (store != CACHED)
+    if (manner >= STREAMED)
         return;
 #endif
-    (void)store;
     memcpy(to, from, length);
 }
 
-/* Inlined with a constant `length`, a run becomes a few moves. */
-static inline __attribute__((always_inline)) void copy_runs(weave_t weave, uint64_t length,
-                                                            store_t store)
+static inline __attribute__((always_inline)) void copy_runs(shuttle_t shuttle, uint64_t length,
+                                                            manner_t manner)
 {
-    for (uint64_t plane = 0; plane < weave.count[0]; plane++) {
-        char *to = weave.to.data + plane * weave.to.strides[0];
-        const char *from = weave.from.data + plane * weave.from.strides[0];
-        for (uint64_t row = 0; row < weave.count[1]; row++)
-            for (uint64_t tile = 0; tile < weave.count[2]; tile++)
-                copy_run(to + row * weave.to.strides[1] + tile * weave.to.strides[2],
-                         from + row * weave.from.strides[1] + tile * weave.from.strides[2], length,
-                         store);
+    for (uint64_t plane = 0; plane < shuttle.count[0]; plane++) {
+        char *to = shuttle.to.data + plane * shuttle.to.strides[0];
+        const char *from = shuttle.from.data + plane * shuttle.from.strides[0];
+        for (uint64_t row = 0; row < shuttle.count[1]; row++)
+            for (uint64_t tile = 0; tile < shuttle.count[2]; tile++)
+                copy_run(to + row * shuttle.to.strides[1] + tile * shuttle.to.strides[2],
+                         from + row * shuttle.from.strides[1] + tile * shuttle.from.strides[2],
+                         length, manner, shuttle.lead);
     }
 #ifdef __x86_64__
-    if (store != CACHED)
+    if (manner >= STREAMED)
         _mm_sfence();
 #endif
 }
 
-static void copy(const weave_t *weave, bool streaming)
+/* With a constant length, a run becomes a few moves. */
+static inline __attribute__((always_inline)) void copy_in(const shuttle_t *shuttle, manner_t manner)
 {
-    uint64_t length = weave->length;
-    const struct side *to = &weave->to;
-    bool aligned = ((uintptr_t)to->data | to->strides[0] | to->strides[1]) % STREAMED_UNIT == 0;
-    streaming &= length % STREAMED_UNIT == 0 && length * weave->count[2] >= SHORTEST_STREAMED_ROW;
-    if (streaming && aligned && length == 128)
-        copy_runs(*weave, 128, STREAMED);
-    else if (streaming && aligned)
-        copy_runs(*weave, length, STREAMED);
-    else if (streaming)
-        copy_runs(*weave, length, STREAMED_UNALIGNED);
-    else if (length == 4)
-        copy_runs(*weave, 4, CACHED);
-    else if (length == 8)
-        copy_runs(*weave, 8, CACHED);
-    else if (length == 128)
-        copy_runs(*weave, 128, CACHED);
+    if (shuttle->length == USUAL_RUN)
+        copy_runs(*shuttle, USUAL_RUN, manner);
+    else if (shuttle->length == sizeof(float) && manner < STREAMED)
+        copy_runs(*shuttle, sizeof(float), manner);
+    else if (shuttle->length == sizeof(double) && manner < STREAMED)
+        copy_runs(*shuttle, sizeof(double), manner);
     else
-        copy_runs(*weave, length, CACHED);
+        copy_runs(*shuttle, shuttle->length, manner);
+}
+
+/* The scattered stores keep the processor from running ahead by itself. */
+static void gather(shuttle_t shuttle)
+{
+    enum { LEAD = 8192 };
+    shuttle.lead = (LEAD / (shuttle.length * shuttle.count[2]) + 1) * shuttle.from.strides[1];
+    copy_in(&shuttle, PREFETCHED);
+}
+
+static void scatter(shuttle_t shuttle, bool streaming)
+{
+    const struct side *to = &shuttle.to;
+    if (!streaming || shuttle.length % STREAMED_UNIT != 0 ||
+        shuttle.length * shuttle.count[2] < SHORTEST_STREAMED_ROW)
+        copy_in(&shuttle, CACHED);
+    else if (((uintptr_t)to->data | to->strides[0] | to->strides[1]) % STREAMED_UNIT == 0)
+        copy_in(&shuttle, STREAMED);
+    else
+        copy_in(&shuttle, STREAMED_UNALIGNED);
 }
 
 strip_t strip_at(const grid_t *grid, uint64_t chunk, uint64_t most)
@@ -114,11 +126,12 @@ static void move(const strip_t *strip, char *tiles, const sheet_t *sheet, bool t
             {first->count[1] * width * size, width * size, width * column_bytes}};
         struct side in_array = {array + (x - sheet->start[2]) * size,
                                 {sheet->strides[0], sheet->strides[1], width * size}};
-        copy(&(weave_t){taken * size,
-                        {high[0] - low[0], high[1] - low[1], alike},
-                        to_tiles ? in_tiles : in_array,
-                        to_tiles ? in_array : in_tiles},
-             !to_tiles && sheet->streaming);
+        uint64_t planes = high[0] - low[0], rows = high[1] - low[1];
+        if (to_tiles)
+            gather((shuttle_t){taken * size, {planes, rows, alike}, in_tiles, in_array, 0});
+        else
+            scatter((shuttle_t){taken * size, {planes, rows, alike}, in_array, in_tiles, 0},
+                    sheet->streaming);
         x += alike * taken;
     }
 }
