@@ -1,5 +1,6 @@
 weir_tests(store)
 weir_pytests(store)
+target_sources(store_shared PRIVATE ../net/hosts.c)
 
 add_library(weir-operator-probe MODULE plugin/probe.c)
 target_include_directories(weir-operator-probe PRIVATE ${PROJECT_SOURCE_DIR}/include)

@@ -112,10 +112,13 @@ static void on_end(weir_request_t *request, weir_status_t status, void *context)
     failure_keep(&cause, status);
     link->failures = link->heard ? 0 : link->failures + 1;
     hang_up(link, false);
+    rest(link);
+    TAILQ_EACH (op, &pool->pending, node)
+        if (op->link == link)
+            op_rewind(op);
     TAILQ_EACH (op, &pool->pending, node) {
         if (op->link != link)
             continue;
-        op_rewind(op);
         if (op->header.type == ASK_STATUS)
             op_finish_later(op, failure_raise(&cause));
         else if (op->header.flags & ASK_NEARBY)
@@ -125,7 +128,6 @@ static void on_end(weir_request_t *request, weir_status_t status, void *context)
         lose_producer(link, failure_raise(&cause));
         return;
     }
-    rest(link);
     if (status != WEIR_PEER_LOST && status != WEIR_NOT_FOUND) {
         ops_fail(pool, link, failure_raise(&cause));
     } else if (link->failures >= FAILURES_OF_THE_GONE && all_members_are_gone(pool)) {

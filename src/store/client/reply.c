@@ -203,6 +203,8 @@ static weir_status_t take_failure(op_t *op, const answer_t *answer)
                     (const char *)answer->body.data);
     if (status == WEIR_NOT_FOUND && op->order.wait != 0)
         return fail(WEIR_TIMEOUT, "it got no value within %g s", op->order.wait);
+    if (status == WEIR_FULL)
+        return fail(status, "a member has no room; drop values, add members or raise its memory");
     return fail(status, status == WEIR_BUSY ? "it has a value already" : "it has no value");
 }
 

@@ -36,7 +36,7 @@ void heap_close(heap_t *heap)
 bool heap_can_promise(const heap_t *heap, uint64_t bytes)
 {
     uint64_t total = heap_in_use(heap) + heap->promised + bytes;
-    return total <= heap->budget && total - heap->vacant <= heap_limit(heap);
+    return total <= heap_outer_limit(heap) && total - heap->vacant <= heap_limit(heap);
 }
 
 void heap_charge(heap_t *heap, uint64_t bytes)

@@ -63,7 +63,13 @@ static inline uint64_t heap_in_use(const heap_t *heap)
  * take, and for the rounding of replicas to slabs. */
 static inline uint64_t heap_limit(const heap_t *heap)
 {
-    return heap->budget - heap->budget / 32;
+    return heap->budget - MAX(heap->budget / 32, MIN(heap->budget / 8, 4 * (uint64_t)SLAB_SIZE));
+}
+
+/* Half way from there to the budget. */
+static inline uint64_t heap_outer_limit(const heap_t *heap)
+{
+    return heap_limit(heap) + (heap->budget - heap_limit(heap)) / 2;
 }
 
 static inline bool heap_has_room(const heap_t *heap, uint64_t bytes)

@@ -35,7 +35,7 @@ static weir_status_t check_room(const change_t *change, bool is_final)
     if (heap_in_use(heap) <= change->in_use || heap_has_room(heap, 0))
         return WEIR_OK;
     bool may_exceed = !is_final || change->cost <= 0;
-    if (may_exceed && heap_in_use(heap) <= MAX(heap->budget, heap_limit(heap) + 2 * SLAB_SIZE))
+    if (may_exceed && heap_in_use(heap) <= heap->budget)
         return WEIR_OK;
     weir_status_t status = fail_full(change->server, (uint64_t)MAX(change->cost, 1));
     change->server->shortfall = 1; /* the change has taken that memory already */
@@ -145,6 +145,14 @@ static void free_replaced(const change_t *change)
         shelf_tidy(&server->heap, &job->shard->shelf, &job->ask.row);
 }
 
+/* Of a job that made no edit, and so could be run again. A put or a drop that failed might then
+ * succeed out of its turn, so it is remembered while the budget allows. */
+static bool is_worth_remembering(const job_t *job)
+{
+    const heap_t *heap = &job->session->member->server->heap;
+    return job->ask.header.type != ASK_OPERATE && heap_in_use(heap) < heap_outer_limit(heap);
+}
+
 /* Every change passes through here, once it is certain. */
 static verdict_t conclude(change_t *change, weir_status_t status, const weir_bytes_t *reply,
                           uint64_t credit)
@@ -159,10 +167,9 @@ static verdict_t conclude(change_t *change, weir_status_t status, const weir_byt
         change_undo(change);
         return answer_failure(job, WEIR_NO_MEMORY);
     }
-    /* An operator that changed nothing can be run again instead. */
-    bool remembered = reply && (count > 0 || header->type != ASK_OPERATE);
+    bool remembered = reply && (count > 0 || is_worth_remembering(job));
     if (remembered) {
-        result.reply = *reply;
+        result.reply = status == WEIR_FULL ? (weir_bytes_t){0} : *reply;
         if (outcome_keep(session->member, job->shard, session->client, &result) != WEIR_OK) {
             change_undo(change);
             return answer_failure(job, WEIR_NO_MEMORY);

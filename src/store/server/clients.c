@@ -1,6 +1,6 @@
 /* What a member knows of each client: whether it is alive, and how its latest changes ended. The
  * outcomes go wherever their shards do, so a retry finds its own at any later primary. */
-#include "store/server/server.h"
+#include "store/server/relay.h"
 
 /* Identities are random, but all odd. */
 static uint64_t key_of(uint64_t id)
@@ -92,7 +92,7 @@ void outcomes_clear(member_t *member, shard_t *shard)
     }
 }
 
-void client_forget_outcomes(member_t *member, client_t *client)
+static void client_forget_outcomes(member_t *member, client_t *client)
 {
     for (size_t slot = 0; slot < client->outcomes.count; slot++) {
         outcome_t *outcome = client->outcomes.items[slot];
@@ -128,6 +128,27 @@ static void forget_the_long_absent(void *context)
         }
         forget(member, client);
     }
+}
+
+void client_say_goodbye(session_t *session)
+{
+    if (session->client->outcomes.count == 0)
+        return;
+    client_forget_outcomes(session->member, session->client);
+    TAILQ_EACH (peer, &session->member->peers, node)
+        if (peer->line.connection)
+            peer_send(peer, (relay_t){.type = RELAY_GOODBYE, .number = session->id}, NULL, 0);
+}
+
+void client_hear_goodbye(member_t *member, uint64_t id)
+{
+    client_t *client = client_find(member, id);
+    if (!client || client->session)
+        return;
+    if (client->attached)
+        client_forget_outcomes(member, client);
+    else
+        forget(member, client);
 }
 
 static void note_departure(member_t *member)

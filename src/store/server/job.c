@@ -313,7 +313,7 @@ static void take_notice(session_t *session, const ask_header_t *header)
     else if (header->type == ASK_ATTACH)
         session->client->attached = true;
     else if (header->type == ASK_GOODBYE)
-        client_forget_outcomes(session->member, session->client);
+        client_say_goodbye(session);
     else if (job && job->ask.header.ticket == header->ticket)
         cancel(job);
 }

@@ -67,6 +67,7 @@ static void *rejoin(void *context)
     HOLDING(endpoint);
     member->lease = lease;
     member->rejoining = false;
+    member->forbears_until = clock_deadline(member->server->lease);
     member_retry(member);
     return NULL;
 }
@@ -75,7 +76,7 @@ static void *rejoin(void *context)
 static void start_rejoining(member_t *member)
 {
     member->current = false;
-    if (member->leaving) {
+    if (member->leaving && !member->admitted) {
         member->gone = true;
         return;
     }
@@ -174,6 +175,12 @@ static uint64_t coordinator_of(const layout_t *buried, const applicant_t *applic
 static void govern(member_t *member, layout_t *layout, const applicant_t *applicants, size_t count)
 {
     bool buried = layout_bury(layout, applicants, count);
+    /* Whatever cost this member its lease, such as a suspended job, may have cost the others
+     * theirs. They get the time to come back with their rows. */
+    if (buried && clock_now() < member->forbears_until) {
+        member_retry(member);
+        return;
+    }
     uint64_t coordinator = coordinator_of(layout, applicants);
     int position = layout_find(layout, member->self.id);
     placed_t *self = position >= 0 ? &layout->members[position] : NULL;
@@ -250,8 +257,22 @@ static weir_status_t follow(member_t *member, layout_t *layout, applicant_t *app
     return WEIR_OK;
 }
 
+/* Nothing can be handed over without the directory. */
+static void bound_the_drain(member_t *member)
+{
+    if (membership_is_sure(member))
+        member->give_up_at = 0;
+    else if (member->give_up_at == 0)
+        member->give_up_at = clock_deadline(member->server->timeout);
+    else if (clock_now() > member->give_up_at)
+        member->gone = member->stranded = true;
+    member_retry(member);
+}
+
 void membership_review(member_t *member)
 {
+    if (member->leaving && !member->gone)
+        bound_the_drain(member);
     if (!member->entry || member->rejoining || member->stopping || member->gone)
         return;
     layout_t *layout = malloc(sizeof *layout);

@@ -17,6 +17,7 @@ typedef enum relay_type {
     RELAY_COPY_EDIT, /* these three are the same, for a copy that replaces the shard */
     RELAY_COPY_OUTCOME,
     RELAY_COPY_COMMIT,
+    RELAY_GOODBYE,      /* client `number` has closed */
     RELAY_COPY_UNSAVED, /* a piece of the list of its unsaved keys: bytes */
     RELAY_UNSAVED,      /* only the last `number` keys of that list remain unsaved */
     RELAY_VERSION,      /* in reply to the query with serial `number`: the version */

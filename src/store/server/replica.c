@@ -223,6 +223,9 @@ static weir_status_t take(session_t *session, weir_bytes_t record)
     case RELAY_WANT:
         grant_credit(session, relay.number);
         break;
+    case RELAY_GOODBYE:
+        client_hear_goodbye(session->member, relay.number);
+        break;
     case RELAY_QUERY:
         take_query(session, &relay);
         break;

@@ -331,8 +331,15 @@ weir_status_t weir_server_drain(weir_server_t *server, const char *path, double 
     drain_t drain = {server, path};
     failure_t failure = {0};
     failure_keep(&failure, hand_over(&drain, timeout));
-    for (member_t *member; (member = take_gone(&drain));)
+    for (member_t *member; (member = take_gone(&drain));) {
+        if (member->stranded)
+            failure_keep(
+                &failure,
+                fail(WEIR_PEER_LOST,
+                     "left pool '%s' without handing its rows over: the directory is silent",
+                     member->path));
         leave(member);
+    }
     return failure_raise(&failure);
 }
 

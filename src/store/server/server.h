@@ -167,6 +167,8 @@ struct member {
     bool rejoining, has_rejoiner, stopping;
     pthread_t rejoiner;
     failure_t refusal;
+    bool stranded; /* it has gone without handing its rows over */
+    double forbears_until, give_up_at;
     uint64_t reported_to;
     weir_timer_t *retry, *review;
     bool retrying;
@@ -384,7 +386,9 @@ void clients_close(member_t *member);
 client_t *client_find(const member_t *member, uint64_t id);
 weir_status_t client_arrive(session_t *session);
 void client_depart(session_t *session);
-void client_forget_outcomes(member_t *member, client_t *client);
+/* A client that has closed retries nothing, so its outcomes go, here and at the replicas. */
+void client_say_goodbye(session_t *session);
+void client_hear_goodbye(member_t *member, uint64_t id);
 bool client_is_alive(const member_t *member, uint64_t id);
 /* Gives the clients of shards that have just come here the time to connect. */
 void clients_begin_grace(member_t *member);

@@ -1,0 +1,172 @@
+/* Members that join, leave, die and fall silent; and clients that do. */
+#include "values.h"
+
+enum { KEYS = 3000 };
+
+static void note_primaries(weir_pool_t *pool, int *seats)
+{
+    for (uint64_t i = 0; i < KEYS; i++)
+        seats[i] = primary_of(pool, numbered(i));
+}
+
+static void a_join_or_a_drain_moves_only_its_share(void **state)
+{
+    (void)state;
+    child_t servers[4];
+    servers_start(servers, 3, "");
+    weir_pool_t *pool = test_pool(NULL);
+    put_numbered(pool, KEYS, 200);
+    static int before[KEYS];
+    static int after[KEYS];
+    note_primaries(pool, before);
+    servers[3] = server_start(" ");
+    await_members(pool, 4);
+    note_primaries(pool, after);
+    size_t moved = 0;
+    for (size_t i = 0; i < KEYS; i++) {
+        REQUIRE(after[i] == before[i] || after[i] == 3);
+        moved += after[i] == 3;
+    }
+    REQUIRE(moved > KEYS / 5 && moved < KEYS * 3 / 10);
+    REQUIRE_EQUAL(member_at(pool, 3).values, moved);
+    REQUIRE_EQUAL(pool_totals(pool).values + pool_totals(pool).replica_values, KEYS);
+
+    server_terminate(&servers[0]); /* which hosted the directory */
+    await_members(pool, 3);
+    note_primaries(pool, before);
+    for (size_t i = 0; i < KEYS; i++)
+        REQUIRE(before[i] == after[i] || after[i] == 0);
+    require_numbered(pool, KEYS, 200);
+    weir_pool_close(pool);
+}
+
+static void without_replicas_a_death_loses_only_its_rows(void **state)
+{
+    (void)state;
+    child_t servers[2];
+    servers_start(servers, 2, "");
+    weir_pool_t *pool = test_pool(NULL);
+    put_numbered(pool, KEYS, 8);
+    static int seats[KEYS];
+    note_primaries(pool, seats);
+    signal_child(&servers[1], SIGKILL);
+    for (uint64_t i = 0; i < 200; i++) {
+        if (seats[i] == 0)
+            require_pattern(pool, numbered(i), 8, i);
+        else
+            REQUIRE_STATUS(weir_get(pool, numbered(i), NULL, 0, NULL), WEIR_NOT_FOUND);
+    }
+    weir_request_t *waiting;
+    REQUIRE_OK(weir_get_start(pool, numbered(KEYS), WEIR_FOREVER, NULL, 0, NULL, NULL, &waiting));
+    signal_child(&servers[0], SIGKILL);
+    REQUIRE_ERROR(weir_request_wait(waiting, 30), WEIR_PEER_LOST, "no member");
+    REQUIRE_STATUS(put_pattern(pool, numbered(0), 8, 0), WEIR_PEER_LOST);
+    weir_pool_close(pool);
+}
+
+static void a_put_is_not_acknowledged_or_seen_until_its_replica_has_it(void **state)
+{
+    (void)state;
+    child_t servers[2];
+    servers_start(servers, 2, "--replicas 2 --lease 60");
+    weir_pool_t *pool = test_pool(NULL);
+    weir_pool_options_t options = WEIR_POOL_OPTIONS_INIT;
+    options.timeout = 0.5;
+    uint64_t key = 0;
+    while (primary_of(pool, numbered(key)) != 0)
+        key++;
+    REQUIRE_OK(weir_put(pool, numbered(key), "old", 4));
+    weir_pool_t *reader = test_pool(&options);
+    signal_child(&servers[1], SIGSTOP);
+    weir_request_t *put;
+    REQUIRE_OK(weir_put_start(pool, numbered(key), "new", 4, 0, NULL, &put));
+    char text[4];
+    weir_status_t status;
+    while ((status = weir_get(reader, numbered(key), text, sizeof text, NULL)) == WEIR_OK)
+        REQUIRE_TEXT(text, "old");
+    REQUIRE_ERROR(status, WEIR_TIMEOUT, "silent");
+    REQUIRE(!weir_request_done(put));
+    signal_child(&servers[1], SIGCONT);
+    REQUIRE_OK(weir_request_wait(put, 60));
+    weir_pool_close(reader);
+    weir_pool_close(pool);
+}
+
+static void count_syncs(const weir_change_t *change, void *counts)
+{
+    ((int *)counts)[change->kind]++;
+}
+
+static int heard(weir_pool_t *pool, const int *counts, weir_change_kind_t kind)
+{
+    weir_endpoint_lock(weir_pool_endpoint(pool));
+    int count = counts[kind];
+    weir_endpoint_unlock(weir_pool_endpoint(pool));
+    return count;
+}
+
+static void waits_and_subscriptions_follow_a_failover(void **state)
+{
+    (void)state;
+    child_t servers[2];
+    servers_start(servers, 2, "--replicas 2 " WITH_PROBES);
+    weir_pool_t *pool = test_pool(POOL_OPTIONS(.seats = (int[]){1}, .seat_count = 1));
+    weir_pool_t *other = test_pool(POOL_OPTIONS(.seats = (int[]){1}, .seat_count = 1));
+    weir_key_t key = weir_key("row", "column");
+    operate_for_number(other, "count", weir_key("counter", NULL));
+    uint64_t client = weir_pool_client(other);
+    int counts[4] = {0};
+    char text[4];
+    weir_request_t *requests[3];
+    REQUIRE_OK(weir_subscribe(pool, key, count_syncs, counts, NULL, &requests[0]));
+    REQUIRE_OK(weir_get_start(pool, key, 100, text, sizeof text, NULL, NULL, &requests[1]));
+    REQUIRE_OK(weir_operate_start(pool, "outlive", key, &client, sizeof client, WEIR_FOREVER, NULL,
+                                  NULL, &requests[2]));
+    AWAIT(heard(pool, counts, WEIR_CHANGE_SYNC) == 1);
+    signal_child(&servers[1], SIGKILL);
+    await_members(pool, 1);
+    await_members(other, 1);
+    REQUIRE_STATUS(weir_get(pool, key, NULL, 0, NULL), WEIR_NOT_FOUND);
+    REQUIRE(heard(pool, counts, WEIR_CHANGE_SYNC) > 1);
+    REQUIRE_OK(weir_put(other, key, "new", 4));
+    REQUIRE_OK(weir_request_wait(requests[1], 60));
+    REQUIRE_TEXT(text, "new");
+    REQUIRE_EQUAL(heard(pool, counts, WEIR_CHANGE_PUT), 1);
+    REQUIRE(!weir_request_done(requests[2]));
+    weir_pool_close(other);
+    REQUIRE_OK(weir_request_wait(requests[2], 60));
+    weir_pool_close(pool);
+}
+
+static void a_pool_that_was_suspended_whole_keeps_its_rows(void **state)
+{
+    (void)state;
+    weir_server_options_t options = WEIR_SERVER_OPTIONS_INIT;
+    weir_server_t *host;
+    REQUIRE_OK(weir_server_open(&host, &options));
+    child_t servers[2];
+    servers_start(servers, 2, "--no-host --lease 1");
+    weir_pool_t *pool = test_pool(NULL);
+    put_numbered(pool, 100, 8);
+    for (int i = 0; i < 2; i++)
+        signal_child(&servers[i], SIGSTOP);
+    await_members(pool, 0);
+    for (int i = 0; i < 2; i++)
+        signal_child(&servers[i], SIGCONT);
+    await_members(pool, 2);
+    require_numbered(pool, 100, 8);
+    weir_pool_close(pool);
+    weir_server_close(host);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_join_or_a_drain_moves_only_its_share),
+        TEST(without_replicas_a_death_loses_only_its_rows),
+        TEST(a_put_is_not_acknowledged_or_seen_until_its_replica_has_it),
+        TEST(waits_and_subscriptions_follow_a_failover),
+        TEST(a_pool_that_was_suspended_whole_keeps_its_rows),
+    };
+    return run_chosen_tests(tests, COUNT_OF(tests));
+}
