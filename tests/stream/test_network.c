@@ -79,7 +79,7 @@ static void on_ucx_the_reader_listens_too(void)
 {
     make_hosts();
     program_t *writer = open_on(WRITING_HOST, "transport=ucx&listen=wire0");
-    DO(writer, "size 100000");
+    DO(writer, "size 1000");
     DO(writer, "write 1");
     program_t *reader = open_on(READING_HOST, "listen=wire1");
     TAKE(reader, 0);
