@@ -124,6 +124,8 @@ WEIR_API weir_status_t weir_set_time(weir_writer_t *writer, double time);
  *
  * Destinations commit in turn, files first. The first that fails is named in the error, and those
  * after it do not get the step. After a failure the writer is usable, and a new step begins.
+ * One that has `optional=on` is instead given up with a warning, unless it is the last.
+ * A writer that was opened by a section of weir.ini takes up a change to that section here.
  * Fails with the status of a failed write, WEIR_INVALID (ranks disagree on a type or shape),
  * WEIR_FULL (disk or budget) or WEIR_TIMEOUT (the budget filled before the readers came). */
 WEIR_API weir_status_t weir_commit(weir_writer_t *writer);
@@ -135,6 +137,8 @@ typedef struct weir_counters {
     uint64_t dropped;   /* by full=drop */
     uint64_t discarded; /* because no reader was attached */
     uint64_t spilled;   /* by full=spill; these are still delivered */
+    uint64_t switches;  /* changes to weir.ini that were taken up */
+    uint64_t given_up;  /* optional destinations that failed */
 } weir_counters_t;
 
 /* The counters as of the last commit, the same on every rank. */
@@ -313,6 +317,31 @@ typedef struct weir_statistics {
  * otherwise reads the data. Fails as weir_read() does, and with WEIR_INVALID for text. */
 WEIR_API weir_status_t weir_statistics(weir_reader_t *reader, const char *name, size_t block,
                                        weir_statistics_t *statistics);
+
+/* Seconds in one phase of a run: of the rank that spent the most there, and of the mean rank. */
+typedef struct weir_phase {
+    double most, mean;
+} weir_phase_t;
+
+/* What output cost one run of a writer, at all its destinations together. */
+typedef struct weir_profile {
+    uint64_t first_step, end_step; /* in this file; the end is excluded */
+    uint64_t commits;
+    uint64_t bytes; /* that all ranks wrote in those commits, before any codec */
+    int ranks;
+    bool closed;    /* if not, the figures are those of its last report */
+    double elapsed; /* since the open began */
+    weir_phase_t open;
+    weir_phase_t write;   /* in the calls that write or reserve a block */
+    weir_phase_t wait;    /* in a commit, for the other ranks to reach it */
+    weir_phase_t commit;  /* the rest of it */
+    weir_phase_t blocked; /* the part of `write` and `commit` spent waiting for room in a budget */
+} weir_profile_t;
+
+/* The profiles of the runs that wrote a .weir file, oldest first; other locations have none. Local.
+ * They last until the next call or the close. Fails with WEIR_CORRUPT. */
+WEIR_API weir_status_t weir_profiles(weir_reader_t *reader, const weir_profile_t *const **profiles,
+                                     size_t *count);
 
 /* Detaches and frees the reader, which may be NULL. Collective. */
 WEIR_API weir_status_t weir_reader_close(weir_reader_t *reader);

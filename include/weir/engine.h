@@ -62,6 +62,10 @@ typedef struct weir_tally weir_tally_t;
 typedef struct weir_share {
     weir_bytes_t placement; /* tells rank 0 where the blocks are; lasts until settle() */
     bool drop;              /* no room: drop the step on every rank, without an error */
+    double blocked;         /* seconds that this rank has waited for room, since the open */
+    /* Set by the caller: the step has no blocks, and only tells readers where the next ones are.
+     * It neither waits for room nor is dropped. */
+    bool signpost;
 } weir_share_t;
 
 /* A step goes: put() or reserve() for each block, seal(), publish() on rank 0, settle(). A step
@@ -91,6 +95,12 @@ typedef struct weir_engine_writer {
     /* Optional and collective, in every commit, before settle(). Rank 0 comes here after publish(),
      * or after skipping it, so the others are here while it publishes and can serve it. */
     weir_status_t (*attend)(void *self);
+    /* Optional, local, between steps. Takes up settings that differ only in the engine's
+     * `adjustable` options. After a failure it is called again with the old ones. */
+    weir_status_t (*adjust)(void *self, const void *settings);
+    /* Optional, on rank 0, between steps. Keeps these bytes for as long as the steps so far, in
+     * place of any that this writer gave before. */
+    weir_status_t (*remark)(void *self, weir_bytes_t remark);
 } weir_engine_writer_t;
 
 /* A box that lies within one block. For a local array, the start is within the block. */
@@ -132,6 +142,11 @@ typedef struct weir_engine_reader {
     /* Optional. Called once every rank has finished with the step, even if entering it failed. */
     void (*leave)(void *self);
     void (*close)(void *self);
+    /* Optional, local. Appends each writer's remark with weir_buffer_bytes(), oldest first. */
+    weir_status_t (*remarks)(void *self, weir_buffer_t *out);
+    /* For an engine that carries steps live, and for no other: succeeds if the process `writer`,
+     * as weir_stream_status_t names it, is writing there now. It does not attach. */
+    weir_status_t (*find_writer)(const weir_opening_t *opening, const char *writer);
 } weir_engine_reader_t;
 
 typedef struct weir_engine {
@@ -144,6 +159,7 @@ typedef struct weir_engine {
     const weir_engine_reader_t *reader;
     /* Optional, where formats share a signature: the engine that a file is for, or NULL. */
     const char *(*identify)(const char *path);
+    const char *const *adjustable; /* the keys that the writer's adjust() takes, and then NULL */
 } weir_engine_t;
 
 /* Translates between records and descriptions, for an engine with a format of its own. */

@@ -73,14 +73,15 @@ static weir_status_t check_key(char *section, const char *key)
         return fail(WEIR_INVALID, "[%s]: the name of a section cannot hold ? , or \\", section);
     if (strchr(section, ':'))
         return check_defaults(section);
-    if (strcmp(key, "to") == 0 || strcmp(key, "from") == 0)
+    if (strcmp(key, "to") == 0 || strcmp(key, "from") == 0 || strcmp(key, "reload") == 0)
         return WEIR_OK;
     nearest_t nearest = {.typed = key};
     nearest_offer(&nearest, "to");
     nearest_offer(&nearest, "from");
+    nearest_offer(&nearest, "reload");
     return fail(WEIR_INVALID,
-                "unknown key '%s' in [%s]; the nearest is '%s' (of to, from). Options go after a "
-                "location, as in run.weir?key=value, or under [defaults:ENGINE]",
+                "unknown key '%s' in [%s]; the nearest is '%s' (of to, from, reload). Options go "
+                "after a location, as in run.weir?key=value, or under [defaults:ENGINE]",
                 key, section, nearest.word);
 }
 
@@ -114,6 +115,7 @@ static weir_status_t add_entry(void *self, int line, char *section, char *key, c
     override_site(loading, section, key);
     override_site(loading, section, "to");
     override_site(loading, section, "from");
+    override_site(loading, section, "reload");
     const weir_config_entry_t *earlier = config_find(loading->config, section, key);
     if (earlier)
         return fail(WEIR_INVALID, "[%s] has '%s' already, on line %d%s", section, key,
@@ -150,6 +152,12 @@ weir_status_t config_load(config_t *config, const char *path)
 {
     TRY(load_file(config, NULL, "WEIR_SITE_CONFIG", WEIR_SITE_FILE, &config->site_file));
     return load_file(config, path, "WEIR_CONFIG", "weir.ini", &config->user_file);
+}
+
+const char *config_user_file(const char *path)
+{
+    const char *named = secure_getenv("WEIR_CONFIG");
+    return path ? path : named && *named ? named : "weir.ini";
 }
 
 void config_free(config_t *config)

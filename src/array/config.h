@@ -22,6 +22,9 @@ typedef struct config {
 weir_status_t config_load(config_t *config, const char *path);
 void config_free(config_t *config);
 
+/* The file that config_load() takes for the user's, whether or not it exists. */
+const char *config_user_file(const char *path);
+
 /* The entry that is in force, or NULL. Letter case does not matter. */
 const weir_config_entry_t *config_find(const config_t *config, const char *section,
                                        const char *key);
@@ -29,7 +32,7 @@ const weir_config_entry_t *config_find(const config_t *config, const char *secti
 /* Whether a section says where `name` goes to or comes from. */
 bool config_has_name(const config_t *config, const char *name);
 
-/* The engine whose default the entry sets, or NULL if it is a `to` or `from`. */
+/* The engine whose default the entry sets, or NULL if it belongs to a name. */
 const char *config_engine(const weir_config_entry_t *entry);
 
 /* status_context() with the entry's file and line; with nothing if `entry` is NULL. */

@@ -17,13 +17,17 @@ weir_status_t constants_mark(constants_t *constants, const char *name)
     return names_set(&constants->by_name, memcpy(mark->name, name, size), mark);
 }
 
+static const char *name_of(const owed_block_t *owed)
+{
+    return owed->description.blocks.items[0]->variable->shown.name;
+}
+
 /* What a failed commit left owed gives way to the retry. */
 static void cancel_owed(constants_t *constants, const char *name)
 {
     for (size_t i = 0; i < constants->owed_before_step; i++) {
         owed_block_t *owed = &constants->owed.items[i];
-        if (strcmp(owed->description.blocks.items[0]->variable->shown.name, name) == 0)
-            owed->outlets = 0;
+        owed->withdrawn |= strcmp(name_of(owed), name) == 0;
     }
 }
 
@@ -62,21 +66,35 @@ weir_status_t constants_owe(constants_t *constants, const entry_t *entry, uint64
     return WEIR_OK;
 }
 
-weir_status_t constants_deliver(const constants_t *constants, outlet_t *outlet, uint64_t bit)
+static bool is_owed(const owed_block_t *owed, const outlet_t *outlet)
+{
+    return (owed->outlets & outlet->bit) && !owed->withdrawn &&
+           location_wants(outlet->location, name_of(owed));
+}
+
+weir_status_t constants_deliver(const constants_t *constants, outlet_t *outlet)
 {
     for (size_t i = 0; i < constants->owed.count; i++) {
         const owed_block_t *owed = &constants->owed.items[i];
+        if (!is_owed(owed, outlet))
+            continue;
         entry_t entry = entry_of_block(owed->description.blocks.items[0]);
-        if (owed->outlets & bit)
-            TRY(outlet_write(outlet, &entry, owed->data));
+        TRY(outlet_write(outlet, &entry, owed->data));
     }
     return WEIR_OK;
 }
 
-void constants_delivered(constants_t *constants, uint64_t bit)
+void constants_delivered(constants_t *constants, const outlet_t *outlet)
 {
     for (size_t i = 0; i < constants->owed.count; i++)
-        constants->owed.items[i].outlets &= ~bit;
+        if (is_owed(&constants->owed.items[i], outlet))
+            constants->owed.items[i].outlets &= ~outlet->bit;
+}
+
+void constants_welcome(constants_t *constants, const outlet_t *outlet)
+{
+    for (size_t i = 0; i < constants->owed.count; i++)
+        constants->owed.items[i].outlets |= outlet->bit;
 }
 
 void constants_end_step(constants_t *constants, uint64_t attempt, bool committed, bool reached_some)
@@ -88,7 +106,8 @@ void constants_end_step(constants_t *constants, uint64_t attempt, bool committed
     size_t kept = 0;
     for (size_t i = 0; i < constants->owed.count; i++) {
         owed_block_t *owed = &constants->owed.items[i];
-        if (owed->outlets && (committed || reached_some || i < constants->owed_before_step))
+        bool is_wanted = !owed->withdrawn && (owed->outlets || constants->keeps_all);
+        if (is_wanted && (committed || reached_some || i < constants->owed_before_step))
             constants->owed.items[kept++] = *owed;
         else
             free_owed(owed);

@@ -1,5 +1,6 @@
-/* The text that rank 0 shares has four lines a location: label, engine, path and options. It leaves
- * nothing to the file system or the configuration, which other ranks may see differently. */
+/* The text that rank 0 shares has a letter for the kind of name, and then the lines of each
+ * location. It leaves nothing to the file system or the configuration, which other ranks may see
+ * differently. */
 #include "array/location.h"
 
 #include <fnmatch.h>
@@ -9,11 +10,16 @@
 #include "array/registry.h"
 #include "array/resolve.h"
 
+enum { LINES_PER_LOCATION = 6 };
+enum { BY_LOCATION = 'L', BY_SECTION = 'S', BY_FIXED_SECTION = 'F' };
+
 const weir_option_t location_options[] = {
     {"vars", WEIR_OPTION_TEXT, WEIR_FOR_WRITER, offsetof(location_t, vars), NULL, NULL,
      "the variables that go here, such as T|wind_*; by default all"},
     {"every", WEIR_OPTION_COUNT, WEIR_FOR_WRITER, offsetof(location_t, every), "1", NULL,
      "take the first step, and then every Nth"},
+    {"optional", WEIR_OPTION_SWITCH, WEIR_FOR_WRITER, offsetof(location_t, optional), "off", NULL,
+     "if it fails, give it up with a warning and go on with the other destinations"},
     {0},
 };
 
@@ -50,6 +56,45 @@ bool location_wants(const location_t *location, const char *variable)
     return true;
 }
 
+bool location_is_same(const location_t *a, const location_t *b)
+{
+    return a->engine == b->engine &&
+           (strcmp(a->real_path, b->real_path) == 0 || strcmp(a->path, b->path) == 0);
+}
+
+void *location_setting(const location_t *location, const char *key)
+{
+    const weir_option_t *option = option_find(location->engine->options, key, WEIR_FOR_BOTH);
+    return option ? (char *)location->settings + option->offset : NULL;
+}
+
+bool location_append(const location_t *location)
+{
+    const weir_option_t *mode = option_find(location->engine->options, "mode", WEIR_FOR_WRITER);
+    uint64_t *rewind = location_setting(location, "rewind");
+    if (rewind)
+        *rewind = WEIR_UNSET;
+    return mode && weir_option_parse(mode, "append", location->settings) == WEIR_OK;
+}
+
+static bool is_among(const char *key, const char *const *keys)
+{
+    for (; keys && *keys; keys++)
+        if (strcmp(key, *keys) == 0)
+            return true;
+    return false;
+}
+
+const char *location_difference(const location_t *a, const location_t *b, const char *const *except)
+{
+    static const char *const beginnings[] = {"mode", "rewind", NULL};
+    for (const weir_option_t *option = a->engine->options; option && option->key; option++)
+        if (!is_among(option->key, beginnings) && !is_among(option->key, except) &&
+            !option_is_same(option, a->settings, b->settings))
+            return option->key;
+    return NULL;
+}
+
 weir_status_t location_check_option(const weir_option_t *option, const char *value)
 {
     if (option == option_find(location_options, "every", WEIR_FOR_BOTH) &&
@@ -67,12 +112,22 @@ static void print_line(weir_buffer_t *out, const char *text)
 static weir_status_t print_targets(const resolved_t *resolved, char **text)
 {
     weir_buffer_t out = {0};
+    weir_buffer_u8(&out, !resolved->by_section ? BY_LOCATION
+                         : resolved->reloads   ? BY_SECTION
+                                               : BY_FIXED_SECTION);
     for (size_t i = 0; i < resolved->count; i++) {
         const target_t *target = &resolved->targets[i];
+        /* The user's own text has no line break, but the working folder's name may. */
+        const char *real =
+            strchr(target->real_path, '\n') ? target->address.path : target->real_path;
         print_line(&out, target->label);
         print_line(&out, target->engine->name);
         print_line(&out, target->address.path);
-        target_print_options(target, "", &out);
+        print_line(&out, real);
+        target_print_place(target, target->engine->stores ? real : target->address.path, &out);
+        target_print_options(target, WEIR_FOR_READER, "?", &out);
+        print_line(&out, "");
+        target_print_options(target, target->side, "", &out);
         print_line(&out, "");
     }
     weir_buffer_u8(&out, 0);
@@ -104,6 +159,8 @@ static weir_status_t parse_location(char **rest, unsigned side, location_t *loca
     location->label = strsep(rest, "\n");
     const char *engine = strsep(rest, "\n");
     location->path = strsep(rest, "\n");
+    location->real_path = strsep(rest, "\n");
+    location->readers_name = strsep(rest, "\n");
     char *options = strsep(rest, "\n");
     plugin_t plugin;
     TRY(registry_load(engine, &location->engine, &plugin));
@@ -120,13 +177,16 @@ weir_status_t locations_parse(const char *text, unsigned side, locations_t *loca
     size_t lines = 0, size = 0;
     for (; text[size]; size++)
         lines += text[size] == '\n';
+    size_t count = lines / LINES_PER_LOCATION;
     /* The text that the locations point into lies after them. */
-    *locations = (locations_t){calloc(1, lines / 4 * sizeof(location_t) + size + 1), 0};
+    *locations = (locations_t){.items = calloc(1, count * sizeof(location_t) + size + 1),
+                               .by_section = *text != BY_LOCATION,
+                               .reloads = *text == BY_SECTION};
     if (!locations->items)
         return fail_memory();
-    char *rest = memcpy(locations->items + lines / 4, text, size);
+    char *rest = memcpy(locations->items + count, text + 1, size);
     weir_status_t status = WEIR_OK;
-    while (status == WEIR_OK && locations->count < lines / 4) {
+    while (status == WEIR_OK && locations->count < count) {
         location_t *location = &locations->items[locations->count++];
         status = parse_location(&rest, side, location);
         status = status_context(status, "'%.300s'", location->label);

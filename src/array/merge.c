@@ -52,7 +52,7 @@ weir_status_t merge_resume(merge_t *merge, const weir_record_t *previous, notes_
 {
     merge->replaceable_before = previous->step + 1;
     TRY(layout_decode(&merge->published, previous->sections[WEIR_SECTION_LAYOUT]));
-    return notes_apply(notes, previous->sections[WEIR_SECTION_NOTES]);
+    return notes_adopt(notes, previous->sections[WEIR_SECTION_NOTES]);
 }
 
 weir_status_t merge_report(merge_t *merge, int rank, const report_t *report)
@@ -123,6 +123,13 @@ static weir_status_t draft_layout(merge_t *merge)
     return status;
 }
 
+void merge_set_route(merge_t *merge, weir_bytes_t route)
+{
+    weir_buffer_clear(&merge->route);
+    notes_state_route(&merge->route, route);
+    merge->notes_version = UINT64_MAX;
+}
+
 weir_status_t merge_draft(merge_t *merge, const notes_t *notes, weir_record_t *record)
 {
     bool drafted[WEIR_SECTION_COUNT] = {
@@ -136,6 +143,10 @@ weir_status_t merge_draft(merge_t *merge, const notes_t *notes, weir_record_t *r
         weir_buffer_clear(&merge->drafts[WEIR_SECTION_NOTES]);
         notes_encode(notes, merge->parts_changed ? &merge->candidate : &merge->published,
                      &merge->drafts[WEIR_SECTION_NOTES]);
+        TRY(weir_buffer_status(&merge->route));
+        if (merge->route.size > 0)
+            weir_buffer_raw(&merge->drafts[WEIR_SECTION_NOTES], merge->route.data,
+                            merge->route.size);
     }
     record->changed = 0;
     for (int section = 0; section < WEIR_SECTION_COUNT; section++) {
@@ -178,6 +189,7 @@ void merge_close(merge_t *merge)
         weir_buffer_free(&merge->parts[rank]);
     free(merge->parts);
     free(merge->placements);
+    weir_buffer_free(&merge->route);
     layout_free(&merge->published);
     layout_free(&merge->candidate);
     for (int section = 0; section < WEIR_SECTION_COUNT; section++) {

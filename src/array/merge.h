@@ -26,6 +26,7 @@ typedef struct merge {
     weir_bytes_t *placements;
     bool parts_changed; /* since the last step that was published */
     uint64_t notes_version;
+    weir_buffer_t route;         /* a statement that goes with the notes */
     uint64_t replaceable_before; /* constants from earlier steps than this may be written anew */
 
     layout_t published, candidate;
@@ -41,6 +42,9 @@ weir_status_t merge_resume(merge_t *merge, const weir_record_t *previous, notes_
 
 /* Takes the ranks' reports, in order from rank 0. */
 weir_status_t merge_report(merge_t *merge, int rank, const report_t *report);
+
+/* Gives the steps from now on this route. */
+void merge_set_route(merge_t *merge, weir_bytes_t route);
 
 /* Sets the record's sections and `changed`. Call merge_accept() if it is then published. */
 weir_status_t merge_draft(merge_t *merge, const notes_t *notes, weir_record_t *record);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { STATES_ATTRIBUTE = 1, STATES_LIST = 2, STATES_DIMENSIONS = 3 };
+enum { STATES_ATTRIBUTE = 1, STATES_LIST = 2, STATES_DIMENSIONS = 3, STATES_ROUTE = 4 };
 
 #define LARGEST_ATTRIBUTE (64 * MIB)
 
@@ -99,6 +99,13 @@ weir_status_t notes_state_dimensions(weir_buffer_t *out, const char *variable, i
     return state(out, STATES_DIMENSIONS, variable, &list);
 }
 
+void notes_state_route(weir_buffer_t *out, weir_bytes_t route)
+{
+    weir_attribute_t list = {"", WEIR_U8, true, route.size, route.data};
+    if (state(out, STATES_ROUTE, NULL, &list) != WEIR_OK)
+        out->failed = true;
+}
+
 static weir_status_t decode_statement(weir_cursor_t *in, statement_t *statement)
 {
     weir_attribute_t *attribute = &statement->attribute;
@@ -121,6 +128,7 @@ static weir_status_t decode_statement(weir_cursor_t *in, statement_t *statement)
 
     bool sound = statement->kind == STATES_DIMENSIONS  ? attribute->type == WEIR_STRING
                  : statement->kind == STATES_ATTRIBUTE ? attribute->count == 1
+                 : statement->kind == STATES_ROUTE     ? attribute->type == WEIR_U8
                                                        : statement->kind == STATES_LIST;
     if (in->failed || element_size == 0 || !sound)
         return fail(WEIR_CORRUPT, "the list of attributes is malformed");
@@ -175,37 +183,49 @@ static weir_status_t file_attribute(note_t *note, held_t *held, const held_t *ol
     return WEIR_OK;
 }
 
-static weir_status_t apply_statement(notes_t *notes, const statement_t *statement)
+static weir_status_t apply_statement(notes_t *notes, const statement_t *statement, bool replaces)
 {
     note_t *note = note_for(notes, statement->variable);
     if (!note)
         return fail_memory();
-    bool dimensions = statement->kind == STATES_DIMENSIONS;
-    held_t *old = dimensions ? (held_t *)note->dimensions
-                             : names_find(&note->by_name, statement->attribute.name);
-    if (old && bytes_equal(old->statement, statement->whole))
+    weir_attribute_t **single = statement->kind == STATES_DIMENSIONS ? &note->dimensions
+                                : statement->kind == STATES_ROUTE    ? &notes->route
+                                                                     : NULL;
+    held_t *old =
+        single ? (held_t *)*single : names_find(&note->by_name, statement->attribute.name);
+    if (old && (!replaces || bytes_equal(old->statement, statement->whole)))
         return WEIR_OK;
 
     held_t *held = hold(statement);
-    if (!held || (!dimensions && file_attribute(note, held, old) != WEIR_OK)) {
+    if (!held || (!single && file_attribute(note, held, old) != WEIR_OK)) {
         free(held);
         return fail_memory();
     }
-    if (dimensions)
-        note->dimensions = &held->shown;
+    if (single)
+        *single = &held->shown;
     free(old);
     notes->version++;
     return WEIR_OK;
 }
 
-weir_status_t notes_apply(notes_t *notes, weir_bytes_t statements)
+static weir_status_t apply_all(notes_t *notes, weir_bytes_t statements, bool replaces)
 {
     for (weir_cursor_t in = weir_cursor(statements.data, statements.size); in.left > 0;) {
         statement_t statement;
         TRY(decode_statement(&in, &statement));
-        TRY(apply_statement(notes, &statement));
+        TRY(apply_statement(notes, &statement, replaces));
     }
     return WEIR_OK;
+}
+
+weir_status_t notes_apply(notes_t *notes, weir_bytes_t statements)
+{
+    return apply_all(notes, statements, true);
+}
+
+weir_status_t notes_adopt(notes_t *notes, weir_bytes_t statements)
+{
+    return apply_all(notes, statements, false);
 }
 
 static void encode_held(const weir_attribute_t *attribute, weir_buffer_t *out)
@@ -252,6 +272,7 @@ void notes_free(notes_t *notes)
         free(notes->variables.items[i]);
     }
     free(notes->variables.items);
+    free(notes->route);
     names_free(&notes->by_name);
     *notes = (notes_t){0};
 }

@@ -18,7 +18,8 @@ typedef struct notes {
     note_t global;
     ARRAY_OF(note_t *) variables;
     names_t by_name;
-    uint64_t version; /* rises with each real change */
+    weir_attribute_t *route; /* a list of bytes that route.h describes, or NULL */
+    uint64_t version;        /* rises with each real change */
 } notes_t;
 
 /* Check a caller's arguments and append a statement. `variable` is NULL for the whole. */
@@ -27,7 +28,12 @@ weir_status_t notes_state_attribute(weir_buffer_t *out, const char *variable,
 weir_status_t notes_state_dimensions(weir_buffer_t *out, const char *variable, int ndim,
                                      const char *const *names);
 
+/* A route belongs to one destination, so notes_encode() leaves it out. */
+void notes_state_route(weir_buffer_t *out, weir_bytes_t route);
+
 weir_status_t notes_apply(notes_t *notes, weir_bytes_t statements);
+/* As notes_apply(), but what has been said already stands. */
+weir_status_t notes_adopt(notes_t *notes, weir_bytes_t statements);
 
 /* The global statements, and those of the layout's variables. */
 void notes_encode(const notes_t *notes, const layout_t *layout, weir_buffer_t *out);

@@ -11,21 +11,24 @@ static weir_status_t check_arguments(const char *name)
     return kernel_check_setting();
 }
 
-static weir_status_t resolve(opened_t *opened, const char *name, const char *config, unsigned side)
+weir_status_t locations_share(const group_t *group, const char *name, const char *config,
+                              unsigned side, locations_t *locations)
 {
     weir_buffer_t shared = {0};
     char *text = NULL;
     weir_status_t status = WEIR_OK;
-    if (opened->group.rank == 0)
+    *locations = (locations_t){0};
+    if (group->rank == 0)
         status = locations_lookup(name, config, side, &text);
     if (text)
         weir_buffer_raw(&shared, text, strlen(text) + 1);
     free(text);
 
-    status = group_share(&opened->group, status, &shared);
+    status = group_share(group, status, &shared);
     if (status == WEIR_OK)
-        status = group_agree(&opened->group,
-                             locations_parse((const char *)shared.data, side, &opened->locations));
+        status = group_agree(group, locations_parse((const char *)shared.data, side, locations));
+    if (status != WEIR_OK)
+        locations_free(locations);
     weir_buffer_free(&shared);
     return status;
 }
@@ -42,9 +45,13 @@ weir_status_t opened_open(opened_t *opened, const char *name, const weir_options
 
     if (status == WEIR_OK)
         status = check_arguments(name);
+    if (status == WEIR_OK && side == WEIR_FOR_WRITER && opened->group.rank == 0)
+        status = lookout_start(&opened->lookout, options->config);
     status = group_agree(&opened->group, status);
     if (status == WEIR_OK)
-        status = resolve(opened, name, options->config, side);
+        status = locations_share(&opened->group, name, options->config, side, &opened->locations);
+    if (!opened->locations.reloads)
+        lookout_stop(&opened->lookout);
     if (status != WEIR_OK)
         opened_close(opened);
     return status;
@@ -53,6 +60,7 @@ weir_status_t opened_open(opened_t *opened, const char *name, const weir_options
 void opened_close(opened_t *opened)
 {
     locations_free(&opened->locations);
+    lookout_stop(&opened->lookout);
     group_close(&opened->group);
 }
 

@@ -3,11 +3,12 @@
 #define WEIR_ARRAY_OPENING_H
 
 #include "array/location.h"
-#include "base/support.h"
+#include "array/lookout.h"
 
 typedef struct opened {
     group_t group;
     locations_t locations;
+    lookout_t lookout; /* on rank 0 of a writer whose locations reload */
 } opened_t;
 
 /* Collective: joins the caller's group and resolves `name`. `status` is what this rank has to
@@ -15,6 +16,10 @@ typedef struct opened {
 weir_status_t opened_open(opened_t *opened, const char *name, const weir_options_t *options,
                           unsigned side, weir_status_t status);
 void opened_close(opened_t *opened);
+
+/* Collective: what rank 0's `name` and `config` stand for. On failure there is nothing to free. */
+weir_status_t locations_share(const group_t *group, const char *name, const char *config,
+                              unsigned side, locations_t *locations);
 
 weir_opening_t opening_for(const opened_t *opened, const location_t *location);
 

@@ -12,7 +12,7 @@ typedef struct outcome {
     weir_counters_t counters;
 } outcome_t;
 
-static weir_status_t named(const outlet_t *outlet, weir_status_t status)
+weir_status_t outlet_named(const outlet_t *outlet, weir_status_t status)
 {
     return status == WEIR_OK ? WEIR_OK : status_context(status, "%s", outlet->location->label);
 }
@@ -44,9 +44,10 @@ weir_status_t outlet_open(outlet_t *outlet, const opened_t *opened, const locati
     outlet->statistics = resumption.statistics;
     outlet->step = resumption.first_step;
 
-    status = named(outlet, group_agree(outlet->group, status));
+    status = outlet_named(outlet, group_agree(outlet->group, status));
     if (status == WEIR_OK)
         status = group_broadcast(outlet->group, &outlet->step, sizeof outlet->step);
+    outlet->first_step = outlet->step;
     if (status == WEIR_OK || !engine_is_open)
         return status;
     failure_t failure = {0};
@@ -117,7 +118,7 @@ static weir_status_t store_block(outlet_t *outlet, deferred_t stored)
 weir_status_t outlet_write(outlet_t *outlet, const entry_t *entry, const void *data)
 {
     TRY(add_block(outlet, entry));
-    return named(outlet, store_block(outlet, (deferred_t){outlet->block_count - 1, data, false}));
+    return store_block(outlet, (deferred_t){outlet->block_count - 1, data, false});
 }
 
 weir_status_t outlet_reserve(outlet_t *outlet, const entry_t *entry, void **data)
@@ -126,7 +127,7 @@ weir_status_t outlet_reserve(outlet_t *outlet, const entry_t *entry, void **data
     deferred_t deferred = {.index = outlet->block_count - 1};
     if (!*data && outlet->engine->reserve && !entry->variable.constant) {
         const block_t *block = outlet->layout.blocks.items[deferred.index];
-        TRY(named(outlet, outlet->engine->reserve(outlet->self, &block->shown, data)));
+        TRY(outlet->engine->reserve(outlet->self, &block->shown, data));
         deferred.in_engine = *data != NULL;
     }
     deferred.data = *data;
@@ -167,9 +168,10 @@ static weir_status_t encode_summaries(outlet_t *outlet)
 
 static weir_status_t seal(outlet_t *outlet, report_t *report)
 {
-    weir_share_t share = {0};
+    weir_share_t share = {.signpost = outlet->is_resting};
     TRY(cut_layout(outlet));
     TRY(outlet->engine->seal(outlet->self, &share));
+    outlet->blocked = share.blocked;
     report->drop = share.drop;
     report->placement = share.placement;
     if (outlet->statistics) {
@@ -244,7 +246,7 @@ weir_status_t outlet_commit(outlet_t *outlet, weir_status_t status, weir_record_
     outlet->layout_changed = status != WEIR_OK; /* rank 0 may not have taken this report */
     if (status != WEIR_OK) {
         failure_t failure = {0};
-        failure_keep(&failure, named(outlet, status));
+        failure_keep(&failure, outlet_named(outlet, status));
         end_step(outlet, false);
         return failure_raise(&failure);
     }
@@ -253,6 +255,12 @@ weir_status_t outlet_commit(outlet_t *outlet, weir_status_t status, weir_record_
     outlet->step++;
     end_step(outlet, *published);
     return WEIR_OK;
+}
+
+weir_status_t outlet_signpost(outlet_t *outlet)
+{
+    bool published;
+    return outlet_commit(outlet, WEIR_OK, &(weir_record_t){0}, &published);
 }
 
 void outlet_discard(outlet_t *outlet)
@@ -273,5 +281,5 @@ weir_status_t outlet_close(outlet_t *outlet, bool finished)
     weir_buffer_free(&outlet->report);
     gathered_free(&outlet->reports);
     merge_close(&outlet->merge);
-    return named(outlet, status);
+    return outlet_named(outlet, status);
 }

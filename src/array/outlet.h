@@ -20,8 +20,13 @@ typedef struct outlet {
     const group_t *group;
     notes_t *notes; /* the writer's */
     bool statistics;
-    uint64_t step;
+    uint64_t first_step, step;
     weir_counters_t counters;
+    double blocked;
+    uint64_t bit;      /* that stands for it among the writer's outlets */
+    failure_t failure; /* in the step being built */
+    bool has_failed;   /* to commit the last step, which all ranks know */
+    bool is_resting;   /* it takes no steps, and only tells its readers where they go */
 
     /* The last step's layout stays, and while the writes repeat it nothing is built or sent. */
     layout_t layout;
@@ -41,6 +46,9 @@ typedef struct outlet {
 weir_status_t outlet_open(outlet_t *outlet, const opened_t *opened, const location_t *location,
                           notes_t *notes);
 
+/* Puts the location's name before a failure, as the collective calls here do themselves. */
+weir_status_t outlet_named(const outlet_t *outlet, weir_status_t status);
+
 /* Adds a block and stores it now. */
 weir_status_t outlet_write(outlet_t *outlet, const entry_t *entry, const void *data);
 
@@ -53,6 +61,9 @@ weir_status_t outlet_flush(outlet_t *outlet);
 /* Collective: ends the step. `status` is this rank's so far, and `record` has the step's time. */
 weir_status_t outlet_commit(outlet_t *outlet, weir_status_t status, weir_record_t *record,
                             bool *published);
+
+/* Collective: publishes a step with no blocks, to carry the route that was last set. */
+weir_status_t outlet_signpost(outlet_t *outlet);
 
 /* Forgets the step being built. */
 void outlet_discard(outlet_t *outlet);

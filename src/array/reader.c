@@ -15,6 +15,10 @@ static weir_status_t no_reader(void)
 
 static void free_reader(weir_reader_t *reader)
 {
+    inlet_close(reader->detour);
+    inlet_close(reader->home);
+    weir_buffer_free(&reader->trail.bytes);
+    scratch_free(&reader->profiles);
     reader_forget_lookups(reader);
     free(reader->lookups.items);
     free(reader->located.items);
@@ -28,15 +32,8 @@ static void free_reader(weir_reader_t *reader)
 
 static weir_status_t open_engine(weir_reader_t *reader, const location_t *location)
 {
-    reader->label = location->label;
-    reader->engine = location->engine->reader;
-    reader->opening = opening_for(&reader->opened, location);
-    weir_status_t mine = reader->engine->open(&reader->opening, &reader->self);
-    failure_t failure = {0};
-    failure_keep(&failure, reader_named(reader, group_agree(&reader->opened.group, mine)));
-    if (failure.status != WEIR_OK && mine == WEIR_OK)
-        reader->engine->close(reader->self);
-    return failure_raise(&failure);
+    TRY(inlet_open(&reader->opened, location, NULL, &reader->home));
+    return reader_use(reader, reader->home);
 }
 
 weir_status_t weir_reader_open(weir_reader_t **result, const char *name,
@@ -75,6 +72,23 @@ static weir_status_t leave_step(weir_reader_t *reader)
     return status;
 }
 
+weir_status_t reader_use(weir_reader_t *reader, inlet_t *inlet)
+{
+    weir_status_t status = leave_step(reader);
+    if (inlet == reader->inlet)
+        return status;
+    if (reader->inlet)
+        reader->inlet->view = reader->view;
+    reader->view = inlet->view;
+    inlet->view = (view_t){0};
+    reader_forget_lookups(reader);
+    reader->inlet = inlet;
+    reader->label = inlet->location->label;
+    reader->engine = inlet->location->engine->reader;
+    reader->self = inlet->self;
+    return status;
+}
+
 static weir_status_t share_record(weir_reader_t *reader, weir_status_t status,
                                   weir_record_t *record)
 {
@@ -103,16 +117,14 @@ static weir_status_t enter_step(weir_reader_t *reader, weir_status_t status, wei
     return WEIR_OK;
 }
 
-weir_status_t weir_next_step(weir_reader_t *reader, double timeout)
+weir_status_t reader_next(weir_reader_t *reader, double timeout)
 {
-    if (!reader)
-        return no_reader();
     weir_record_t record = {0};
     weir_status_t status = leave_step(reader);
     if (status == WEIR_OK && reader->opened.group.rank == 0)
         status = isnan(timeout) ? fail(WEIR_INVALID, "the time to wait is NaN")
                                 : reader->engine->next(reader->self, timeout, &record);
-    return reader_named(reader, enter_step(reader, status, &record));
+    return enter_step(reader, status, &record);
 }
 
 weir_status_t weir_release_step(weir_reader_t *reader)
@@ -125,15 +137,29 @@ static weir_status_t no_random_access(void)
     return fail(WEIR_UNSUPPORTED, "its steps can only be read in order, with weir_next_step()");
 }
 
-weir_status_t reader_seek(weir_reader_t *reader, uint64_t index)
+static const weir_engine_reader_t *home_engine(const weir_reader_t *reader)
 {
-    if (!reader->engine->seek)
-        return no_random_access();
+    return reader->home->location->engine->reader;
+}
+
+weir_status_t reader_enter(weir_reader_t *reader, uint64_t index)
+{
     weir_record_t record = {0};
     weir_status_t status = leave_step(reader);
     if (status == WEIR_OK && reader->opened.group.rank == 0)
         status = reader->engine->seek(reader->self, index, &record);
     return enter_step(reader, status, &record);
+}
+
+weir_status_t reader_seek(weir_reader_t *reader, uint64_t index)
+{
+    if (!home_engine(reader)->seek)
+        return no_random_access();
+    TRY(reader_use(reader, reader->home));
+    TRY(reader_enter(reader, index));
+    reader->trail = (trail_t){
+        .leg = reader->view.route.leg, .next_index = index + 1, .bytes = reader->trail.bytes};
+    return WEIR_OK;
 }
 
 weir_status_t weir_seek(weir_reader_t *reader, uint64_t index)
@@ -143,7 +169,7 @@ weir_status_t weir_seek(weir_reader_t *reader, uint64_t index)
 
 weir_status_t reader_history(weir_reader_t *reader, weir_reader_t **result)
 {
-    if (!reader->engine->seek)
+    if (!home_engine(reader)->seek)
         return no_random_access();
     if (!reader->history) {
         weir_reader_t *history = calloc(1, sizeof *history);
@@ -151,7 +177,7 @@ weir_status_t reader_history(weir_reader_t *reader, weir_reader_t **result)
             return fail_memory();
         weir_status_t status = group_open(&history->opened.group, (weir_group_t){0});
         if (status == WEIR_OK)
-            status = open_engine(history, &reader->opened.locations.items[0]);
+            status = open_engine(history, reader->home->location);
         if (status != WEIR_OK) {
             free_reader(history);
             return status;
@@ -166,11 +192,12 @@ weir_status_t weir_step_count(weir_reader_t *reader, uint64_t *count)
 {
     if (!reader || !count)
         return fail(WEIR_INVALID, "weir_step_count() needs a reader and a place for the count");
-    if (!reader->engine->count)
+    if (!home_engine(reader)->count)
         return reader_named(reader, no_random_access());
     const group_t *group = &reader->opened.group;
     *count = 0;
-    weir_status_t status = group->rank == 0 ? reader->engine->count(reader->self, count) : WEIR_OK;
+    weir_status_t status =
+        group->rank == 0 ? home_engine(reader)->count(reader->home->self, count) : WEIR_OK;
     TRY(reader_named(reader, group_agree(group, status)));
     return group_broadcast(group, count, sizeof *count);
 }
@@ -181,7 +208,6 @@ weir_status_t weir_reader_close(weir_reader_t *reader)
         return WEIR_OK;
     (void)weir_reader_close(reader->history);
     weir_status_t status = leave_step(reader);
-    reader->engine->close(reader->self);
     free_reader(reader);
     return status;
 }

@@ -1,11 +1,12 @@
-/* A reader: reader.c moves it from step to step, and read.c, selection.c and statistics.c get at
- * the data. */
+/* A reader: reader.c moves it from step to step, follow.c from one location to the next, and
+ * read.c, selection.c and statistics.c get at the data. */
 #ifndef WEIR_ARRAY_READER_H
 #define WEIR_ARRAY_READER_H
 
 #include "array/batch.h"
 #include "array/opening.h"
 #include "array/plan.h"
+#include "array/route.h"
 #include "array/view.h"
 
 enum { PLANS_PER_VARIABLE = 4 };
@@ -16,12 +17,39 @@ typedef struct lookup {
     locator_t locator;
 } lookup_t;
 
+/* A location that a reader has open. */
+typedef struct inlet {
+    const location_t *location;
+    locations_t resolved; /* holds `location`, unless the reader was opened with it */
+    weir_opening_t opening;
+    void *self;
+    view_t view; /* while the reader is using another inlet */
+} inlet_t;
+
+/* How far a reader has come in following its writer. */
+typedef struct trail {
+    uint64_t leg;        /* of the last step from home */
+    uint64_t next_index; /* there */
+    uint64_t shift;      /* from home's step numbers to the reader's */
+    uint64_t passed;     /* one more than the index at which a route was last found to be dead */
+    bool has_put_off;    /* step `next_index`, to follow a route first */
+    route_t route;       /* being followed, unless its kind is ROUTE_HERE */
+    uint64_t number;     /* for the step that the route leads to */
+    double patience;     /* the deadline for that step to show */
+    weir_buffer_t bytes; /* that the route points into */
+} trail_t;
+
 struct weir_reader {
     opened_t opened;
+    inlet_t *home;
+    inlet_t *detour; /* a file that home has pointed to, or NULL */
+    trail_t trail;
+
+    /* The inlet in use. */
+    inlet_t *inlet;
     const char *label;
     const weir_engine_reader_t *engine;
     void *self;
-    weir_opening_t opening;
 
     bool owes_leave; /* the engine has given a step */
     bool in_step;    /* and every rank has entered it */
@@ -35,7 +63,20 @@ struct weir_reader {
     block_list_t located;
     batch_t batch;
     weir_reader_t *history; /* for ranges of steps */
+    scratch_t profiles;
 };
+
+/* Collective. The inlet takes over `resolved`, if that is not NULL, even after a failure. */
+weir_status_t inlet_open(const opened_t *opened, const location_t *location, locations_t *resolved,
+                         inlet_t **inlet);
+void inlet_close(inlet_t *inlet);
+
+/* Collective: leaves the current step, and turns to another inlet. */
+weir_status_t reader_use(weir_reader_t *reader, inlet_t *inlet);
+
+/* Collective: enter the next step, or a given one, of the inlet in use. */
+weir_status_t reader_next(weir_reader_t *reader, double timeout);
+weir_status_t reader_enter(weir_reader_t *reader, uint64_t index);
 
 /* weir_find_variable(), without the location's name in the error. */
 weir_status_t reader_find(weir_reader_t *reader, const char *name,

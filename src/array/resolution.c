@@ -15,14 +15,11 @@ typedef struct resolution {
 /* The label is what the user will know in a message, but it must not be taken for a section. */
 static void print_target(const target_t *target, const config_t *config, weir_buffer_t *out)
 {
-    if (target->address.bare || config_has_name(config, target->label)) {
-        words_escape(out, target->engine->name, "");
-        weir_buffer_u8(out, ':');
-        words_escape(out, target->address.path, "?,&\"'");
-    } else {
+    if (target->address.bare || config_has_name(config, target->label))
+        target_print_place(target, target->address.path, out);
+    else
         weir_buffer_raw(out, target->label, strlen(target->label));
-    }
-    target_print_options(target, "?", out);
+    target_print_options(target, target->side, "?", out);
 }
 
 /* NULL if out of memory. */

@@ -123,8 +123,20 @@ static weir_status_t add_first_readable(resolver_t *resolver, const weir_config_
     return WEIR_OK;
 }
 
+static weir_status_t read_reload(resolver_t *resolver, const char *section)
+{
+    static const weir_option_t option = {.key = "reload", .kind = WEIR_OPTION_SWITCH};
+    const weir_config_entry_t *entry = config_find(resolver->config, section, option.key);
+    return config_context(
+        weir_option_parse(&option, entry ? entry->value : "on", &resolver->resolved->reloads),
+        entry);
+}
+
 static weir_status_t add_section(resolver_t *resolver, const char *section)
 {
+    resolver->resolved->by_section = true;
+    if (resolver->side == WEIR_FOR_WRITER)
+        TRY(read_reload(resolver, section));
     const weir_config_entry_t *to = config_find(resolver->config, section, "to");
     const weir_config_entry_t *from = config_find(resolver->config, section, "from");
     const weir_config_entry_t *own = resolver->side == WEIR_FOR_WRITER ? to : from;

@@ -10,6 +10,8 @@ enum { DESTINATIONS_MAX = 64 };
 typedef struct resolved {
     target_t targets[DESTINATIONS_MAX]; /* those that store come first */
     size_t count;
+    bool by_section;
+    bool reloads;      /* the section does not say reload = off */
     scratch_t scratch; /* for the caller to free, even after a failure */
 } resolved_t;
 

@@ -66,7 +66,7 @@ static weir_status_t try_entry(const config_t *config, const weir_config_entry_t
         return target_check_default(engine, entry);
     }
     resolved_t resolved = {0};
-    unsigned side = strcmp(entry->key, "to") == 0 ? WEIR_FOR_WRITER : WEIR_FOR_READER;
+    unsigned side = strcmp(entry->key, "from") == 0 ? WEIR_FOR_READER : WEIR_FOR_WRITER;
     weir_status_t status = resolve_name(&resolved, config, entry->section, side, NULL);
     scratch_free(&resolved.scratch);
     return status;

@@ -130,11 +130,19 @@ weir_status_t target_apply(target_t *target, const char *options, strictness_t s
     }
 }
 
-void target_print_options(const target_t *target, const char *lead, weir_buffer_t *out)
+void target_print_place(const target_t *target, const char *path, weir_buffer_t *out)
+{
+    words_escape(out, target->engine->name, "");
+    weir_buffer_u8(out, ':');
+    words_escape(out, path, "?,&\"'");
+}
+
+void target_print_options(const target_t *target, unsigned side, const char *lead,
+                          weir_buffer_t *out)
 {
     for (size_t i = 0; i < target->setting_count; i++) {
         const weir_setting_t *setting = &target->settings[i];
-        if (!setting->given)
+        if (!setting->given || !(setting->option->sides & side))
             continue;
         weir_buffer_raw(out, lead, strlen(lead));
         weir_buffer_raw(out, setting->option->key, strlen(setting->option->key));

@@ -28,8 +28,13 @@ weir_status_t target_open(target_t *target, const char *label, unsigned side,
 weir_status_t target_apply(target_t *target, const char *options, strictness_t strictness,
                            scratch_t *scratch);
 
-/* Appends the options that were given, the first after `lead`, with no zero byte. */
-void target_print_options(const target_t *target, const char *lead, weir_buffer_t *out);
+/* Appends the options that were given and that `side` has, the first after `lead`, with no zero
+ * byte. */
+void target_print_options(const target_t *target, unsigned side, const char *lead,
+                          weir_buffer_t *out);
+
+/* Appends "ENGINE:PATH", which names the engine whatever the path looks like. */
+void target_print_place(const target_t *target, const char *path, weir_buffer_t *out);
 
 /* Checks an entry of [defaults:ENGINE]. */
 weir_status_t target_check_default(const weir_engine_t *engine, const weir_config_entry_t *entry);

@@ -21,8 +21,14 @@ static weir_status_t decode_layout(view_t *view)
 static weir_status_t decode_notes(view_t *view)
 {
     notes_free(&view->notes);
+    view->route = (route_t){0};
     TRY(weir_buffer_status(&view->sections[WEIR_SECTION_NOTES]));
-    return notes_apply(&view->notes, buffer_contents(&view->sections[WEIR_SECTION_NOTES]));
+    TRY(notes_apply(&view->notes, buffer_contents(&view->sections[WEIR_SECTION_NOTES])));
+    if (!view->notes.route)
+        return WEIR_OK;
+    weir_cursor_t in = weir_cursor(view->notes.route->data, view->notes.route->count);
+    view->route = route_decode(&in);
+    return in.failed ? fail(WEIR_CORRUPT, "its route is malformed") : WEIR_OK;
 }
 
 static const char *const *dimensions_of(const note_t *note, int ndim)

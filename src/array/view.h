@@ -5,12 +5,14 @@
 #include <weir/engine.h>
 
 #include "array/notes.h"
+#include "array/route.h"
 
 /* All zeros is an empty one. */
 typedef struct view {
     weir_step_t step;
     layout_t layout;
     notes_t notes;
+    route_t route;           /* all zeros if the step has none */
     uint64_t layout_version; /* rises whenever `layout` is replaced */
 
     weir_buffer_t sections[WEIR_SECTION_COUNT];

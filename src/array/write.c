@@ -5,7 +5,7 @@
 #include "array/strided.h"
 #include "array/writer.h"
 
-/* Destinations, as a bit each. */
+/* Destinations, by their bits. */
 typedef struct targets {
     uint64_t now;   /* take the block in this step */
     uint64_t later; /* might not, and so are owed it; for constants only */
@@ -14,17 +14,28 @@ typedef struct targets {
 static targets_t targets_of(const weir_writer_t *writer, const weir_variable_t *variable)
 {
     targets_t targets = {0};
-    for (size_t i = 0; i < writer->outlet_count; i++) {
-        const outlet_t *outlet = &writer->outlets[i];
-        bool due = outlet_is_due(writer, outlet);
+    for (size_t i = 0; i < writer->outlets.count; i++) {
+        const outlet_t *outlet = writer->outlets.items[i];
+        bool due = outlet_is_due(writer, outlet) && outlet->failure.status == WEIR_OK;
         if (!location_wants(outlet->location, variable->name))
             continue;
         if (variable->constant && !(due && outlet->location->engine->stores))
-            targets.later |= (uint64_t)1 << i;
+            targets.later |= outlet->bit;
         else if (due)
-            targets.now |= (uint64_t)1 << i;
+            targets.now |= outlet->bit;
     }
+    if (variable->constant && writer->constants.keeps_all)
+        targets.later = ~targets.now;
     return targets;
+}
+
+/* An optional destination's failure does not spoil the step. It waits for the commit. */
+static weir_status_t outcome_at(outlet_t *outlet, weir_status_t status)
+{
+    if (status == WEIR_OK || !outlet->location->optional)
+        return outlet_named(outlet, status);
+    failure_keep(&outlet->failure, status);
+    return WEIR_OK;
 }
 
 static weir_status_t begin_block(weir_writer_t *writer, entry_t *entry, const char *name,
@@ -32,6 +43,7 @@ static weir_status_t begin_block(weir_writer_t *writer, entry_t *entry, const ch
 {
     writer->has_blocks = true;
     TRY(entry_from_box(entry, name, type, box, text_bytes));
+    writer->meter.step_bytes += entry->block.bytes;
     return constants_admit(&writer->constants, entry, writer->attempt);
 }
 
@@ -51,9 +63,10 @@ static weir_status_t write_block(weir_writer_t *writer, const char *name, weir_t
         TRY(constants_owe(&writer->constants, &entry, targets.later, &copy));
         memcpy(copy, data, entry.block.bytes);
     }
-    for (size_t i = 0; i < writer->outlet_count; i++)
-        if (targets.now >> i & 1)
-            TRY(outlet_write(&writer->outlets[i], &entry, data));
+    outlet_t **outlets = writer->outlets.items;
+    for (size_t i = 0; i < writer->outlets.count; i++)
+        if (targets.now & outlets[i]->bit)
+            TRY(outcome_at(outlets[i], outlet_write(outlets[i], &entry, data)));
     return WEIR_OK;
 }
 
@@ -70,17 +83,18 @@ static weir_status_t reserve_block(weir_writer_t *writer, const char *name, weir
     void *memory = NULL;
     if (targets.later)
         TRY(constants_owe(&writer->constants, &entry, targets.later, &memory));
-    for (size_t i = 0; i < writer->outlet_count; i++)
-        if (targets.now >> i & 1)
-            TRY(outlet_reserve(&writer->outlets[i], &entry, &memory));
+    outlet_t **outlets = writer->outlets.items;
+    for (size_t i = 0; i < writer->outlets.count; i++)
+        if (targets.now & outlets[i]->bit)
+            TRY(outcome_at(outlets[i], outlet_reserve(outlets[i], &entry, &memory)));
     if (!memory)
         memory = scratch_take(&writer->reserved, align_up(entry.block.bytes, BLOCK_ALIGNMENT));
     if (!memory)
         return fail(WEIR_NO_MEMORY, "cannot allocate %s for variable '%s'",
                     size_text(entry.block.bytes).s, name);
-    for (size_t i = 0; i < writer->outlet_count; i++)
-        if (targets.now >> i & 1)
-            outlet_supply(&writer->outlets[i], memory);
+    for (size_t i = 0; i < writer->outlets.count; i++)
+        if ((targets.now & outlets[i]->bit) && outlets[i]->failure.status == WEIR_OK)
+            outlet_supply(outlets[i], memory);
     *data = memory;
     return WEIR_OK;
 }
@@ -88,8 +102,8 @@ static weir_status_t reserve_block(weir_writer_t *writer, const char *name, weir
 static bool has_live_outlet(const weir_writer_t *writer)
 {
     bool any = false;
-    for (size_t i = 0; i < writer->outlet_count; i++)
-        any |= !writer->outlets[i].location->engine->stores;
+    for (size_t i = 0; i < writer->outlets.count; i++)
+        any |= !writer->outlets.items[i]->location->engine->stores;
     return any;
 }
 
@@ -140,13 +154,20 @@ static weir_status_t no_writer(void)
     return fail(WEIR_INVALID, "the writer is NULL");
 }
 
+/* `start` is from meter_now(). */
+static weir_status_t conclude(weir_writer_t *writer, double start, weir_status_t status)
+{
+    meter_charge(&writer->meter, PHASE_WRITE, start);
+    return status == WEIR_OK ? WEIR_OK : failure_keep(&writer->spoiled, status);
+}
+
 weir_status_t weir_write(weir_writer_t *writer, const char *name, weir_type_t type,
                          const weir_box_t *box, const void *data)
 {
     if (!writer)
         return no_writer();
-    weir_status_t status = write_block(writer, name, type, box, data);
-    return status == WEIR_OK ? WEIR_OK : failure_keep(&writer->spoiled, status);
+    double start = meter_now(&writer->meter);
+    return conclude(writer, start, write_block(writer, name, type, box, data));
 }
 
 weir_status_t weir_write_from(weir_writer_t *writer, const char *name, weir_type_t type,
@@ -154,7 +175,8 @@ weir_status_t weir_write_from(weir_writer_t *writer, const char *name, weir_type
 {
     if (!writer || !box || !memory)
         return weir_write(writer, name, type, box, data);
-    return failure_keep(&writer->spoiled, pack_block(writer, name, type, box, memory, data));
+    double start = meter_now(&writer->meter);
+    return conclude(writer, start, pack_block(writer, name, type, box, memory, data));
 }
 
 weir_status_t weir_reserve(weir_writer_t *writer, const char *name, weir_type_t type,
@@ -164,10 +186,11 @@ weir_status_t weir_reserve(weir_writer_t *writer, const char *name, weir_type_t 
         *data = NULL;
     if (!writer)
         return no_writer();
+    double start = meter_now(&writer->meter);
     weir_status_t status =
         data ? reserve_block(writer, name, type, box, data)
              : fail(WEIR_INVALID, "weir_reserve() has nowhere to put the pointer");
-    return failure_keep(&writer->spoiled, status);
+    return conclude(writer, start, status);
 }
 
 weir_status_t weir_set_attribute(weir_writer_t *writer, const char *variable,

@@ -1,15 +1,14 @@
-/* A writer: writer.c opens, commits and closes it, and write.c builds its steps. */
+/* A writer: writer.c opens and closes it, write.c builds its steps and commit.c ends them. */
 #ifndef WEIR_ARRAY_WRITER_H
 #define WEIR_ARRAY_WRITER_H
 
-#include "array/constants.h"
-
-enum { MOST_OUTLETS = 64 }; /* a bit each in a uint64_t */
+#include "array/outlets.h"
 
 struct weir_writer {
     opened_t opened;
-    outlet_t *outlets;
-    size_t outlet_count;
+    char *name;
+    outlets_t outlets;
+    meter_t meter;
     uint64_t committed;
     uint64_t attempt; /* counts commits, failed ones too, from 1 */
 
@@ -32,5 +31,8 @@ static inline bool outlet_is_due(const weir_writer_t *writer, const outlet_t *ou
 {
     return outlet->location->every == 1 || writer->committed % outlet->location->every == 0;
 }
+
+/* Discards the step at the destinations from `first` on. */
+void writer_discard_step(weir_writer_t *writer, size_t first);
 
 #endif

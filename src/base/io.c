@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/status.h"
@@ -30,6 +32,16 @@ weir_status_t io_read_at(int fd, void *data, size_t size, uint64_t offset, const
         done += got > 0 ? (size_t)got : 0;
     }
     return WEIR_OK;
+}
+
+char *io_absolute_path(const char *path)
+{
+    char *folder = path[0] == '/' ? NULL : getcwd(NULL, 0);
+    char *whole;
+    if (asprintf(&whole, "%s%s%s", folder ? folder : "", folder ? "/" : "", path) < 0)
+        whole = NULL;
+    free(folder);
+    return whole;
 }
 
 weir_status_t io_random(void *data, size_t size)

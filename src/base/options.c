@@ -269,3 +269,17 @@ weir_status_t options_parse(char *text, unsigned side, const option_set_t *sets,
     weir_buffer_free(&seen);
     return status;
 }
+
+bool option_is_same(const weir_option_t *option, const void *a, const void *b)
+{
+    const void *first = (const char *)a + option->offset;
+    const void *second = (const char *)b + option->offset;
+    if (option->kind == WEIR_OPTION_TEXT) {
+        const char *one = *(const char *const *)first, *other = *(const char *const *)second;
+        return one && other ? strcmp(one, other) == 0 : one == other;
+    }
+    size_t size = option->kind == WEIR_OPTION_SWITCH   ? sizeof(bool)
+                  : option->kind == WEIR_OPTION_CHOICE ? sizeof(int)
+                                                       : sizeof(uint64_t);
+    return memcmp(first, second, size) == 0;
+}

@@ -29,6 +29,8 @@ weir_status_t options_refuse(const char *key, unsigned side, const option_set_t 
 
 /* Reads a decimal number with no sign and no unit, such as 1e-3. */
 bool option_read_real(const char *text, double *value);
+/* Whether two structs of settings have the same value for an option. */
+bool option_is_same(const weir_option_t *option, const void *a, const void *b);
 
 /* Fails as weir_option_parse() would, and stores nothing. */
 weir_status_t option_check(const weir_option_t *option, const char *text);

@@ -23,7 +23,7 @@ def test_ranges_cover_all_steps_and_a_constant_counts_once(weir, sample):
         ["T", "float64", [3, 4], 5, 0, 411, 205.5, False],
         ["n", "int64", [], 5, 0, 4, 2, False],
     ]
-    assert weir("ls", "run.weir").stdout == (
+    assert weir("ls", "run.weir").stdout.split("run 1: ")[0] == (
         "run.weir: 5 steps, time 0 to 2\n"
         "  NAME  TYPE     SHAPE   STEPS     MIN  MAX\n"
         "  mesh  int32    [4]     constant  0    3\n"
@@ -95,13 +95,30 @@ def test_attributes_and_dimension_names(weir, writer):
     out = writer("run.weir").dimensions("T", "y", "x").attribute("T", "range", [0.5, 2])
     out.attribute("", "title", "trial").commit(T=field(0)).close()
     notes = weir("ls", "run.weir", "--attributes").stdout.split("\n\n")[1]
-    assert notes == '  T(y, x)\n  T:range = [0.5, 2]\n  :title = "trial"\n'
+    assert notes.split("run 1: ")[0] == '  T(y, x)\n  T:range = [0.5, 2]\n  :title = "trial"\n'
 
 
 def test_a_file_without_steps(weir, writer):
     writer("run.weir").close()
     assert pick(weir.ls("run.weir"), "steps variables") == [0, []]
-    assert weir("ls", "run.weir").stdout == "run.weir: 0 steps\n"
+    assert weir("ls", "run.weir").stdout.startswith("run.weir: 0 steps\nrun 1: steps 0:0, 1 rank")
+
+
+def test_each_run_has_a_profile(weir, writer, tmp_path):
+    for _ in range(4):
+        writer("run.weir?mode=append").commit(T=field(0)).close()
+    runs = weir.ls("run.weir")["runs"]
+    assert [pick(run, "first_step end_step bytes ranks closed") for run in runs] == [
+        [step, step + 1, 96, 1, True] for step in range(4)
+    ]
+    assert all(0 < run["commit"]["most"] < run["elapsed"] for run in runs)
+    brief, full = (weir("ls", "run.weir", *flags).stdout for flags in ([], ["--profile"]))
+    assert "run 1:" not in brief and "run 4: steps 3:4, 1 rank, 96 B in " in brief
+    assert "run 1:" in full and full.count("  blocked ") == 4
+
+    (tmp_path / "run.weir" / "remarks").write_text("spoilt")
+    assert "'remarks' is damaged" in weir("check", "run.weir", status=1).stderr
+    assert weir.ls("run.weir")["steps"] == 4
 
 
 def test_a_growing_file_is_listed_as_it_is(weir, writer):

@@ -180,7 +180,7 @@ static void the_setup_shows_what_is_available_and_in_force(void **state)
     REQUIRE(setup->entries[2]->line == 4 && strstr(setup->entries[2]->problem, "'full'"));
     const weir_engine_info_t *netcdf = engine_of(setup, "netcdf");
     REQUIRE(!netcdf->unavailable && strstr(netcdf->plugin, "weir-engine-netcdf.so"));
-    assert_string_equal(netcdf->options[netcdf->option_count - 1]->key, "every");
+    assert_string_equal(netcdf->options[netcdf->option_count - 1]->key, "optional");
     REQUIRE(engine_of(setup, "file")->sides == WEIR_FOR_BOTH);
     REQUIRE(engine_of(setup, "pool")->unavailable);
     weir_setup_free(setup);

@@ -186,7 +186,7 @@ static void a_command_can_learn_and_override_settings(void **state)
     free(folder);
     assert_string_equal(file->real_path, expected);
     assert_string_equal(file->label, "run");
-    assert_string_equal(weir_find_setting(file, "sync")->value, "none");
+    assert_string_equal(weir_find_setting(file, "sync")->value, "auto");
     REQUIRE(file->stores && !probe->stores && !weir_find_setting(file, "depth"));
     assert_string_equal(probe->text, "probe:x?depth=9");
     weir_resolution_free(resolution);

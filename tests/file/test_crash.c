@@ -194,6 +194,8 @@ static char initial_of_file(pid_t pid, int fd)
     char path[PATH_MAX] = "";
     snprintf(link, sizeof link, "/proc/%d/fd/%d", (int)pid, fd);
     REQUIRE(readlink(link, path, sizeof path - 1) > 0);
+    if (strncmp(basename(path), "remarks", 7) == 0)
+        return 'm';
     return (char)(strncmp(basename(path), "draft", 5) == 0 ? 'h' : *basename(path));
 }
 
@@ -216,10 +218,11 @@ static void sync_commit_flushes_data_then_index_then_head(void **state)
     }
     signal_child(&writer, SIGKILL);
     /* Small letters are writes and capitals flushes: the claim and the folder above; a step that
-     * makes the data file and replaces the head; a plain step; and the close. */
+     * makes the data file and replaces the head; a plain step; the profile; and the close. */
     REQUIRE_TEXT(calls, "cW"
                         "RdDiIhH>R"
                         "dDiI"
+                        "mM>"
                         "cC>R");
 }
 

@@ -14,6 +14,7 @@ static void write_small_file(glob_t *parts)
     weir_writer_abort(series_open(&(series_t){.location = "run.weir?mode=append"}));
     write_series("run.weir?mode=append&codec=lz4", 'c', 3, 4);
     REQUIRE_TEXT(history("run.weir", false), "aabc.");
+    REQUIRE(remove("run.weir/remarks") == 0); /* no step depends on it */
     REQUIRE(glob("run.weir/*", 0, NULL, parts) == 0);
     REQUIRE_EQUAL(parts->gl_pathc, 5);
 }

@@ -161,7 +161,7 @@ static void a_later_version_is_refused_as_such(void **state)
     weir_writer_t *writer;
     REQUIRE_ERROR(weir_writer_open(&writer, "run.weir?mode=append", NULL), WEIR_UNSUPPORTED,
                   "use a later Weir");
-    REQUIRE_EQUAL(entries_in("run.weir"), 3);
+    REQUIRE_EQUAL(entries_in("run.weir"), 4);
 }
 
 int main(int argc, char **argv)

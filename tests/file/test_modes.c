@@ -17,7 +17,7 @@ static void create_replaces_the_old_file_at_the_first_commit(void **state)
     REQUIRE_TEXT(history("run.weir", false), "b~");
     order(&writer, "close", "WEIR_OK");
     REQUIRE_TEXT(history("run.weir", false), "b.");
-    REQUIRE_EQUAL(entries_in("run.weir"), 3);
+    REQUIRE_EQUAL(entries_in("run.weir"), 4);
 }
 
 static void closing_without_steps_replaces_and_aborting_does_not(void **state)
@@ -29,7 +29,7 @@ static void closing_without_steps_replaces_and_aborting_does_not(void **state)
     REQUIRE_OK(series_put(writer, &series, 0));
     weir_writer_abort(writer);
     REQUIRE_TEXT(history("run.weir", false), "aa.");
-    REQUIRE_EQUAL(entries_in("run.weir"), 3);
+    REQUIRE_EQUAL(entries_in("run.weir"), 4);
 
     write_series("run.weir", 'c', 0, 0);
     REQUIRE_TEXT(history("run.weir", false), ".");
@@ -128,7 +128,7 @@ static void appending_a_step_at_a_time_adds_no_files(void **state)
     for (uint64_t step = 0; step < 10; step++)
         write_series("run.weir?mode=append", (char)('a' + step), step, step + 1);
     REQUIRE_TEXT(history("run.weir", false), "abcdefghij.");
-    REQUIRE_EQUAL(entries_in("run.weir"), 3);
+    REQUIRE_EQUAL(entries_in("run.weir"), 4);
 }
 
 static void wrong_settings_are_refused_and_change_nothing(void **state)
@@ -154,7 +154,7 @@ static void wrong_settings_are_refused_and_change_nothing(void **state)
                       cases[i].text);
     }
     REQUIRE_TEXT(history("run.weir", false), "aa.");
-    REQUIRE_EQUAL(entries_in("run.weir"), 3);
+    REQUIRE_EQUAL(entries_in("run.weir"), 4);
     REQUIRE_EQUAL(entries_in("."), 1);
 }
 

@@ -75,6 +75,12 @@ static weir_status_t check_location(check_t *check, const char *name)
     TRY(source_open(&check->source, name, SOURCE_FILE_AS_IT_IS));
     progress_start(check->source.count, true);
     TRY(check_steps(check));
+    const weir_profile_t *const *profiles;
+    size_t runs;
+    if (check->source.is_file && weir_profiles(check->source.reader, &profiles, &runs) != WEIR_OK) {
+        check->faults++;
+        say("%s", weir_last_error());
+    }
     if (check->faults)
         return weir_fail(WEIR_CORRUPT, "%s is damaged in %" PRIu64 " place%s", check->source.label,
                          check->faults, plural(check->faults));

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/json.h"
 #include "cli/message.h"
+#include "cli/profile.h"
 #include "cli/survey.h"
 #include "cli/table.h"
 
@@ -76,7 +77,7 @@ static void emit_variable(const summary_t *summary, const weir_variable_t *varia
     emit_close('}');
 }
 
-static weir_status_t emit_listing(source_t *source, const survey_t *survey)
+static weir_status_t emit_listing(source_t *source, const survey_t *survey, profiles_t profiles)
 {
     emit_open(NULL, '{');
     emit_count("steps", survey->steps);
@@ -96,6 +97,7 @@ static weir_status_t emit_listing(source_t *source, const survey_t *survey)
     emit_if(survey->has_time, "last_time", WEIR_F64, survey->last_time);
     emit_text("engine", source->location->engine);
     emit_text("writer", writer_states[source->writer]);
+    emit_profiles(profiles);
     emit_close('}');
     return WEIR_OK;
 }
@@ -202,10 +204,16 @@ static weir_status_t list(source_t *source, survey_t *survey, const arguments_t 
     progress_start(source->count, true);
     TRY(survey_source(survey, source));
     progress_stop();
-    if (flag_value(arguments, "json"))
-        TRY(emit_listing(source, survey));
-    else
+    profiles_t profiles = {0};
+    if (source->is_file &&
+        weir_profiles(source->reader, &profiles.items, &profiles.count) != WEIR_OK)
+        say("%s", weir_last_error());
+    if (flag_value(arguments, "json")) {
+        TRY(emit_listing(source, survey, profiles));
+    } else {
         TRY(print_listing(source, survey, flag_value(arguments, "attributes") != NULL));
+        print_profiles(profiles, flag_value(arguments, "profile") != NULL);
+    }
     if (survey->faults)
         return weir_fail(WEIR_CORRUPT, "%s is damaged; the list leaves out what could not be read",
                          source->label);
@@ -231,6 +239,7 @@ const command_t ls_command = {
     .details = "Ranges are over all steps, and leave out NaN and fill values. Of a stream it\n"
                "lists the newest step, as an observer, which holds nobody back.",
     .flags = {{.name = "json", .help = "print everything as one JSON object"},
-              {.name = "attributes", .help = "also list dimension names and attributes"}},
+              {.name = "attributes", .help = "also list dimension names and attributes"},
+              {.name = "profile", .help = "show the time in each phase of every run"}},
     .run = run,
 };

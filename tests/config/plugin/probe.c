@@ -36,7 +36,12 @@ const weir_engine_t *weir_engine_plugin(const weir_host_t *given)
     static const weir_engine_writer_t writer = {.open = open_writer};
     static const weir_engine_reader_t reader = {.open = open_reader};
     static const weir_engine_t engine = {
-        sizeof engine, "probe", false, options, sizeof(settings_t), &writer, &reader,
+        .size = sizeof engine,
+        .name = "probe",
+        .options = options,
+        .settings_size = sizeof(settings_t),
+        .writer = &writer,
+        .reader = &reader,
     };
     host = given;
     return &engine;

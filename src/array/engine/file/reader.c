@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "array/engine/file/file.h"
+#include "array/engine/file/remarks.h"
 #include "array/engine/file/tiles.h"
 #include "array/engine/file/view.h"
 
@@ -30,23 +31,13 @@ typedef struct reader {
     weir_buffer_t directions;
 } reader_t;
 
-static char *absolute_path(const char *path)
-{
-    char *folder = path[0] == '/' ? NULL : getcwd(NULL, 0);
-    char *whole;
-    if (asprintf(&whole, "%s%s%s", folder ? folder : "", folder ? "/" : "", path) < 0)
-        whole = NULL;
-    free(folder);
-    return whole;
-}
-
 static weir_status_t reader_open(const weir_opening_t *opening, void **self)
 {
     const file_settings_t *settings = opening->settings;
     size_t threads;
     TRY(crew_limit(settings->threads, &threads));
     reader_t *reader = calloc(1, sizeof *reader);
-    if (!reader || !(reader->path = absolute_path(opening->path))) {
+    if (!reader || !(reader->path = io_absolute_path(opening->path))) {
         free(reader);
         return fail_memory();
     }
@@ -249,6 +240,11 @@ static weir_status_t reader_read(void *self, const weir_transfer_t *transfer)
                           transfer->variable->name);
 }
 
+static weir_status_t reader_remarks(void *self, weir_buffer_t *out)
+{
+    return remarks_list(((const reader_t *)self)->path, out);
+}
+
 static void reader_close(void *self)
 {
     reader_t *reader = self;
@@ -272,4 +268,5 @@ const weir_engine_reader_t file_reader = {
     .enter = reader_enter,
     .read = reader_read,
     .close = reader_close,
+    .remarks = reader_remarks,
 };

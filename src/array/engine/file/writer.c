@@ -8,6 +8,7 @@
 #include "array/engine/file/file.h"
 #include "array/engine/file/partner.h"
 #include "array/engine/file/publisher.h"
+#include "array/engine/file/remarks.h"
 
 #define USUAL_STRIPE MIB
 
@@ -223,6 +224,16 @@ static weir_status_t writer_close(void *self, bool finished)
     return status;
 }
 
+static weir_status_t writer_remark(void *self, weir_bytes_t remark)
+{
+    const writer_t *writer = self;
+    const ledger_t *ledger = &writer->publisher.ledger;
+    if (!ledger->recorded)
+        return WEIR_OK; /* the folder is still the old file's */
+    TRY(claim_check(&ledger->claim));
+    return remarks_store(writer->folder, &ledger->head, remark, ledger->durable);
+}
+
 const weir_engine_writer_t file_writer = {
     .open = writer_open,
     .put = writer_put,
@@ -230,4 +241,5 @@ const weir_engine_writer_t file_writer = {
     .publish = writer_publish,
     .settle = writer_settle,
     .close = writer_close,
+    .remark = writer_remark,
 };

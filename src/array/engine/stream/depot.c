@@ -26,6 +26,7 @@ weir_status_t depot_open(depot_t *depot)
 {
     const stream_settings_t *settings = depot->settings;
     depot->budget = settings->budget == WEIR_UNSET ? SMALLEST_BUDGET : settings->budget;
+    depot->largest_step = 0;
     if (settings->budget == 0)
         return fail(WEIR_INVALID, "budget=0 has no room for a step; give a size, such as 256MiB");
     if (settings->spill && settings->full != FULL_SPILL)
@@ -182,8 +183,11 @@ static bool make_room(depot_t *depot, uint64_t bytes)
         grow_budget(depot);
     weir_endpoint_poll(depot->endpoint);
     bool found = find_room(&need);
-    if (!found && depot->settings->full == FULL_BLOCK)
+    if (!found && depot->settings->full == FULL_BLOCK) {
+        double start = clock_now();
         found = failure_keep(&depot->refusal, wait_for_room(&need)) == WEIR_OK;
+        depot->blocked += clock_now() - start;
+    }
     weir_endpoint_unlock(depot->endpoint);
     depot->is_dropped |= !found && depot->settings->full == FULL_DROP;
     return found;
@@ -286,11 +290,13 @@ static weir_status_t admit_step(depot_t *depot)
     return depot->settings->full == FULL_SPILL ? spill_step(depot) : failure_raise(&depot->refusal);
 }
 
-weir_status_t depot_seal(depot_t *depot, weir_buffer_t *placement)
+weir_status_t depot_seal(depot_t *depot, bool is_signpost, weir_buffer_t *placement)
 {
     extents_t *step = &depot->extents[PAYLOAD_STEP];
     extents_t *constants = &depot->extents[PAYLOAD_CONSTANT];
-    TRY(admit_step(depot));
+    depot->is_signpost = is_signpost;
+    if (!is_signpost)
+        TRY(admit_step(depot));
     if (depot->is_dropped)
         return WEIR_OK;
 
@@ -323,7 +329,7 @@ static void enqueue(depot_t *depot, held_t held)
     bool merges = last && !last->extent.slab && !held.extent.slab &&
                   (held.extent.size == 0 ||
                    (last->extent.spilled && last->extent.at + last->extent.size == held.extent.at));
-    if (merges && depot->settings->full == FULL_SPILL) {
+    if (merges && (depot->settings->full == FULL_SPILL || depot->is_signpost)) {
         last->step = held.step;
         last->charge += held.charge;
         last->extent.size += held.extent.size;
@@ -336,7 +342,7 @@ static void hold_step(depot_t *depot, uint64_t step)
 {
     const extents_t *extents = &depot->extents[PAYLOAD_STEP];
     uint64_t charge = step_charge(depot);
-    if (depot->settings->full == FULL_SPILL && depot->memory_bytes == 0)
+    if (depot->is_signpost || (depot->settings->full == FULL_SPILL && depot->memory_bytes == 0))
         charge = 0;
     weir_endpoint_lock(depot->endpoint);
     for (size_t i = 0; i < MAX(extents->count, 1); i++)

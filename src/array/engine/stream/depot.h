@@ -34,6 +34,7 @@ typedef struct depot {
     uint64_t budget;
 
     uint64_t losses;
+    double blocked; /* seconds spent waiting for room */
     uint64_t largest_step;
     uint64_t unpolled; /* bytes taken since the releases were last looked at */
 
@@ -41,10 +42,11 @@ typedef struct depot {
     extents_t extents[PAYLOAD_KINDS];
     extents_t new_constants;
     uint64_t step_bytes, memory_bytes, reserved_bytes;
-    bool is_dropped, is_spilled;
+    bool is_dropped, is_spilled, is_signpost;
     failure_t refusal; /* why the commit will fail */
 } depot_t;
 
+/* Takes up `settings`, at first or between steps. */
 weir_status_t depot_open(depot_t *depot);
 
 /* Stores a block or, if `data` is NULL, reserves its memory. *memory is left NULL if the block was
@@ -52,8 +54,8 @@ weir_status_t depot_open(depot_t *depot);
 weir_status_t depot_store(depot_t *depot, int payload, const weir_block_t *block, const void *data,
                           tally_t *tally, void **memory);
 
-/* Finishes the step, and appends its placement unless it is dropped. */
-weir_status_t depot_seal(depot_t *depot, weir_buffer_t *placement);
+/* Finishes the step, and appends its placement unless it is dropped. A signpost needs no room. */
+weir_status_t depot_seal(depot_t *depot, bool is_signpost, weir_buffer_t *placement);
 void depot_settle(depot_t *depot, bool published, uint64_t step);
 
 /* These two are for handlers. */

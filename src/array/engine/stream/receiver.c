@@ -197,4 +197,5 @@ const weir_engine_reader_t stream_reader = {
     .lend = receiver_lend,
     .leave = receiver_leave,
     .close = receiver_close,
+    .find_writer = stream_find_writer,
 };

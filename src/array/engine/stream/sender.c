@@ -209,7 +209,7 @@ static weir_status_t sender_seal(void *self, weir_share_t *share)
     weir_buffer_clear(&sender->placement);
     weir_buffer_u8(&sender->placement, 0);
     TRY(weir_buffer_status(&sender->placement));
-    TRY(depot_seal(&sender->depot, &sender->placement));
+    TRY(depot_seal(&sender->depot, share->signpost, &sender->placement));
     sender->placement.data[0] = sender->depot.is_spilled;
     /* Readers may ask for these blocks before this rank settles the step. Passing through the lock,
      * as rank 0 does to publish, hands them over to the thread that serves them. */
@@ -217,7 +217,9 @@ static weir_status_t sender_seal(void *self, weir_share_t *share)
         weir_endpoint_lock(sender->endpoint);
         weir_endpoint_unlock(sender->endpoint);
     }
-    *share = (weir_share_t){buffer_contents(&sender->placement), sender->depot.is_dropped};
+    share->placement = buffer_contents(&sender->placement);
+    share->drop = sender->depot.is_dropped;
+    share->blocked = sender->depot.blocked;
     return WEIR_OK;
 }
 
@@ -278,6 +280,16 @@ static weir_status_t sender_close(void *self, bool finished)
     return failure_raise(&failure);
 }
 
+static weir_status_t sender_adjust(void *self, const void *settings)
+{
+    sender_t *sender = self;
+    weir_endpoint_lock(sender->endpoint);
+    sender->settings = sender->depot.settings = settings;
+    weir_status_t status = depot_open(&sender->depot);
+    weir_endpoint_unlock(sender->endpoint);
+    return status;
+}
+
 const weir_engine_writer_t stream_writer = {
     .open = sender_open,
     .put = sender_put,
@@ -286,4 +298,5 @@ const weir_engine_writer_t stream_writer = {
     .publish = sender_publish,
     .settle = sender_settle,
     .close = sender_close,
+    .adjust = sender_adjust,
 };

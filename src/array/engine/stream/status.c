@@ -130,25 +130,32 @@ static weir_status_t ask_writer(weir_endpoint_t *endpoint, const char *path, mee
     return status;
 }
 
-static weir_status_t status_of(const location_t *location, weir_stream_status_t **result)
+static weir_status_t status_of(const weir_opening_t *opening, weir_stream_status_t **result)
 {
-    if (location->engine != &stream_engine)
-        return fail(WEIR_INVALID, "it is not a stream; a stream's location is stream:NAME");
-    const stream_settings_t *settings = location->settings;
+    const stream_settings_t *settings = opening->settings;
     weir_endpoint_options_t options = WEIR_ENDPOINT_OPTIONS_INIT;
     options.listening = options.thread = false;
     weir_endpoint_t *endpoint = NULL;
     char *path;
     meeting_t *meeting = NULL;
     failure_t failure = {0};
-    if (failure_keep(&failure, stream_contact_path(location->path, &path)) == WEIR_OK &&
+    if (failure_keep(&failure, stream_contact_path(opening->path, &path)) == WEIR_OK &&
         failure_keep(&failure, stream_open_endpoint(settings, options, &endpoint)) == WEIR_OK &&
-        failure_keep(&failure, meeting_open(&meeting, location->path, settings)) == WEIR_OK)
+        failure_keep(&failure, meeting_open(&meeting, opening->path, settings)) == WEIR_OK)
         failure_keep(&failure, ask_writer(endpoint, path, meeting, settings->timeout, result));
     weir_endpoint_close(endpoint, 1);
     meeting_close(meeting);
     free(path);
     return failure_raise(&failure);
+}
+
+weir_status_t stream_find_writer(const weir_opening_t *opening, const char *writer)
+{
+    weir_stream_status_t *found = NULL;
+    TRY(status_of(opening, &found));
+    bool is_same = found && strcmp(found->writer, writer) == 0;
+    free(found);
+    return is_same ? WEIR_OK : fail(WEIR_NOT_FOUND, "it now has another writer");
 }
 
 weir_status_t weir_stream_status(const char *name, const weir_options_t *options,
@@ -162,7 +169,12 @@ weir_status_t weir_stream_status(const char *name, const weir_options_t *options
     opened_t opened;
     TRY(opened_open(&opened, name, &alone, WEIR_FOR_READER, WEIR_OK));
     const location_t *location = &opened.locations.items[0];
-    weir_status_t status = status_context(status_of(location, result), "%s", location->label);
+    weir_opening_t opening = opening_for(&opened, location);
+    weir_status_t status =
+        location->engine == &stream_engine
+            ? status_of(&opening, result)
+            : fail(WEIR_INVALID, "it is not a stream; a stream's location is stream:NAME");
+    status = status_context(status, "%s", location->label);
     opened_close(&opened);
     return status;
 }

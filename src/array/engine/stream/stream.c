@@ -54,6 +54,7 @@ const weir_engine_t stream_engine = {
     .settings_size = sizeof(stream_settings_t),
     .writer = &stream_writer,
     .reader = &stream_reader,
+    .adjustable = (const char *const[]){"budget", "full", NULL},
 };
 
 weir_status_t stream_serve(weir_endpoint_t *endpoint, const handler_row_t *rows, void *context)

@@ -37,6 +37,8 @@ extern const weir_engine_t stream_engine;
 extern const weir_engine_writer_t stream_writer;
 extern const weir_engine_reader_t stream_reader;
 
+weir_status_t stream_find_writer(const weir_opening_t *opening, const char *writer);
+
 /* The messages. Those marked "call" have a reply; the rest are notifications. */
 
 /* From a reader to writer rank 0. */
