@@ -76,6 +76,7 @@ endforeach()
 
 # What `make test-threads` builds.
 add_custom_target(threaded_tests)
+add_dependencies(threaded_tests file_codecs)
 foreach(folder net rpc dir stream)
   get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
   add_dependencies(threaded_tests ${targets})

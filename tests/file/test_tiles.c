@@ -159,6 +159,10 @@ static void a_plane_in_any_direction_reads_a_small_part(void **state)
         REQUIRE_AT_MOST(cost_of("rchar", plane(d), 1), stored / (d ? 3.5 : DEPTH / 1.5));
     REQUIRE_AT_MOST(cost_of("rchar", row, SIDE), stored / (DEPTH / 1.5));
 
+    weir_box_t wide = {3, {1, 64, 8192}, {0}, {1, 1, 8192}};
+    write_array("run.weir", WEIR_I64, wide, 0, 1);
+    REQUIRE_AT_MOST(cost_of("rchar", wide, 64), 1.05 * 64 * 8192 * 8);
+
     write_array("run.weir?tile=OFF", WEIR_I64, field, 0, 1);
     REQUIRE(cost_of("rchar", plane(2), 1) >= BYTES);
 }

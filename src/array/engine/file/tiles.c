@@ -4,11 +4,10 @@
 
 #include "array/engine/file/strip.h"
 
-/* A read that uses little of its tiles keeps them, up to this much, as the next is likely to want
- * the same ones. Tiles with no codec are kept only while that is quicker than reading them again.
- */
-#define MOST_HELD_PACKED (8 * MIB)
-#define MOST_HELD_PLAIN (512 * KIB)
+/* A read that uses little of its tiles keeps them, as the next is likely to want the same ones.
+ * Scattered tiles with no codec are kept only while they fit in a core's cache. */
+#define MOST_HELD (8 * MIB)
+#define MOST_HELD_SCATTERED (512 * KIB)
 
 /* Threads take this much at a time, so that each reads and fills memory of its own. */
 #define PLAIN_TASK MIB
@@ -164,7 +163,8 @@ weir_status_t tiles_copy(input_t *input, const stored_block_t *block,
     uint64_t wanted = box_volume(variable->ndim, piece->count) * grid->element_size;
     job.sheet.streaming = kernel_streams(wanted);
     held_key_t key = key_of(&job);
-    if (2 * wanted <= bytes && bytes <= (packed ? MOST_HELD_PACKED : MOST_HELD_PLAIN)) {
+    uint64_t most_held = packed || job.run == job.tiles ? MOST_HELD : MOST_HELD_SCATTERED;
+    if (2 * wanted <= bytes && bytes <= most_held) {
         job.loaded = input->held.size > 0 && memcmp(&key, &input->held_key, sizeof key) == 0;
         input->held_key = key;
         if (!(job.held = buffer_room(&input->held, bytes)))
