@@ -248,11 +248,8 @@ weir_status_t depot_store(depot_t *depot, int payload, const weir_block_t *block
     extents_add(extents, extent);
     *memory = extent.slab ? extent.slab->data + extent.at : NULL;
     if (data)
-        kernel_pass(
-            &(pass_t){.copy = *memory,
-                      .streaming = block->bytes >= 4 * KIB && kernel_streams(depot->largest_step),
-                      .tally = tally},
-            data, block->bytes);
+        pace_copy(&depot->pace, &(pass_t){.copy = *memory, .tally = tally}, data, block->bytes,
+                  depot->largest_step);
     return WEIR_OK;
 }
 

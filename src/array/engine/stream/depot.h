@@ -4,6 +4,7 @@
 #define WEIR_STREAM_DEPOT_H
 
 #include "array/engine/stream/arena.h"
+#include "array/engine/stream/pace.h"
 #include "array/engine/stream/relay.h"
 #include "array/engine/stream/spill.h"
 
@@ -36,6 +37,7 @@ typedef struct depot {
     uint64_t losses;
     double blocked; /* seconds spent waiting for room */
     uint64_t largest_step;
+    pace_t pace;
     uint64_t unpolled; /* bytes taken since the releases were last looked at */
 
     /* The step being built, and all the constants so far. */
