@@ -10,6 +10,7 @@
 #define WEIR_ENGINE_H
 
 #include <weir/array.h>
+#include <weir/mesh.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -206,6 +207,10 @@ typedef struct weir_host {
     /* One lock for all plugins, which may have a library in common that is not thread-safe. */
     void (*lock)(void);
     void (*unlock)(void);
+
+    weir_status_t (*get_mesh)(const weir_step_t *step, size_t index, weir_mesh_t *mesh);
+    weir_status_t (*get_centering)(const weir_variable_t *variable, const char **mesh,
+                                   weir_centering_t *centering);
 } weir_host_t;
 
 /* A plugin's entry point. `host` and the result last as long as the process. */

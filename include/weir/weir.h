@@ -5,6 +5,7 @@
 #include <weir/array.h>
 #include <weir/base.h>
 #include <weir/dir.h>
+#include <weir/mesh.h>
 #include <weir/net.h>
 #include <weir/rpc.h>
 #include <weir/store.h>

@@ -11,3 +11,4 @@ set_source_files_properties(config.c TARGET_DIRECTORY weir_objects PROPERTIES
 add_subdirectory(engine/file/zfp)
 add_subdirectory(engine/kit)
 add_subdirectory(engine/netcdf)
+add_subdirectory(engine/hdf5)

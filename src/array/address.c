@@ -60,17 +60,38 @@ static const char *engine_of_folder(const char *path)
     return engine;
 }
 
-static const char *engine_of_file(int fd, const char *by_ending)
+/* The signature may follow a user block, of 512 bytes or a higher power of two. */
+static bool is_hdf5(int fd)
+{
+    char magic[8];
+    for (off_t at = 0; pread(fd, magic, sizeof magic, at) == sizeof magic; at = MAX(2 * at, 512))
+        if (memcmp(magic, "\x89HDF\r\n\x1a\n", sizeof magic) == 0)
+            return true;
+    return false;
+}
+
+/* A NetCDF-4 file is an HDF5 file with marks that only the library can find. Where it cannot look,
+ * as while the file is being written, the ending decides. */
+static const char *engine_of_hdf5(const char *path, const char *by_ending)
+{
+    const weir_engine_t *engine;
+    plugin_t plugin;
+    const char *name = NULL;
+    if (registry_load("hdf5", &engine, &plugin) == WEIR_OK && engine->identify)
+        name = engine->identify(path);
+    if (!name)
+        return by_ending && strcmp(by_ending, "hdf5") == 0 ? "hdf5" : "netcdf";
+    return plugin_exists("engine", name) ? name : "hdf5";
+}
+
+static const char *engine_of_file(int fd, const char *path, const char *by_ending)
 {
     char magic[8];
     if (read(fd, magic, sizeof magic) != sizeof magic)
         return NULL;
     if (memcmp(magic, "CDF", 3) == 0 && (magic[3] == 1 || magic[3] == 2 || magic[3] == 5))
         return "netcdf";
-    if (memcmp(magic, "\x89HDF\r\n\x1a\n", 8) != 0)
-        return NULL;
-    /* A NetCDF-4 file is an HDF5 file, so here the ending decides. */
-    return by_ending && strcmp(by_ending, "hdf5") == 0 ? "hdf5" : "netcdf";
+    return is_hdf5(fd) ? engine_of_hdf5(path, by_ending) : NULL;
 }
 
 static const char *engine_by_content(const char *path, const char *by_ending)
@@ -83,7 +104,7 @@ static const char *engine_by_content(const char *path, const char *by_ending)
     int fd = S_ISREG(about.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (fd < 0)
         return NULL;
-    const char *engine = engine_of_file(fd, by_ending);
+    const char *engine = engine_of_file(fd, path, by_ending);
     close(fd);
     return engine;
 }
@@ -92,12 +113,12 @@ static weir_status_t refuse_ending(const char *path, unsigned side)
 {
     if (side == WEIR_FOR_WRITER)
         return fail(WEIR_INVALID,
-                    "no engine writes the ending '%.50s'; end the name in .weir or .nc, or put "
-                    "file: or netcdf: before it",
+                    "no engine writes the ending '%.50s'; end the name in .weir, .nc or .h5, or "
+                    "put file:, netcdf: or hdf5: before it",
                     ending_of(path));
     if (access(path, R_OK) != 0)
         return fail_errno("cannot read it, and no engine has the ending '%.50s'", ending_of(path));
-    return fail(WEIR_INVALID, "it is neither a .weir folder nor a NetCDF file");
+    return fail(WEIR_INVALID, "it is neither a .weir folder nor a NetCDF or HDF5 file");
 }
 
 static weir_status_t choose_engine(unsigned side, scratch_t *scratch, address_t *address)

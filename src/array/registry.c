@@ -14,7 +14,7 @@ const registry_row_t registry_rows[] = {
     {"null", "null:", NULL, &null_engine, NULL},
     {"netcdf", "NAME.nc", ".nc.nc4.cdf", NULL, "libnetcdf-dev"},
     {"pool", "pool:/POOL/NAME", NULL, NULL, NULL},
-    {"hdf5", "NAME.h5", ".h5.hdf5", NULL, NULL},
+    {"hdf5", "NAME.h5", ".h5.hdf5", NULL, "libhdf5-dev"},
     {"bp", "NAME.bp", ".bp", NULL, NULL},
     {0},
 };
@@ -49,6 +49,8 @@ static const weir_host_t host = {
     .catalog_pieces = catalog_pieces,
     .lock = lock_libraries,
     .unlock = unlock_libraries,
+    .get_mesh = weir_get_mesh,
+    .get_centering = weir_get_centering,
 };
 
 static const registry_row_t *find_row(const char *name)

@@ -8,7 +8,11 @@ const medium_t packed_file = {"zstd file", "run.weir?codec=zstd", "run.weir", fa
 const medium_t shm_stream = {"shm", "stream:live?transport=shm", "stream:live?transport=shm", true};
 const medium_t tcp_stream = {"tcp", "stream:live?transport=tcp", "stream:live?transport=tcp", true};
 const medium_t netcdf_file = {"NetCDF", "run.nc", "run.nc", false};
+const medium_t hdf5_file = {"HDF5", "run.h5", "run.h5", false};
+const medium_t hdf5_groups = {"HDF5 groups", "run.h5?layout=groups&codec=zlib", "run.h5", false};
 const medium_t *const usual_media[] = {&plain_file, &packed_file, &shm_stream, &tcp_stream, NULL};
+const medium_t *const scenario_media[] = {&plain_file, &packed_file, &shm_stream, &tcp_stream,
+                                          &hdf5_file,  &hdf5_groups, NULL};
 
 self_t self;
 
@@ -79,6 +83,48 @@ void play(const scenario_t *scenario, const medium_t *medium)
     join_children(children, running + scenario->readers);
 }
 
+bool keeps_blocks(void)
+{
+    return self.medium != &netcdf_file && self.medium != &hdf5_file && self.medium != &hdf5_groups;
+}
+
+static bool is_among(const char *promise, const char *const *promises)
+{
+    while (*promises && strcmp(*promises, promise) != 0)
+        promises++;
+    return *promises != NULL;
+}
+
+/* What docs/hdf5.md says that a layout does not keep. */
+static bool is_beyond(const medium_t *medium, const char *promise)
+{
+    static const char *const any_layout[] = {
+        /* Holes are filled. */
+        "arrays and steps may be empty", "a hole is an error or the fill value",
+        "an overlap does not hide a hole", "NaN, infinities and cancellation",
+        "ranges of steps are read, and wrong selections refused",
+        "wide, complex, empty, scalar and local",
+        /* Each step has its own attributes, or none has. */
+        "what every rank sets is stored once", NULL};
+    static const char *const stacked[] = {
+        /* Attributes and constants belong to the whole file. */
+        "the latest step wins, then the lowest rank", "they are seen with their variable",
+        "a constant is in every later step", "files have random access",
+        "a constant follows a later fill value",
+        /* A shape, type or fill value changes. */
+        "a reserved block is a block like any other", "random selections match a naive array",
+        "variables come, go and change shape", "the smallest change is noticed",
+        "dimension names apply while they fit", "the blocks of a joined array lie end to end",
+        "every type, with overlaps and fill values",
+        /* There is a local array. */
+        "a value is converted, or refused if it does not fit",
+        "lent blocks are aligned and stay put", "a wrong read names its cause",
+        "wrong buffers and blocks are refused", "nothing is read outside a step", "local arrays",
+        NULL};
+    return ((medium == &hdf5_file || medium == &hdf5_groups) && is_among(promise, any_layout)) ||
+           (medium == &hdf5_file && is_among(promise, stacked));
+}
+
 typedef struct showing {
     const scenario_t *scenario;
     const medium_t *medium;
@@ -98,13 +144,15 @@ int play_all(const scenario_t *scenarios, size_t count, const medium_t *const *m
     static struct CMUnitTest tests[MOST_TESTS];
     size_t total = 0;
     for (; *media; media++)
-        for (size_t i = 0; i < count; i++, total++) {
+        for (size_t i = 0; i < count; i++) {
+            if (is_beyond(*media, scenarios[i].promise))
+                continue;
             REQUIRE(total < MOST_TESTS);
             showing_t *showing = &showings[total];
             *showing = (showing_t){.scenario = &scenarios[i], .medium = *media};
             snprintf(showing->name, sizeof showing->name, "%s: %s", (*media)->name,
                      scenarios[i].promise);
-            tests[total] =
+            tests[total++] =
                 (struct CMUnitTest){showing->name, show, harness_enter, harness_leave, showing};
         }
     return run_chosen_tests(tests, total);

@@ -17,7 +17,11 @@ typedef struct medium {
     bool live; /* the programs run together; otherwise the reader follows the writer's exit */
 } medium_t;
 
-extern const medium_t plain_file, packed_file, shm_stream, tcp_stream, netcdf_file;
+extern const medium_t plain_file, packed_file, shm_stream, tcp_stream, netcdf_file, hdf5_file,
+    hdf5_groups;
+
+/* False for a format that keeps only the arrays that the blocks make up. */
+bool keeps_blocks(void);
 
 /* Both programs are handed an open handle. The reader must leave no step unread. */
 typedef struct scenario {
@@ -48,8 +52,9 @@ void play(const scenario_t *scenario, const medium_t *medium);
 
 /* Makes a test of each scenario on each medium, in a list that ends with NULL, and runs them. */
 int play_all(const scenario_t *scenarios, size_t count, const medium_t *const *media);
-extern const medium_t *const usual_media[];
-#define PLAY_ALL(scenarios) play_all(scenarios, COUNT_OF(scenarios), usual_media)
+/* The usual ones can be read while they are written. The second list adds HDF5. */
+extern const medium_t *const usual_media[], *const scenario_media[];
+#define PLAY_ALL(scenarios) play_all(scenarios, COUNT_OF(scenarios), scenario_media)
 
 /* Boxes for writing, as shape, start and count; and for reading, as start and count. */
 #define LINE(n, at, length) (&(weir_box_t){1, {n}, {at}, {length}})

@@ -20,6 +20,8 @@ static void read_overlaps(weir_reader_t *reader)
     REQUIRE_INTS(reader, "a", NULL, 21, 11, 16, 1, 2, 15, 27, 28);
     /* This box is exactly one block, which must not be lent as it stands. */
     REQUIRE_INTS(reader, "a", SPAN(1, 5), 11, 16, 1, 2, 15);
+    if (!keeps_blocks())
+        return;
 
     const weir_variable_t *a = variable_of(reader, "a");
     REQUIRE_EQUAL(a->block_count, 4);

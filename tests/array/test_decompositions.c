@@ -88,13 +88,15 @@ static void choose_blocks(design_t *design, uint64_t seed)
 }
 
 /* A decomposition stands for two steps and a shape for four, so that caches hit and miss. NetCDF
- * fixes types and shapes, has no complex numbers, and fills every hole. */
+ * has no complex numbers; it and stacked HDF5 fix types and shapes; both formats fill every hole.
+ */
 static design_t design_of(uint64_t step, int variable)
 {
-    bool netcdf = self.medium == &netcdf_file;
+    bool netcdf = self.medium == &netcdf_file, fixed = netcdf || self.medium == &hdf5_file;
+    bool fills = fixed || self.medium == &hdf5_groups;
     uint64_t seed = (pairing * VARIABLES + (uint64_t)variable) * 2 * STEPS;
-    design_t design = {.name = {(char)('a' + variable)}, .has_fill = netcdf || variable > 0};
-    choose_array(&design, seed + (netcdf ? 0 : step / 4), !netcdf);
+    design_t design = {.name = {(char)('a' + variable)}, .has_fill = fills || variable > 0};
+    choose_array(&design, seed + (fixed ? 0 : step / 4), !netcdf);
     choose_blocks(&design, seed + STEPS + step / 2);
     return design;
 }
@@ -237,7 +239,8 @@ int main(void)
     /* A reader that names no transport takes the writer's. */
     static const medium_t ofi = {"ofi", "stream:live?transport=ofi", "stream:live", true};
     const medium_t *const media[] = {&plain_file, &packed_file, &shm_stream, &tcp_stream,
-                                     &ucx,        &ofi,         &spilling,   &netcdf_file};
+                                     &ucx,        &ofi,         &spilling,   &netcdf_file,
+                                     &hdf5_file,  &hdf5_groups};
     struct CMUnitTest tests[COUNT_OF(media)];
     for (size_t i = 0; i < COUNT_OF(media); i++)
         tests[i] = (struct CMUnitTest){media[i]->name, any_decomposition_matches_the_model,

@@ -185,7 +185,7 @@ static weir_selection_t random_selection(const model_t *model, trial_t *trial, u
 {
     weir_selection_t selection =
         WEIR_SELECTION("a", random_below(seed, 2) ? WEIR_I32 : WEIR_F64, NULL, 0);
-    selection.in_block = random_below(seed, 4) == 0;
+    selection.in_block = random_below(seed, 4) == 0 && keeps_blocks();
     selection.block = selection.in_block ? random_below(seed, (uint64_t)model->block_count) : 0;
     const uint64_t *shape =
         selection.in_block ? model->blocks[selection.block].count : model->shape;

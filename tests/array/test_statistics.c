@@ -48,6 +48,8 @@ static void require_near(const char *name, const char *what, double got, double 
 static void require_summary(weir_reader_t *reader, const char *name, size_t block,
                             weir_statistics_t expected)
 {
+    if (block != WEIR_ALL_BLOCKS && !keeps_blocks())
+        return;
     weir_statistics_t got = statistics_of(reader, name, block);
     require_near(name, "count", (double)got.count, (double)expected.count, 0);
     require_near(name, "NaN count", (double)got.nan_count, (double)expected.nan_count, 0);
@@ -242,7 +244,7 @@ int main(void)
          summarise_constant},
     };
     static const medium_t counting = {"stats=on", "stream:live?stats=on", "stream:live", true};
-    static const medium_t *const media[] = {&plain_file, &packed_file, &shm_stream,
-                                            &tcp_stream, &counting,    NULL};
+    static const medium_t *const media[] = {&plain_file, &packed_file, &shm_stream,  &tcp_stream,
+                                            &counting,   &hdf5_file,   &hdf5_groups, NULL};
     return play_all(scenarios, COUNT_OF(scenarios), media);
 }

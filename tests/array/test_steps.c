@@ -99,7 +99,8 @@ static void read_constants(weir_reader_t *reader)
             REQUIRE_INTS(reader, "mesh", NULL, 0, 5, 1, 5);
         if (index < 4)
             continue;
-        REQUIRE(step->variables[0]->constant && step->variables[0]->blocks[1]->origin == 1);
+        REQUIRE(step->variables[0]->constant);
+        REQUIRE(!keeps_blocks() || step->variables[0]->blocks[1]->origin == 1);
         REQUIRE_VALUES(reader, "case", WEIR_STRING, NULL, "cavity", sizeof "cavity");
     }
 }

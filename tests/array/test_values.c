@@ -113,7 +113,8 @@ static void read_local_arrays(weir_reader_t *reader)
     REQUIRE(particles->kind == WEIR_LOCAL && particles->ndim == 2 && particles->block_count == 4);
     REQUIRE(particles->shape[0] == 0 && particles->shape[1] == 0 && particles->bytes == 36);
     const weir_block_t *second = particles->blocks[1];
-    REQUIRE(second->rank == 2 && second->count[0] == 2 && second->count[1] == 3);
+    REQUIRE(second->rank == 2 || !keeps_blocks());
+    REQUIRE(second->count[0] == 2 && second->count[1] == 3);
     REQUIRE(second->bytes == 24 && particles->blocks[2]->bytes == 0);
     REQUIRE_INTS(reader, "particles", NULL, 1, 2, 3, 4, 5, 6, 7, 8, 9);
 

@@ -59,6 +59,19 @@ static weir_status_t set_attribute(const puppet_t *puppet, const char *variable,
     return weir_set_attribute(puppet->writer, variable, &attribute);
 }
 
+/* DETAIL is the struct, and DATA the names of its coordinates and cells, some of them empty. */
+static weir_status_t set_mesh(const puppet_t *puppet, const char *name)
+{
+    const char *texts[MOST_ITEMS];
+    weir_mesh_t mesh;
+    REQUIRE(puppet->sizes[DETAIL] == sizeof mesh && split_texts(puppet, texts) == 4);
+    memcpy(&mesh, puppet->fields[DETAIL], sizeof mesh);
+    mesh.name = name;
+    for (int i = 0; i < 4; i++)
+        *(i < 3 ? &mesh.coordinates[i] : &mesh.cells) = *texts[i] ? texts[i] : NULL;
+    return weir_set_mesh(puppet->writer, &mesh);
+}
+
 static weir_status_t obey(puppet_t *puppet)
 {
     const char *verb = puppet->fields[VERB], *texts[MOST_ITEMS];
@@ -75,6 +88,11 @@ static weir_status_t obey(puppet_t *puppet)
         return weir_set_dimensions(puppet->writer, name, (int)split_texts(puppet, texts), texts);
     if (strcmp(verb, "constant") == 0)
         return weir_set_constant(puppet->writer, name);
+    if (strcmp(verb, "mesh") == 0)
+        return set_mesh(puppet, name);
+    if (strcmp(verb, "centering") == 0)
+        return weir_set_centering(puppet->writer, name, data,
+                                  (weir_centering_t)puppet->fields[TYPE][0]);
     if (strcmp(verb, "time") == 0)
         return weir_set_time(puppet->writer, *(const double *)data);
     if (strcmp(verb, "commit") == 0)

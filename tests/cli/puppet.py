@@ -11,6 +11,7 @@ from processes import BUILD, run
 PROGRAM = BUILD / "tests/puppet"
 NUMERIC = "int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64 complex64 complex128"
 TYPES = [*NUMERIC.split(), "string", "bytes8"]  # in the order of weir_type_t
+MESH_KINDS = ["uniform", "rectilinear", "structured", "unstructured"]
 
 
 def texts(items):
@@ -54,6 +55,18 @@ class Orders:
     def dimensions(self, variable, *names):
         return self.order("dimensions", variable, data=texts(names))
 
+    def mesh(self, name, kind, coordinates=(), cells="", cell_shape=0, **uniform):
+        keys = "points", "origin", "spacing"
+        axes = [n for key in keys for n in [*uniform.get(key, ()), 0, 0, 0][:3]]
+        form = struct.Struct("N8xi3Q6d32xi0Q")
+        fields = form.pack(form.size, MESH_KINDS.index(kind) + 1, *axes, cell_shape)
+        return self.order(
+            "mesh", name, fields, data=texts([*[*coordinates, "", "", ""][:3], cells])
+        )
+
+    def center(self, variable, mesh, on):
+        return self.order("centering", variable, type_=bytes([1 + (on == "cells")]), data=mesh)
+
     def commit(self, time=None, **variables):
         for name, value in variables.items():
             self.write(name, value)
@@ -74,7 +87,8 @@ class Puppet(Orders):
     def send(self, order):
         self.process.stdin.write(order)
         self.process.stdin.flush()
-        assert self.process.stdout.readline() == b"ok\n"
+        answer = self.process.stdout.readline().decode(errors="replace")
+        assert answer == "ok\n", answer
 
     def kill(self):
         self.process.kill()

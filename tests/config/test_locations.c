@@ -41,7 +41,7 @@ static void readers_go_by_the_content(void **state)
     REQUIRE_MEANS("classic.weir", READER, "netcdf classic.weir");
     REQUIRE_MEANS("modern", READER, "netcdf modern");
     REQUIRE_MEANS("native.nc", READER, "file native.nc");
-    REQUIRE_REFUSED("notes.txt", READER, "neither a .weir folder nor a NetCDF file");
+    REQUIRE_REFUSED("notes.txt", READER, "neither a .weir folder nor a NetCDF or HDF5 file");
     REQUIRE_ERROR(try_name("absent.txt", READER), WEIR_NOT_FOUND, "absent.txt");
 
     REQUIRE_MEANS("absent.nc", READER, "netcdf absent.nc");
@@ -54,7 +54,7 @@ static void readers_go_by_the_content(void **state)
 static void what_this_build_lacks_is_refused(void **state)
 {
     (void)state;
-    static const char *const names[] = {"pool:/a/b", "x.h5", "x.bp", "hdf5:x"};
+    static const char *const names[] = {"pool:/a/b", "x.bp"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         for (unsigned side = WRITER; side <= READER; side++)
             REQUIRE_ERROR(try_name(names[i], side), WEIR_UNSUPPORTED,

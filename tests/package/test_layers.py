@@ -12,6 +12,7 @@ LAYERS = [*LIBWEIR, "launch", "overlay", "monitor", "flow", "tier", "web", "cli"
 HEADER_LAYERS = {
     "mpi": "base",
     "engine": "array",
+    "mesh": "array",
     "keeper": "dir",
     "backend": "store",
     "transport": "net",

@@ -7,12 +7,14 @@
 
 enum { MOST_ORDERS = 64 };
 
-/* Precedes each block that is kept, and is followed by its start and count. */
+/* Precedes each block that is kept, and is followed by its count. */
 typedef struct label {
     uint64_t bytes;
     uint32_t ndim, element_size;
 } label_t;
 
+/* The start is within the block, since a rank does not know where its part of a joined array lies.
+ */
 typedef struct order {
     uint64_t index, start[WEIR_MAX_DIMS], count[WEIR_MAX_DIMS];
 } order_t;
@@ -20,7 +22,7 @@ typedef struct order {
 typedef struct kept {
     int ndim;
     uint64_t bytes, element_size;
-    const uint64_t *start, *count;
+    const uint64_t *count;
     const unsigned char *data;
 } kept_t;
 
@@ -36,14 +38,14 @@ weir_status_t courier_keep(courier_t *courier, const weir_variable_t *variable,
     label_t label = {block->bytes, (uint32_t)variable->ndim,
                      (uint32_t)host->type_size(variable->type)};
     size_t extents = label.ndim * sizeof(uint64_t), at = courier->blocks.size;
-    size_t end = at + roundup(sizeof label + 2 * extents + block->bytes, sizeof label);
+    size_t end = at + roundup(sizeof label + extents + block->bytes, sizeof label);
     TRY(parcel_reserve(&courier->blocks, end));
     TRY(parcel_reserve(&courier->offsets, (block->index + (size_t)1) * sizeof at));
     if (courier->opening->rank != 0)
         TRY(reserve_mail(courier, MIN(end, TILE_BYTES)));
     unsigned char *to = mempcpy(courier->blocks.data + at, &label, sizeof label);
     if (extents)
-        to = mempcpy(mempcpy(to, block->start, extents), block->count, extents);
+        to = mempcpy(to, block->count, extents);
     if (block->bytes)
         memcpy(to, data, block->bytes);
     memcpy(courier->offsets.data + block->index * sizeof at, &at, sizeof at);
@@ -55,12 +57,8 @@ static kept_t find_kept(const courier_t *courier, uint64_t index)
 {
     const size_t *offsets = (const size_t *)courier->offsets.data;
     const label_t *label = (const label_t *)(courier->blocks.data + offsets[index]);
-    const uint64_t *start = (const uint64_t *)(label + 1), *count = start + label->ndim;
-    return (kept_t){(int)label->ndim,
-                    label->bytes,
-                    label->element_size,
-                    start,
-                    count,
+    const uint64_t *count = (const uint64_t *)(label + 1);
+    return (kept_t){(int)label->ndim, label->bytes, label->element_size, count,
                     (const unsigned char *)(count + label->ndim)};
 }
 
@@ -71,14 +69,14 @@ static const void *packed(const kept_t *kept, const uint64_t *start, const uint6
     uint64_t offset = 0;
     bool spread = false, is_run = true;
     for (int d = 0; d < kept->ndim; d++) {
-        offset = offset * kept->count[d] + start[d] - kept->start[d];
+        offset = offset * kept->count[d] + start[d];
         is_run &= !spread || count[d] == kept->count[d];
         spread |= count[d] > 1;
     }
     if (is_run)
         return kept->data + offset * kept->element_size;
     host->copy_box(kept->ndim, kept->element_size, start, count, room, start, count, kept->data,
-                   kept->start, kept->count);
+                   (uint64_t[WEIR_MAX_DIMS]){0}, kept->count);
     return room;
 }
 
@@ -117,17 +115,22 @@ static weir_status_t answer(courier_t *courier, const order_t *orders, uint64_t 
     return send_to(courier, 0, courier->mail.data, size);
 }
 
+static order_t order_for(int ndim, const weir_piece_t *piece)
+{
+    order_t order = {.index = piece->block->index};
+    for (int d = 0; d < ndim; d++) {
+        order.start[d] = piece->start[d] - piece->block->start[d];
+        order.count[d] = piece->count[d];
+    }
+    return order;
+}
+
 /* The pieces are of one rank. */
 static weir_status_t ask(courier_t *courier, int ndim, const weir_piece_t *pieces, uint64_t count)
 {
     order_t *orders = (order_t *)courier->request.data;
-    for (size_t i = 0; i < count; i++) {
-        orders[i] = (order_t){.index = pieces[i].block->index};
-        for (int d = 0; d < ndim; d++) {
-            orders[i].start[d] = pieces[i].start[d];
-            orders[i].count[d] = pieces[i].count[d];
-        }
-    }
+    for (size_t i = 0; i < count; i++)
+        orders[i] = order_for(ndim, &pieces[i]);
     TRY(send_to(courier, pieces->block->rank, &count, sizeof count));
     return send_to(courier, pieces->block->rank, orders, count * sizeof *orders);
 }
@@ -144,7 +147,8 @@ weir_status_t courier_lend(courier_t *courier, const weir_variable_t *variable,
     TRY(reserve_mail(courier, bytes));
     if (piece->block->rank == 0) {
         kept_t kept = find_kept(courier, piece->block->index);
-        *data = packed(&kept, piece->start, piece->count, courier->mail.data);
+        order_t order = order_for(variable->ndim, piece);
+        *data = packed(&kept, order.start, order.count, courier->mail.data);
         return WEIR_OK;
     }
     *data = courier->mail.data;

@@ -42,6 +42,11 @@ element_t default_fill(weir_type_t type)
     return types[type_of_part(type)].fill;
 }
 
+bool same_element(weir_type_t type, element_t a, element_t b)
+{
+    return memcmp(&a, &b, host->type_size(type_of_part(type))) == 0;
+}
+
 long double element_value(weir_type_t type, const void *data)
 {
     element_t element = {.u64 = 0};

@@ -27,6 +27,9 @@ weir_type_t type_of_part(weir_type_t type);
 /* What fills a variable that declares nothing. These are NetCDF's values. */
 element_t default_fill(weir_type_t type);
 
+/* Compares the bits of one part of `type`. */
+bool same_element(weir_type_t type, element_t a, element_t b);
+
 /* `type` is an integer or a real. */
 long double element_value(weir_type_t type, const void *data);
 

@@ -3,6 +3,7 @@
 #define WEIR_KIT_FORMAT_H
 
 #include "funnel.h"
+#include "step.h"
 
 /* The library is not thread-safe, so every call below is made between these two. library_leave()
  * returns `status`. */

@@ -3,41 +3,6 @@
 /* Gives the axis its length in steps that hold nothing else. */
 #define STEP_INDEX "step_index"
 
-static const weir_variable_t *find_variable(const weir_step_t *step, const char *name)
-{
-    for (size_t i = 0; i < step->variable_count; i++)
-        if (strcmp(step->variables[i]->name, name) == 0)
-            return step->variables[i];
-    return NULL;
-}
-
-static bool is_number_each_step(const weir_variable_t *variable)
-{
-    return !variable->ndim && !variable->constant && !type_is_text(variable->type) &&
-           !type_is_complex(variable->type);
-}
-
-static bool names_a_dimension(const weir_step_t *step, const char *name)
-{
-    for (size_t i = 0; i < step->variable_count; i++)
-        for (int d = 0; step->variables[i]->dimensions && d < step->variables[i]->ndim; d++)
-            if (strcmp(step->variables[i]->dimensions[d], name) == 0)
-                return true;
-    return false;
-}
-
-static const char *axis_name(const plan_t *plan)
-{
-    const weir_step_t *step = plan->step;
-    if (plan->schema->axis)
-        return plan->schema->axis->name;
-    if (step->dimension && *step->dimension)
-        return step->dimension;
-    const weir_variable_t *time = find_variable(step, "time");
-    bool is_time = time ? is_number_each_step(time) : step->has_time;
-    return is_time && !names_a_dimension(step, "time") ? "time" : "step";
-}
-
 static void add_item(plan_t *plan, item_t item)
 {
     field_t *field = item.field;
@@ -120,9 +85,7 @@ static void add_absent(plan_t *plan)
         field_t *field = plan->schema->fields.items[i];
         if (!field->stepped || field->planned == plan->number || field->declared == DECLARED_FILL)
             continue;
-        element_t usual = default_fill(field->type);
-        bool differs =
-            memcmp(&field->fill, &usual, host->type_size(type_of_part(field->type))) != 0;
+        bool differs = !same_element(field->type, field->fill, default_fill(field->type));
         add_item(plan, (item_t){field, NULL, NULL, differs});
     }
 }
@@ -134,7 +97,7 @@ weir_status_t plan_make(plan_t *plan)
     plan->items = calloc(plan->before.fields + step->variable_count + 2, sizeof *plan->items);
     if (!plan->items)
         return fail_memory();
-    const char *axis = axis_name(plan);
+    const char *axis = plan->schema->axis ? plan->schema->axis->name : step_axis_name(step);
     if (step->has_time)
         TRY(add_time(plan, axis));
     for (size_t i = 0; i < step->variable_count; i++)

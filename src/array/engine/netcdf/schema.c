@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <search.h>
-#include <stdio.h>
 
 #define LEAVE_OUT "send it to a .weir file instead, or leave it out with vars="
 
@@ -71,11 +70,9 @@ static weir_status_t append_dimensions(schema_t *schema, field_t *field,
                                        const weir_variable_t *variable)
 {
     for (int d = 0; d < variable->ndim; d++) {
-        /* Arrays of one shape share these, which lets xarray combine them. */
-        char unnamed[48];
-        snprintf(unnamed, sizeof unnamed, "dim%d_%" PRIu64, d, variable->shape[d]);
+        dimension_name_t unnamed = unnamed_dimension(d, variable->shape[d]);
         bool named = variable->dimensions && *variable->dimensions[d];
-        TRY(append_named(schema, field, named ? variable->dimensions[d] : unnamed,
+        TRY(append_named(schema, field, named ? variable->dimensions[d] : unnamed.s,
                          variable->shape[d]));
     }
     return type_is_complex(variable->type) ? append_named(schema, field, "complex", 2) : WEIR_OK;
