@@ -163,7 +163,7 @@ def test_a_killed_writer_leaves_its_committed_steps(weir, writer, layout):
         in weir("cp", "--force", FIXTURES / "stacked-1.h5", "x.h5", status=1).stderr
     )
     live.kill()
-    assert "did not close" in weir("cp", "x.h5", "saved.weir").stderr
+    assert "did not finish" in weir("cp", "x.h5", "saved.weir").stderr
     write_steps(writer("expected.weir"), range(3)).close()
     weir("diff", "expected.weir", "saved.weir")
     run("h5dump", "x.h5")

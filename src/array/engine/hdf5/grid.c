@@ -114,5 +114,9 @@ weir_status_t grid_components(const grid_t *grid, const weir_variable_t *variabl
                         length_of(grid, centering, d),
                         centering == WEIR_ON_POINTS ? "points" : "cells");
     *components = variable->ndim > grid->ndim ? variable->shape[grid->ndim] : 1;
+    /* Readers disagree on what a matrix is. */
+    if (*components > AXES && *components != (uint64_t)AXES * AXES)
+        return fail(WEIR_INVALID, "variable '%s' has %" PRIu64 " components, not 1, 2, 3 or 9",
+                    variable->name, *components);
     return WEIR_OK;
 }

@@ -178,10 +178,7 @@ void markup_variable(markup_t *markup, const grid_t *grid, const weir_variable_t
                      weir_centering_t centering, uint64_t components)
 {
     FILE *out = markup->out;
-    const char *type = components == 1                         ? "Scalar"
-                       : components == 2 || components == AXES ? "Vector"
-                       : components == 9                       ? "Tensor"
-                                                               : "Matrix";
+    const char *type = components == 1 ? "Scalar" : components <= AXES ? "Vector" : "Tensor";
     fprintf(out, "<Attribute AttributeType=\"%s\" Center=\"%s\" Name=\"", type,
             centering == WEIR_ON_POINTS ? "Node" : "Cell");
     markup_text(out, variable->name);
