@@ -6,8 +6,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "hosts.h"
 #include "pair.h"
+#include "peers.h"
+#include "support/hosts.h"
 
 #include "net/datagram/replay.h"
 

@@ -3,8 +3,9 @@
 #include <stdlib.h>
 
 #include "base/plugin.h"
-#include "hosts.h"
 #include "pair.h"
+#include "peers.h"
+#include "support/hosts.h"
 
 /* ---- Where the library listens ---- */
 

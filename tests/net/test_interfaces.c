@@ -2,7 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "hosts.h"
+#include "peers.h"
+#include "support/hosts.h"
 
 static weir_status_t open_listener(const char *listen, weir_endpoint_t **endpoint)
 {

@@ -2,8 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "hosts.h"
 #include "pair.h"
+#include "peers.h"
+#include "support/hosts.h"
 
 #define SERVER_ADDRESS "192.0.2.2"
 

@@ -1,12 +1,11 @@
 weir_tests(store)
 weir_pytests(store)
-target_sources(store_shared PRIVATE ../net/hosts.c)
 
 add_library(weir-operator-probe MODULE plugin/probe.c)
 target_include_directories(weir-operator-probe PRIVATE ${PROJECT_SOURCE_DIR}/include)
 set_target_properties(weir-operator-probe PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-add_dependencies(store_shared weir_command weir-operator-probe)
+add_dependencies(store_shared weir_command weir-operator-probe weir-transport-tap)
 if(TARGET weir-directory-etcd)
   add_dependencies(store_shared weir-directory-etcd)
 endif()

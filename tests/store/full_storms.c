@@ -1,7 +1,7 @@
 /* Many faults, on each kind of directory and across two network namespaces; and partitions. */
-#include "../net/hosts.h"
 #include "storm.h"
 #include "support/etcd.h"
+#include "support/hosts.h"
 
 enum { FAULTS = 24 };
 

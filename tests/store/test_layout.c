@@ -4,9 +4,9 @@
 #include "support/checks.h"
 
 static const unsigned char VERSION_1[] = {
-    'P', 'O', 'O', 'L', 1,             /* magic and version */
-    9,   0,   0,   0,   0, 0, 0, 0,    /* identity */
-    5,   0,   0,   0,   2, 0, 0, 0, 3, /* epoch, replicas and members */
+    'P', 'O', 'O', 'L', 1,                      /* magic and version */
+    9,   0,   0,   0,   0, 0, 0, 0,             /* identity */
+    5,   0,   0,   0,   2, 0, 0, 0, 3,          /* epoch, replicas and members */
     11,  0,   0,   0,   0, 0, 0, 0, 0,    3,    /* seat 0: settled and wanted */
     13,  0,   0,   0,   0, 0, 0, 0, 1,    5,    /* seat 1: settled and dead */
     15,  0,   0,   0,   0, 0, 0, 0, 0xe8, 7, 2, /* seat 1000: wanted */

@@ -159,6 +159,27 @@ static void a_pool_that_was_suspended_whole_keeps_its_rows(void **state)
     weir_server_close(host);
 }
 
+static void a_change_that_is_sent_again_is_made_once(void **state)
+{
+    (void)state;
+    child_t servers[2];
+    servers_start(servers, 2, "--replicas 2 " WITH_PROBES);
+    setenv("WEIR_TAP", "log=tap.log&match=message*&cut=4%&seed=1", 1);
+    weir_pool_t *pool = test_pool(NULL);
+    unsetenv("WEIR_TAP");
+    for (uint64_t i = 1; i <= 100; i++) {
+        REQUIRE_EQUAL(operate_for_number(pool, "count", weir_key("counter", NULL)), i);
+        REQUIRE_OK(weir_put_if_absent(pool, numbered(i), "x", 1));
+        REQUIRE_OK(put_pattern(pool, numbered(i), 40000, i));
+        require_pattern(pool, numbered(i), 40000, i);
+        REQUIRE_OK(weir_drop(pool, numbered(i)));
+    }
+    weir_pool_close(pool);
+    char *log = read_whole_file("tap.log", NULL);
+    REQUIRE(strstr(log, " CUT"));
+    free(log);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -166,6 +187,7 @@ int main(void)
         TEST(without_replicas_a_death_loses_only_its_rows),
         TEST(a_put_is_not_acknowledged_or_seen_until_its_replica_has_it),
         TEST(waits_and_subscriptions_follow_a_failover),
+        TEST(a_change_that_is_sent_again_is_made_once),
         TEST(a_pool_that_was_suspended_whole_keeps_its_rows),
     };
     return run_chosen_tests(tests, COUNT_OF(tests));

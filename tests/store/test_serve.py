@@ -63,5 +63,5 @@ def test_a_second_signal_ends_a_drain_that_is_stuck(weir):
     servers[0].terminate()
     servers[0].wait_for("another signal")
     servers[0].terminate()
-    assert "before all rows were handed over" in servers[0].finish(status=1).stderr
+    assert "stopped at once" in servers[0].finish(status=1).stderr
     servers[1].kill()

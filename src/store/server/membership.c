@@ -76,7 +76,7 @@ static void *rejoin(void *context)
 static void start_rejoining(member_t *member)
 {
     member->current = false;
-    if (member->leaving && !member->admitted) {
+    if (member->leaving && (member->gone || !member->admitted)) {
         member->gone = true;
         return;
     }
@@ -191,7 +191,7 @@ static void govern(member_t *member, layout_t *layout, const applicant_t *applic
         propose(member, layout);
         return;
     }
-    member->gone = member->leaving && (!self || !self->settled || !layout_is_moving(layout));
+    member->gone |= member->leaving && (!self || !self->settled || !layout_is_moving(layout));
     report_readiness(member, coordinator);
     if (coordinator != member->self.id)
         return;
@@ -273,7 +273,8 @@ void membership_review(member_t *member)
 {
     if (member->leaving && !member->gone)
         bound_the_drain(member);
-    if (!member->entry || member->rejoining || member->stopping || member->gone)
+    /* One that has handed over still plays its part, for its owner may be slow to end it. */
+    if (!member->entry || member->rejoining || member->stopping || member->stranded)
         return;
     layout_t *layout = malloc(sizeof *layout);
     applicant_t *applicants = calloc(member->entry->member_count + 1, sizeof *applicants);

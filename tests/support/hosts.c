@@ -1,4 +1,4 @@
-#include "hosts.h"
+#include "support/hosts.h"
 
 #include <fcntl.h>
 #include <sched.h>

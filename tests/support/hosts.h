@@ -1,8 +1,8 @@
 /* Two network namespaces that stand for two hosts, joined by a cable. */
-#ifndef WEIR_TESTS_NET_HOSTS_H
-#define WEIR_TESTS_NET_HOSTS_H
+#ifndef WEIR_TESTS_HOSTS_H
+#define WEIR_TESTS_HOSTS_H
 
-#include "peers.h"
+#include "support/checks.h"
 
 enum { NEAR, FAR };
 
