@@ -1,5 +1,5 @@
 weir_tests(persist)
 weir_test_under_shim(persist_conformance)
 if(TARGET weir-persist-rados)
-  add_dependencies(persist_shared weir-persist-rados)
+  add_dependencies(persist_shared weir_command weir-persist-rados)
 endif()

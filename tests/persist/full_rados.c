@@ -1,5 +1,6 @@
 /* The conformance suite on a real Ceph, in both layouts, and what is particular to it. */
 #include "persist/conformance.h"
+#include "support/servers.h"
 
 #define INDEXED "rados://weir"
 #define FLAT "rados://weir?layout=flat"
@@ -139,6 +140,31 @@ static void a_silent_ceph_is_an_error_and_not_a_hang(void **state)
     backend_close(&backend);
 }
 
+static void servers_evict_to_ceph_and_reload_after_a_kill(void **state)
+{
+    (void)state;
+    enum { COLUMNS = 60, STEP = 5000 };
+    static unsigned char expected[COLUMNS * STEP], found[COLUMNS * STEP];
+    const char *urls[] = {INDEXED, FLAT};
+    for (size_t layout = 0; layout < COUNT_OF(urls); layout++) {
+        shell(TEST_POOL, "for o in $($R ls); do $R rm $o; done");
+        for (int restarted = 0; restarted < 2; restarted++) {
+            child_t server = server_start("--memory 2MiB --persist %s", urls[layout]);
+            weir_pool_t *pool = test_pool(NULL);
+            for (size_t i = 0, size; i < COLUMNS; i++) {
+                weir_key_t key = weir_key_bytes(i % 2 ? "a" : "b", 1, &i, sizeof i);
+                memset(expected, (int)i, i * STEP);
+                if (!restarted)
+                    REQUIRE_OK(weir_put(pool, key, expected, i * STEP));
+                REQUIRE_OK(weir_get(pool, key, found, sizeof found, &size));
+                REQUIRE(size == i * STEP && memcmp(found, expected, size) == 0);
+            }
+            weir_pool_close(pool);
+            signal_child(&server, SIGKILL);
+        }
+    }
+}
+
 static void ceph_is_installed(void **state)
 {
     (void)state;
@@ -149,6 +175,7 @@ static void ceph_is_installed(void **state)
 static int run_suite(const char *name)
 {
     const struct CMUnitTest tests[] = {
+        TEST(servers_evict_to_ceph_and_reload_after_a_kill),
         TEST(objects_of_version_1_open_whole),
         TEST(a_row_is_one_object_or_one_a_column),
         TEST(a_value_may_be_larger_than_an_object_and_stray_parts_go),

@@ -16,6 +16,10 @@
 /* A change's file is SHARD-DIGEST.put or SHARD-DIGEST.drop. */
 enum { STEM_LENGTH = SHARD_DIGITS + WEIR_DIGEST_SIZE };
 
+/* Flushing a whole file system is one wait for the device, not one a file; but it also waits for
+ * what other programs have written. */
+enum { MANY_CHANGES = 16 };
+
 static inner_path_t batch_path(const char *id, const char *stage)
 {
     return inner_path("batches/%.*s.%s", ID_DIGITS, id, stage);
@@ -29,6 +33,16 @@ static int move(const vault_t *folder, inner_path_t from, inner_path_t to)
 static weir_status_t fail_cancelled(const vault_t *folder)
 {
     return fail(WEIR_BUSY, "another member has cancelled a batch of changes to '%s'", folder->path);
+}
+
+static bool syncs_in_bulk(const vault_t *folder)
+{
+    return folder->on_local_disk && *folder->id && folder->changes >= MANY_CHANGES;
+}
+
+static weir_status_t sync_in_bulk(const vault_t *folder)
+{
+    return syncfs(folder->fd) == 0 ? WEIR_OK : vault_fail(folder, "write", ".");
 }
 
 /* ---- Carrying out ---- */
@@ -67,6 +81,8 @@ static weir_status_t carry_out(const vault_t *folder, inner_path_t batch, bool *
     progress_t progress = {.batch = batch};
     progress.touched = touched;
     TRY(vault_list(folder, batch.s, carry_out_change, &progress));
+    if (syncs_in_bulk(folder))
+        return sync_in_bulk(folder);
     for (unsigned shard = 0; shard < WEIR_SHARDS; shard++)
         if (touched[shard])
             TRY(vault_sync(folder, inner_path("%04u", shard).s));
@@ -178,7 +194,18 @@ weir_status_t vault_stage(vault_t *folder, const weir_stored_key_t *key, const w
 
 static weir_status_t sync_change(const vault_t *folder, const char *name, void *batch)
 {
-    return vault_sync(folder, inner_path("%s/%s", (const char *)batch, name).s);
+    inner_path_t path = inner_path("%s/%s", (const char *)batch, name);
+    if (!syncs_in_bulk(folder))
+        return vault_sync(folder, path.s);
+    /* Before Linux 5.8 syncfs() reports no failed write, and this does. */
+    int fd = openat(folder->fd, path.s, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return is_gone() ? fail_cancelled(folder) : vault_fail(folder, "open", path.s);
+    unsigned wait = SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
+    weir_status_t status =
+        sync_file_range(fd, 0, 0, wait) == 0 ? WEIR_OK : vault_fail(folder, "write", path.s);
+    close(fd);
+    return status;
 }
 
 static weir_status_t flush(vault_t *folder)
@@ -190,7 +217,7 @@ static weir_status_t flush(vault_t *folder)
         TRY(carry_out(folder, open, folder->touched));
         return end(folder, folder->id, "open");
     }
-    TRY(vault_sync(folder, open.s));
+    TRY(syncs_in_bulk(folder) ? sync_in_bulk(folder) : vault_sync(folder, open.s));
     if (move(folder, open, done) != 0)
         return is_gone() ? fail_cancelled(folder) : vault_fail(folder, "commit", open.s);
     TRY(vault_sync(folder, "batches"));

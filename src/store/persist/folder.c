@@ -2,11 +2,13 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "store/persist/backend.h"
@@ -222,6 +224,9 @@ static weir_status_t folder_open(const char *url, const char *pool, void *contex
     folder->fd = open(folder->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder->fd < 0)
         return fail_errno("cannot open '%s'", folder->path);
+    struct statfs system;
+    folder->on_local_disk = fstatfs(folder->fd, &system) == 0 &&
+                            (system.f_type == EXT4_SUPER_MAGIC || system.f_type == XFS_SUPER_MAGIC);
     return furnish(folder);
 }
 

@@ -20,6 +20,7 @@ inner_path_t inner_path(const char *format, ...) WEIR_PRINTF(1, 2);
 typedef struct vault {
     int fd; /* the pool's folder */
     char path[PATH_MAX + WEIR_POOL_NAME_SIZE];
+    bool on_local_disk; /* where syncfs() is known to reach the device */
 
     /* The batch being made. */
     char id[ID_DIGITS + 1]; /* empty if there is none */
