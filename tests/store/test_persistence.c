@@ -108,10 +108,14 @@ static void without_replicas_the_survivors_reload_a_dead_members_rows(void **sta
 {
     (void)state;
     child_t servers[2];
-    servers_start(servers, 2, KEPT);
+    servers_start(servers, 2, KEPT " " WITH_PROBES);
     weir_pool_t *pool = test_pool(NULL);
     put_numbered(pool, 60, 100);
-    signal_child(&servers[0], SIGKILL);
+    weir_key_t empty = weir_key("queue", NULL);
+    weir_request_t *taking;
+    REQUIRE_OK(weir_operate_start(pool, "take", empty, NULL, 0, WEIR_FOREVER, NULL, NULL, &taking));
+    signal_child(&servers[primary_of(pool, empty)], SIGKILL);
+    REQUIRE_ERROR(weir_request_wait(taking, 60), WEIR_PEER_LOST, "may have persisted");
     require_numbered(pool, 60, 100);
     weir_pool_close(pool);
 }
@@ -124,7 +128,8 @@ static void store_more_than_fits(int members, const char *flags, size_t count, s
     put_numbered(pool, count, size);
     for (int seat = 0; seat < members; seat++)
         require_within_budget(pool, seat);
-    signal_child(&servers[0], members > 1 ? SIGKILL : 0);
+    if (members > 1)
+        signal_child(&servers[0], SIGKILL);
     require_numbered(pool, count, size);
     require_within_budget(pool, members - 1);
     weir_pool_close(pool);
@@ -146,6 +151,20 @@ static void replicas_evict_too(void **state)
 {
     (void)state;
     store_more_than_fits(2, BEHIND " --memory 4MiB --replicas 2", 60, 200000);
+}
+
+static void a_broadcast_pool_asks_the_primary_for_what_is_evicted(void **state)
+{
+    (void)state;
+    child_t servers[3];
+    servers_start(servers, 3, KEPT " --memory 2MiB --replicas all");
+    for (int client = 0; client < 4; client++) {
+        weir_pool_t *pool = test_pool(NULL);
+        if (client == 0)
+            put_numbered(pool, 20, 300000);
+        require_numbered(pool, 20, 300000);
+        weir_pool_close(pool);
+    }
 }
 
 static void an_operator_loads_what_it_needs_and_too_much_is_refused(void **state)
@@ -229,6 +248,7 @@ int main(void)
         TEST(large_values_are_evicted_and_loaded),
         TEST(small_values_are_evicted_and_loaded),
         TEST(replicas_evict_too),
+        TEST(a_broadcast_pool_asks_the_primary_for_what_is_evicted),
         TEST(an_operator_loads_what_it_needs_and_too_much_is_refused),
         TEST(a_damaged_file_is_named_and_loses_nothing_else),
         TEST(members_must_persist_in_one_place),

@@ -238,6 +238,15 @@ void op_repeat(op_t *op)
         op_send(op);
 }
 
+void ops_doubt(weir_pool_t *pool, uint64_t member)
+{
+    TAILQ_EACH (op, &pool->pending, node)
+        if (op->stage == OP_ASKING && op->link && op->link->id == member &&
+            (op->header.type == ASK_OPERATE || (op->header.flags & ASK_IF_ABSENT)))
+            op_finish_later(op, fail(WEIR_PEER_LOST, "its member died with no replica, and may "
+                                                     "have persisted the change first"));
+}
+
 void ops_resend(weir_pool_t *pool)
 {
     /* None may be found on a link before its turn, as when that is dialled. */

@@ -73,8 +73,28 @@ static void find_nearby(weir_pool_t *pool)
     }
 }
 
+static bool is_persisted(const weir_dir_entry_t *entry)
+{
+    applicant_t senior;
+    return entry->member_count > 0 && roster_decode(entry->members[0], &senior) && senior.persistence;
+}
+
+/* One that was leaving has handed everything over, unless it is marked as dead. */
+static bool has_died(const placed_t *member, const layout_t *next)
+{
+    for (size_t i = 0; i < next->count; i++)
+        if (next->members[i].id == member->id)
+            return next->members[i].dead;
+    return member->wanted;
+}
+
 static void enter_epoch(weir_pool_t *pool, const layout_t *layout)
 {
+    /* The backend keeps a dead member's changes, but only a replica can tell a retry of them. */
+    if (pool->layout.replicas == 1 && is_persisted(pool->entry))
+        for (size_t i = 0; i < pool->layout.count; i++)
+            if (has_died(&pool->layout.members[i], layout))
+                ops_doubt(pool, pool->layout.members[i].id);
     pool->layout = *layout;
     memset(pool->routes, 0, sizeof pool->routes);
     find_nearby(pool);

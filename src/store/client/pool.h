@@ -211,6 +211,8 @@ void op_rewind(op_t *op);
 void op_finish(op_t *op, weir_status_t status);
 void op_finish_later(op_t *op, weir_status_t status);
 weir_key_t op_key(const op_t *op);
+/* Ends the changes sent to a member that would do harm if made twice. */
+void ops_doubt(weir_pool_t *pool, uint64_t member);
 /* After a change of epoch. Those that were for one member end with WEIR_BUSY. */
 void ops_resend(weir_pool_t *pool);
 /* Ends, with the last error, those that use the link; or with NULL those for any member. */
