@@ -42,7 +42,7 @@ typedef struct weir_memory {
 } weir_memory_t;
 
 /* One in place: WEIR_MEMORY(.shape = {rows + 2, nx + 2}, .start = {1, 1}) */
-#define WEIR_MEMORY(...) (&(weir_memory_t){.size = sizeof(weir_memory_t), __VA_ARGS__})
+#define WEIR_MEMORY(...) WEIR_SIZED(weir_memory_t, __VA_ARGS__)
 
 /* Start from WEIR_OPTIONS_INIT. */
 typedef struct weir_options {

@@ -14,6 +14,14 @@ extern "C" {
 #define WEIR_API __attribute__((visibility("default")))
 #define WEIR_PRINTF(text, first) __attribute__((format(printf, text, first)))
 
+/* A pointer to options with their size set, valid for the call that it is passed to. C++ takes the
+ * fields only in the order declared. */
+#ifdef __cplusplus
+#define WEIR_SIZED(type, ...) (&static_cast<const type &>(type{.size = sizeof(type), __VA_ARGS__}))
+#else
+#define WEIR_SIZED(type, ...) (&(type){.size = sizeof(type), __VA_ARGS__})
+#endif
+
 #define WEIR_VERSION "1.0.0"
 
 /* The version of the library that is loaded, which may be later than WEIR_VERSION. */

@@ -59,7 +59,7 @@ typedef struct weir_event {
     const char *reason;   /* for CLOSED and LOST; otherwise "" */
 } weir_event_t;
 
-/* The event, and what it points to, are valid until the callback returns. */
+/* The event, and what it points to, are valid until the callback returns. It needs no release. */
 typedef void weir_event_fn(const weir_event_t *event, void *context);
 
 /* ---- Endpoints ---- */
@@ -233,8 +233,7 @@ typedef struct weir_request_options {
 } weir_request_options_t;
 
 /* Options in place: WEIR_REQUEST(.done = on_reply, .context = job, .deadline = 5) */
-#define WEIR_REQUEST(...)                                                                          \
-    (&(weir_request_options_t){.size = sizeof(weir_request_options_t), __VA_ARGS__})
+#define WEIR_REQUEST(...) WEIR_SIZED(weir_request_options_t, __VA_ARGS__)
 
 WEIR_API bool weir_request_done(const weir_request_t *request);
 
@@ -289,8 +288,7 @@ typedef struct weir_connect_options {
     weir_connection_kind_t kind;
 } weir_connect_options_t;
 
-#define WEIR_CONNECT(...)                                                                          \
-    (&(weir_connect_options_t){.size = sizeof(weir_connect_options_t), __VA_ARGS__})
+#define WEIR_CONNECT(...) WEIR_SIZED(weir_connect_options_t, __VA_ARGS__)
 
 /* Starts a connection. It can be used at once: messages, calls and RMA wait for
  * it to be established. A NULL `secret` is this endpoint's own. `options` and `request` may be
@@ -495,8 +493,9 @@ WEIR_API weir_status_t weir_channel_send(weir_connection_t *connection, unsigned
  * the handle, and leads to a LOST event with `status` and the last error. */
 WEIR_API void weir_connection_drop(weir_connection_t *connection, weir_status_t status);
 
-/* The wait that sending makes for a long backlog, for a protocol to make before it locks. */
-WEIR_API void weir_connection_pace(weir_connection_t *connection);
+/* The wait that sending makes for a long backlog, for a protocol to make before it locks. Fails
+ * with WEIR_TIMEOUT, or as the connection does if that ends meanwhile. */
+WEIR_API weir_status_t weir_connection_pace(weir_connection_t *connection, double timeout);
 
 /* Whether the backlog is that long. A channel that stalls the connection for this reason is resumed
  * when it has shrunk. */

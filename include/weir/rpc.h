@@ -142,7 +142,8 @@ WEIR_API weir_status_t weir_bulk_push(weir_call_t *call, weir_bulk_t bulk, uint6
 /* Starts a call; weir_request_result() gives the reply. The request fails with the handler's own
  * status and text, WEIR_UNSUPPORTED (no such handler), WEIR_TIMEOUT, WEIR_CANCELLED or
  * WEIR_PEER_LOST. The server is told of the deadline, and of a cancellation. A reply that comes
- * after the request is done is dropped. */
+ * after the request is done is dropped. A wait for a long backlog counts against the deadline; if
+ * that passes, this call fails itself, and sends nothing. */
 WEIR_API weir_status_t weir_rpc_start(weir_connection_t *connection, const char *name,
                                       const void *arguments, size_t size,
                                       const weir_request_options_t *options,

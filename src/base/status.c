@@ -6,6 +6,7 @@
 #include <string.h>
 
 static _Thread_local char last_error[ERROR_TEXT_MAX];
+static _Thread_local unsigned errors_set;
 
 const char *weir_version(void)
 {
@@ -35,6 +36,12 @@ static void set_error(const char *format, va_list arguments, const char *cause)
     if (cause && length >= 0 && length < ERROR_TEXT_MAX)
         snprintf(text + length, sizeof text - (size_t)length, ": %s", cause);
     memcpy(last_error, text, strlen(text) + 1);
+    errors_set++;
+}
+
+unsigned error_serial(void)
+{
+    return errors_set;
 }
 
 weir_status_t weir_fail(weir_status_t status, const char *format, ...)

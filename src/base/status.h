@@ -33,6 +33,9 @@ weir_status_t status_from_errno(const char *format, ...) WEIR_PRINTF(1, 2);
 /* If `status` is a failure, puts "CONTEXT: " before the last error. Returns `status`. */
 weir_status_t status_context(weir_status_t status, const char *format, ...) WEIR_PRINTF(2, 3);
 
+/* Changes whenever this thread's last error is set. */
+unsigned error_serial(void);
+
 /* A failure kept for later, or for another thread. All zeros is none. */
 typedef struct failure {
     weir_status_t status;

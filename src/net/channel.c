@@ -35,6 +35,8 @@ weir_status_t channel_deliver(weir_connection_t *connection, unsigned number, we
     const channel_t *channels = connection->endpoint->channels;
     if (number < WEIR_CHANNELS && channels[number].table)
         return channels[number].table->receive(connection, message, channels[number].context);
+    if (number == WEIR_CHANNEL_RPC)
+        return fail(WEIR_UNSUPPORTED, "it made a call, and this side has registered no handler");
     return fail(WEIR_UNSUPPORTED, "it sent a message on channel %u, which is not open", number);
 }
 
@@ -74,7 +76,7 @@ weir_status_t weir_channel_send(weir_connection_t *connection, unsigned channel,
     for (size_t i = 0; i < count; i++)
         size += MIN(parts[i].size, SIZE_MAX / 8);
 
-    weir_connection_pace(connection);
+    TRY(weir_connection_pace(connection, WEIR_FOREVER));
     LOCKED(connection->endpoint);
     if (!can_send(connection))
         return check_sending(connection);
@@ -102,10 +104,25 @@ static bool has_room(void *context)
     return !atomic_load_explicit(&connection->outbox.congested, memory_order_relaxed);
 }
 
-void weir_connection_pace(weir_connection_t *connection)
+static weir_status_t await_room(weir_connection_t *connection, double timeout)
 {
-    if (!has_room(connection) && !lock_is_mine(&connection->endpoint->lock))
-        weir_endpoint_wait(connection->endpoint, has_room, connection, WEIR_FOREVER);
+    LOCKED(connection->endpoint);
+    weir_connection_retain(connection); /* it could end, and go, during the wait */
+    weir_status_t status = weir_endpoint_wait(connection->endpoint, has_room, connection, timeout);
+    if (status == WEIR_TIMEOUT)
+        weir_fail(status, "%s has yet to take %s of earlier messages", connection->peer.name.s,
+                  size_text(outbox_backlog(connection)).s);
+    else if (status == WEIR_OK)
+        status = connection_check(connection);
+    weir_connection_release(connection);
+    return status;
+}
+
+weir_status_t weir_connection_pace(weir_connection_t *connection, double timeout)
+{
+    if (has_room(connection) || lock_is_mine(&connection->endpoint->lock))
+        return WEIR_OK;
+    return await_room(connection, timeout);
 }
 
 static size_t unsent(const weir_connection_t *connection)

@@ -219,7 +219,9 @@ void connection_end(weir_connection_t *connection)
 static void log_failure(const weir_connection_t *connection, weir_status_t status)
 {
     bool harmless = status == WEIR_NOT_FOUND || status == WEIR_PEER_LOST;
-    if (connection->announced ? status == WEIR_CORRUPT : !harmless)
+    bool unreadable = status == WEIR_CORRUPT ||
+                      (status == WEIR_UNSUPPORTED && connection->state == CONNECTION_OPEN);
+    if (connection->announced ? unreadable : !harmless)
         log_warning("%s", connection_reason(connection));
     else
         log_debug("%s", connection_reason(connection));

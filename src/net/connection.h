@@ -79,7 +79,7 @@ typedef struct lease {
 } lease_t;
 
 typedef struct heartbeat {
-    double period, silence, since_sent;
+    double period, silence, sent_at;
     bool heard;
     uint64_t ring_position;
 } heartbeat_t;

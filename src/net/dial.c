@@ -181,7 +181,7 @@ weir_status_t weir_connect(weir_endpoint_t *endpoint, const char *address,
     if (endpoint->closing)
         return fail(WEIR_CANCELLED, "the endpoint is closing");
     weir_connect_options_t options = {0};
-    adopt_options(&options, sizeof options, given);
+    TRY(sized_adopt(&options, sizeof options, given, "WEIR_CONNECT()"));
 
     weir_connection_t *connection;
     TRY(connection_create(endpoint, &connection));
@@ -207,6 +207,9 @@ weir_status_t weir_connect_wait(weir_endpoint_t *endpoint, const char *address,
     weir_request_t *request;
     TRY(weir_connect(endpoint, address, secret, NULL, connection, &request));
     weir_status_t status = weir_request_wait(request, timeout);
+    if (status == WEIR_TIMEOUT)
+        weir_fail(status, "cannot connect to %s: no answer within %g s", (*connection)->peer.name.s,
+                  timeout);
     if (status != WEIR_OK) {
         failure_t failure = {0};
         failure_keep(&failure, status);

@@ -108,11 +108,12 @@ static void endpoint_free(weir_endpoint_t *endpoint)
 weir_status_t weir_endpoint_open(weir_endpoint_t **opened, const weir_endpoint_options_t *options)
 {
     *opened = NULL;
+    weir_endpoint_options_t adopted = WEIR_ENDPOINT_OPTIONS_INIT;
+    TRY(sized_adopt(&adopted, sizeof adopted, options, "WEIR_ENDPOINT_OPTIONS_INIT"));
     weir_endpoint_t *endpoint = calloc(1, sizeof *endpoint);
     if (!endpoint)
         return fail_memory();
-    endpoint->options = (weir_endpoint_options_t)WEIR_ENDPOINT_OPTIONS_INIT;
-    adopt_options(&endpoint->options, sizeof endpoint->options, options);
+    endpoint->options = adopted;
     endpoint->loop.epoll = endpoint->timers.fd = -1;
     endpoint->contact_group = (gid_t)-1;
     list_t *lists[] = {&endpoint->connections,   &endpoint->touched,
@@ -156,6 +157,11 @@ void weir_endpoint_close(weir_endpoint_t *endpoint, double timeout)
 {
     if (!endpoint)
         return;
+    if (lock_is_mine(&endpoint->lock)) {
+        log_warning(
+            "an endpoint cannot be closed from its callback, or under its lock; it stays open");
+        return;
+    }
     /* A program often closes on its way to reporting a failure, whose text must survive that. */
     failure_t earlier = {0};
     failure_keep(&earlier, WEIR_IO);

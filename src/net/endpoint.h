@@ -110,15 +110,6 @@ static inline void endpoint_leave(weir_endpoint_t *const *entered)
     __attribute__((cleanup(endpoint_leave), unused)) weir_endpoint_t *const entered_ =             \
         endpoint_enter(endpoint)
 
-/* Copies a caller's sized struct, which may be NULL, or older or newer, over `defaults`. */
-static inline void adopt_options(void *defaults, size_t size, const void *given)
-{
-    if (given && *(const size_t *)given == size)
-        memcpy(defaults, given, size);
-    else if (given)
-        memcpy(defaults, given, MIN(size, *(const size_t *)given));
-}
-
 /* ---- transport.c ---- */
 
 /* By position, fastest first; NULL past the last. */

@@ -126,6 +126,8 @@ void weir_event_release(const weir_event_t *event)
         return;
     weir_connection_t *connection = event->connection;
     weir_endpoint_t *endpoint = connection->endpoint;
+    if (!has_queue(endpoint))
+        return;
     LOCKED(endpoint);
     queued_event_t *queued = CONTAINER_OF(event, queued_event_t, event);
     list_remove(&queued->node);

@@ -1,7 +1,8 @@
 /* Heartbeats, and noticing a peer's silence.
  *
  * Silence is counted in ticks of the connection's timer, not read off the clock. A process that was
- * stopped for an hour sees one tick when it wakes, and so does not blame its peers. */
+ * stopped for an hour sees one tick when it wakes, and so does not blame its peers. Beats go by
+ * the clock, since a loop that seldom runs has few ticks. */
 #include <math.h>
 
 #include "net/connection.h"
@@ -41,7 +42,7 @@ static void schedule(weir_connection_t *connection, double longest)
 
 void heartbeat_start(weir_connection_t *connection)
 {
-    connection->heartbeat = (heartbeat_t){0};
+    connection->heartbeat = (heartbeat_t){.sent_at = clock_now()};
     schedule(connection, INFINITY);
 }
 
@@ -58,10 +59,10 @@ static bool has_shown_life(const weir_connection_t *connection)
 static void beat(weir_connection_t *connection)
 {
     heartbeat_t *heartbeat = &connection->heartbeat;
-    heartbeat->since_sent += heartbeat->period;
-    if (heartbeat->since_sent + heartbeat->period <= beat_interval(connection))
+    double now = clock_now();
+    if (now + heartbeat->period / 2 < heartbeat->sent_at + beat_interval(connection))
         return;
-    heartbeat->since_sent = 0;
+    heartbeat->sent_at = now;
     if (connection_is_alive(connection) && outbox_is_empty(&connection->outbox))
         outbox_frame(connection, FRAME_HEARTBEAT, NULL, 0);
 }

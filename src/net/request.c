@@ -132,16 +132,16 @@ static weir_status_t take_spare(weir_endpoint_t *endpoint, weir_request_t **take
 static weir_status_t start(weir_connection_t *connection, const weir_request_options_t *given,
                            bool watch, uint64_t *id, weir_request_t **handle)
 {
+    if (handle)
+        *handle = NULL;
     /* Read in place if they are whole: a copy would wait for the caller's stores to land. */
     weir_request_options_t padded;
     const weir_request_options_t *options = given;
     if (!given || given->size < sizeof padded) {
         padded = (weir_request_options_t){0};
-        adopt_options(&padded, sizeof padded, given);
+        TRY(sized_adopt(&padded, sizeof padded, given, "WEIR_REQUEST()"));
         options = &padded;
     }
-    if (handle)
-        *handle = NULL;
     if (connection->status != WEIR_OK)
         return connection_check(connection);
     if (is_multicast(connection->kind) && connection->announced)
@@ -379,19 +379,27 @@ static bool all_are_done(void *context)
     return set->index == set->count;
 }
 
-static weir_endpoint_t *endpoint_of(weir_request_t *const *requests, size_t count)
+/* NULL if there is no request. */
+static weir_status_t endpoint_of(weir_request_t *const *requests, size_t count,
+                                 weir_endpoint_t **endpoint)
 {
-    for (size_t i = 0; i < count; i++)
-        if (requests[i])
-            return requests[i]->endpoint;
-    return NULL;
+    *endpoint = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (!requests[i])
+            continue;
+        if (*endpoint && *endpoint != requests[i]->endpoint)
+            return fail(WEIR_INVALID, "one wait takes the requests of one endpoint only");
+        *endpoint = requests[i]->endpoint;
+    }
+    return WEIR_OK;
 }
 
 weir_status_t weir_request_wait_any(weir_request_t *const *requests, size_t count, double timeout,
                                     size_t *index)
 {
-    weir_endpoint_t *endpoint = endpoint_of(requests, count);
     *index = count;
+    weir_endpoint_t *endpoint;
+    TRY(endpoint_of(requests, count, &endpoint));
     if (!endpoint)
         return fail(WEIR_INVALID, "there is no request to wait for");
     LOCKED(endpoint);
@@ -403,7 +411,8 @@ weir_status_t weir_request_wait_any(weir_request_t *const *requests, size_t coun
 
 weir_status_t weir_request_wait_all(weir_request_t *const *requests, size_t count, double timeout)
 {
-    weir_endpoint_t *endpoint = endpoint_of(requests, count);
+    weir_endpoint_t *endpoint;
+    TRY(endpoint_of(requests, count, &endpoint));
     if (!endpoint)
         return WEIR_OK;
     LOCKED(endpoint);

@@ -159,7 +159,7 @@ static weir_status_t keep_options(const weir_connection_t *connection, transfer_
                                   const weir_request_options_t *given)
 {
     weir_request_options_t options = {0};
-    adopt_options(&options, sizeof options, given);
+    TRY(sized_adopt(&options, sizeof options, given, "WEIR_REQUEST()"));
     transfer->fence = options.fence;
     transfer->has_message = options.message.data != NULL;
     if (!transfer->has_message)

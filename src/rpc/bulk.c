@@ -39,7 +39,7 @@ static weir_status_t start(rma_fn *move, weir_call_t *call, weir_bulk_t bulk, ui
     double left = weir_call_time_left(call);
     TRY(weir_call_status(call));
     weir_request_options_t options = {0};
-    rpc_adopt(&options, sizeof options, given);
+    TRY(sized_adopt(&options, sizeof options, given, "WEIR_REQUEST()"));
     if (left > 0 && (options.deadline <= 0 || options.deadline > left))
         options.deadline = left;
     weir_rma_piece_t piece = {bulk.key, bulk.offset + offset, data, size};

@@ -63,13 +63,32 @@ static weir_status_t start(weir_connection_t *connection, const char *name, weir
     return status;
 }
 
+/* Waits for room, and gives options whose deadline is less by the time that took. */
+static weir_status_t pace(weir_connection_t *connection, const weir_request_options_t *given,
+                          weir_request_options_t *options)
+{
+    *options = (weir_request_options_t){0};
+    TRY(sized_adopt(options, sizeof *options, given, "WEIR_REQUEST()"));
+    double timeout = options->deadline > 0 ? options->deadline : WEIR_FOREVER;
+    double deadline = clock_deadline(timeout);
+    TRY(weir_connection_pace(connection, timeout));
+    options->deadline = clock_left(deadline);
+    return options->deadline == 0 ? fail(WEIR_TIMEOUT, "the call passed its deadline") : WEIR_OK;
+}
+
 weir_status_t weir_rpc_start(weir_connection_t *connection, const char *name, const void *arguments,
                              size_t size, const weir_request_options_t *options,
                              weir_request_t **request)
 {
+    if (request)
+        *request = NULL;
+    weir_request_options_t paced;
+    if (weir_connection_congested(connection)) {
+        TRY(pace(connection, options, &paced));
+        options = &paced;
+    }
     bool timed = options && options->size > offsetof(weir_request_options_t, deadline);
     weir_endpoint_t *endpoint = weir_connection_endpoint(connection);
-    weir_connection_pace(connection);
     weir_endpoint_lock(endpoint);
     uint64_t id;
     weir_status_t status = start(connection, name, (weir_bytes_t){arguments, size},
@@ -85,7 +104,7 @@ static bool has_room(void *connection)
     return !weir_connection_congested(connection);
 }
 
-/* As weir_connection_pace(), but within *timeout, from which it takes the time spent. */
+/* As weir_connection_pace(), for a holder of the lock. It takes the time spent from *timeout. */
 static weir_status_t await_room(weir_connection_t *connection, double *timeout)
 {
     if (has_room(connection))
@@ -112,6 +131,10 @@ static weir_status_t fail_unanswered(const char *name, double timeout)
 static weir_status_t call(weir_connection_t *connection, const char *name, weir_bytes_t arguments,
                           double timeout, weir_buffer_t *reply)
 {
+    if (weir_endpoint_in_callback(weir_connection_endpoint(connection)))
+        return fail(WEIR_INVALID,
+                    "a callback cannot wait for the call '%s'; use weir_rpc_start(), or workers",
+                    name);
     double left = timeout;
     weir_status_t status = await_room(connection, &left);
     if (status != WEIR_OK)

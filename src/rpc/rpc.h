@@ -65,14 +65,6 @@ struct weir_call {
         *queued; /* on a worker, until it is settled: the deferred call that it stands for */
 };
 
-/* Copies a caller's sized struct, which may be NULL, or older or newer, over `defaults`. */
-static inline void rpc_adopt(void *defaults, size_t size, const void *given)
-{
-    if (given)
-        memcpy(defaults, given, MIN(size, *(const size_t *)given));
-    *(size_t *)defaults = size;
-}
-
 /* ---- channel.c ---- */
 
 /* The endpoint's state, which its first use makes. */
@@ -85,6 +77,11 @@ weir_status_t rpc_register(weir_endpoint_t *endpoint, const char *name, const ha
 
 /* Runs or queues the handler of a call or a notification. Returns as a channel's `receive` does. */
 weir_status_t rpc_serve(weir_call_t *call, weir_bytes_t name, weir_bytes_t arguments);
+
+/* Runs a handler, and sees that a failure has a text of its own. A worker does not hold the lock.
+ */
+weir_status_t rpc_run(weir_handler_fn *run, void *context, weir_call_t *call, weir_bytes_t name,
+                      weir_bytes_t arguments);
 
 /* Answers with what a handler returned, unless the call is settled. A worker does not hold the
  * lock. */

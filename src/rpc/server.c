@@ -82,6 +82,18 @@ static weir_status_t find_handler(rpc_t *rpc, weir_bytes_t name, const handler_t
     return WEIR_OK;
 }
 
+weir_status_t rpc_run(weir_handler_fn *run, void *context, weir_call_t *call, weir_bytes_t name,
+                      weir_bytes_t arguments)
+{
+    unsigned before = error_serial();
+    weir_status_t status = run(call, arguments, context);
+    /* The thread's last error may be about another caller's business. */
+    if (status != WEIR_OK && error_serial() == before)
+        return fail(status, "the handler '%.*s' failed with %s", (int)name.size,
+                    (const char *)name.data, weir_status_name(status));
+    return status;
+}
+
 void rpc_conclude(weir_call_t *call, weir_bytes_t name, weir_status_t status)
 {
     if (status != WEIR_OK && !call->wants_answer)
@@ -104,7 +116,7 @@ weir_status_t rpc_serve(weir_call_t *call, weir_bytes_t name, weir_bytes_t argum
     if (status == WEIR_OK && handler->workers)
         return workers_submit(handler, call, arguments);
     if (status == WEIR_OK)
-        status = handler->run(call, arguments, handler->context);
+        status = rpc_run(handler->run, handler->context, call, name, arguments);
     rpc_conclude(call, name, status);
     return WEIR_OK;
 }
@@ -158,7 +170,7 @@ static weir_status_t answer(weir_call_t *call, weir_status_t status, weir_bytes_
         return call->wants_answer ? send_answer(call, status, body) : WEIR_OK;
     /* Waiting may run callbacks, which would replace the text of a failure. */
     if (call->queued && call->wants_answer && status == WEIR_OK)
-        weir_connection_pace(call->connection);
+        weir_connection_pace(call->connection, WEIR_FOREVER);
     call->queued = NULL;
     return answer_deferred(deferred, status, body);
 }

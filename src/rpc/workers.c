@@ -99,7 +99,8 @@ static void *work(void *workers)
         call.queued = job->call;
         weir_status_t status = call.wants_answer ? weir_call_status(&call) : WEIR_OK;
         if (status == WEIR_OK)
-            status = job->run(&call, (weir_bytes_t){job->arguments, job->size}, job->context);
+            status = rpc_run(job->run, job->context, &call, job->name,
+                             (weir_bytes_t){job->arguments, job->size});
         rpc_conclude(&call, job->name, status);
         weir_connection_release(call.connection);
     }
@@ -138,7 +139,7 @@ weir_status_t weir_workers_start(weir_endpoint_t *endpoint, const weir_workers_o
 {
     *started = NULL;
     weir_workers_options_t options = WEIR_WORKERS_OPTIONS_INIT;
-    rpc_adopt(&options, sizeof options, given);
+    TRY(sized_adopt(&options, sizeof options, given, "WEIR_WORKERS_OPTIONS_INIT"));
     if (options.threads == 0 || options.threads > THREADS_MAX)
         return fail(WEIR_INVALID, "threads must be from 1 to %d", THREADS_MAX);
     if (options.queue_limit == 0)

@@ -246,6 +246,29 @@ static void heartbeats_suit_the_less_patient_side(void **state)
     }
 }
 
+/* Its own short timeout makes its timer's ticks far shorter than its pauses. */
+static void a_loop_that_seldom_runs_still_sends_heartbeats(void **state)
+{
+    (void)state;
+    weir_endpoint_options_t watchful = queue_options(8);
+    weir_endpoint_options_t busy = queue_options(8);
+    watchful.timeout = 1;
+    busy.timeout = 0.16;
+    busy.thread = false;
+    weir_endpoint_t *server = open_endpoint(&watchful);
+    weir_endpoint_t *client = open_endpoint(&busy);
+    weir_connection_t *connection = dial(client, server);
+    for (int i = 0; i < 10; i++) {
+        nanosleep(&(struct timespec){.tv_nsec = 150000000}, NULL);
+        weir_endpoint_progress(client);
+    }
+    skip_event(server, WEIR_EVENT_ACCEPTED);
+    send_text(connection, "alive");
+    expect_text(server, "alive");
+    weir_endpoint_close(client, 0);
+    weir_endpoint_close(server, 0);
+}
+
 static void await_a_message(void *timeout)
 {
     weir_endpoint_options_t options = queue_options(8);
@@ -311,6 +334,7 @@ int main(void)
         TEST(connections_to_one_peer_are_independent),
         TEST(an_endpoint_can_dial_itself),
         TEST(heartbeats_suit_the_less_patient_side),
+        TEST(a_loop_that_seldom_runs_still_sends_heartbeats),
         TEST(a_peer_that_falls_silent_is_lost_at_the_timeout),
     };
     return run_on_each_transport(tests, COUNT_OF(tests));

@@ -34,7 +34,9 @@ def includes(path):
 def plugin_folders():
     lists = (SOURCE / "src").rglob("CMakeLists.txt")
     return [
-        path.parent for path in lists if re.search(r"^\s*weir_plugin(_parts)?\(", path.read_text(), re.M)
+        path.parent
+        for path in lists
+        if re.search(r"^\s*weir_plugin(_parts)?\(", path.read_text(), re.M)
     ]
 
 
@@ -102,6 +104,20 @@ def test_a_public_header_compiles_alone(header, compiler, tmp_path):
     (tmp_path / "alone.c").write_text(f"#include <weir/{header.name}>\n" * 2)
     strict = "-Wall -Wextra -Werror -pedantic-errors -fsyntax-only".split()
     run(*compiler.split(), *strict, *flags, f"-I{SOURCE}/include", "alone.c")
+
+
+def test_options_can_be_made_in_place_in_cxx(tmp_path):
+    (tmp_path / "options.cc").write_text(
+        "#include <weir/weir.h>\n"
+        "int main() { return WEIR_REQUEST(.deadline = 5)->deadline != 5 ||\n"
+        "    WEIR_CONNECT(.kind = WEIR_UNRELIABLE)->size != sizeof(weir_connect_options_t); }\n"
+    )
+    run(
+        *"c++ -std=c++20 -Wall -Werror -pedantic-errors".split(),
+        f"-I{SOURCE}/include",
+        "options.cc",
+    )
+    run("./a.out")
 
 
 @pytest.mark.parametrize("library, table", [("libweir.so", "-D"), ("libweir.a", "-g")])

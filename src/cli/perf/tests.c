@@ -39,7 +39,7 @@ static weir_status_t ping_pong(client_t *client, uint64_t count)
 
 static weir_status_t send_together(client_t *client, uint64_t count)
 {
-    weir_connection_pace(client->connection);
+    TRY(weir_connection_pace(client->connection, WEIR_FOREVER));
     weir_endpoint_lock(client->endpoint);
     weir_status_t status = WEIR_OK;
     for (; count > 0 && status == WEIR_OK; count--)
