@@ -98,6 +98,12 @@ typedef union weir_number {
     double f;
 } weir_number_t;
 
+/* The values that stand for no value, each in the first bytes of its row, as an element. */
+typedef struct weir_fills {
+    int count;
+    unsigned char values[2][16];
+} weir_fills_t;
+
 /* Names the code that copies, checksums and tallies bulk data in this process: "avx512", "avx2" or
  * "portable". It is the one that $WEIR_KERNEL names, or else the one that measures fastest.
  * Fails with WEIR_INVALID if $WEIR_KERNEL names none that this processor can run. */

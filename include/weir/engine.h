@@ -122,6 +122,24 @@ typedef struct weir_transfer {
     const weir_piece_t *pieces;
 } weir_transfer_t;
 
+/* A query, histogram or summary, on pieces of at most 4 MiB that statistics could not settle. */
+typedef struct weir_inquiry {
+    const weir_variable_t *variable;
+    weir_bytes_t request; /* for weir_scan_piece(), wherever a piece lives */
+    size_t piece_count;
+    const weir_piece_t *pieces;
+    /* Takes what weir_scan_piece() gave for pieces[piece]: in any order, on the calling thread.
+     * Any status but WEIR_OK, even WEIR_END, ends the inquiry, and is what scan() returns. */
+    weir_status_t (*answer)(void *context, size_t piece, weir_bytes_t answer);
+    void *context;
+} weir_inquiry_t;
+
+/* For an engine's server, which links libweir: appends the answer for one piece. `block` holds
+ * piece->block, of which only `start` and `count` are used. Fails with WEIR_CORRUPT if the request
+ * is damaged, or the piece reaches outside those bytes. */
+WEIR_API weir_status_t weir_scan_piece(weir_bytes_t request, int ndim, const weir_piece_t *piece,
+                                       weir_bytes_t block, weir_buffer_t *answer);
+
 /* A step goes: next() or seek() on rank 0, then enter(), any reads, and leave() on every rank. */
 typedef struct weir_engine_reader {
     /* Local, and must not wait for the writer. */
@@ -148,6 +166,8 @@ typedef struct weir_engine_reader {
     /* For an engine that carries steps live, and for no other: succeeds if the process `writer`,
      * as weir_stream_status_t names it, is writing there now. It does not attach. */
     weir_status_t (*find_writer)(const weir_opening_t *opening, const char *writer);
+    /* Optional. Answers for pieces where they live. Those that it leaves out are read instead. */
+    weir_status_t (*scan)(void *self, const weir_inquiry_t *inquiry);
 } weir_engine_reader_t;
 
 typedef struct weir_engine {

@@ -7,6 +7,7 @@
 #include <weir/dir.h>
 #include <weir/mesh.h>
 #include <weir/net.h>
+#include <weir/query.h>
 #include <weir/rpc.h>
 #include <weir/store.h>
 

@@ -2,16 +2,14 @@
 #ifndef WEIR_BASE_KERNEL_H
 #define WEIR_BASE_KERNEL_H
 
+#include <math.h>
+
 #include <weir/base.h>
 
 /* The most bytes that one checksum covers. */
 enum { CHECKSUM_SPAN = 64 * 1024 };
 
-/* The values that statistics leave out, each in the bytes of the element type. */
-typedef struct fills {
-    int count;
-    unsigned char values[2][16];
-} fills_t;
+typedef weir_fills_t fills_t;
 
 /* Running statistics. Complex numbers count by their magnitude; text is not tallied. An infinity
  * counts as a value: it makes the mean infinite (NaN if both occur) and the deviation NaN. */
@@ -26,6 +24,14 @@ typedef struct weir_tally {
     double deviation; /* of the population; unlike a sum of squares, it cannot overflow */
     double mean_rest; /* what rounding took from the mean: it refines merges, and may be 0 */
 } tally_t;
+
+/* NaN if either part is. Statistics and queries must agree on it to the last bit. */
+static inline double kernel_magnitude(double real, double imaginary)
+{
+    double square = real * real + imaginary * imaginary;
+    bool is_safe = square > 0x1p-400 && square < 0x1p400;
+    return is_safe || isnan(square) ? sqrt(square) : hypot(real, imaginary);
+}
 
 /* `fills` may be NULL. */
 void tally_start(tally_t *tally, weir_type_t type, const fills_t *fills);

@@ -13,6 +13,7 @@ HEADER_LAYERS = {
     "mpi": "base",
     "engine": "array",
     "mesh": "array",
+    "query": "array",
     "keeper": "dir",
     "backend": "store",
     "transport": "net",

@@ -162,21 +162,13 @@ static void add_wide_integers(const variant_t *variant, tally_t *tally, const un
     tally_merge(tally, &part);
 }
 
-/* NaN if either part is. */
-static double magnitude(double real, double imaginary)
-{
-    double square = real * real + imaginary * imaginary;
-    bool is_safe = square > SAFE_MIN && square < SAFE_MAX;
-    return is_safe || isnan(square) ? sqrt(square) : hypot(real, imaginary);
-}
-
 ALWAYS_INLINE void add_complex(const variant_t *variant, tally_t *tally, const unsigned char *data,
                                size_t count, weir_type_t half, size_t size)
 {
     double magnitudes[BATCH];
     size_t kept = 0;
     for (size_t i = 0; i < count; i++, data += size) {
-        magnitudes[kept] = magnitude(series_element(half, data, 0), series_element(half, data, 1));
+        magnitudes[kept] = kernel_magnitude(series_element(half, data, 0), series_element(half, data, 1));
         kept += isnan(magnitudes[kept]) || !is_fill(&tally->fills, data, size);
     }
     tally->fill_count += count - kept;

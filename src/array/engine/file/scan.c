@@ -7,26 +7,26 @@
 
 #define WINDOW (4 * MIB)
 
-typedef struct scan {
+typedef struct trawl {
     handle_t file;
     uint64_t size;
     weir_buffer_t window, bytes;
-} scan_t;
+} trawl_t;
 
-static weir_status_t scan_open(scan_t *scan, int folder, const segment_t *segment)
+static weir_status_t scan_open(trawl_t *scan, int folder, const segment_t *segment)
 {
     TRY(part_open(folder, segment_data(segment, 0), O_RDONLY, &scan->file));
     return handle_size(&scan->file, &scan->size);
 }
 
-static void scan_close(scan_t *scan)
+static void scan_close(trawl_t *scan)
 {
     handle_close(&scan->file);
     weir_buffer_free(&scan->window);
     weir_buffer_free(&scan->bytes);
 }
 
-static weir_status_t load(const scan_t *scan, uint64_t offset, uint64_t size, weir_buffer_t *out)
+static weir_status_t load(const trawl_t *scan, uint64_t offset, uint64_t size, weir_buffer_t *out)
 {
     if (offset + size > scan->size)
         return fail(WEIR_CORRUPT, "'%s' is cut short", scan->file.name.s);
@@ -36,7 +36,7 @@ static weir_status_t load(const scan_t *scan, uint64_t offset, uint64_t size, we
     return handle_read(&scan->file, out->data, size, offset);
 }
 
-static weir_status_t take_record(scan_t *scan, uint64_t offset, found_records_t *found)
+static weir_status_t take_record(trawl_t *scan, uint64_t offset, found_records_t *found)
 {
     TRY(load(scan, offset, FRAME_LEAD, &scan->bytes));
     uint64_t size = frame_size(scan->bytes.data);
@@ -50,7 +50,7 @@ static weir_status_t take_record(scan_t *scan, uint64_t offset, found_records_t 
 }
 
 /* Takes the records that start in one window. It reaches on by all but one letter of the magic. */
-static weir_status_t scan_window(scan_t *scan, uint64_t start, found_records_t *found)
+static weir_status_t scan_window(trawl_t *scan, uint64_t start, found_records_t *found)
 {
     const size_t magic = strlen(RECORD_MAGIC);
     TRY(load(scan, start, MIN(WINDOW + magic - 1, scan->size - start), &scan->window));
@@ -66,7 +66,7 @@ static weir_status_t scan_window(scan_t *scan, uint64_t start, found_records_t *
 
 weir_status_t scan_records(int folder, const segment_t *segment, found_records_t *found)
 {
-    scan_t scan = {0};
+    trawl_t scan = {0};
     weir_status_t status = scan_open(&scan, folder, segment);
     for (uint64_t start = 0; status == WEIR_OK && start < scan.size; start += WINDOW)
         status = scan_window(&scan, start, found);
@@ -74,7 +74,7 @@ weir_status_t scan_records(int folder, const segment_t *segment, found_records_t
     return status == WEIR_NOT_FOUND ? WEIR_OK : status;
 }
 
-static bool is_at_home(scan_t *scan, const step_record_t *record)
+static bool is_at_home(trawl_t *scan, const step_record_t *record)
 {
     bool matches = true;
     for (int i = 0; matches && i < WEIR_SECTION_COUNT; i++) {
@@ -87,7 +87,7 @@ static bool is_at_home(scan_t *scan, const step_record_t *record)
 
 uint64_t scan_segment_id(int folder, const segment_t *segment, const found_records_t *found)
 {
-    scan_t scan = {0};
+    trawl_t scan = {0};
     size_t left = scan_open(&scan, folder, segment) == WEIR_OK ? found->count : 0;
     while (left && !is_at_home(&scan, &found->items[left - 1].record))
         left--;
