@@ -15,7 +15,8 @@ static double break_at(const weir_bins_t *bins, size_t i)
     double width = (bins->max - bins->min) / (double)bins->count;
     if (isfinite(width))
         return bins->min + (double)i * width;
-    return 2 * (bins->min / 2 + (double)i * ((bins->max / 2 - bins->min / 2) / (double)bins->count));
+    return 2 *
+           (bins->min / 2 + (double)i * ((bins->max / 2 - bins->min / 2) / (double)bins->count));
 }
 
 static weir_status_t take_bins(const weir_bins_t *given, weir_bins_t *bins)

@@ -21,8 +21,8 @@ static size_t position_of(const weir_variable_t *variable, const weir_block_t *b
     for (size_t end = variable->block_count; end - first > 1;) {
         size_t middle = first + (end - first) / 2;
         const weir_block_t *other = variable->blocks[middle];
-        bool later = other->rank != block->rank ? other->rank > block->rank
-                                                : other->index > block->index;
+        bool later =
+            other->rank != block->rank ? other->rank > block->rank : other->index > block->index;
         *(later ? &end : &first) = middle;
     }
     return first;
@@ -96,13 +96,13 @@ weir_status_t search_flush(search_t *search)
     if (search->request.size == 0)
         scan_encode(&search->scan, &search->request);
     TRY(weir_buffer_status(&search->request));
-    weir_inquiry_t inquiry = {
-        .variable = search->variable,
-        .request = buffer_contents(&search->request),
-        .piece_count = count,
-        .pieces = scratch_copy(&search->extents, search->waiting.items, count * sizeof(weir_piece_t)),
-        .answer = take_answer,
-        .context = search};
+    weir_inquiry_t inquiry = {.variable = search->variable,
+                              .request = buffer_contents(&search->request),
+                              .piece_count = count,
+                              .pieces = scratch_copy(&search->extents, search->waiting.items,
+                                                     count * sizeof(weir_piece_t)),
+                              .answer = take_answer,
+                              .context = search};
     if (!inquiry.pieces)
         return fail_memory();
     TRY(search->reader->engine->scan(search->reader->self, &inquiry));
@@ -133,7 +133,8 @@ static weir_status_t scan_slab(void *context, const weir_piece_t *slab)
 /* ---- Statistics ---- */
 
 /* Whether the block's statistics tell all about the piece, whose matches are then counted. The
- * block's range holds for any part of it, but its count only for the whole, or if it has no gaps. */
+ * block's range holds for any part of it, but its count only for the whole, or if it has no gaps.
+ */
 static bool settle(search_t *search, const weir_piece_t *piece, cover_t cover)
 {
     const scan_t *scan = &search->scan;
@@ -147,7 +148,8 @@ static bool settle(search_t *search, const weir_piece_t *piece, cover_t cover)
         return true;
     bool whole = piece_bytes(search->variable, piece) == piece->block->bytes;
     if (scan->tallies) {
-        if (!whole || cover != COVERS_ALL || (!counts_gaps && (least < scan->low || most > scan->high)))
+        if (!whole || cover != COVERS_ALL ||
+            (!counts_gaps && (least < scan->low || most > scan->high)))
             return false;
         if (!counts_gaps)
             block.nan_count = block.fill_count = 0;

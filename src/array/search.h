@@ -28,7 +28,8 @@ weir_status_t search_prepare(search_t *search, weir_reader_t *reader, const char
 
 weir_status_t search_run(search_t *search);
 
-/* In place of search_run(): one block as it was written, and then whatever the engine still owes. */
+/* In place of search_run(): one block as it was written, and then whatever the engine still owes.
+ */
 weir_status_t search_block(search_t *search, const weir_block_t *block);
 weir_status_t search_flush(search_t *search);
 

@@ -28,7 +28,9 @@ static inline uint64_t signed_key(int64_t value)
 
 uint64_t scan_key(weir_type_t type, weir_number_t number)
 {
-    return type <= WEIR_I64 ? signed_key(number.i) : type <= WEIR_U64 ? number.u : real_key(number.f);
+    return type <= WEIR_I64   ? signed_key(number.i)
+           : type <= WEIR_U64 ? number.u
+                              : real_key(number.f);
 }
 
 bool scan_first_key(weir_type_t type, long double bound, bool beyond, uint64_t *key)
@@ -141,7 +143,8 @@ static uint64_t reach(const scan_t *scan, double across, uint64_t from, bool up,
     return least;
 }
 
-/* Narrows the row of *length elements at `row` to the sphere, and gives how many lie before that. */
+/* Narrows the row of *length elements at `row` to the sphere, and gives how many lie before that.
+ */
 static uint64_t clip_row(const scan_t *scan, const uint64_t *row, uint64_t *length)
 {
     int last = scan->ndim - 1;

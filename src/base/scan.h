@@ -46,7 +46,8 @@ typedef struct haul {
 /* The key of a number as statistics hold it for this type. */
 uint64_t scan_key(weir_type_t type, weir_number_t number);
 
-/* The least key whose value is at least `bound`, or with `beyond` more than it. False if none is. */
+/* The least key whose value is at least `bound`, or with `beyond` more than it. False if none is.
+ */
 bool scan_first_key(weir_type_t type, long double bound, bool beyond, uint64_t *key);
 
 /* A scan that matches every value. */

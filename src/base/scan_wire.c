@@ -13,7 +13,9 @@ void scan_encode(const scan_t *scan, weir_buffer_t *request)
     weir_buffer_u8(request, VERSION);
     weir_buffer_u8(request, (uint8_t)scan->type);
     weir_buffer_u8(request, (uint8_t)scan->ndim);
-    weir_buffer_u8(request, (scan->lists ? LISTS : 0) | (scan->has_sphere ? HAS_SPHERE : 0) | (scan->tallies ? TALLIES : 0) | (scan->has_bounds ? HAS_BOUNDS : 0));
+    weir_buffer_u8(request, (scan->lists ? LISTS : 0) | (scan->has_sphere ? HAS_SPHERE : 0) |
+                                (scan->tallies ? TALLIES : 0) |
+                                (scan->has_bounds ? HAS_BOUNDS : 0));
     weir_buffer_u8(request, (uint8_t)scan->fills.count);
     for (int i = 0; i < scan->fills.count; i++)
         weir_buffer_raw(request, scan->fills.values[i], sizeof scan->fills.values[i]);

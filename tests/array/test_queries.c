@@ -222,9 +222,11 @@ static void check_findings(const weir_findings_t *findings, uint64_t count)
 static long double exact(weir_number_t number)
 {
     weir_type_t type = current.type;
-    return value_of(
-        (weir_bound_t){type <= WEIR_I64 ? WEIR_I64 : type <= WEIR_U64 ? WEIR_U64 : WEIR_F64, number},
-        0);
+    return value_of((weir_bound_t){type <= WEIR_I64   ? WEIR_I64
+                                   : type <= WEIR_U64 ? WEIR_U64
+                                                      : WEIR_F64,
+                                   number},
+                    0);
 }
 
 static void check_statistics(weir_reader_t *reader, const weir_query_t *query,
@@ -258,8 +260,8 @@ static void check_histogram(weir_reader_t *reader, const weir_query_t *query, ui
 {
     enum { MOST_BINS = 9 };
     double breaks[MOST_BINS + 1], unit = fabsl(current.base) > 100 ? 4096 : 0.5;
-    weir_bins_t bins = *WEIR_BINS(.count = 1 + random_below(seed, MOST_BINS),
-                                  .closed = random_below(seed, 2));
+    weir_bins_t bins =
+        *WEIR_BINS(.count = 1 + random_below(seed, MOST_BINS), .closed = random_below(seed, 2));
     bool even = random_below(seed, 2);
     uint64_t width = 1 + random_below(seed, 40);
     breaks[0] = (double)current.base + unit * ((double)random_below(seed, 40) - 20);
@@ -423,7 +425,8 @@ static void query_ramp(weir_reader_t *reader)
     REQUIRE_OK(weir_query(reader, "ramp", middle, follow_ramp, &(weir_status_t){0}, &findings));
     REQUIRE(findings.count == COLUMNS - 1);
     REQUIRE(findings.scanned_bytes == sizeof(int32_t) * COLUMNS * (self.medium->live ? ROWS : 1));
-    REQUIRE_OK(weir_query(reader, "ramp", NULL, follow_ramp, &(weir_status_t){WEIR_END}, &findings));
+    REQUIRE_OK(
+        weir_query(reader, "ramp", NULL, follow_ramp, &(weir_status_t){WEIR_END}, &findings));
     REQUIRE(findings.count > 0 && findings.count < COLUMNS);
     REQUIRE_STATUS(weir_query(reader, "ramp", NULL, follow_ramp, &(weir_status_t){WEIR_IO}, NULL),
                    WEIR_IO);

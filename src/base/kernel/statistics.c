@@ -168,7 +168,8 @@ ALWAYS_INLINE void add_complex(const variant_t *variant, tally_t *tally, const u
     double magnitudes[BATCH];
     size_t kept = 0;
     for (size_t i = 0; i < count; i++, data += size) {
-        magnitudes[kept] = kernel_magnitude(series_element(half, data, 0), series_element(half, data, 1));
+        magnitudes[kept] =
+            kernel_magnitude(series_element(half, data, 0), series_element(half, data, 1));
         kept += isnan(magnitudes[kept]) || !is_fill(&tally->fills, data, size);
     }
     tally->fill_count += count - kept;
