@@ -17,12 +17,13 @@ from pathlib import Path
 
 import arrays
 import network
+import output
 import planes
 import report
 from measure import Bench, Row, measure
 
 # A suite is a module with a list of rows.
-ROWS = {row.name: row for row in [*arrays.ROWS, *planes.ROWS, *network.ROWS]}
+ROWS = {row.name: row for row in [*arrays.ROWS, *output.ROWS, *planes.ROWS, *network.ROWS]}
 
 
 def two_cores() -> tuple[int, int]:

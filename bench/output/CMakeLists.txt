@@ -1,0 +1,31 @@
+add_executable(output-metadata metadata.c)
+target_link_libraries(output-metadata PRIVATE weir_objects)
+add_executable(output-background background.c)
+target_link_libraries(output-background PRIVATE weir m)
+
+# ADIOS2's prefix has an MPICH and a parallel HDF5, so every contender runs on the same MPI.
+find_library(BENCH_MPI mpi PATHS ${WEIR_BENCH_ADIOS2}/lib NO_DEFAULT_PATH)
+if(BENCH_MPI)
+  function(weir_mpi_bench name)
+    add_executable(${name} ${ARGN})
+    target_compile_options(${name} PRIVATE -O3)
+    target_include_directories(${name} SYSTEM PRIVATE ${WEIR_BENCH_ADIOS2}/include)
+    target_link_libraries(${name} PRIVATE ${BENCH_MPI})
+  endfunction()
+
+  foreach(contender weir adios2 hdf5)
+    weir_mpi_bench(checkpoint-${contender} checkpoint.c ${contender}.c)
+  endforeach()
+  target_link_libraries(checkpoint-weir PRIVATE weir)
+  target_link_libraries(checkpoint-adios2 PRIVATE
+                        ${ADIOS2_C_LIBRARY} ${WEIR_BENCH_ADIOS2}/lib/libadios2_c_mpi.so)
+  target_link_libraries(checkpoint-hdf5 PRIVATE ${WEIR_BENCH_ADIOS2}/lib/libhdf5.so)
+  if(NOT CMAKE_CROSSCOMPILING)
+    target_compile_options(checkpoint-hdf5 PRIVATE -march=native -ffast-math)
+  endif()
+  weir_mpi_bench(output-targets targets.c)
+  target_link_libraries(output-targets PRIVATE weir m ${CMAKE_DL_LIBS})
+  set_target_properties(output-targets PROPERTIES ENABLE_EXPORTS ON)
+  file(CREATE_LINK ${WEIR_BENCH_ADIOS2}/bin/mpiexec.gforker
+       ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mpiexec SYMBOLIC)
+endif()
