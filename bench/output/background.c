@@ -1,7 +1,8 @@
 /* output-background LOCATION reserve|write
  *
  * A program that computes for a second and then puts out 64 MiB, several times over. Prints the
- * percentage of its time that is inside Weir's calls, from before the open until before the close. */
+ * percentage of its time that is inside Weir's calls, from before the open until before the close.
+ */
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,6 @@
-/* Parallel HDF5, with contiguous data sets. `settings` is "independent" or "collective". It keeps no
- * statistics, so each variable's range is found here, in one vectorised pass, and stored with it. */
+/* Parallel HDF5, with contiguous data sets. `settings` is "independent" or "collective". It keeps
+ * no statistics, so each variable's range is found here, in one vectorised pass, and stored with
+ * it. */
 #include <hdf5.h>
 #include <string.h>
 

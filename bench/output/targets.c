@@ -1,7 +1,7 @@
 /* output-targets LOCATION NODES
  *
- * A simulation of four storage targets, one of them slow: data file R is on target R modulo 4, and a
- * write returns when its target has had the time for it. The ranks pretend to be on NODES nodes.
+ * A simulation of four storage targets, one of them slow: data file R is on target R modulo 4, and
+ * a write returns when its target has had the time for it. The ranks pretend to be on NODES nodes.
  * Prints the MB/s from the open to the close. */
 #include <dlfcn.h>
 #include <err.h>

@@ -130,6 +130,31 @@ WEIR_API weir_status_t weir_set_time(weir_writer_t *writer, double time);
  * WEIR_FULL (disk or budget) or WEIR_TIMEOUT (the budget filled before the readers came). */
 WEIR_API weir_status_t weir_commit(weir_writer_t *writer);
 
+/* ---- Writing in the background ----
+ *
+ * Under async=on a commit returns once the step is buffered. If storing it then fails, the next
+ * write, commit or collective call below reports that. The step stays buffered, and the call after
+ * that tries it again. Without async=on these calls do nothing, so any program may make them. */
+
+/* Bracket work in which the program does not communicate. From an end until the next beginning,
+ * nothing is sent to the file system, unless the program is waiting for that. */
+WEIR_API void weir_begin_computation(weir_writer_t *writer);
+WEIR_API void weir_end_computation(weir_writer_t *writer);
+
+/* Lets the ranks agree on the steps that all have written, which then become part of the file.
+ * Without it they wait for the next commit. Collective; it does not wait for the file system. */
+WEIR_API weir_status_t weir_end_iteration(weir_writer_t *writer);
+
+/* As weir_end_iteration(), and tells how many of this writer's commits, from its first, are in
+ * their files. Those survive a kill, and under sync=commit a lost node. *commits is set even after
+ * a failure. */
+WEIR_API weir_status_t weir_durable_commits(weir_writer_t *writer, uint64_t *commits);
+
+/* Waits until every committed step is in its files. Collective. */
+WEIR_API weir_status_t weir_flush(weir_writer_t *writer);
+
+/* ---- Counting and closing ---- */
+
 /* What became of the steps, summed over the destinations. Set `size` before the call. */
 typedef struct weir_counters {
     size_t size;

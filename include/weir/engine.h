@@ -54,7 +54,14 @@ typedef struct weir_resumption {
     /* Rank 0, when appending: the step before, with every section. Its attributes and constants
      * carry on. The bytes need last only until the engine's next call. */
     weir_record_t previous;
+    /* It stores steps after their commits, and has advance() and hint(). put() is then also given
+     * the blocks that reserve() lent, and the engine keeps statistics itself: it feeds the tally
+     * of a constant, but only copies that of any other block. */
+    bool in_background;
 } weir_resumption_t;
+
+/* An engine that works in the background has fewer than this many steps that are not stored. */
+enum { WEIR_MOST_PENDING = 64 };
 
 /* Running statistics of one block. */
 typedef struct weir_tally weir_tally_t;
@@ -102,6 +109,12 @@ typedef struct weir_engine_writer {
     /* Optional, on rank 0, between steps. Keeps these bytes for as long as the steps so far, in
      * place of any that this writer gave before. */
     weir_status_t (*remark)(void *self, weir_bytes_t remark);
+    /* In the background only. Collective, and called before each commit and whenever the program
+     * asks. Moves earlier steps on, waiting for them all if `wait`, and counts those that are not
+     * yet stored. It reports what has gone wrong since the last call. */
+    weir_status_t (*advance)(void *self, bool wait, uint64_t *pending);
+    /* In the background only. Local: the program has begun to compute, or has stopped. */
+    void (*hint)(void *self, bool computing);
 } weir_engine_writer_t;
 
 /* A box that lies within one block. For a local array, the start is within the block. */

@@ -85,6 +85,7 @@ static weir_status_t commit_outlet(weir_writer_t *writer, outlet_t *outlet, comm
 {
     weir_record_t record = {.has_time = writer->has_time, .time = writer->time};
     bool published = false;
+    outlet->commits[outlet->step % WEIR_MOST_PENDING] = writer->committed;
     weir_status_t status =
         outlet_commit(outlet, failure_raise(&outlet->failure), &record, &published);
     outlet->failure.status = WEIR_OK;
@@ -110,8 +111,11 @@ static weir_status_t commit_outlets(weir_writer_t *writer, commit_t *commit)
             failure_keep(&outlets[i]->failure, finish_blocks(writer, outlets[i]));
     while (commit->ended < writer->outlets.count) {
         outlet_t *outlet = outlets[commit->ended++];
-        if (outlet_is_due(writer, outlet))
-            TRY(commit_outlet(writer, outlet, commit));
+        weir_status_t late = outlet_advance(outlet, false);
+        if (!outlet_is_due(writer, outlet))
+            continue; /* a failure comes up again when it is */
+        failure_keep(&outlet->failure, late);
+        TRY(commit_outlet(writer, outlet, commit));
     }
     return WEIR_OK;
 }

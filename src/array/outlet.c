@@ -42,6 +42,7 @@ weir_status_t outlet_open(outlet_t *outlet, const opened_t *opened, const locati
     if (engine_is_open)
         status = open_merge(outlet, &resumption);
     outlet->statistics = resumption.statistics;
+    outlet->in_background = resumption.in_background;
     outlet->step = resumption.first_step;
 
     status = outlet_named(outlet, group_agree(outlet->group, status));
@@ -108,7 +109,7 @@ static weir_status_t store_block(outlet_t *outlet, deferred_t stored)
     }
     if (!type_has_statistics(variable->type))
         tally = NULL;
-    if (!stored.in_engine)
+    if (!stored.in_engine || outlet->in_background)
         return outlet->engine->put(outlet->self, variable, &block->shown, stored.data, tally);
     if (tally)
         kernel_pass(&(pass_t){.tally = tally}, stored.data, block->shown.bytes);
@@ -261,6 +262,12 @@ weir_status_t outlet_signpost(outlet_t *outlet)
 {
     bool published;
     return outlet_commit(outlet, WEIR_OK, &(weir_record_t){0}, &published);
+}
+
+weir_status_t outlet_advance(outlet_t *outlet, bool wait)
+{
+    return outlet->in_background ? outlet->engine->advance(outlet->self, wait, &outlet->pending)
+                                 : WEIR_OK;
 }
 
 void outlet_discard(outlet_t *outlet)

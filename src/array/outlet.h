@@ -28,6 +28,10 @@ typedef struct outlet {
     bool has_failed;   /* to commit the last step, which all ranks know */
     bool is_resting;   /* it takes no steps, and only tells its readers where they go */
 
+    bool in_background;
+    uint64_t pending;                    /* steps that its engine has yet to store, as last heard */
+    uint64_t commits[WEIR_MOST_PENDING]; /* by step, in turn: the writer's commits before it */
+
     /* The last step's layout stays, and while the writes repeat it nothing is built or sent. */
     layout_t layout;
     bool layout_changed;
@@ -64,6 +68,9 @@ weir_status_t outlet_commit(outlet_t *outlet, weir_status_t status, weir_record_
 
 /* Collective: publishes a step with no blocks, to carry the route that was last set. */
 weir_status_t outlet_signpost(outlet_t *outlet);
+
+/* Collective: calls the engine's advance(), if it works in the background. */
+weir_status_t outlet_advance(outlet_t *outlet, bool wait);
 
 /* Forgets the step being built. */
 void outlet_discard(outlet_t *outlet);

@@ -4,7 +4,8 @@
 enum { MOST_RANKS = 16 };
 
 const medium_t plain_file = {"file", "run.weir", "run.weir", false};
-const medium_t packed_file = {"zstd file", "run.weir?codec=zstd", "run.weir", false};
+const medium_t packed_file = {"zstd file, in the background", "run.weir?codec=zstd&async=on",
+                              "run.weir", false};
 const medium_t shm_stream = {"shm", "stream:live?transport=shm", "stream:live?transport=shm", true};
 const medium_t tcp_stream = {"tcp", "stream:live?transport=tcp", "stream:live?transport=tcp", true};
 const medium_t netcdf_file = {"NetCDF", "run.nc", "run.nc", false};

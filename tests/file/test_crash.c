@@ -121,7 +121,7 @@ static void killed_at_every_call_of_a_rewind(void **state)
 
 typedef struct endless {
     series_t series;
-    volatile uint64_t *committed; /* the most that any rank has been told */
+    volatile uint64_t *committed; /* steps that a rank has been told are durable */
 } endless_t;
 
 static void write_until_killed(weir_group_t group, int rank, int ranks, void *argument)
@@ -133,9 +133,13 @@ static void write_until_killed(weir_group_t group, int rank, int ranks, void *ar
     series.ranks = ranks;
     weir_writer_t *writer = series_open(&series);
     for (uint64_t step = series.first; step < series.first + 100; step++) {
-        if (series_put(writer, &series, step) != WEIR_OK || weir_commit(writer) != WEIR_OK)
+        if (series_put(writer, &series, step) != WEIR_OK || weir_commit(writer) != WEIR_OK ||
+            (step == series.first && weir_flush(writer) != WEIR_OK))
             break;
-        *endless->committed = step + 1;
+        uint64_t durable = 0;
+        if (weir_durable_commits(writer, &durable) != WEIR_OK)
+            break;
+        *endless->committed = series.first + durable;
         if (step == series.first)
             tell_parent("writing");
     }
@@ -143,9 +147,10 @@ static void write_until_killed(weir_group_t group, int rank, int ranks, void *ar
 }
 
 /* One rank is killed, and the others live on to find that out. */
-static void ranks_killed_at_random_lose_no_committed_step(void **state)
+static void kill_ranks_at_random(const char *options, int nodes)
 {
-    (void)state;
+    char location[128];
+    pretend_nodes(nodes);
     uint64_t seed = 7;
     char expected[4096] = "";
     endless_t endless = {.committed = shared_counter()};
@@ -153,8 +158,10 @@ static void ranks_killed_at_random_lose_no_committed_step(void **state)
         size_t kept = strlen(expected);
         int ranks = 1 + (int)random_below(&seed, 4);
         int victim = (int)random_below(&seed, (uint64_t)ranks);
+        snprintf(location, sizeof location, "run.weir?mode=append&codec=%s%s",
+                 run % 3 ? "none" : "lz4", options);
         endless.series = (series_t){
-            .location = run % 3 ? "run.weir?mode=append" : "run.weir?mode=append&codec=lz4",
+            .location = location,
             .run = (char)run,
             .first = kept,
             .columns = 1 + random_below(&seed, 20000),
@@ -174,6 +181,25 @@ static void ranks_killed_at_random_lose_no_committed_step(void **state)
         memset(expected + kept, run, steps - kept);
         REQUIRE(strncmp(found, expected, steps) == 0 && found[steps] == '?');
     }
+    pretend_nodes(1);
+}
+
+static void ranks_killed_at_random_lose_no_committed_step(void **state)
+{
+    (void)state;
+    kill_ranks_at_random("", 1);
+}
+
+static void nor_do_those_of_nodes_that_share_files(void **state)
+{
+    (void)state;
+    kill_ranks_at_random("&subfiles=2&adaptive=on&stripe_size=64KiB", 3);
+}
+
+static void in_the_background_they_lose_no_durable_step(void **state)
+{
+    (void)state;
+    kill_ranks_at_random("&async=on&subfiles=1&stripe_size=64KiB", 2);
 }
 
 static void a_step_that_was_written_but_not_committed_is_absent(void **state)
@@ -235,6 +261,8 @@ int main(void)
         TEST(killed_at_every_call_of_an_append_after_a_crash),
         TEST(killed_at_every_call_of_a_rewind),
         TEST(ranks_killed_at_random_lose_no_committed_step),
+        TEST(nor_do_those_of_nodes_that_share_files),
+        TEST(in_the_background_they_lose_no_durable_step),
         TEST(a_step_that_was_written_but_not_committed_is_absent),
         TEST(sync_commit_flushes_data_then_index_then_head),
     };

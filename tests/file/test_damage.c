@@ -6,11 +6,12 @@
 
 #include "forms.h"
 
-/* Two ranks, two segments, and blocks with and without a codec. */
+/* Two ranks that share a data file, two segments, and blocks with and without a codec. */
 static void write_small_file(glob_t *parts)
 {
     write_series_on(2, (series_t){"run.weir", 'a', .end = 2});
-    write_series_on(2, (series_t){"run.weir?mode=append&codec=zstd", 'b', 2, 3, .columns = 8});
+    write_series_on(
+        2, (series_t){"run.weir?mode=append&codec=zstd&async=on", 'b', 2, 3, .columns = 8});
     weir_writer_abort(series_open(&(series_t){.location = "run.weir?mode=append"}));
     write_series("run.weir?mode=append&codec=lz4", 'c', 3, 4);
     REQUIRE_TEXT(history("run.weir", false), "aabc.");
@@ -139,6 +140,30 @@ static void damage_anywhere_in_a_long_read_is_noticed(void **state)
     }
 }
 
+/* The holes between lanes are nobody's, so a flip there changes nothing. */
+static void damage_in_a_file_that_nodes_share_is_noticed(void **state)
+{
+    (void)state;
+    pretend_nodes(2);
+    write_series_on(4, (series_t){"run.weir?subfiles=1&stripe_size=64KiB&async=on", 'a', .end = 2,
+                                  .columns = 3000});
+    pretend_nodes(1);
+    const char *data = part_of("run.weir", "data");
+    size_t size;
+    char *bytes = read_whole_file(data, &size);
+    for (size_t byte = 0; byte < size; byte += 997) {
+        flip_bit(data, byte, 2);
+        const char *found = history("run.weir", false);
+        REQUIRE(strspn(found, "a!") == 2 && (strchr(found, '!') || bytes[byte] == 0));
+        flip_bit(data, byte, 2);
+    }
+    for (size_t left = size - 1; left < size; left -= 19997) {
+        REQUIRE(truncate(data, (off_t)left) == 0);
+        REQUIRE(strchr(history("run.weir", false), '!'));
+    }
+    free(bytes);
+}
+
 static void a_damaged_index_entry_is_named_and_passed_over(void **state)
 {
     (void)state;
@@ -195,6 +220,7 @@ int main(void)
         TEST(a_damaged_tile_fails_each_read_that_touches_it_and_no_other),
         TEST(damaged_data_is_named_and_costs_only_its_chunk),
         TEST(damage_anywhere_in_a_long_read_is_noticed),
+        TEST(damage_in_a_file_that_nodes_share_is_noticed),
         TEST(a_damaged_index_entry_is_named_and_passed_over),
         TEST(a_file_cut_under_its_reader_gives_an_error),
         TEST(appending_after_a_damaged_step_says_how_to_go_on),

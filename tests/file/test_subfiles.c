@@ -134,7 +134,7 @@ static void every_way_of_sharing_files_gives_the_blocks_back(void **state)
 {
     (void)state;
     static const char *const switches[] = {"&adaptive=on", "&codec=lz4", "&keep=2",
-                                           "&stripe_size=64KiB"};
+                                           "&stripe_size=64KiB", "&async=on"};
     for (uint64_t round = 0, seed = 5; round < 24; round++) {
         trial_t trial = {.seed = random_next(&seed), .blocks = 12, .most = 200000};
         trial.ranks = 1 + (int)random_below(&seed, 5);

@@ -15,6 +15,8 @@ typedef struct file_settings {
     uint64_t subfiles;
     uint64_t stripe_count, stripe_size;
     bool adaptive;
+    bool async;
+    uint64_t budget;
     const char *codec;
     const char *tile;
     uint64_t threads;

@@ -1,5 +1,7 @@
 #include "array/engine/file/publisher.h"
 
+#include "array/engine/file/remarks.h"
+
 static weir_status_t store_sections(publisher_t *publisher, output_t *output,
                                     const weir_record_t *record, bool may_repeat)
 {
@@ -42,6 +44,15 @@ weir_status_t publisher_commit(publisher_t *publisher, output_t *output,
     *stands = head_steps(head) > stored->step;
     publisher->last_is_usable = status == WEIR_OK;
     return *stands ? failure_keep(&publisher->unsure, status) : status;
+}
+
+weir_status_t publisher_remark(const publisher_t *publisher, weir_bytes_t remark)
+{
+    const ledger_t *ledger = &publisher->ledger;
+    if (!ledger->recorded)
+        return WEIR_OK;
+    TRY(claim_check(&ledger->claim));
+    return remarks_store(ledger->folder, &ledger->head, remark, ledger->durable);
 }
 
 void publisher_close(publisher_t *publisher)

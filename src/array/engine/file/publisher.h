@@ -20,6 +20,9 @@ weir_status_t publisher_commit(publisher_t *publisher, output_t *output,
                                const weir_record_t *record, const weir_bytes_t *placements,
                                int ranks, bool *stands);
 
+/* Keeps a remark beside the steps, once the folder is this writer's. */
+weir_status_t publisher_remark(const publisher_t *publisher, weir_bytes_t remark);
+
 void publisher_close(publisher_t *publisher);
 
 #endif

@@ -7,12 +7,14 @@
 
 #include <stdatomic.h>
 
+#include <weir/engine.h>
+
 #include "array/engine/file/folder.h"
 #include "array/engine/file/node.h"
 
 enum {
-    MOST_CHOICES = 8,     /* subfiles that one rank chooses among */
-    MOST_STEPS_APART = 64 /* that two ranks of a node may be writing */
+    MOST_CHOICES = 8,                    /* subfiles that one rank chooses among */
+    MOST_STEPS_APART = WEIR_MOST_PENDING /* that two ranks of a node may be writing */
 };
 
 /* What a node knows of one of its subfiles. All zeros to begin with. */

@@ -1,14 +1,13 @@
-/* The writing side of the engine. Every rank has a deposit, and rank 0 also has the publisher. */
+/* The writing side of the engine. Every rank has a deposit, and rank 0 also has the publisher.
+ * Under async=on both are handed to the background. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "array/engine/file/deposit.h"
+#include "array/engine/file/background.h"
 #include "array/engine/file/file.h"
 #include "array/engine/file/partner.h"
-#include "array/engine/file/publisher.h"
-#include "array/engine/file/remarks.h"
 
 #define USUAL_STRIPE MIB
 
@@ -19,6 +18,7 @@ typedef struct writer {
     int folder;
     deposit_t deposit;
     publisher_t publisher;
+    background_t *background; /* or NULL */
     weir_buffer_t placement;
     uint64_t published; /* steps, by this writer */
     bool may_stand;     /* the current step may be part of the file, whatever settle() is told */
@@ -56,6 +56,8 @@ static weir_status_t read_settings(const file_settings_t *given, ledger_settings
     if (mode == MODE_CREATE && given->rewind != WEIR_UNSET)
         return fail(WEIR_INVALID,
                     "mode=create discards the steps that rewind keeps; give only one");
+    if (given->budget != WEIR_UNSET && !given->async)
+        return fail(WEIR_INVALID, "a file has a budget only with async=on");
     /* A checkpoint that is on the device must not give way to one that is only in a cache. */
     bool durable =
         given->sync == SYNC_AUTO ? given->keep != WEIR_UNSET : given->sync == SYNC_COMMIT;
@@ -111,10 +113,10 @@ static weir_status_t open_folder(writer_t *writer, const weir_opening_t *opening
     return leads ? WEIR_OK : join_folder(writer, opening->path, news.claim);
 }
 
-/* Unless asked, ranks that fill their node do not start threads on each other's cores. */
+/* Unless asked, a rank starts no threads on cores where it or its neighbours are computing. */
 static weir_status_t open_packer(file_settings_t settings, int neighbours, packer_t **packer)
 {
-    if (settings.threads == WEIR_UNSET && !partner_has_room(neighbours))
+    if (settings.threads == WEIR_UNSET && (settings.async || !partner_has_room(neighbours)))
         settings.threads = 1;
     return packer_open(&settings, packer);
 }
@@ -142,13 +144,18 @@ static weir_status_t start(writer_t *writer, const weir_opening_t *opening,
     tools->durable = settings.durable;
     bool is_striped = spread->weave.lanes || given->stripe_count != WEIR_UNSET;
     tools->stripe = given_or(given->stripe_size, is_striped ? USUAL_STRIPE : 0);
-    return deposit_open(&writer->deposit, &segment, opening->ranks > 1);
+    TRY(deposit_open(&writer->deposit, &segment, opening->ranks > 1));
+    resumption->in_background = given->async;
+    background_settings_t background = {&writer->group, &writer->deposit, &writer->publisher,
+                                        given->budget, given->statistics};
+    return given->async ? background_start(&writer->background, &background) : WEIR_OK;
 }
 
 static void writer_free(writer_t *writer)
 {
     failure_t earlier = {0}; /* the caller may be on its way out with an error */
     failure_keep(&earlier, WEIR_IO);
+    background_stop(writer->background);
     deposit_close(&writer->deposit);
     publisher_close(&writer->publisher);
     if (writer->folder >= 0)
@@ -181,12 +188,24 @@ static weir_status_t writer_put(void *self, const weir_variable_t *variable,
                                 const weir_block_t *block, const void *data, weir_tally_t *tally)
 {
     writer_t *writer = self;
+    if (writer->background)
+        return background_put(writer->background, variable, block, data, tally);
     return deposit_block(&writer->deposit, variable, block, data, tally);
+}
+
+static weir_status_t writer_reserve(void *self, const weir_block_t *block, void **data)
+{
+    const writer_t *writer = self;
+    return writer->background ? background_reserve(writer->background, block, data) : WEIR_OK;
 }
 
 static weir_status_t writer_seal(void *self, weir_share_t *share)
 {
     writer_t *writer = self;
+    if (writer->background) {
+        share->blocked = background_blocked(writer->background);
+        return WEIR_OK;
+    }
     TRY(deposit_seal(&writer->deposit, &writer->placement, writer->group.ranks == 1));
     *share = (weir_share_t){.placement = buffer_contents(&writer->placement)};
     /* Rank 0 could commit the step, and die before this rank hears of it. */
@@ -199,6 +218,8 @@ static weir_status_t writer_publish(void *self, const weir_record_t *record,
 {
     (void)counters;
     writer_t *writer = self;
+    if (writer->background)
+        return background_publish(writer->background, record);
     return publisher_commit(&writer->publisher, writer->deposit.lasting, record, placements,
                             writer->group.ranks, &writer->may_stand);
 }
@@ -207,39 +228,61 @@ static void writer_settle(void *self, bool published, uint64_t next_step)
 {
     (void)next_step;
     writer_t *writer = self;
+    if (writer->background) {
+        background_settle(writer->background, published);
+        return;
+    }
     deposit_settle(&writer->deposit, published || writer->may_stand);
     deposit_turn(&writer->deposit, writer->published += published);
     writer->may_stand = false;
 }
 
+/* Steps that were lost in the background leave the file unclosed, as a killed writer's is. */
+static weir_status_t finish(writer_t *writer)
+{
+    if (writer->background)
+        TRY(background_finish(writer->background));
+    background_stop(writer->background);
+    writer->background = NULL;
+    /* The next writer may add to these data files, so every rank must be done with them first. */
+    TRY(group_agree(&writer->group, WEIR_OK));
+    return writer->group.rank == 0 ? ledger_finish(&writer->publisher.ledger) : WEIR_OK;
+}
+
 static weir_status_t writer_close(void *self, bool finished)
 {
-    writer_t *writer = self;
-    deposit_settle(&writer->deposit, false);
-    /* The next writer may add to these data files, so every rank must be done with them first. */
-    weir_status_t status = finished ? group_agree(&writer->group, WEIR_OK) : WEIR_OK;
-    if (finished && status == WEIR_OK && writer->group.rank == 0)
-        status = ledger_finish(&writer->publisher.ledger);
-    writer_free(writer);
+    writer_settle(self, false, 0);
+    weir_status_t status = finished ? finish(self) : WEIR_OK;
+    writer_free(self);
     return status;
 }
 
 static weir_status_t writer_remark(void *self, weir_bytes_t remark)
 {
     const writer_t *writer = self;
-    const ledger_t *ledger = &writer->publisher.ledger;
-    if (!ledger->recorded)
-        return WEIR_OK; /* the folder is still the old file's */
-    TRY(claim_check(&ledger->claim));
-    return remarks_store(writer->folder, &ledger->head, remark, ledger->durable);
+    return writer->background ? background_remark(writer->background, remark)
+                              : publisher_remark(&writer->publisher, remark);
+}
+
+static weir_status_t writer_advance(void *self, bool wait, uint64_t *pending)
+{
+    return background_advance(((writer_t *)self)->background, wait, pending);
+}
+
+static void writer_hint(void *self, bool computing)
+{
+    background_hint(((writer_t *)self)->background, computing);
 }
 
 const weir_engine_writer_t file_writer = {
     .open = writer_open,
     .put = writer_put,
+    .reserve = writer_reserve,
     .seal = writer_seal,
     .publish = writer_publish,
     .settle = writer_settle,
     .close = writer_close,
     .remark = writer_remark,
+    .advance = writer_advance,
+    .hint = writer_hint,
 };
