@@ -134,6 +134,68 @@ static void damage_costs_only_the_profiles(void **state)
     load_profiles(&(weir_profile_t){0}, 1);
 }
 
+static void a_repair_sets_damaged_profiles_aside(void **state)
+{
+    (void)state;
+    run_writer("run.weir", 1, write_steps);
+    REQUIRE_OK(weir_repair("run.weir", NULL, NULL, NULL));
+    load_profiles(&(weir_profile_t){0}, 1);
+    REQUIRE(truncate("run.weir/remarks", 40) == 0);
+    REQUIRE_OK(weir_repair("run.weir", NULL, NULL, NULL));
+    load_profiles(NULL, 0);
+    REQUIRE(access("run.weir/remarks.original-1", F_OK) == 0);
+}
+
+static void under_keep_profiles_go_with_their_steps(void **state)
+{
+    (void)state;
+    weir_profile_t runs[2];
+    size_t sizes[6];
+    for (size_t run = 0; run < COUNT_OF(sizes); run++) {
+        run_writer("run.weir?mode=append&keep=4&sync=none&async=on", RANKS, write_steps);
+        free(read_whole_file("run.weir/remarks", &sizes[run]));
+    }
+    REQUIRE_EQUAL(sizes[5], sizes[1]);
+    load_profiles(runs, 2);
+    REQUIRE(runs[0].first_step == (uint64_t)4 * STEPS && runs[1].end_step == (uint64_t)6 * STEPS);
+}
+
+/* A writer saves its profile when it sees that weir.ini has changed, as it does every 30 s. */
+static void under_keep_a_profile_outlasts_the_step_that_it_was_saved_with(void **state)
+{
+    (void)state;
+    weir_writer_t *writer;
+    weir_profile_t run;
+    write_text_file("weir.ini", "[fields]\nto = run.weir?keep=1&sync=none\n");
+    REQUIRE_OK(weir_writer_open(&writer, "fields", NULL));
+    write_steps(writer);
+    write_text_file("weir.ini", "[fields]\nto = run.weir?keep=1&sync=none\n; touched\n");
+    AWAIT((write_steps(writer), access("run.weir/remarks", F_OK) == 0));
+    write_steps(writer);
+    weir_writer_abort(writer);
+    load_profiles(&run, 1);
+    REQUIRE(!run.closed && run.commits > STEPS);
+}
+
+/* Outside computation nothing is stored until a write has to wait for it. */
+static void write_without_computing(weir_writer_t *writer)
+{
+    weir_end_computation(writer);
+    write_steps(writer);
+}
+
+static void a_full_background_shows_as_blocking(void **state)
+{
+    (void)state;
+    weir_profile_t run;
+    run_writer("run.weir?async=on&budget=64KiB", RANKS, write_without_computing);
+    load_profiles(&run, 1);
+    REQUIRE(run.blocked.mean > 0 && run.blocked.most <= run.write.most);
+    run_writer("run.weir?async=on&budget=1MiB", RANKS, write_without_computing);
+    load_profiles(&run, 1);
+    REQUIRE(run.blocked.most == 0 && run.commits == STEPS && run.closed);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -141,6 +203,10 @@ int main(void)
         TEST(a_late_rank_shows_as_waiting),
         TEST(a_slow_reader_shows_as_blocking),
         TEST(damage_costs_only_the_profiles),
+        TEST(a_repair_sets_damaged_profiles_aside),
+        TEST(under_keep_profiles_go_with_their_steps),
+        TEST(under_keep_a_profile_outlasts_the_step_that_it_was_saved_with),
+        TEST(a_full_background_shows_as_blocking),
     };
     return run_chosen_tests(tests, COUNT_OF(tests));
 }

@@ -177,6 +177,15 @@ static void a_reader_follows_from_file_to_stream_and_back(void **state)
     REQUIRE_EQUAL(gaps_in("fields"), 1);
 }
 
+static void a_reader_follows_a_file_that_is_written_in_the_background(void **state)
+{
+    (void)state;
+    SET_LEGS("run.weir?async=on", "stream:live", "run.weir?async=on&budget=1MiB", "run.weir",
+             "run.weir?async=on&codec=lz4", "other.weir?async=on", "stream:live");
+    play_legs();
+    REQUIRE_EQUAL(gaps_in("run.weir"), 1);
+}
+
 static void an_older_file_of_the_same_name_is_not_followed(void **state)
 {
     (void)state;
@@ -201,9 +210,9 @@ static void random_switches_lose_and_repeat_nothing(void **state)
 {
     (void)state;
     static const char *const choices[][6] = {
-        {"stream:live", "a.weir", "b.weir", "a.weir?codec=lz4", "stream:other",
+        {"stream:live", "a.weir", "b.weir?async=on", "a.weir?codec=lz4", "stream:other",
          "stream:live?budget=1MiB&full=spill"},
-        {"stream:live", "a.weir", "b.weir?sync=commit", "a.weir, stream:live",
+        {"stream:live", "a.weir", "b.weir?sync=commit", "a.weir?async=on, stream:live",
          "b.weir, null:", "stream:live, b.weir?every=3"},
     };
     for (uint64_t round = 0; round < 8; round++) {
@@ -344,6 +353,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_reader_follows_from_stream_to_file_and_back),
         TEST(a_reader_follows_from_file_to_stream_and_back),
+        TEST(a_reader_follows_a_file_that_is_written_in_the_background),
         TEST(an_older_file_of_the_same_name_is_not_followed),
         TEST(a_wrong_edit_changes_nothing),
         TEST(random_switches_lose_and_repeat_nothing),

@@ -9,7 +9,6 @@
 #include "array/engine/file/frame.h"
 
 #define MAGIC "WEIRRMRK"
-#define NAME "remarks"
 #define DRAFT "remarks-draft"
 
 /* Beyond this size the oldest are dropped, so that a close does not cost more with every run. */
@@ -30,7 +29,7 @@ static void entry_encode(const entry_t *entry, weir_buffer_t *out)
     weir_buffer_bytes(out, entry->remark.data, entry->remark.size);
 }
 
-/* Passes over those of a file that was replaced or rewound. */
+/* Passes over those of a file that was replaced or rewound, and of runs that have expired. */
 static bool next_entry(weir_cursor_t *in, const head_t *head, entry_t *entry)
 {
     while (in->left > 0 && !in->failed) {
@@ -44,6 +43,10 @@ static bool next_entry(weir_cursor_t *in, const head_t *head, entry_t *entry)
             if (segment->id == entry->segment_id &&
                 (may_grow || segment->first_step + segment->steps >= entry->steps))
                 return true;
+            /* Under `keep` its segment goes, while its writer carries on in later ones. */
+            if (segment->number == entry->claim && segment->serial &&
+                segment->first_step >= entry->steps)
+                return true;
         }
     }
     return false;
@@ -53,24 +56,24 @@ static weir_status_t read_whole(int fd, weir_buffer_t *bytes)
 {
     struct stat about;
     if (fstat(fd, &about) != 0)
-        return fail_errno("cannot examine '" NAME "'");
+        return fail_errno("cannot examine '" REMARKS_NAME "'");
     size_t size = MIN((size_t)about.st_size, 2 * MOST_BYTES);
     void *room = weir_buffer_extend(bytes, size);
-    return bytes->failed ? fail_memory() : io_read_at(fd, room, size, 0, NAME);
+    return bytes->failed ? fail_memory() : io_read_at(fd, room, size, 0, REMARKS_NAME);
 }
 
 /* Leaves `body` empty if there are none. */
 static weir_status_t load(int folder, weir_buffer_t *bytes, weir_cursor_t *body)
 {
     *body = weir_cursor(NULL, 0);
-    int fd = openat(folder, NAME, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    int fd = openat(folder, REMARKS_NAME, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0)
-        return errno == ENOENT ? WEIR_OK : fail_errno("cannot open '" NAME "'");
+        return errno == ENOENT ? WEIR_OK : fail_errno("cannot open '" REMARKS_NAME "'");
     weir_status_t status = read_whole(fd, bytes);
     close(fd);
     TRY(status);
     weir_cursor_t in = weir_cursor(bytes->data, bytes->size);
-    return status_context(frame_open(&in, MAGIC, body), "'" NAME "' is damaged");
+    return status_context(frame_open(&in, MAGIC, body), "'" REMARKS_NAME "' is damaged");
 }
 
 static weir_status_t replace(int folder, const weir_buffer_t *bytes, bool durable)
@@ -82,8 +85,8 @@ static weir_status_t replace(int folder, const weir_buffer_t *bytes, bool durabl
     weir_status_t status = io_write_at(fd, bytes->data, bytes->size, 0, DRAFT);
     if (status == WEIR_OK && durable && fdatasync(fd) != 0)
         status = fail_errno("cannot flush '" DRAFT "'");
-    if (close(fd) != 0 || (status == WEIR_OK && renameat(folder, DRAFT, folder, NAME) != 0))
-        status = fail_errno("cannot put '" NAME "' in place");
+    if (close(fd) != 0 || (status == WEIR_OK && renameat(folder, DRAFT, folder, REMARKS_NAME) != 0))
+        status = fail_errno("cannot put '" REMARKS_NAME "' in place");
     if (status != WEIR_OK)
         unlinkat(folder, DRAFT, 0);
     return status;
@@ -106,6 +109,14 @@ weir_status_t remarks_store(int folder, const head_t *head, weir_bytes_t remark,
     weir_status_t status = replace(folder, &new, durable);
     weir_buffer_free(&old);
     weir_buffer_free(&new);
+    return status;
+}
+
+weir_status_t remarks_check(int folder)
+{
+    weir_buffer_t bytes = {0};
+    weir_status_t status = load(folder, &bytes, &(weir_cursor_t){0});
+    weir_buffer_free(&bytes);
     return status;
 }
 

@@ -9,6 +9,7 @@
 
 #include "array/engine/file/claim.h"
 #include "array/engine/file/file.h"
+#include "array/engine/file/remarks.h"
 #include "array/engine/file/scan.h"
 #include "array/opening.h"
 
@@ -28,17 +29,16 @@ typedef struct repair {
 } repair_t;
 
 /* Gives a part a name that Weir never removes. `kept` is left empty if there is no such part. */
-static weir_status_t set_aside(const repair_t *repair, part_t part, short_text_t *kept)
+static weir_status_t set_aside(const repair_t *repair, const char *name, short_text_t *kept)
 {
-    part_name_t name = part_name(part);
     int copy = 1;
     do
-        snprintf(kept->s, sizeof kept->s, "%s.original-%d", name.s, copy++);
+        snprintf(kept->s, sizeof kept->s, "%s.original-%d", name, copy++);
     while (faccessat(repair->folder, kept->s, F_OK, 0) == 0);
-    if (renameat(repair->folder, name.s, repair->folder, kept->s) == 0)
+    if (renameat(repair->folder, name, repair->folder, kept->s) == 0)
         return WEIR_OK;
     *kept->s = '\0';
-    return errno == ENOENT ? WEIR_OK : fail_errno("cannot set '%s' aside", name.s);
+    return errno == ENOENT ? WEIR_OK : fail_errno("cannot set '%s' aside", name);
 }
 
 static weir_status_t write_draft(const handle_t *draft, weir_bytes_t bytes)
@@ -59,7 +59,7 @@ static weir_status_t replace(repair_t *repair, part_t original, part_t part, wei
     short_text_t kept = {""};
     TRY(status);
     TRY(claim_check(&repair->claim));
-    TRY(set_aside(repair, original, &kept));
+    TRY(set_aside(repair, part_name(original).s, &kept));
     TRY(part_rename(repair->folder, draft.part, part));
     TRY(folder_sync(repair->folder));
     char what[2 * sizeof kept + sizeof(part_name_t)];
@@ -223,6 +223,21 @@ static weir_status_t replace_head(repair_t *repair)
     return status;
 }
 
+/* They hold only profiles, which nothing can rebuild. */
+static weir_status_t drop_damaged_remarks(const repair_t *repair)
+{
+    weir_status_t status = remarks_check(repair->folder);
+    if (status != WEIR_CORRUPT)
+        return status;
+    short_text_t kept;
+    TRY(set_aside(repair, REMARKS_NAME, &kept));
+    char what[2 * sizeof kept];
+    snprintf(what, sizeof what, "set the damaged profiles aside as '%s'", kept.s);
+    if (repair->tell)
+        repair->tell(what, repair->argument);
+    return WEIR_OK;
+}
+
 static weir_status_t repair_location(repair_t *repair, const location_t *location)
 {
     if (location->engine != &file_engine)
@@ -234,7 +249,9 @@ static weir_status_t repair_location(repair_t *repair, const location_t *locatio
     TRY(loaded == WEIR_CORRUPT ? rebuild_head(repair) : loaded);
     for (size_t i = 0; i < repair->head.segments.count; i++)
         TRY(mend_index(repair, &repair->head.segments.items[i]));
-    return loaded == WEIR_CORRUPT || repair->head.flawed ? replace_head(repair) : WEIR_OK;
+    if (loaded == WEIR_CORRUPT || repair->head.flawed)
+        TRY(replace_head(repair));
+    return drop_damaged_remarks(repair);
 }
 
 weir_status_t weir_repair(const char *name, const weir_options_t *options,
