@@ -20,10 +20,12 @@ import network
 import output
 import planes
 import report
+import store
 from measure import Bench, Row, measure
 
 # A suite is a module with a list of rows.
-ROWS = {row.name: row for row in [*arrays.ROWS, *output.ROWS, *planes.ROWS, *network.ROWS]}
+SUITES = [arrays, output, planes, network, store]
+ROWS: dict[str, Row] = {row.name: row for suite in SUITES for row in suite.ROWS}
 
 
 def two_cores() -> tuple[int, int]:

@@ -1,0 +1,18 @@
+add_library(store_driver OBJECT driver.c ../arrays/work.c)
+if(NOT CMAKE_CROSSCOMPILING)
+  set_source_files_properties(../arrays/work.c PROPERTIES COMPILE_OPTIONS -march=native)
+endif()
+
+function(weir_store_contender name)
+  add_executable(store-${name} ${name}.c)
+  target_link_libraries(store-${name} PRIVATE store_driver ${ARGN})
+endfunction()
+
+weir_store_contender(weir weir)
+weir_store_contender(ring)
+weir_store_contender(memcpy)
+weir_store_contender(socket)
+pkg_search_module(store_hiredis QUIET IMPORTED_TARGET hiredis)
+if(store_hiredis_FOUND)
+  weir_store_contender(valkey PkgConfig::store_hiredis)
+endif()
