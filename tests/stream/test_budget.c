@@ -1,5 +1,7 @@
 /* What a writer holds for its readers is bounded, and `full` says what happens at the bound. */
+#include <glob.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "program.h"
 
@@ -173,6 +175,40 @@ static void spill_keeps_steps_for_a_reader_still_to_come(void)
     FINISH(writer, reader, 20);
 }
 
+/* The file has no name, so it is found among the descriptors. */
+static uint64_t spill_space(const program_t *writer)
+{
+    char pattern[64];
+    glob_t found;
+    uint64_t bytes = 0;
+    snprintf(pattern, sizeof pattern, "/proc/%d/fd/*", (int)writer->children[0].pid);
+    REQUIRE(glob(pattern, 0, NULL, &found) == 0);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        char target[4096] = "";
+        struct stat info;
+        if (readlink(found.gl_pathv[i], target, sizeof target - 1) > 0 &&
+            strstr(target, ".weir-spill-") && stat(found.gl_pathv[i], &info) == 0)
+            bytes = (uint64_t)info.st_blocks * 512;
+    }
+    globfree(&found);
+    return bytes;
+}
+
+static void spill_gives_space_back_to_a_reader_that_stays_behind(void)
+{
+    program_t *writer = start_writer("full=spill&" ONE_STEP);
+    program_t *reader = start_reader("");
+    DO(writer, "size 1024");
+    DO(writer, "write 2");
+    for (int step = 0; step < 22; step++) {
+        DO(reader, "next");
+        DO(writer, "write 1");
+    }
+    REQUIRE(spill_space(writer) >= 3 << 20);
+    REQUIRE_AT_MOST(spill_space(writer), 12 << 20);
+    FINISH(writer, reader, 24);
+}
+
 static void a_missing_spill_folder_is_refused_at_the_open(void)
 {
     REQUIRE_ERROR(RUN(start_program(setting.writers), "open-writer %s",
@@ -236,6 +272,7 @@ int main(void)
         QUICK(all_ranks_see_the_same_steps_under_drop),
         QUICK(spill_delivers_everything_in_order),
         QUICK(spill_keeps_steps_for_a_reader_still_to_come),
+        SLOW(spill_gives_space_back_to_a_reader_that_stays_behind),
         QUICK(a_missing_spill_folder_is_refused_at_the_open),
         QUICK(memory_is_bounded_under_block),
         QUICK(memory_is_bounded_under_drop),

@@ -21,6 +21,26 @@ static void it_waits_until_the_last_step_is_taken(void)
     REQUIRE_STATUS(RUN(reader, "next"), WEIR_END);
 }
 
+/* A rank first meets the writer in its first step, which here is after the others have secured it. */
+static void a_rank_that_is_late_for_the_only_step_still_lets_the_writer_go(void)
+{
+    program_t *writer = start_writer("timeout=never");
+    program_t *reader = start_reader("");
+    child_t *last = &reader->children[reader->ranks - 1];
+    DO(writer, "write 1");
+    AWAIT(live_status()->reader_count == 1);
+    signal_child(last, SIGSTOP);
+    order(reader, "next");
+    order(writer, "close-writer");
+    double late = seconds_now() + 0.3;
+    AWAIT(seconds_now() > late);
+    signal_child(last, SIGCONT);
+    REQUIRE_OK(outcome(reader));
+    AWAIT(has_finished(writer));
+    REQUIRE_OK(outcome(writer));
+    DO(reader, "check");
+}
+
 static void it_waits_for_a_reader_still_to_come(void)
 {
     program_t *writer = start_writer("readers=2&timeout=never");
@@ -99,6 +119,7 @@ int main(void)
 {
     static const stream_test_t tests[] = {
         QUICK(it_waits_until_the_last_step_is_taken),
+        SLOW(a_rank_that_is_late_for_the_only_step_still_lets_the_writer_go),
         QUICK(it_waits_for_a_reader_still_to_come),
         SLOW(it_gives_up_on_a_reader_that_never_comes),
         SLOW(it_gives_up_on_a_reader_that_makes_no_progress),

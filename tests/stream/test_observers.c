@@ -75,6 +75,26 @@ static void it_may_race_a_writer_that_reuses_its_memory(void)
     REQUIRE_STATUS(outcome(observer), WEIR_END);
 }
 
+/* The observer asks a stopped writer, and wakes to the answer and the writer's leaving together. */
+static void a_close_that_overtakes_its_step_is_still_an_end(void)
+{
+    program_t *writer = start_writer("readers=0");
+    program_t *observer = start_reader("observe=on");
+    DO(writer, "write 1");
+    TAKE(observer, 0);
+    DO(writer, "write 1");
+    signal_program(writer, SIGSTOP);
+    order(observer, "drain observing");
+    double asked = seconds_now() + 0.05;
+    AWAIT(seconds_now() > asked);
+    signal_program(observer, SIGSTOP);
+    signal_program(writer, SIGCONT);
+    REQUIRE_EQUAL(live_status()->committed, 2);
+    DO(writer, "close-writer");
+    signal_program(observer, SIGCONT);
+    REQUIRE_STATUS(outcome(observer), WEIR_END);
+}
+
 int main(void)
 {
     static const stream_test_t tests[] = {
@@ -83,6 +103,7 @@ int main(void)
         QUICK(it_holds_nobody_back_and_reads_nothing_wrong),
         QUICK(it_causes_no_drop_and_does_not_delay_a_close),
         QUICK(it_may_race_a_writer_that_reuses_its_memory),
+        SLOW(a_close_that_overtakes_its_step_is_still_an_end),
     };
     return run_stream_tests(tests, COUNT_OF(tests));
 }
