@@ -35,7 +35,7 @@ typedef struct weir_query {
 } weir_query_t;
 
 /* One in place: WEIR_QUERY(.above = WEIR_REAL(300), .box = &box) */
-#define WEIR_QUERY(...) (&(weir_query_t){.size = sizeof(weir_query_t), __VA_ARGS__})
+#define WEIR_QUERY(...) WEIR_SIZED(weir_query_t, __VA_ARGS__)
 
 /* Some matches, all in one block and in C order. They last until the function returns. */
 typedef struct weir_matches {
@@ -85,7 +85,7 @@ typedef struct weir_bins {
 } weir_bins_t;
 
 /* One in place: WEIR_BINS(.min = 0, .max = 300, .count = 3) */
-#define WEIR_BINS(...) (&(weir_bins_t){.size = sizeof(weir_bins_t), __VA_ARGS__})
+#define WEIR_BINS(...) WEIR_SIZED(weir_bins_t, __VA_ARGS__)
 
 /* Checks the bins, and gives their count + 1 breaks unless `breaks` is NULL. */
 WEIR_API weir_status_t weir_bins_breaks(const weir_bins_t *bins, double *breaks);

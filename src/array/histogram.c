@@ -22,8 +22,7 @@ static double break_at(const weir_bins_t *bins, size_t i)
 static weir_status_t take_bins(const weir_bins_t *given, weir_bins_t *bins)
 {
     *bins = (weir_bins_t){0};
-    if (given)
-        TRY(sized_take(bins, sizeof *bins, given));
+    TRY(sized_adopt(bins, sizeof *bins, given, "WEIR_BINS()"));
     if (bins->count < 1 || bins->count > WEIR_MAX_BINS)
         return fail(WEIR_INVALID, "a histogram has from 1 to %d bins, not %zu", WEIR_MAX_BINS,
                     bins->count);
