@@ -110,8 +110,11 @@ static weir_status_t commit_outlets(weir_writer_t *writer, commit_t *commit)
         if (outlet_is_due(writer, outlets[i]) && outlets[i]->failure.status == WEIR_OK)
             failure_keep(&outlets[i]->failure, finish_blocks(writer, outlets[i]));
     while (commit->ended < writer->outlets.count) {
-        outlet_t *outlet = outlets[commit->ended++];
+        outlet_t *outlet = outlets[commit->ended];
         weir_status_t late = outlet_advance(outlet, false);
+        if (late == WEIR_PEER_LOST) /* the ranks that are left may be in different collectives */
+            return outlet_named(outlet, late);
+        commit->ended++;
         if (!outlet_is_due(writer, outlet))
             continue; /* a failure comes up again when it is */
         failure_keep(&outlet->failure, late);

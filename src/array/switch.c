@@ -155,12 +155,10 @@ static bool is_in_force(const outlets_t *outlets, const locations_t *list)
 {
     bool same = list->count == outlets->count;
     for (size_t i = 0; same && i < list->count; i++) {
-        const location_t *old = outlets->items[i]->location, *new = &list->items[i];
-        same = location_is_same(old, new) && !location_difference(old, new, NULL) &&
-               old->every == new->every &&
-               old->optional ==
-                   new->optional &&strcmp(old->vars ? old->vars : "*",
-                                          new->vars ? new->vars : "*") == 0;
+        const location_t *old = outlets->items[i]->location, *now = &list->items[i];
+        same = location_is_same(old, now) && !location_difference(old, now, NULL) &&
+               old->every == now->every && old->optional == now->optional &&
+               strcmp(old->vars ? old->vars : "*", now->vars ? now->vars : "*") == 0;
     }
     return same;
 }
@@ -179,6 +177,10 @@ static weir_status_t reload(outlets_t *outlets, const char *name, const char *co
         return has_section ? WEIR_OK : fail(WEIR_INVALID, "its section is gone");
     }
     outlets->lists.items[outlets->lists.count++] = list;
+    /* A stream's readers may be waiting for a step in the background, and the writer may be about
+     * to wait for them. A failure comes up again at the next commit. */
+    for (size_t i = 0; i < outlets->count; i++)
+        (void)outlet_advance(outlets->items[i], true);
     return outlets_switch(outlets, &list);
 }
 

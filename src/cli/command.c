@@ -22,8 +22,10 @@ static int flag_count(const command_t *command)
 
 static void print_usage(FILE *out, const command_t *command)
 {
-    fprintf(out, "usage: weir %s%s%s", command->name, command->most ? " " : "", command->operands);
-    for (int i = 0; i < flag_count(command); i++) {
+    fprintf(out, "usage: weir %s%s%s", command->name, *command->operands ? " " : "",
+            command->operands);
+    fputs(command->terse ? " [FLAG]..." : "", out);
+    for (int i = 0; !command->terse && i < flag_count(command); i++) {
         const flag_t *flag = &command->flags[i];
         fprintf(out, " [--%s%s%s]%s", flag->name, flag->value ? " " : "",
                 flag->value ? flag->value : "", flag->repeats ? "..." : "");

@@ -24,6 +24,7 @@ typedef struct command {
     const char *summary;
     const char *details;
     flag_t flags[MAX_FLAGS];
+    bool terse;                               /* its flags are too many for the usage line */
     int failure;                              /* the exit status of a failure, if that is not 1 */
     int (*run)(const arguments_t *arguments); /* gives the exit status */
 } command_t;

@@ -129,6 +129,13 @@ void progress_bytes(uint64_t bytes)
     pthread_mutex_unlock(&lock);
 }
 
+void progress_step_done(void)
+{
+    pthread_mutex_lock(&lock);
+    progress.step_bytes_done = MAX(progress.step_bytes, 1);
+    pthread_mutex_unlock(&lock);
+}
+
 void progress_await(peer_t *peer)
 {
     pthread_mutex_lock(&lock);

@@ -13,6 +13,7 @@ void progress_stop(void);
 /* Another step begins, of about `bytes`; and so many more bytes are done. */
 void progress_step(uint64_t bytes);
 void progress_bytes(uint64_t bytes);
+void progress_step_done(void); /* even if some of its bytes were passed over */
 
 /* A peer that the command may wait for. A wait that lasts is reported, once for each peer_t. */
 typedef struct peer {

@@ -67,6 +67,7 @@ static void write_one_and_a_half(void)
     require_writer_refused(self.medium->to, WEIR_BUSY, "writer");
     WRITE_INTS(writer, "a", LINE(RANKS, self.rank, 1), self.rank);
     REQUIRE_OK(weir_commit(writer));
+    REQUIRE_OK(weir_flush(writer));
     if (self.rank == RANKS - 1)
         WRITE_INTS(writer, "a", LINE(RANKS, 0, RANKS), -1, -1);
     await_parent("finish");

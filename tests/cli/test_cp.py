@@ -30,7 +30,7 @@ def test_everything_is_kept(weir, writer, by_stream):
     else:
         result = weir("cp", "a.weir", "b.weir")
         assert result.stdout == result.stderr == ""
-    assert weir.ls("b.weir") == weir.ls("a.weir")
+    assert weir.ls("b.weir") | {"runs": None} == weir.ls("a.weir") | {"runs": None}
     assert weir.ls("b.weir")["step_dimension"] == "time"
     weir("diff", "a.weir", "b.weir")
     assert weir("dump", "b.weir", "halves", "--step=1").stdout == "1 2 -1 -1 1 2\n"

@@ -108,10 +108,10 @@ def test_bad_input_is_named_and_changes_nothing(weir, serve, put, get):
         ([""], "empty"),
         (["k", "absent"], "cannot read absent"),
         (["k", "."], "Is a directory"),
-        (["k", "large"], "--memory"),
+        (["k", "large"], "raise its memory"),
     ]:
         assert complaint in weir("put", "/p", *words, status=1).stderr
-    assert b"--memory" in put(bytes(5 * MIB), "k", status=1).stderr
+    assert b"raise its memory" in put(bytes(5 * MIB), "k", status=1).stderr
     assert "cannot read" in run("sh", "-c", '"$0" put /p k 0>x', weir.path, status=1).stderr
     assert get("k") == b"kept"
     with open("/dev/full", "w") as full:

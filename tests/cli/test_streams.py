@@ -130,7 +130,7 @@ def test_progress_is_drawn_on_a_terminal_and_then_removed(weir, writer):
     copy = weir.start("cp", "run.weir", "out.weir", stderr=theirs)
     shown = b""
     while b"[####################] 100%  2 steps" not in shown:
-        assert select.select([ours], [], [], PATIENCE)[0]
+        assert select.select([ours], [], [], PATIENCE)[0] and shown.count(b"\r") < 300, shown
         shown += os.read(ours, 4096)
     out.close()
     copy.finish()

@@ -90,7 +90,7 @@ static void a_wrong_option_is_refused_with_the_nearest(void **state)
                   WEIR_INVALID,
                   "'stream:live': option 'bugdet' is unknown; the nearest here is 'budget'");
     REQUIRE(access("run.weir", F_OK) != 0);
-    REQUIRE_REFUSED("run.weir?budget=1MiB", WRITER, "belongs to the stream engine");
+    REQUIRE_REFUSED("run.weir?readers=2", WRITER, "belongs to the stream engine");
     REQUIRE_REFUSED("stream:live?observe=on", WRITER, "only for readers; the nearest here is");
     REQUIRE_REFUSED("run.weir?every=2", READER, "only for writers");
     REQUIRE_REFUSED("run.weir?every=0", WRITER, "1 or more");

@@ -96,7 +96,8 @@ static void write_beyond_the_budget(void *location)
         REQUIRE_OK(weir_commit(writer));
     }
     if (memory_is_measurable())
-        REQUIRE_AT_MOST(process_memory(getpid(), "VmHWM") - before, (getenv("UNDER_SHIM") ? 6 : 4) * BLOCK);
+        REQUIRE_AT_MOST(process_memory(getpid(), "VmHWM") - before,
+                        (getenv("UNDER_SHIM") ? 6 : 4) * BLOCK);
     REQUIRE_OK(weir_writer_close(writer));
 
     weir_reader_t *reader = open_reader("run.weir");

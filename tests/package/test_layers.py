@@ -132,7 +132,7 @@ def test_libweir_exports_its_public_functions_and_nothing_else(library, table):
 @pytest.mark.parametrize("library", [LIBRARY, *PLUGINS], ids=lambda path: path.name)
 def test_no_library_exits_handles_signals_or_prints(library):
     imported = symbols(library, "-D", "--undefined-only")
-    assert "free" in imported
+    assert "__cxa_finalize" in imported
     if library.name == "weir-transport-ofi.so":
         # It only puts back what libfabric replaces, which tests/net/test_fabrics.c checks.
         imported.remove("sigaction")

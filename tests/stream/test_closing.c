@@ -21,7 +21,8 @@ static void it_waits_until_the_last_step_is_taken(void)
     REQUIRE_STATUS(RUN(reader, "next"), WEIR_END);
 }
 
-/* A rank first meets the writer in its first step, which here is after the others have secured it. */
+/* A rank first meets the writer in its first step, which here is after the others have secured it.
+ */
 static void a_rank_that_is_late_for_the_only_step_still_lets_the_writer_go(void)
 {
     program_t *writer = start_writer("timeout=never");

@@ -127,6 +127,7 @@ static weir_status_t copy_current_step(cp_t *cp)
         say("warning: %s has no variable '%s' so far", cp->source.label, cp->unseen);
     progress_step(step_bytes(step));
     TRY(copy_step(&cp->copier));
+    progress_step_done();
     cp->copied++;
     return WEIR_OK;
 }

@@ -168,6 +168,7 @@ static int run(const arguments_t *arguments)
 const command_t serve_command = {
     .name = "serve",
     .operands = "--pool /POOL",
+    .terse = true,
     .summary = "Hold a share of one or more pools in memory",
     .details = "SIGTERM or SIGINT hands its rows to the other members and ends it; a second one\n"
                "ends it at once. The rows of a pool's last member go with it, unless they persist.",

@@ -76,7 +76,8 @@ static void find_nearby(weir_pool_t *pool)
 static bool is_persisted(const weir_dir_entry_t *entry)
 {
     applicant_t senior;
-    return entry->member_count > 0 && roster_decode(entry->members[0], &senior) && senior.persistence;
+    return entry->member_count > 0 && roster_decode(entry->members[0], &senior) &&
+           senior.persistence;
 }
 
 /* One that was leaving has handed everything over, unless it is marked as dead. */

@@ -68,7 +68,8 @@ static weir_status_t start(backend_t *backend, const weir_backend_t *table, cons
     memcpy(calls, table, MIN(table->size, sizeof *calls));
     if (!calls->open || !calls->close || !calls->store || !calls->remove || !calls->flush ||
         !calls->load || !calls->enumerate)
-        return fail(WEIR_INVALID, "the backend needs its size, and every function but cancel and fence");
+        return fail(WEIR_INVALID,
+                    "the backend needs its size, and every function but cancel and fence");
     TRY(calls->open(url, pool, context, &backend->state));
     char folder[PATH_MAX];
     const char *place = table == &folder_backend && realpath(url, folder) ? folder : url ? url : "";

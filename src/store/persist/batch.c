@@ -201,7 +201,8 @@ static weir_status_t sync_change(const vault_t *folder, const char *name, void *
     int fd = openat(folder->fd, path.s, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return is_gone() ? fail_cancelled(folder) : vault_fail(folder, "open", path.s);
-    unsigned wait = SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
+    unsigned wait =
+        SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
     weir_status_t status =
         sync_file_range(fd, 0, 0, wait) == 0 ? WEIR_OK : vault_fail(folder, "write", path.s);
     close(fd);

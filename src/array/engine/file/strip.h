@@ -21,7 +21,7 @@ typedef struct sheet {
     uint64_t start[TILE_DIMS], count[TILE_DIMS];
     char *data;
     uint64_t strides[TILE_DIMS - 1]; /* in bytes */
-    bool streaming; /* what is copied to it should bypass the cache */
+    bool streaming;                  /* what is copied to it should bypass the cache */
 } sheet_t;
 
 /* Each copies what the strip and the sheet have in common, which is something. */

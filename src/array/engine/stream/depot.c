@@ -322,8 +322,10 @@ static void enqueue(depot_t *depot, held_t held)
     held_list_t *queue = &depot->queue;
     held_t *last = queue->count > depot->first ? &queue->items[queue->count - 1] : NULL;
     depot->held_bytes += held.charge;
-    /* Steps that take no memory share an entry, so that spilling without end costs none either. */
+    /* Steps that take no memory share an entry, so that spilling without end costs next to none.
+     * An entry's space comes back all at once, so it is kept to a small part of the whole. */
     bool merges = last && !last->extent.slab && !held.extent.slab &&
+                  last->extent.size < MAX(MIB, depot->spill.live / 16) &&
                   (held.extent.size == 0 ||
                    (last->extent.spilled && last->extent.at + last->extent.size == held.extent.at));
     if (merges && (depot->settings->full == FULL_SPILL || depot->is_signpost)) {

@@ -96,6 +96,8 @@ static weir_status_t check_readable(receiver_t *receiver, const weir_record_t *r
     const failure_t *ended = &receiver->subscription.ended;
     if (ended->status == WEIR_OK)
         return WEIR_OK;
+    if (receiver->subscription.observer && receiver->subscription.is_closing)
+        return fail(WEIR_END, "the writer has closed the stream");
     bool is_whole =
         receiver->ranks == 1 && !receiver->subscription.observer &&
         sources_enter(&receiver->sources, record->step, record->directions) == WEIR_OK &&
