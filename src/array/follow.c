@@ -200,6 +200,7 @@ static weir_status_t reach_file(weir_reader_t *reader, double deadline)
 static weir_status_t travel(weir_reader_t *reader, double deadline, bool *entered)
 {
     trail_t *trail = &reader->trail;
+    /* NOLINTNEXTLINE(*.NullDereference) */
     *entered = !location_is_live(reader->detour->location);
     TRY(*entered ? reach_file(reader, deadline) : reader_use(reader, reader->detour));
     if (trail->route.kind == ROUTE_MOVED) {

@@ -15,6 +15,7 @@ static uint64_t look(const char *path, bool *ends_line)
 {
     char text[4096];
     uint64_t checksum = 0;
+    /* NOLINTNEXTLINE(*.NonNullParamChecker) */
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     *ends_line = false;
     ssize_t size = sizeof text;

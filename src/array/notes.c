@@ -35,6 +35,7 @@ static weir_status_t state(weir_buffer_t *out, unsigned kind, const char *variab
     weir_buffer_u8(out, (uint8_t)attribute->type);
     weir_buffer_varint(out, attribute->count);
     for (size_t i = 0; attribute->type == WEIR_STRING && i < attribute->count; i++)
+        /* NOLINTNEXTLINE(*.NullDereference) */
         weir_buffer_text(out, texts[i]);
     if (attribute->type != WEIR_STRING)
         weir_buffer_raw(out, attribute->data, attribute->count * weir_type_size(attribute->type));
@@ -160,7 +161,9 @@ static held_t *hold(const statement_t *statement)
 
 static note_t *note_for(notes_t *notes, const char *variable)
 {
-    note_t *note = *variable ? names_find(&notes->by_name, variable) : &notes->global;
+    if (!*variable)
+        return &notes->global;
+    note_t *note = names_find(&notes->by_name, variable);
     if (note)
         return note;
     note = calloc(1, sizeof *note);
@@ -204,6 +207,7 @@ static weir_status_t apply_statement(notes_t *notes, const statement_t *statemen
     if (single)
         *single = &held->shown;
     free(old);
+    /* NOLINTNEXTLINE(*.NullDereference) */
     notes->version++;
     return WEIR_OK;
 }

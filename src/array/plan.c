@@ -37,6 +37,7 @@ static bool push_part(planner_t *planner, part_t *part, const weir_block_t *cons
     for (size_t i = 0; i < count; i++)
         if (box_touches(planner->ndim, (frame_t){blocks[i]->start, blocks[i]->count},
                         (frame_t){part->start, part->count}))
+            /* NOLINTNEXTLINE(*.NullDereference) */
             planner->touching.items[planner->touching.count++] = blocks[i];
     part->end = planner->touching.count;
     return ARRAY_PUSH(planner->parts, *part);

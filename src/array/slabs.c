@@ -14,7 +14,7 @@ weir_status_t each_slab(const weir_variable_t *variable, const weir_piece_t *pie
     while (box_volume(ndim - axis - 1, piece->count + axis + 1) > most)
         axis++;
     uint64_t thickness = most / box_volume(ndim - axis - 1, piece->count + axis + 1);
-    uint64_t start[WEIR_MAX_DIMS];
+    uint64_t start[WEIR_MAX_DIMS] = {0};
     uint64_t count[WEIR_MAX_DIMS];
     for (int d = 0; d < ndim; d++) {
         start[d] = piece->start[d];

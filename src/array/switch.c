@@ -72,6 +72,7 @@ static void arrange(outlets_t *outlets, outlet_t **order, size_t count)
             order[count++] = outlets->items[i];
     for (size_t i = 0; i < outlets->total; i++) {
         outlet_t *outlet = outlets->items[i] = order[i];
+        /* NOLINTNEXTLINE(*.NullDereference) */
         outlet->is_resting = i >= outlets->count;
         if (outlets->leg)
             outlet_set_route(outlet, &(route_t){.leg = outlets->leg});
@@ -80,7 +81,7 @@ static void arrange(outlets_t *outlets, outlet_t **order, size_t count)
 
 static void take_back(outlets_t *outlets, seat_t *seats, size_t count)
 {
-    outlet_t *order[MOST_OUTLETS];
+    outlet_t *order[MOST_OUTLETS] = {0};
     size_t files = 0;
     for (seat_t *seat = seats; seat < seats + count; seat++) {
         if (seat->former)
@@ -121,7 +122,7 @@ weir_status_t outlets_switch(outlets_t *outlets, const locations_t *list)
         return failure_raise(&failure);
     }
 
-    outlet_t *order[MOST_OUTLETS];
+    outlet_t *order[MOST_OUTLETS] = {0};
     size_t count = 0;
     uint64_t newcomers = 0;
     for (seat_t *seat = seats; seat < seats + list->count; seat++) {

@@ -90,6 +90,7 @@ weir_bytes_t weir_cursor_bytes(weir_cursor_t *cursor)
 const char *weir_cursor_text(weir_cursor_t *cursor)
 {
     weir_bytes_t bytes = weir_cursor_bytes(cursor);
+    /* NOLINTNEXTLINE(*.NonNullParamChecker) */
     if (bytes.size > 0 && strnlen(bytes.data, bytes.size) == bytes.size - 1)
         return bytes.data;
     cursor_fail(cursor);

@@ -252,7 +252,7 @@ weir_status_t scan_piece(const scan_t *scan, const scan_piece_t *piece, haul_t *
         return WEIR_OK;
     /* A run spans the dimensions from `axis` on. */
     int axis = MAX(scan->ndim - 1, 0);
-    uint64_t run = scan->ndim ? piece->count[axis] : 1, at[SCAN_MAX_DIMS];
+    uint64_t run = scan->ndim ? piece->count[axis] : 1, at[SCAN_MAX_DIMS] = {0};
     while (cover == COVERS_ALL && axis > 0 && piece->count[axis] == piece->held_count[axis])
         run *= piece->count[--axis];
     for (int d = 0; d < scan->ndim; d++)

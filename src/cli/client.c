@@ -20,8 +20,10 @@ int client_run(const arguments_t *arguments, weir_status_t (*act)(client_t *clie
     client.wait =
         options.wait > 0 ? MAX(options.wait - (seconds_now() - began), 1e-3) : options.wait;
     size_t holders;
-    if (status == WEIR_OK) /* refuses a bad key before any input is read */
-        status = weir_locate(client.pool, client.key, NULL, 0, &holders);
+    /* Refuses a bad key before any input is read. */
+    if (status == WEIR_OK &&
+        weir_locate(client.pool, client.key, NULL, 0, &holders) == WEIR_INVALID)
+        status = WEIR_INVALID;
     if (status == WEIR_OK)
         status = act(&client);
     weir_pool_close(client.pool);

@@ -8,12 +8,12 @@
 
 /* clang-format off */
 #define CLIENT_FLAGS                                                                               \
-    {"bucket", "NAME", "the bucket that the keys are in"},                                         \
-    {"directory", "PLACE", "a state folder or etcd://HOST:PORT ($WEIR_DIRECTORY, ./.weir)"}
+    {"bucket", "NAME", "the bucket that the keys are in", false},                                  \
+    {"directory", "PLACE", "a state folder or etcd://HOST:PORT ($WEIR_DIRECTORY, ./.weir)", false}
 #define KEY_FLAGS                                                                                  \
-    {"column", "NAME", "a column of the row KEY"},                                                 \
+    {"column", "NAME", "a column of the row KEY", false},                                          \
     CLIENT_FLAGS,                                                                                  \
-    {"timeout", "TIME", "how long to bear a silent pool (60s)"}
+    {"timeout", "TIME", "how long to bear a silent pool (60s)", false}
 /* clang-format on */
 
 typedef struct client {

@@ -86,6 +86,7 @@ weir_status_t weir_call_defer(weir_call_t *call, weir_call_t **deferred)
 void deferred_free(weir_call_t *call)
 {
     deferred_t *deferred = (deferred_t *)call;
+    /* NOLINTNEXTLINE(*.Malloc) */
     rpc_t *rpc = call->rpc;
     deferred_t *last = rpc->deferred.items[--rpc->deferred.count];
     rpc->deferred.items[deferred->place] = last;

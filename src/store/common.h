@@ -20,9 +20,11 @@ static inline void store_unlock(weir_endpoint_t *const *endpoint)
         (weir_endpoint_lock(endpoint), (endpoint))
 
 /* Visits each item of a TAILQ. The body may remove the item it is given, and no other. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define TAILQ_EACH(item, head, field)                                                              \
     for (__typeof__(&*TAILQ_FIRST(head)) item = TAILQ_FIRST(head), next_;                          \
          (item) && (next_ = TAILQ_NEXT(item, field), true); (item) = next_)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Copies a caller's sized struct, which may be NULL, or older or newer, over `defaults`. */
 static inline void take_options(void *defaults, size_t size, const void *given)
@@ -35,6 +37,7 @@ static inline void take_options(void *defaults, size_t size, const void *given)
  */
 static inline void *append_bytes(void *to, weir_bytes_t from)
 {
+    /* NOLINTNEXTLINE(*.NonNullParamChecker) */
     return from.size > 0 ? mempcpy(to, from.data, from.size) : to;
 }
 

@@ -187,7 +187,7 @@ static void write_without_computing(weir_writer_t *writer)
 static void a_full_background_shows_as_blocking(void **state)
 {
     (void)state;
-    weir_profile_t run;
+    weir_profile_t run = {0};
     run_writer("run.weir?async=on&budget=64KiB", RANKS, write_without_computing);
     load_profiles(&run, 1);
     REQUIRE(run.blocked.mean > 0 && run.blocked.most <= run.write.most);

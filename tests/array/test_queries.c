@@ -139,7 +139,7 @@ static void build_model(int index)
     for (int rank = WRITERS - 1; rank >= 0; rank--)
         for (int b = rank; b < current.block_count; b += WRITERS) {
             const weir_box_t *box = &current.blocks[b];
-            size_t block = (size_t)(rank * ((current.block_count + 1) / WRITERS) + b / WRITERS);
+            size_t block = (size_t)rank * ((current.block_count + 1) / WRITERS) + b / WRITERS;
             for (uint64_t i = 0; i < volume(box); i++) {
                 cell_t cell = {value_in_block(&current, b, i), .block = block, .written = true};
                 for (uint64_t d = (uint64_t)box->ndim, rest = i; d-- > 0; rest /= box->count[d])

@@ -113,7 +113,7 @@ static void a_small_value_costs_little_more_than_its_bytes(void **state)
     weir_member_t member = pool_totals(pool);
     REQUIRE_EQUAL(member.values, COUNT);
     uint64_t grown = process_memory(server.pid, "RssAnon") - before;
-    REQUIRE_AT_MOST(grown / COUNT, 118);
+    REQUIRE_AT_MOST(grown, 119 * COUNT);
     REQUIRE_AT_MOST(grown, member.memory_used + (4 << 20));
     weir_pool_close(pool);
 }

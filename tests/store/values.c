@@ -22,8 +22,8 @@ bool has_pattern(const void *data, size_t size, uint64_t seed)
 {
     uint64_t word = random_next(&seed);
     for (size_t at = 0; at < size; at += 8, word += 0x9e3779b97f4a7c15)
-        if (size - at >= 8 ? memcmp((const char *)data + at, &word, 8)
-                           : memcmp((const char *)data + at, &word, size - at))
+        if (size - at >= 8 ? memcmp((const char *)data + at, &word, 8) != 0
+                           : memcmp((const char *)data + at, &word, size - at) != 0)
             return false;
     return true;
 }

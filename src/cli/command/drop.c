@@ -20,6 +20,6 @@ const command_t drop_command = {
     .most = 2,
     .summary = "Remove a key's value",
     .details = "It fails if there is nothing to remove.",
-    .flags = {{"row", NULL, "remove every column of the row KEY"}, KEY_FLAGS},
+    .flags = {{"row", NULL, "remove every column of the row KEY", false}, KEY_FLAGS},
     .run = run,
 };

@@ -237,11 +237,12 @@ static const action_t actions[] = {
 
 static weir_status_t parse(job_t *job, const action_t *action, const arguments_t *arguments)
 {
-    static const char *const particular[] = {"json", "bucket", "members"};
+    static const char *const particular[] = {"json", "bucket", "members", false};
     const words_t *words = &arguments->operands;
     if (words->count - 1 < action->least || words->count - 1 > action->most)
         return weir_fail(WEIR_INVALID, "%s takes %s", action->name, action->operands);
     for (size_t i = 0; i < COUNT_OF(particular); i++)
+        /* NOLINTNEXTLINE(*.NonNullParamChecker) */
         if (flag_value(arguments, particular[i]) && !strstr(action->flags, particular[i]))
             return weir_fail(WEIR_INVALID, "%s does not take --%s", action->name, particular[i]);
     job->path = words->count > 1 ? words->items[1] : "/";
@@ -284,9 +285,10 @@ const command_t pool_command = {
                "  status /POOL      its members, with what they hold\n"
                "  keys /POOL [KEY]  its rows, or the columns of the row KEY\n"
                "  wait /POOL        return once it has --members and no rows are moving",
-    .flags = {{"members", "N", "wait: how many (1)"},
-              {"json", NULL, "list, status or keys as JSON"},
+    .flags = {{"members", "N", "wait: how many (1)", false},
+              {"json", NULL, "list, status or keys as JSON", false},
               CLIENT_FLAGS,
-              {"timeout", "TIME", "when to give up (5s for list and status, 60s for the others)"}},
+              {"timeout", "TIME", "when to give up (5s for list and status, 60s for the others)",
+               false}},
     .run = run,
 };

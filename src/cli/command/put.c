@@ -31,7 +31,7 @@ static weir_status_t put_sized(client_t *client, FILE *in, const char *name, siz
     void *data;
     TRY(weir_value_reserve(client->pool, client->key, size, &value, &data));
     bool whole = fread(data, 1, size, in) == size && getc(in) == EOF;
-    weir_request_t *request;
+    weir_request_t *request = NULL;
     weir_status_t status;
     if (ferror(in))
         status = fail_to_read(name);
@@ -105,6 +105,6 @@ const command_t put_command = {
     .most = 3,
     .summary = "Store a file, or the standard input, under a key",
     .details = "It returns once every replica has the value. A full pool is left as it was.",
-    .flags = {{"if-absent", NULL, "fail if the key has a value"}, KEY_FLAGS},
+    .flags = {{"if-absent", NULL, "fail if the key has a value", false}, KEY_FLAGS},
     .run = run,
 };

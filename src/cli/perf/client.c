@@ -112,7 +112,7 @@ static weir_status_t run_for(client_t *client, const test_t *test, double second
 /* The connections stay open, for the tests that follow. */
 static weir_status_t measure_idle(client_t *client, double *bytes_each)
 {
-    uint64_t ours[2], theirs[2];
+    uint64_t ours[2] = {0}, theirs[2] = {0};
     /* The first connection and the first look cost memory that the rest do not. */
     for (uint64_t i = 0; i <= client->load.connections; i++) {
         weir_connection_t *connection;

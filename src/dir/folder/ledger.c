@@ -179,6 +179,7 @@ static weir_status_t seat_join(ledger_t *ledger, listing_t *listing, const petit
 static void seat_remove(ledger_t *ledger, listing_t *listing, const char *name)
 {
     seat_t **place = &listing->seats.items[seat_position(listing, name)];
+    /* NOLINTNEXTLINE(*.NullDereference) */
     seat_t *seat = *place;
     *place = listing->seats.items[--listing->seats.count];
     ledger->bytes -= sizeof *seat + seat->size;

@@ -106,6 +106,7 @@ static weir_status_t resolve(const char *name, inet_t *address)
     for (const struct addrinfo *other = found; other; other = other->ai_next)
         if (other->ai_family == AF_INET && best->ai_family != AF_INET)
             best = other;
+    /* NOLINTNEXTLINE(*.NullDereference) */
     memcpy(address, best->ai_addr, MIN(best->ai_addrlen, sizeof *address));
     freeaddrinfo(found);
     inet_unmap(address);

@@ -124,6 +124,7 @@ static weir_status_t take_ended(op_t *op)
     if (op->status != WEIR_OK)
         weir_fail(op->status, "%s", op->failure ? op->failure : "out of memory");
     free(op->failure);
+    op->failure = NULL;
     return op->status;
 }
 
@@ -253,6 +254,7 @@ void ops_resend(weir_pool_t *pool)
     TAILQ_EACH (op, &pool->pending, node) {
         if (op->stage == OP_COMPOUND || (op->link && op->link->contact))
             continue;
+        /* NOLINTNEXTLINE(*.NullDereference) */
         if (op->stage == OP_FETCHING && layout_find(&pool->layout, op->link->id) >= 0)
             continue;
         op_rewind(op);

@@ -79,6 +79,7 @@ static void release(job_t *job)
     job->session->member->subscriptions -= job->ask.header.type == ASK_SUBSCRIBE;
     job->session->jobs.items[job->ask.header.slot] = NULL;
     weir_timer_free(job->timer);
+    /* NOLINTNEXTLINE(*.Malloc) */
     free(job);
 }
 

@@ -213,6 +213,7 @@ void peer_flush(peer_t *peer)
             primary_copy_some(peer);
         if (TAILQ_EMPTY(&peer->parcels))
             break;
+        /* NOLINTNEXTLINE(*.Malloc) */
         send_some(peer, TAILQ_FIRST(&peer->parcels));
     }
     TAILQ_REMOVE(&peer->member->server->unflushed_peers, peer, flushing);

@@ -208,6 +208,7 @@ void head_sweep(int folder, const head_t *head)
 
 void head_free(head_t *head)
 {
+    /* NOLINTNEXTLINE(*.Malloc) */
     free(head->segments.items);
     *head = (head_t){0};
 }

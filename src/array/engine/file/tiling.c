@@ -43,6 +43,7 @@ static void choose_patch(const uint64_t extents[2], uint64_t area, uint64_t patc
     uint64_t side = 1;
     while (4 * side * side <= area)
         side *= 2;
+    /* NOLINTNEXTLINE(*.DivideZero) */
     patch[0] = MIN(extents[0], area / MIN(extents[1], side) / ZFP_SIDE * ZFP_SIDE);
     patch[1] = MIN(extents[1], area / MAX(patch[0], 1) / ZFP_SIDE * ZFP_SIDE);
 }

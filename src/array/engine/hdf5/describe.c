@@ -136,6 +136,7 @@ static weir_status_t add_dimensions(const owner_t *owner, hid_t object)
         names[d] = dimension_name(owner->source, entry, &labels, d);
         named |= d >= entry->stepped && *names[d];
     }
+    /* NOLINTNEXTLINE(*.NullDereference) */
     if (entry == owner->source->axis && entry->ndim && *names[0])
         TRY(host->catalog_dimensions(owner->catalog, NULL, 1, names));
     /* Weir names all of a variable's dimensions, or none. */

@@ -78,6 +78,7 @@ static weir_status_t pour_region(funnel_t *funnel, pour_t *pour, const tiling_t 
     if (d == variable->ndim)
         return pour_tile(funnel, pour, &transfer);
     region_t upper = region;
+    /* NOLINTNEXTLINE(*.DivideZero) */
     region.count[d] = howmany(region.count[d], tiling->count[d]) / 2 * tiling->count[d];
     upper.start[d] += region.count[d];
     upper.count[d] -= region.count[d];

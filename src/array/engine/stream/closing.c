@@ -13,19 +13,19 @@
 #define EMPTY_GRACE 1.0
 
 typedef struct drain {
-    const audience_t *audience;
+    const sender_t *sender;
     uint64_t seen;
 } drain_t;
 
 static bool has_progressed(void *context)
 {
     const drain_t *drain = context;
-    return drain->audience->progress != drain->seen;
+    return drain->sender->audience.progress != drain->seen;
 }
 
 static weir_status_t await_progress(const sender_t *sender, double timeout)
 {
-    drain_t drain = {&sender->audience, sender->audience.progress};
+    drain_t drain = {sender, sender->audience.progress};
     return weir_endpoint_wait(sender->endpoint, has_progressed, &drain, timeout);
 }
 
@@ -77,20 +77,41 @@ static weir_status_t await_taking(sender_t *sender)
     return failure_raise(&sender->relay.broken);
 }
 
-/* Every step has been taken by now, so giving up here is no failure. */
+static visitor_t *next_to_ask(const sender_t *sender)
+{
+    const audience_t *audience = &sender->audience;
+    for (size_t i = 0; i < sender->visitors.count; i++) {
+        visitor_t *visitor = &sender->visitors.items[i];
+        if (!visitor->was_asked && needs_writer(audience, audience_find(audience, visitor->member)))
+            return visitor;
+    }
+    return NULL;
+}
+
+static bool has_news(void *context)
+{
+    const drain_t *drain = context;
+    return has_progressed(context) || next_to_ask(drain->sender);
+}
+
+/* Every step has been taken by now, so giving up here is no failure. A rank connects in its first
+ * step, which may be after the others have been asked. */
 static void await_securing(sender_t *sender)
 {
     const audience_t *audience = &sender->audience;
     double deadline = clock_deadline(SECURE_AFTER);
     while (is_needed(audience) && await_progress(sender, clock_left(deadline)) == WEIR_OK)
         continue;
-    for (size_t i = 0; i < sender->visitors.count; i++) {
-        const visitor_t *visitor = &sender->visitors.items[i];
-        if (needs_writer(audience, audience_find(audience, visitor->member)))
+    weir_status_t status = WEIR_OK;
+    while (status == WEIR_OK && is_needed(audience)) {
+        for (visitor_t *visitor; (visitor = next_to_ask(sender));) {
+            visitor->was_asked = true;
             notify_number(visitor->connection, MESSAGE_SECURE, sender->relay.notice.newest);
+        }
+        status =
+            weir_endpoint_wait(sender->endpoint, has_news, &(drain_t){sender, audience->progress},
+                               sender->settings->timeout);
     }
-    while (is_needed(audience) && await_progress(sender, sender->settings->timeout) == WEIR_OK)
-        continue;
 }
 
 weir_status_t sender_drain(sender_t *sender)

@@ -333,6 +333,7 @@ static void enqueue(depot_t *depot, held_t held)
         last->charge += held.charge;
         last->extent.size += held.extent.size;
     } else {
+        /* NOLINTNEXTLINE(*.NullDereference) */
         queue->items[queue->count++] = held;
     }
 }

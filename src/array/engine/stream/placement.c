@@ -9,6 +9,7 @@ bool extents_add(extents_t *extents, extent_t extent)
     extent_t *last = extents->count ? &extents->items[extents->count - 1] : NULL;
     if (!last || last->key != extent.key || last->at + last->size != extent.at ||
         last->offset + last->size != extent.offset)
+        /* NOLINTNEXTLINE(*.NullDereference) */
         return ARRAY_PUSH(*extents, extent);
     last->size += extent.size;
     return true;

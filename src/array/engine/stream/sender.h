@@ -11,6 +11,7 @@
 typedef struct visitor {
     weir_connection_t *connection;
     uint64_t member;
+    bool was_asked; /* to secure the last step */
 } visitor_t;
 
 typedef struct sender {

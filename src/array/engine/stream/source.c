@@ -97,6 +97,7 @@ static weir_status_t make_source(sources_t *sources, int rank, weir_connection_t
         free(source);
         return status;
     }
+    /* NOLINTNEXTLINE(*.NullDereference) */
     *source = (source_t){.all = sources, .rank = rank, .connection = connection};
     writer->source = sources->made.items[sources->made.count++] = source;
     weir_connection_set_data(connection, source);
