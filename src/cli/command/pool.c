@@ -237,12 +237,11 @@ static const action_t actions[] = {
 
 static weir_status_t parse(job_t *job, const action_t *action, const arguments_t *arguments)
 {
-    static const char *const particular[] = {"json", "bucket", "members", false};
+    static const char *const particular[] = {"json", "bucket", "members"};
     const words_t *words = &arguments->operands;
     if (words->count - 1 < action->least || words->count - 1 > action->most)
         return weir_fail(WEIR_INVALID, "%s takes %s", action->name, action->operands);
     for (size_t i = 0; i < COUNT_OF(particular); i++)
-        /* NOLINTNEXTLINE(*.NonNullParamChecker) */
         if (flag_value(arguments, particular[i]) && !strstr(action->flags, particular[i]))
             return weir_fail(WEIR_INVALID, "%s does not take --%s", action->name, particular[i]);
     job->path = words->count > 1 ? words->items[1] : "/";
