@@ -5,6 +5,7 @@ foreach(name writer reader)
   target_link_libraries(${name} PRIVATE Weir::weir)
 endforeach()
 add_subdirectory(net)
+add_subdirectory(store)
 
 find_package(MPI QUIET COMPONENTS C)
 weir_feature("MPI examples" "${MPI_C_FOUND}" libopenmpi-dev)

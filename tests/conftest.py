@@ -56,3 +56,15 @@ class Weir:
 @pytest.fixture
 def weir(start):
     return Weir(start)
+
+
+@pytest.fixture
+def serve(weir):
+    """serve(*flags) gives a running member of the pool /p."""
+
+    def start_member(*flags):
+        member = weir.start("serve", *flags, "--pool", "/p")
+        member.wait_for("serving /p")
+        return member
+
+    return start_member

@@ -461,7 +461,7 @@ typedef struct weir_location {
     const char *label;     /* as the user wrote it, without the options */
     const char *text;      /* a name that opens this location alone, with these settings */
     const char *engine;    /* "file", "stream", "netcdf"... */
-    bool stores;           /* `path` is a file or folder that keeps the steps */
+    bool stores;           /* it keeps the steps: `path` is a file, a folder, or in a pool */
     const char *path;      /* "run.weir" for the bare name "run" */
     const char *real_path; /* absolute and without links, as far as its folder exists */
     size_t setting_count;

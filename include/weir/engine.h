@@ -186,7 +186,7 @@ typedef struct weir_engine_reader {
 typedef struct weir_engine {
     size_t size; /* sizeof(weir_engine_t) */
     const char *name;
-    bool stores; /* it keeps steps in files, and so commits before the engines that do not */
+    bool stores; /* it keeps steps after its close, and so commits before the engines that do not */
     const weir_option_t *options;
     size_t settings_size;
     const weir_engine_writer_t *writer; /* either may be NULL */

@@ -327,6 +327,10 @@ WEIR_API weir_status_t weir_pool_wait(weir_pool_t *pool, size_t members, double 
 WEIR_API weir_status_t weir_locate(weir_pool_t *pool, weir_key_t key, int *seats, size_t capacity,
                                    size_t *count);
 
+/* Whether the key's primary is known to share memory with this process, so that a large value is
+ * got without a copy. It is false until that member has answered something. Sends no message. */
+WEIR_API bool weir_key_is_near(weir_pool_t *pool, weir_key_t key);
+
 /* ---- Operators ----
  *
  * An operator runs on the server's loop, with its row to itself, and must not wait. If it returns

@@ -4,11 +4,13 @@
 
 #include <weir/array.h>
 #include <weir/base.h>
+#include <weir/compute.h>
 #include <weir/dir.h>
 #include <weir/mesh.h>
 #include <weir/net.h>
 #include <weir/query.h>
 #include <weir/rpc.h>
 #include <weir/store.h>
+#include <weir/tuples.h>
 
 #endif

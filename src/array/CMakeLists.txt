@@ -1,4 +1,5 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c engine/*.c engine/file/*.c engine/stream/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c engine/*.c engine/file/*.c engine/pool/*.c
+     engine/stream/*.c)
 target_sources(weir_objects PRIVATE ${sources})
 
 weir_require(zlib zlib1g-dev)

@@ -6,14 +6,14 @@
 #include "array/box.h"
 #include "array/catalog.h"
 
-extern const weir_engine_t file_engine, stream_engine, null_engine;
+extern const weir_engine_t file_engine, stream_engine, pool_engine, null_engine;
 
 const registry_row_t registry_rows[] = {
     {"file", "NAME.weir", ".weir", &file_engine, NULL},
     {"stream", "stream:NAME", NULL, &stream_engine, NULL},
+    {"pool", "pool:/POOL/NAME", NULL, &pool_engine, NULL},
     {"null", "null:", NULL, &null_engine, NULL},
     {"netcdf", "NAME.nc", ".nc.nc4.cdf", NULL, "libnetcdf-dev"},
-    {"pool", "pool:/POOL/NAME", NULL, NULL, NULL},
     {"hdf5", "NAME.h5", ".h5.hdf5", NULL, "libhdf5-dev"},
     {"bp", "NAME.bp", ".bp", NULL, NULL},
     {0},

@@ -68,6 +68,9 @@ void haul_free(haul_t *haul);
 
 void scan_encode(const scan_t *scan, weir_buffer_t *request);
 
+/* Whether a piece, which may come from a peer, is not empty and lies within the bytes held. */
+bool scan_piece_is_held(int ndim, size_t element_size, const scan_piece_t *piece);
+
 /* Appends the answer for one piece of `ndim` dimensions. Everything may come from a peer: it fails
  * with WEIR_CORRUPT unless the request is sound, and the piece lies within the bytes held. */
 weir_status_t scan_answer(weir_bytes_t request, int ndim, const scan_piece_t *piece,

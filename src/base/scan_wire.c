@@ -57,18 +57,26 @@ static bool decode_request(weir_cursor_t *in, scan_t *scan)
     return !in->failed && scan->low <= scan->high;
 }
 
-static bool piece_is_held(const scan_t *scan, const scan_piece_t *piece)
+bool scan_piece_is_held(int ndim, size_t element_size, const scan_piece_t *piece)
 {
-    uint64_t held = weir_type_size(scan->type), bytes = held, end;
-    for (int d = 0; d < scan->ndim; d++) {
+    uint64_t held = element_size, end;
+    for (int d = 0; d < ndim; d++)
         if (__builtin_mul_overflow(held, piece->held_count[d], &held) ||
             __builtin_add_overflow(piece->held_start[d], piece->held_count[d], &end) ||
             piece->start[d] < piece->held_start[d] || piece->start[d] > end ||
             piece->count[d] > end - piece->start[d] || piece->count[d] == 0)
             return false;
+    return held <= piece->held.size;
+}
+
+static bool piece_is_held(const scan_t *scan, const scan_piece_t *piece)
+{
+    uint64_t bytes = weir_type_size(scan->type);
+    if (!scan_piece_is_held(scan->ndim, bytes, piece))
+        return false;
+    for (int d = 0; d < scan->ndim; d++)
         bytes *= piece->count[d];
-    }
-    return held <= piece->held.size && (!scan->lists || bytes <= SCAN_MAX_BYTES);
+    return !scan->lists || bytes <= SCAN_MAX_BYTES;
 }
 
 static weir_status_t encode_answer(const scan_t *scan, const haul_t *haul, weir_buffer_t *answer)

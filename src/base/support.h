@@ -14,6 +14,7 @@
 #include "base/names.h"
 #include "base/options.h"
 #include "base/plugin.h"
+#include "base/runs.h"
 #include "base/scan.h"
 #include "base/sized.h"
 #include "base/status.h"

@@ -1,6 +1,8 @@
 #include "cli/destination.h"
 
 #include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -11,6 +13,11 @@
 static bool is_stream(const weir_location_t *location)
 {
     return strcmp(location->engine, "stream") == 0;
+}
+
+static bool is_pool(const weir_location_t *location)
+{
+    return strcmp(location->engine, "pool") == 0;
 }
 
 /* By identity, since hard links and bind mounts give one file several real paths. */
@@ -28,8 +35,8 @@ static bool lies_within(const char *path, const char *folder)
 
 static bool overlaps(const weir_location_t *a, const weir_location_t *b)
 {
-    if (is_stream(a) && is_stream(b))
-        return strcmp(a->real_path, b->real_path) == 0;
+    if (is_stream(a) || is_pool(a) || is_pool(b))
+        return strcmp(a->engine, b->engine) == 0 && strcmp(a->real_path, b->real_path) == 0;
     return a->stores && b->stores &&
            (same_file(a->path, b->path) || lies_within(a->real_path, b->real_path) ||
             lies_within(b->real_path, a->real_path));
@@ -48,10 +55,33 @@ static bool keeps_steps(const weir_location_t *location)
             strcasecmp(weir_find_setting(location, "mode")->value, "append") == 0);
 }
 
-static bool exists(const weir_location_t *location)
+weir_status_t count_staged(const weir_location_t *location, uint64_t *steps)
+{
+    char overrides[PATH_MAX + 16] = "";
+    if (is_given(location, "directory"))
+        snprintf(overrides, sizeof overrides, "directory=%s",
+                 weir_find_setting(location, "directory")->value);
+    weir_resolution_t *resolution;
+    weir_reader_t *reader;
+    TRY(weir_resolve(location->label, WEIR_FOR_READER, overrides, NULL, &resolution));
+    weir_status_t status = weir_reader_open(&reader, resolution->text, NULL);
+    weir_resolution_free(resolution);
+    TRY(status);
+    status = weir_step_count(reader, steps);
+    (void)weir_reader_close(reader);
+    return status == WEIR_NOT_FOUND ? WEIR_OK : status;
+}
+
+static weir_status_t check_unused(const weir_location_t *location)
 {
     struct stat about;
-    return location->stores && lstat(location->path, &about) == 0;
+    uint64_t steps = 0;
+    if (is_pool(location))
+        TRY(count_staged(location, &steps));
+    if (is_pool(location) ? steps == 0 : !location->stores || lstat(location->path, &about) != 0)
+        return WEIR_OK;
+    return weir_fail(WEIR_INVALID, "%s exists; add --force to replace it%s", location->path,
+                     weir_find_setting(location, "rewind") ? ", or ?mode=append" : "");
 }
 
 weir_status_t destination_check(destination_t *destination, const char *name,
@@ -64,9 +94,8 @@ weir_status_t destination_check(destination_t *destination, const char *name,
         if (overlaps(source, location))
             return weir_fail(WEIR_INVALID, "%s would overwrite the source, %s; choose another name",
                              location->label, source->label);
-        if (!force && exists(location) && !keeps_steps(location))
-            return weir_fail(WEIR_INVALID, "%s exists; add --force to replace it%s", location->path,
-                             weir_find_setting(location, "rewind") ? ", or ?mode=append" : "");
+        if (!force && !keeps_steps(location))
+            TRY(check_unused(location));
         if (is_stream(location)) {
             destination->has_stream = true;
             destination->readers = (peer_t){.role = "a reader", .location = location->label};

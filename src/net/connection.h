@@ -199,10 +199,10 @@ weir_status_t handshake_start(weir_connection_t *connection, int socket);
 /* Its second half, which waits for TLS if there is any. */
 weir_status_t handshake_greet(weir_connection_t *connection);
 void handshake_free(weir_connection_t *connection);
-weir_status_t handshake_hello(weir_connection_t *connection, frame_t *frame);
-weir_status_t handshake_proof(weir_connection_t *connection, frame_t *frame);
-weir_status_t handshake_introduction(weir_connection_t *connection, frame_t *frame);
-weir_status_t handshake_rejection(weir_connection_t *connection, frame_t *frame);
+weir_status_t handshake_hello(weir_connection_t *connection, wire_frame_t *frame);
+weir_status_t handshake_proof(weir_connection_t *connection, wire_frame_t *frame);
+weir_status_t handshake_introduction(weir_connection_t *connection, wire_frame_t *frame);
+weir_status_t handshake_rejection(weir_connection_t *connection, wire_frame_t *frame);
 
 /* Opens the connection if weir_accept() has been called, and says whether it has. */
 bool handshake_finish_accepting(weir_connection_t *connection);
@@ -285,8 +285,8 @@ weir_status_t lease_drain(weir_connection_t *connection);
 /* A message came by socket: gives the peer a ring, or frees one for it, if it is busy enough. */
 void lease_consider(weir_connection_t *connection);
 
-weir_status_t lease_started(weir_connection_t *connection, frame_t *frame);
-weir_status_t lease_returned(weir_connection_t *connection, frame_t *frame);
+weir_status_t lease_started(weir_connection_t *connection, wire_frame_t *frame);
+weir_status_t lease_returned(weir_connection_t *connection, wire_frame_t *frame);
 void lease_end(weir_connection_t *connection);
 
 /* ---- tenant.c: rings, as their producer ---- */
@@ -295,7 +295,7 @@ void lease_end(weir_connection_t *connection);
 bool tenant_send(weir_connection_t *connection, unsigned channel, const weir_bytes_t *parts,
                  size_t count, size_t size);
 void tenant_settle(weir_connection_t *connection);
-weir_status_t tenant_offered(weir_connection_t *connection, frame_t *frame);
-weir_status_t tenant_recalled(weir_connection_t *connection, frame_t *frame);
+weir_status_t tenant_offered(weir_connection_t *connection, wire_frame_t *frame);
+weir_status_t tenant_recalled(weir_connection_t *connection, wire_frame_t *frame);
 
 #endif

@@ -73,7 +73,7 @@ static weir_status_t make_proof(const weir_connection_t *connection, bool by_dia
     return WEIR_OK;
 }
 
-weir_status_t handshake_hello(weir_connection_t *connection, frame_t *frame)
+weir_status_t handshake_hello(weir_connection_t *connection, wire_frame_t *frame)
 {
     handshake_t *handshake = connection->handshake;
     if (weir_cursor_u32(&frame->body) != WIRE_MAGIC)
@@ -113,7 +113,7 @@ static void introduce(weir_connection_t *connection, frame_type_t type, weir_byt
     outbox_finish(connection, mark);
 }
 
-weir_status_t handshake_proof(weir_connection_t *connection, frame_t *frame)
+weir_status_t handshake_proof(weir_connection_t *connection, wire_frame_t *frame)
 {
     unsigned char expected[PROOF_SIZE];
     TRY(make_proof(connection, !connection->dialled, expected));
@@ -173,7 +173,7 @@ static weir_status_t read_introduction(weir_connection_t *connection, weir_curso
     return weir_buffer_status(&connection->handshake->greeting);
 }
 
-weir_status_t handshake_introduction(weir_connection_t *connection, frame_t *frame)
+weir_status_t handshake_introduction(weir_connection_t *connection, wire_frame_t *frame)
 {
     if (connection->dialled != (frame->header.type == FRAME_ACCEPT))
         return fail_protocol("the other side's introduction");
@@ -189,7 +189,7 @@ weir_status_t handshake_introduction(weir_connection_t *connection, frame_t *fra
     return WEIR_OK;
 }
 
-weir_status_t handshake_rejection(weir_connection_t *connection, frame_t *frame)
+weir_status_t handshake_rejection(weir_connection_t *connection, wire_frame_t *frame)
 {
     (void)connection;
     return fail(WEIR_DENIED, "it rejected the connection%s%.*s", frame->body.left ? ": " : "",

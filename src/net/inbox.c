@@ -20,21 +20,21 @@ enum {
 
 #define IN(state) (1u << CONNECTION_##state)
 
-static weir_status_t on_nothing(weir_connection_t *connection, frame_t *frame)
+static weir_status_t on_nothing(weir_connection_t *connection, wire_frame_t *frame)
 {
     (void)connection;
     (void)frame;
     return WEIR_OK;
 }
 
-static weir_status_t on_close(weir_connection_t *connection, frame_t *frame)
+static weir_status_t on_close(weir_connection_t *connection, wire_frame_t *frame)
 {
     (void)frame;
     TRY(lease_drain(connection));
     return fail(WEIR_END, "it closed the connection");
 }
 
-static weir_status_t on_message(weir_connection_t *connection, frame_t *frame)
+static weir_status_t on_message(weir_connection_t *connection, wire_frame_t *frame)
 {
     TRY(lease_drain(connection));
     weir_bytes_t message = {frame->body.next, frame->body.left};
@@ -49,7 +49,7 @@ static weir_status_t on_message(weir_connection_t *connection, frame_t *frame)
 typedef enum body_kind { BODY_CONTROL, BODY_MESSAGE, BODY_PIECES, BODY_DATA } body_kind_t;
 
 static const struct frame_rule {
-    weir_status_t (*handle)(weir_connection_t *connection, frame_t *frame);
+    weir_status_t (*handle)(weir_connection_t *connection, wire_frame_t *frame);
     unsigned states;
     body_kind_t body;
 } rules[FRAME_TYPES] = {
@@ -115,7 +115,7 @@ static transfer_t *data_sink(weir_connection_t *connection, frame_type_t type)
     return type == FRAME_READ_DATA ? rma_read_sink(connection) : target_write_sink(connection);
 }
 
-static weir_status_t start_data(weir_connection_t *connection, frame_t *frame)
+static weir_status_t start_data(weir_connection_t *connection, wire_frame_t *frame)
 {
     const frame_header_t *header = &frame->header;
     const transfer_t *sink = data_sink(connection, header->type);
@@ -135,8 +135,8 @@ static void count_data(weir_connection_t *connection, size_t size)
         connection_touch(connection); /* the write may be ready for its answer */
 }
 
-static weir_status_t pass_on(weir_connection_t *connection, frame_t *frame,
-                             weir_status_t (*handle)(weir_connection_t *, frame_t *))
+static weir_status_t pass_on(weir_connection_t *connection, wire_frame_t *frame,
+                             weir_status_t (*handle)(weir_connection_t *, wire_frame_t *))
 {
     return connection->tap ? tap_receive(connection, frame, handle) : handle(connection, frame);
 }
@@ -154,7 +154,7 @@ static weir_status_t handle_next(weir_connection_t *connection, weir_cursor_t *b
     }
     if (bytes->left < HEADER)
         return WEIR_OK;
-    frame_t frame;
+    wire_frame_t frame;
     memcpy(&frame.header, bytes->next, HEADER);
     TRY(check_header(connection, &frame.header));
     if (rules[frame.header.type].body == BODY_DATA) {

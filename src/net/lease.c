@@ -119,7 +119,7 @@ void lease_consider(weir_connection_t *connection)
         recall_an_idle_ring(endpoint);
 }
 
-weir_status_t lease_started(weir_connection_t *connection, frame_t *frame)
+weir_status_t lease_started(weir_connection_t *connection, wire_frame_t *frame)
 {
     (void)frame;
     if (!connection->lease.ring.memory)
@@ -129,7 +129,7 @@ weir_status_t lease_started(weir_connection_t *connection, frame_t *frame)
     return WEIR_OK;
 }
 
-weir_status_t lease_returned(weir_connection_t *connection, frame_t *frame)
+weir_status_t lease_returned(weir_connection_t *connection, wire_frame_t *frame)
 {
     (void)frame;
     TRY(lease_drain(connection));

@@ -351,7 +351,7 @@ void rma_complete(weir_connection_t *connection, transfer_t *transfer)
     start_waiting(connection);
 }
 
-weir_status_t rma_done(weir_connection_t *connection, frame_t *frame)
+weir_status_t rma_done(weir_connection_t *connection, wire_frame_t *frame)
 {
     rma_t *rma = &connection->rma;
     weir_status_t status = weir_cursor_u8(&frame->body);

@@ -169,8 +169,9 @@ static tap_action_t judge(hold_t *hold, bool outgoing, const frame_header_t *hea
     return verdict.action;
 }
 
-weir_status_t tap_receive(weir_connection_t *connection, frame_t *frame,
-                          weir_status_t (*handle)(weir_connection_t *connection, frame_t *frame))
+weir_status_t tap_receive(weir_connection_t *connection, wire_frame_t *frame,
+                          weir_status_t (*handle)(weir_connection_t *connection,
+                                                  wire_frame_t *frame))
 {
     struct tapped *tapped = connection->tap;
     tap_action_t action = tapped->input_judged

@@ -14,8 +14,9 @@ weir_status_t tap_attach(weir_connection_t *connection);
 void tap_detach(weir_connection_t *connection);
 
 /* Passes a frame that has arrived to `handle`, or does not. WEIR_BUSY while it is delayed. */
-weir_status_t tap_receive(weir_connection_t *connection, frame_t *frame,
-                          weir_status_t (*handle)(weir_connection_t *connection, frame_t *frame));
+weir_status_t tap_receive(weir_connection_t *connection, wire_frame_t *frame,
+                          weir_status_t (*handle)(weir_connection_t *connection,
+                                                  wire_frame_t *frame));
 
 /* What is to become of the next bytes of an output that is not empty. After TAP_DROP they have been
  * skipped, and after TAP_DELAY the connection is touched when they may go. */

@@ -6,7 +6,7 @@
 #include "net/window.h"
 
 /* Reads `count` pieces into a new transfer, which joins those that await an answer. */
-static weir_status_t admit(weir_connection_t *connection, frame_t *frame, size_t count,
+static weir_status_t admit(weir_connection_t *connection, wire_frame_t *frame, size_t count,
                            transfer_t **admitted)
 {
     rma_t *rma = &connection->rma;
@@ -31,7 +31,7 @@ static weir_status_t admit(weir_connection_t *connection, frame_t *frame, size_t
     return frame->body.failed ? fail_protocol("an operation that is cut short") : WEIR_OK;
 }
 
-static weir_status_t check_pieces(const weir_endpoint_t *endpoint, const frame_t *frame,
+static weir_status_t check_pieces(const weir_endpoint_t *endpoint, const wire_frame_t *frame,
                                   transfer_t *transfer)
 {
     if (frame->body.failed || frame->body.left > 0 || transfer_measure(transfer) != WEIR_OK)
@@ -43,7 +43,7 @@ static weir_status_t check_pieces(const weir_endpoint_t *endpoint, const frame_t
     return WEIR_OK;
 }
 
-weir_status_t target_transfer(weir_connection_t *connection, frame_t *frame)
+weir_status_t target_transfer(weir_connection_t *connection, wire_frame_t *frame)
 {
     transfer_t *transfer;
     TRY(admit(connection, frame, frame->body.left / WIRE_PIECE, &transfer));
@@ -56,7 +56,7 @@ static seal_t read_seal(weir_cursor_t *body)
     return (seal_t){address, weir_cursor_u64(body)};
 }
 
-weir_status_t target_pull(weir_connection_t *connection, frame_t *frame)
+weir_status_t target_pull(weir_connection_t *connection, wire_frame_t *frame)
 {
     if (!connection->rma.windows || !connection->rma.windows->process)
         return fail_protocol("a write from memory that this side cannot read");
@@ -70,7 +70,7 @@ weir_status_t target_pull(weir_connection_t *connection, frame_t *frame)
     return WEIR_OK;
 }
 
-weir_status_t target_window(weir_connection_t *connection, frame_t *frame)
+weir_status_t target_window(weir_connection_t *connection, wire_frame_t *frame)
 {
     if (!connection->transport->shares_memory && !connection->fabric)
         return fail_protocol("a request for a window, over a transport that has none");
@@ -93,7 +93,7 @@ static weir_status_t apply_atomic(const weir_endpoint_t *endpoint, transfer_t *t
     return WEIR_OK;
 }
 
-weir_status_t target_atomic(weir_connection_t *connection, frame_t *frame)
+weir_status_t target_atomic(weir_connection_t *connection, wire_frame_t *frame)
 {
     transfer_t *transfer;
     TRY(admit(connection, frame, 1, &transfer));
@@ -105,7 +105,7 @@ weir_status_t target_atomic(weir_connection_t *connection, frame_t *frame)
     return WEIR_OK;
 }
 
-weir_status_t target_map(weir_connection_t *connection, frame_t *frame)
+weir_status_t target_map(weir_connection_t *connection, wire_frame_t *frame)
 {
     if (!connection->transport->shares_memory)
         return fail_protocol("a request for a mapping, over a transport that has none");
@@ -113,7 +113,7 @@ weir_status_t target_map(weir_connection_t *connection, frame_t *frame)
     return admit(connection, frame, 1, &transfer);
 }
 
-weir_status_t target_cancel(weir_connection_t *connection, frame_t *frame)
+weir_status_t target_cancel(weir_connection_t *connection, wire_frame_t *frame)
 {
     uint64_t number = weir_cursor_u64(&frame->body);
     LIST_EACH (node, &connection->rma.asked) {

@@ -65,7 +65,7 @@ static void give_back(weir_connection_t *connection)
     outbox_frame(connection, FRAME_RING_RETURN, NULL, 0);
 }
 
-weir_status_t tenant_offered(weir_connection_t *connection, frame_t *frame)
+weir_status_t tenant_offered(weir_connection_t *connection, wire_frame_t *frame)
 {
     (void)frame;
     if (connection->ring.memory || !connection->transport->shares_memory)
@@ -83,7 +83,7 @@ weir_status_t tenant_offered(weir_connection_t *connection, frame_t *frame)
     return WEIR_OK;
 }
 
-weir_status_t tenant_recalled(weir_connection_t *connection, frame_t *frame)
+weir_status_t tenant_recalled(weir_connection_t *connection, wire_frame_t *frame)
 {
     (void)frame;
     if (connection->ring.memory)

@@ -122,19 +122,19 @@ bool rma_produce(weir_connection_t *connection);
 
 /* Where READ_DATA goes; NULL if none is due. */
 transfer_t *rma_read_sink(weir_connection_t *connection);
-weir_status_t rma_done(weir_connection_t *connection, frame_t *frame);
+weir_status_t rma_done(weir_connection_t *connection, wire_frame_t *frame);
 
 /* Frees the transfers of both sides. */
 void rma_drop(weir_connection_t *connection);
 
 /* ---- target.c ---- */
 
-weir_status_t target_transfer(weir_connection_t *connection, frame_t *frame);
-weir_status_t target_atomic(weir_connection_t *connection, frame_t *frame);
-weir_status_t target_map(weir_connection_t *connection, frame_t *frame);
-weir_status_t target_window(weir_connection_t *connection, frame_t *frame);
-weir_status_t target_pull(weir_connection_t *connection, frame_t *frame);
-weir_status_t target_cancel(weir_connection_t *connection, frame_t *frame);
+weir_status_t target_transfer(weir_connection_t *connection, wire_frame_t *frame);
+weir_status_t target_atomic(weir_connection_t *connection, wire_frame_t *frame);
+weir_status_t target_map(weir_connection_t *connection, wire_frame_t *frame);
+weir_status_t target_window(weir_connection_t *connection, wire_frame_t *frame);
+weir_status_t target_pull(weir_connection_t *connection, wire_frame_t *frame);
+weir_status_t target_cancel(weir_connection_t *connection, wire_frame_t *frame);
 transfer_t *target_write_sink(weir_connection_t *connection);
 bool target_produce(weir_connection_t *connection);
 

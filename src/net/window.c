@@ -184,7 +184,7 @@ weir_status_t window_answered(weir_connection_t *connection, weir_region_key_t k
     return WEIR_OK;
 }
 
-weir_status_t window_revoked(weir_connection_t *connection, frame_t *frame)
+weir_status_t window_revoked(weir_connection_t *connection, wire_frame_t *frame)
 {
     weir_region_key_t key = weir_cursor_u64(&frame->body);
     const window_t *window = window_find(connection, key);

@@ -62,7 +62,7 @@ window_t *window_find(const weir_connection_t *connection, weir_region_key_t key
 /* Takes the rest of the answer to a FRAME_WINDOW, which is empty after a refusal. */
 weir_status_t window_answered(weir_connection_t *connection, weir_region_key_t key,
                               weir_cursor_t *answer);
-weir_status_t window_revoked(weir_connection_t *connection, frame_t *frame);
+weir_status_t window_revoked(weir_connection_t *connection, wire_frame_t *frame);
 
 /* ---- offer.c: the side that owns the memory ---- */
 

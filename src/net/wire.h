@@ -53,9 +53,9 @@ typedef struct frame_header {
     uint16_t reserved;
 } frame_header_t;
 
-typedef struct frame {
+typedef struct wire_frame {
     frame_header_t header;
     weir_cursor_t body;
-} frame_t;
+} wire_frame_t;
 
 #endif

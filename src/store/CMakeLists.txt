@@ -1,2 +1,2 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c client/*.c memory/*.c server/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c client/*.c compute/*.c memory/*.c server/*.c)
 target_sources(weir_objects PRIVATE ${sources})

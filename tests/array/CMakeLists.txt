@@ -1,4 +1,5 @@
 weir_tests(array)
+add_dependencies(array_shared weir_command)
 
 # Without MPI this test fails, naming the package, rather than vanish from the list.
 find_package(MPI QUIET COMPONENTS C)

@@ -73,5 +73,5 @@ int main(void)
         {"a written block of over 4 GiB", 1, write_over_4, 1, read_over_4},
     };
     return play_all(scenarios, COUNT_OF(scenarios),
-                    (const medium_t *[]){&shm_stream, &tcp_stream, NULL});
+                    (const medium_t *[]){&shm_stream, &tcp_stream, &near_pool, &far_pool, NULL});
 }

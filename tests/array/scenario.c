@@ -1,6 +1,10 @@
 /* Runs scenarios in real processes. */
 #include "scenario.h"
 
+#include <unistd.h>
+
+#include "support/servers.h"
+
 enum { MOST_RANKS = 16 };
 
 const medium_t plain_file = {"file", "run.weir", "run.weir", false};
@@ -8,12 +12,20 @@ const medium_t packed_file = {"zstd file, in the background", "run.weir?codec=zs
                               "run.weir", false};
 const medium_t shm_stream = {"shm", "stream:live?transport=shm", "stream:live?transport=shm", true};
 const medium_t tcp_stream = {"tcp", "stream:live?transport=tcp", "stream:live?transport=tcp", true};
+const medium_t near_pool = {"pool", "pool:" TEST_POOL "/run", "pool:" TEST_POOL "/run", false};
+const medium_t far_pool = {"pool over tcp", "pool:" TEST_POOL "/run?transport=tcp",
+                           "pool:" TEST_POOL "/run?transport=tcp", false};
+const medium_t producer_pool = {"pool, held by the producer",
+                                "pool:" TEST_POOL "/run?hold=producer", "pool:" TEST_POOL "/run",
+                                true};
 const medium_t netcdf_file = {"NetCDF", "run.nc", "run.nc", false};
 const medium_t hdf5_file = {"HDF5", "run.h5", "run.h5", false};
 const medium_t hdf5_groups = {"HDF5 groups", "run.h5?layout=groups&codec=zlib", "run.h5", false};
-const medium_t *const usual_media[] = {&plain_file, &packed_file, &shm_stream, &tcp_stream, NULL};
-const medium_t *const scenario_media[] = {&plain_file, &packed_file, &shm_stream, &tcp_stream,
-                                          &hdf5_file,  &hdf5_groups, NULL};
+const medium_t *const usual_media[] = {&plain_file, &packed_file, &shm_stream, &tcp_stream,
+                                       &near_pool,  &far_pool,    NULL};
+const medium_t *const scenario_media[] = {&plain_file,  &packed_file, &shm_stream,    &tcp_stream,
+                                          &near_pool,   &far_pool,    &producer_pool, &hdf5_file,
+                                          &hdf5_groups, NULL};
 
 self_t self;
 
@@ -29,8 +41,20 @@ static void run_rank(weir_group_t group, int rank, int ranks, void *medium)
     program();
 }
 
+bool is_staged(const medium_t *medium)
+{
+    return medium && medium->to && strncmp(medium->to, "pool:", 5) == 0;
+}
+
+bool keeps_steps(void)
+{
+    return !self.medium->live || is_staged(self.medium);
+}
+
 void start_program(child_t *children, int ranks, const medium_t *medium, void (*run)(void))
 {
+    if (is_staged(medium) && access(".weir", F_OK) != 0)
+        servers_start((child_t[2]){0}, 2, "--memory 12GiB");
     program = run;
     spawn_ranks(children, ranks, run_rank, (void *)medium);
 }
@@ -122,6 +146,8 @@ static bool is_beyond(const medium_t *medium, const char *promise)
         "lent blocks are aligned and stay put", "a wrong read names its cause",
         "wrong buffers and blocks are refused", "nothing is read outside a step", "local arrays",
         NULL};
+    if (medium == &producer_pool) /* its reader starts before there is a step to seek */
+        return strcmp(promise, "files have random access") == 0;
     return ((medium == &hdf5_file || medium == &hdf5_groups) && is_among(promise, any_layout)) ||
            (medium == &hdf5_file && is_among(promise, stacked));
 }
@@ -140,7 +166,7 @@ static void show(void **state)
 
 int play_all(const scenario_t *scenarios, size_t count, const medium_t *const *media)
 {
-    enum { MOST_TESTS = 128 };
+    enum { MOST_TESTS = 256 };
     static showing_t showings[MOST_TESTS];
     static struct CMUnitTest tests[MOST_TESTS];
     size_t total = 0;

@@ -17,11 +17,15 @@ typedef struct medium {
     bool live; /* the programs run together; otherwise the reader follows the writer's exit */
 } medium_t;
 
-extern const medium_t plain_file, packed_file, shm_stream, tcp_stream, netcdf_file, hdf5_file,
-    hdf5_groups;
+extern const medium_t plain_file, packed_file, shm_stream, tcp_stream, near_pool, far_pool,
+    producer_pool, netcdf_file, hdf5_file, hdf5_groups;
 
 /* False for a format that keeps only the arrays that the blocks make up. */
 bool keeps_blocks(void);
+/* False for a stream. */
+bool keeps_steps(void);
+/* Whether it is in a pool, whose servers start with the first program. */
+bool is_staged(const medium_t *medium);
 
 /* Both programs are handed an open handle. The reader must leave no step unread. */
 typedef struct scenario {

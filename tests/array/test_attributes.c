@@ -134,7 +134,7 @@ static void find_once(weir_reader_t *reader)
         REQUIRE_EQUAL(enter_step(reader, step)->attribute_count, 1);
         REQUIRE_TEXT(text_of(reader, NULL, "input deck"), long_text);
     }
-    if (!self.medium->live)
+    if (!self.medium->live && !is_staged(self.medium))
         REQUIRE(bytes_under(self.medium->from) < 2 * sizeof long_text);
 }
 

@@ -99,7 +99,7 @@ static void read_ranges(weir_reader_t *reader)
 
 static void read_series(weir_reader_t *reader)
 {
-    if (self.medium->live) {
+    if (!keeps_steps()) {
         enter_step(reader, 0);
         REQUIRE_ERROR(SELECT(.step_count = 1), WEIR_UNSUPPORTED, "in order");
     } else {

@@ -24,6 +24,8 @@ static void open_wrongly(void)
     require_writer_refused("run.weir?codex=zstd", WEIR_INVALID, "codex");
     require_writer_refused("absent/run.weir", WEIR_NOT_FOUND, "absent");
     require_writer_refused("stream:absent/live", WEIR_NOT_FOUND, "absent");
+    require_writer_refused("pool:/absent/run", WEIR_NOT_FOUND, "weir serve --pool /absent");
+    require_reader_refused("pool:/run", WEIR_INVALID, "pool:/job/pool/fields");
     require_reader_refused(NULL, WEIR_INVALID, "name");
     require_reader_refused("stream:live?timeout=soon", WEIR_INVALID, "soon");
     self.options.config = "absent.ini";

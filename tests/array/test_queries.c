@@ -342,7 +342,7 @@ static void check_arrays(weir_reader_t *reader)
             check_query(reader, &seed);
     }
     REQUIRE(totals.count > 100000 && totals.scanned_bytes > 0);
-    REQUIRE((totals.skipped_bytes > 0) == !self.medium->live);
+    REQUIRE((totals.skipped_bytes > 0) == keeps_steps());
 }
 
 static void query_arrays(weir_reader_t *reader)
@@ -424,7 +424,7 @@ static void query_ramp(weir_reader_t *reader)
         WEIR_QUERY(.above = WEIR_SIGNED(COLUMNS), .below = WEIR_REAL(2 * COLUMNS));
     REQUIRE_OK(weir_query(reader, "ramp", middle, follow_ramp, &(weir_status_t){0}, &findings));
     REQUIRE(findings.count == COLUMNS - 1);
-    REQUIRE(findings.scanned_bytes == sizeof(int32_t) * COLUMNS * (self.medium->live ? ROWS : 1));
+    REQUIRE(findings.scanned_bytes == sizeof(int32_t) * COLUMNS * (!keeps_steps() ? ROWS : 1));
     REQUIRE_OK(
         weir_query(reader, "ramp", NULL, follow_ramp, &(weir_status_t){WEIR_END}, &findings));
     REQUIRE(findings.count > 0 && findings.count < COLUMNS);
@@ -459,6 +459,7 @@ int main(void)
         {"so do those that the engine scans", WRITERS, write_arrays, 1, query_in_place},
         {"large blocks, stopping early, and refusals", 1, write_ramp, 1, query_ramp},
     };
-    static const medium_t *const media[] = {&plain_file, &packed_file, &shm_stream, NULL};
+    static const medium_t *const media[] = {&plain_file, &packed_file,   &shm_stream,
+                                            &far_pool,   &producer_pool, NULL};
     return play_all(scenarios, COUNT_OF(scenarios), media);
 }

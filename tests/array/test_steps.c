@@ -154,7 +154,7 @@ static void read_dimension_names(weir_reader_t *reader)
 static void seek_or_be_refused(weir_reader_t *reader)
 {
     uint64_t count = 0;
-    if (self.medium->live) {
+    if (!keeps_steps()) {
         REQUIRE_AGREED(weir_seek(reader, 0), WEIR_UNSUPPORTED, "stream");
         REQUIRE_AGREED(weir_step_count(reader, &count), WEIR_UNSUPPORTED, "stream");
         read_constants(reader);

@@ -39,15 +39,3 @@ def damage():
         path.write_bytes(content)
 
     return flip
-
-
-@pytest.fixture
-def serve(weir):
-    """serve(*flags) gives a running member of the pool /p."""
-
-    def start_member(*flags):
-        member = weir.start("serve", *flags, "--pool", "/p")
-        member.wait_for("serving /p")
-        return member
-
-    return start_member

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from processes import run
+from puppet import write_steps
 
 MIB = 1 << 20
 
@@ -155,3 +156,24 @@ def test_list_status_and_wait(weir, serve, put):
 )
 def test_misuse_is_named(weir, line, complaint):
     assert complaint in weir(*line.split(), status=2).stderr
+
+
+def test_the_commands_take_staged_steps(weir, serve, writer):
+    write_steps(writer("a.weir"), range(3)).close()
+    assert "weir serve --pool /p" in weir("cp", "a.weir", "pool:/p/run", status=1).stderr
+    serve()
+    assert "nobody has written" in weir("ls", "pool:/p/run", status=1).stderr
+    weir("cp", "a.weir", "pool:/p/run")
+    weir("diff", "a.weir", "pool:/p/run")
+    weir("check", "pool:/p/run")
+    assert weir.ls("pool:/p/run")["steps"] == 3
+    assert weir("dump", "pool:/p/run", "n", "--step=2").stdout == "2\n"
+    assert "--force" in weir("cp", "a.weir", "pool:/p/run?keep=1", status=1).stderr
+    assert "the source" in weir("cp", "pool:/p/run", "pool:/p/run", "--force", status=1).stderr
+    weir("cp", "pool:/p/run", "b.weir")
+    weir("diff", "a.weir", "b.weir")
+    weir("drop", "pool:/p/run")
+    assert weir.ls("pool:/p/run")["steps"] == 0
+    assert "no steps" in weir("drop", "pool:/p/run", status=1).stderr
+    assert "pool:/POOL/NAME" in weir("drop", "file:a.weir", status=1).stderr
+    assert weir.ls("a.weir")["steps"] == 3

@@ -54,11 +54,8 @@ static void readers_go_by_the_content(void **state)
 static void what_this_build_lacks_is_refused(void **state)
 {
     (void)state;
-    static const char *const names[] = {"pool:/a/b", "x.bp"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        for (unsigned side = WRITER; side <= READER; side++)
-            REQUIRE_ERROR(try_name(names[i], side), WEIR_UNSUPPORTED,
-                          "not available in this build");
+    for (unsigned side = WRITER; side <= READER; side++)
+        REQUIRE_ERROR(try_name("x.bp", side), WEIR_UNSUPPORTED, "not available in this build");
 }
 
 static void a_slip_is_not_taken_for_a_file_name(void **state)

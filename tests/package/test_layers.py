@@ -16,6 +16,8 @@ HEADER_LAYERS = {
     "query": "array",
     "keeper": "dir",
     "backend": "store",
+    "compute": "store",
+    "tuples": "store",
     "transport": "net",
     "weir": LIBWEIR[-1],
 }

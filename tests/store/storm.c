@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include <weir/tuples.h>
+
 enum { WRITERS = 2, KEYS = 600, BURST = 24, LARGEST = 50000, FEWEST = 3, MOST = 5 };
 
 typedef struct writer {
@@ -10,10 +12,10 @@ typedef struct writer {
     weir_pool_t *pool;
     uint64_t random;
     uint64_t versions[KEYS]; /* acknowledged; 0 if absent */
-    uint64_t next_version, counted, queued;
+    uint64_t next_version, counted, queued, tuples;
     atomic_uint_fast64_t rounds;
     atomic_bool stop;
-    char buffers[BURST][LARGEST];
+    char buffers[BURST][LARGEST + 8];
     char trouble[1200];
 } writer_t;
 
@@ -117,10 +119,37 @@ static bool operate(writer_t *writer)
     return true;
 }
 
+/* Each tag keeps a tuple from round to round, so that faults find some waiting. A tuple that was
+ * taken twice, lost or put twice would show as one with another number. */
+static bool pass_tuples(writer_t *writer)
+{
+    enum { TAGS = 4 };
+    for (int i = 0; i < TAGS; i++) {
+        uint64_t number = writer->tuples++, oldest = number - TAGS;
+        const char tag[] = {(char)('a' + i), 0};
+        int seat = i % 2 ? i : WEIR_ANY_SEAT;
+        fill_pattern(writer->buffers[0], size_of(number) + 8, number);
+        if (weir_tuple_put(writer->pool, seat, tag, writer->buffers[0], size_of(number) + 8,
+                           number % 3 ? 0 : WEIR_TUPLE_STRIPED))
+            return complain(writer, "a tuple was not put");
+        weir_value_t *tuple;
+        if (number < TAGS)
+            continue;
+        if (weir_tuple_take(writer->pool, seat, tag, 0, &tuple))
+            return complain(writer, "a tuple was lost");
+        bool right = weir_value_size(tuple) == size_of(oldest) + 8 &&
+                     has_pattern(weir_value_data(tuple), weir_value_size(tuple), oldest);
+        weir_value_release(tuple);
+        if (!right)
+            return complain(writer, "a tuple was taken twice, or out of turn");
+    }
+    return true;
+}
+
 static void *write_until_stopped(void *context)
 {
     writer_t *writer = context;
-    while (!writer->stop && write_burst(writer) && operate(writer) &&
+    while (!writer->stop && write_burst(writer) && operate(writer) && pass_tuples(writer) &&
            check_key(writer, random_below(&writer->random, KEYS)))
         writer->rounds++;
     for (uint64_t key = 0; key < KEYS && !writer->trouble[0]; key++)

@@ -1,6 +1,6 @@
 /* Faults on a pool with two replicas, one at a time, while clients write and check what they read.
- * No operation may fail, no acknowledged put be lost, no change be made twice, and no item of a
- * queue be taken twice or never. */
+ * No operation may fail, no acknowledged put be lost, no change be made twice, and no tuple or item
+ * of a queue be taken twice or never. */
 #ifndef WEIR_TESTS_STORE_STORM_H
 #define WEIR_TESTS_STORE_STORM_H
 

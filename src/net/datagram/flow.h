@@ -86,7 +86,7 @@ uint64_t flow_time(void);
 
 /* In the handshake of any kind but the default: the dialler's KIND frame, and the peer's. */
 weir_status_t kind_propose(weir_connection_t *connection);
-weir_status_t kind_received(weir_connection_t *connection, frame_t *frame);
+weir_status_t kind_received(weir_connection_t *connection, wire_frame_t *frame);
 
 void unicast_forget(flow_t *flow);
 void unicast_close_ports(weir_endpoint_t *endpoint);

@@ -204,7 +204,7 @@ static weir_status_t agree(weir_connection_t *connection, weir_connection_kind_t
     return failure_raise(&refusal);
 }
 
-weir_status_t kind_received(weir_connection_t *connection, frame_t *frame)
+weir_status_t kind_received(weir_connection_t *connection, wire_frame_t *frame)
 {
     weir_connection_kind_t kind = weir_cursor_u8(&frame->body);
     if (!connection->dialled)

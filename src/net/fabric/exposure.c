@@ -120,7 +120,7 @@ void exposure_retire(weir_region_t *region)
     settle(exposure);
 }
 
-weir_status_t exposure_released(weir_connection_t *connection, frame_t *frame)
+weir_status_t exposure_released(weir_connection_t *connection, wire_frame_t *frame)
 {
     link_t *link = connection->fabric;
     weir_region_key_t key = weir_cursor_u64(&frame->body);

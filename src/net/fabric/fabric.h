@@ -26,7 +26,7 @@ bool fabrics_arm(weir_endpoint_t *endpoint);
 
 /* Queues the last frame that goes by socket, which tells a proven peer the library's address. */
 void fabric_introduce(weir_connection_t *connection);
-weir_status_t fabric_met(weir_connection_t *connection, frame_t *frame);
+weir_status_t fabric_met(weir_connection_t *connection, wire_frame_t *frame);
 
 /* Takes over the epoll events that are no longer the socket's, and returns the others. */
 uint32_t fabric_watch(weir_connection_t *connection, uint32_t events);
@@ -58,7 +58,7 @@ void remote_forget(weir_connection_t *connection, const transfer_t *transfer);
  * narrow the rights. False if the library cannot take it. */
 bool exposure_offer(weir_connection_t *connection, weir_region_t *region, unsigned *rights);
 void exposure_pack(const weir_region_t *region, weir_buffer_t *answer);
-weir_status_t exposure_released(weir_connection_t *connection, frame_t *frame);
+weir_status_t exposure_released(weir_connection_t *connection, wire_frame_t *frame);
 
 /* Whether a device holds the region's pages, and so would not see them being replaced. */
 bool exposure_pins(const weir_region_t *region);

@@ -156,7 +156,7 @@ void fabric_introduce(weir_connection_t *connection)
     outbox_flush(connection);
 }
 
-weir_status_t fabric_met(weir_connection_t *connection, frame_t *frame)
+weir_status_t fabric_met(weir_connection_t *connection, wire_frame_t *frame)
 {
     link_t *link = connection->fabric;
     const char *name = weir_cursor_text(&frame->body);

@@ -49,8 +49,8 @@ static bool has_room(void *context)
            pool->pending_bytes <= PENDING_BYTES_MAX;
 }
 
-static weir_status_t start(weir_pool_t *pool, const order_t *order,
-                           const weir_request_options_t *options, weir_request_t **request)
+weir_status_t pool_start(weir_pool_t *pool, const order_t *order,
+                         const weir_request_options_t *options, weir_request_t **request)
 {
     if (request)
         *request = NULL;
@@ -65,13 +65,13 @@ static weir_status_t start(weir_pool_t *pool, const order_t *order,
     return order_start(pool, order, options, request);
 }
 
-static weir_status_t call(weir_pool_t *pool, const order_t *order)
+weir_status_t pool_call(weir_pool_t *pool, const order_t *order)
 {
     HOLDING(pool->endpoint);
     if (weir_endpoint_in_callback(pool->endpoint))
         return fail(WEIR_INVALID, "a callback cannot wait; use the call that ends in _start");
     weir_request_t *request;
-    TRY(start(pool, order, NULL, &request));
+    TRY(pool_start(pool, order, NULL, &request));
     weir_status_t status = weir_request_wait(request, WEIR_FOREVER);
     weir_request_free(request);
     return status;
@@ -112,13 +112,13 @@ static weir_status_t put_value_order(weir_key_t key, weir_value_t *value, unsign
 weir_status_t weir_put(weir_pool_t *pool, weir_key_t key, const void *data, size_t size)
 {
     order_t order = put_order(key, data, size, 0);
-    return call(pool, &order);
+    return pool_call(pool, &order);
 }
 
 weir_status_t weir_put_if_absent(weir_pool_t *pool, weir_key_t key, const void *data, size_t size)
 {
     order_t order = put_order(key, data, size, WEIR_IF_ABSENT);
-    return call(pool, &order);
+    return pool_call(pool, &order);
 }
 
 weir_status_t weir_put_start(weir_pool_t *pool, weir_key_t key, const void *data, size_t size,
@@ -127,14 +127,14 @@ weir_status_t weir_put_start(weir_pool_t *pool, weir_key_t key, const void *data
 {
     TRY(check_flags(flags, request));
     order_t order = put_order(key, data, size, flags);
-    return start(pool, &order, options, request);
+    return pool_start(pool, &order, options, request);
 }
 
 weir_status_t weir_put_value(weir_pool_t *pool, weir_key_t key, weir_value_t *value)
 {
     order_t order;
     TRY(put_value_order(key, value, 0, &order));
-    return call(pool, &order);
+    return pool_call(pool, &order);
 }
 
 weir_status_t weir_put_value_start(weir_pool_t *pool, weir_key_t key, weir_value_t *value,
@@ -144,7 +144,7 @@ weir_status_t weir_put_value_start(weir_pool_t *pool, weir_key_t key, weir_value
     order_t order;
     TRY(check_flags(flags, request));
     TRY(put_value_order(key, value, flags, &order));
-    return start(pool, &order, options, request);
+    return pool_start(pool, &order, options, request);
 }
 
 /* Whether the put of that key is known to go to another node. */
@@ -155,6 +155,16 @@ static bool goes_far(weir_pool_t *pool, const order_t *order)
     if (!link && pool_shard(pool, order, &shard) == WEIR_OK)
         link = pool_route(pool, shard);
     return link && link->heard && !weir_connection_can_map(link->line.connection);
+}
+
+bool weir_key_is_near(weir_pool_t *pool, weir_key_t key)
+{
+    uint16_t shard;
+    HOLDING(pool->endpoint);
+    bool is_placed = key_check(key) == WEIR_OK &&
+                     pool_shard(pool, &(order_t){.type = ASK_GET, .key = key}, &shard) == WEIR_OK;
+    const link_t *link = is_placed ? pool_route(pool, shard) : NULL;
+    return link && link->heard && weir_connection_can_map(link->line.connection);
 }
 
 weir_status_t weir_value_reserve(weir_pool_t *pool, weir_key_t key, size_t size,
@@ -168,7 +178,7 @@ weir_status_t weir_value_reserve(weir_pool_t *pool, weir_key_t key, size_t size,
     HOLDING(pool->endpoint);
     order.target = pool->options.reference ? pool->own : NULL;
     TRY(size <= BODY_INLINE_MAX || goes_far(pool, &order) ? value_create(NULL, size, value)
-                                                          : call(pool, &order));
+                                                          : pool_call(pool, &order));
     if (!*value)
         return fail_malformed();
     *data = (*value)->data;
@@ -177,24 +187,24 @@ weir_status_t weir_value_reserve(weir_pool_t *pool, weir_key_t key, size_t size,
 
 weir_status_t weir_drop(weir_pool_t *pool, weir_key_t key)
 {
-    return call(pool, &(order_t){.type = ASK_DROP, .key = key});
+    return pool_call(pool, &(order_t){.type = ASK_DROP, .key = key});
 }
 
 weir_status_t weir_drop_start(weir_pool_t *pool, weir_key_t key,
                               const weir_request_options_t *options, weir_request_t **request)
 {
-    return start(pool, &(order_t){.type = ASK_DROP, .key = key}, options, request);
+    return pool_start(pool, &(order_t){.type = ASK_DROP, .key = key}, options, request);
 }
 
 weir_status_t weir_drop_row(weir_pool_t *pool, weir_key_t key)
 {
-    return call(pool, &(order_t){.type = ASK_DROP_ROW, .key = row_of(key)});
+    return pool_call(pool, &(order_t){.type = ASK_DROP_ROW, .key = row_of(key)});
 }
 
 weir_status_t weir_drop_row_start(weir_pool_t *pool, weir_key_t key,
                                   const weir_request_options_t *options, weir_request_t **request)
 {
-    return start(pool, &(order_t){.type = ASK_DROP_ROW, .key = row_of(key)}, options, request);
+    return pool_start(pool, &(order_t){.type = ASK_DROP_ROW, .key = row_of(key)}, options, request);
 }
 
 /* ---- Gets ---- */
@@ -219,7 +229,7 @@ static weir_status_t get(weir_pool_t *pool, order_t order)
         order.target = pool->nearby;
         order.flags = ASK_NEARBY;
     }
-    return call(pool, &order);
+    return pool_call(pool, &order);
 }
 
 weir_status_t weir_get(weir_pool_t *pool, weir_key_t key, void *buffer, size_t capacity,
@@ -239,7 +249,7 @@ weir_status_t weir_get_start(weir_pool_t *pool, weir_key_t key, double wait, voi
                              weir_request_t **request)
 {
     order_t order = get_order(key, wait, buffer, capacity, size);
-    return start(pool, &order, options, request);
+    return pool_start(pool, &order, options, request);
 }
 
 weir_status_t weir_get_value(weir_pool_t *pool, weir_key_t key, double wait, weir_value_t **value)
@@ -252,7 +262,7 @@ weir_status_t weir_get_value_start(weir_pool_t *pool, weir_key_t key, double wai
                                    weir_request_t **request)
 {
     order_t order = {.type = ASK_GET, .key = key, .wait = wait, .result = value};
-    return start(pool, &order, options, request);
+    return pool_start(pool, &order, options, request);
 }
 
 static order_t info_order(weir_key_t key, double wait, weir_key_info_t *info)
@@ -264,7 +274,7 @@ static order_t info_order(weir_key_t key, double wait, weir_key_info_t *info)
 weir_status_t weir_key_info(weir_pool_t *pool, weir_key_t key, double wait, weir_key_info_t *info)
 {
     order_t order = info_order(key, wait, info);
-    return call(pool, &order);
+    return pool_call(pool, &order);
 }
 
 weir_status_t weir_key_info_start(weir_pool_t *pool, weir_key_t key, double wait,
@@ -272,7 +282,7 @@ weir_status_t weir_key_info_start(weir_pool_t *pool, weir_key_t key, double wait
                                   weir_request_t **request)
 {
     order_t order = info_order(key, wait, info);
-    return start(pool, &order, options, request);
+    return pool_start(pool, &order, options, request);
 }
 
 /* ---- Rows and lists ---- */
@@ -283,39 +293,39 @@ weir_status_t weir_key_info_start(weir_pool_t *pool, weir_key_t key, double wait
 weir_status_t weir_get_row(weir_pool_t *pool, weir_key_t key, const weir_range_t *range,
                            weir_cells_t **cells)
 {
-    return call(pool, CELLS_ORDER(ASK_GET_ROW, row_of(key)));
+    return pool_call(pool, CELLS_ORDER(ASK_GET_ROW, row_of(key)));
 }
 
 weir_status_t weir_get_row_start(weir_pool_t *pool, weir_key_t key, const weir_range_t *range,
                                  weir_cells_t **cells, const weir_request_options_t *options,
                                  weir_request_t **request)
 {
-    return start(pool, CELLS_ORDER(ASK_GET_ROW, row_of(key)), options, request);
+    return pool_start(pool, CELLS_ORDER(ASK_GET_ROW, row_of(key)), options, request);
 }
 
 weir_status_t weir_list_columns(weir_pool_t *pool, weir_key_t key, const weir_range_t *range,
                                 weir_cells_t **cells)
 {
-    return call(pool, CELLS_ORDER(ASK_LIST_COLUMNS, row_of(key)));
+    return pool_call(pool, CELLS_ORDER(ASK_LIST_COLUMNS, row_of(key)));
 }
 
 weir_status_t weir_list_columns_start(weir_pool_t *pool, weir_key_t key, const weir_range_t *range,
                                       weir_cells_t **cells, const weir_request_options_t *options,
                                       weir_request_t **request)
 {
-    return start(pool, CELLS_ORDER(ASK_LIST_COLUMNS, row_of(key)), options, request);
+    return pool_start(pool, CELLS_ORDER(ASK_LIST_COLUMNS, row_of(key)), options, request);
 }
 
 weir_status_t weir_list_rows(weir_pool_t *pool, const weir_range_t *range, weir_cells_t **cells)
 {
-    return call(pool, CELLS_ORDER(ASK_LIST_ROWS, weir_key(NULL, NULL)));
+    return pool_call(pool, CELLS_ORDER(ASK_LIST_ROWS, weir_key(NULL, NULL)));
 }
 
 weir_status_t weir_list_rows_start(weir_pool_t *pool, const weir_range_t *range,
                                    weir_cells_t **cells, const weir_request_options_t *options,
                                    weir_request_t **request)
 {
-    return start(pool, CELLS_ORDER(ASK_LIST_ROWS, weir_key(NULL, NULL)), options, request);
+    return pool_start(pool, CELLS_ORDER(ASK_LIST_ROWS, weir_key(NULL, NULL)), options, request);
 }
 
 /* ---- Operators and subscriptions ---- */
@@ -341,7 +351,7 @@ weir_status_t weir_operate(weir_pool_t *pool, const char *name, weir_key_t key,
 {
     order_t order;
     TRY(operate_order(name, key, (weir_bytes_t){arguments, size}, wait, reply, &order));
-    return call(pool, &order);
+    return pool_call(pool, &order);
 }
 
 weir_status_t weir_operate_start(weir_pool_t *pool, const char *name, weir_key_t key,
@@ -353,7 +363,7 @@ weir_status_t weir_operate_start(weir_pool_t *pool, const char *name, weir_key_t
     if (request)
         *request = NULL;
     TRY(operate_order(name, key, (weir_bytes_t){arguments, size}, wait, reply, &order));
-    return start(pool, &order, options, request);
+    return pool_start(pool, &order, options, request);
 }
 
 weir_status_t weir_subscribe(weir_pool_t *pool, weir_key_t key, weir_change_fn *changed,
@@ -366,5 +376,5 @@ weir_status_t weir_subscribe(weir_pool_t *pool, weir_key_t key, weir_change_fn *
         return fail(WEIR_INVALID, "a subscription needs a function to call");
     order_t order = {
         .type = ASK_SUBSCRIBE, .key = row_of(key), .changed = changed, .context = context};
-    return start(pool, &order, options, request);
+    return pool_start(pool, &order, options, request);
 }

@@ -149,7 +149,7 @@ static weir_status_t keep_own_value(compound_t *compound)
     /* Any member that comes to hold the reference must be able to say when it is gone. */
     if (!pool->attached)
         links_attach(pool);
-    compound->token = pool->client + 2 * ++pool->tokens; /* odd, and no other producer's */
+    compound->token = pool_next_token(pool);
     order_t order = order_for_token(pool, ASK_PUT, &compound->token);
     order.body = compound->op->order.body;
     order.value = compound->op->order.value;
@@ -171,6 +171,8 @@ static weir_status_t ask_every_member(compound_t *compound)
         if (member->dead || !member->settled)
             continue;
         order_t order = {.type = ASK_LIST_ROWS,
+                         .by_seat = compound->op->order.by_seat,
+                         .seat = compound->op->order.seat,
                          .target = pool->path ? link_get(pool, member->id, NULL) : pool->own,
                          .range = &compound->range,
                          .cells = &compound->lists[i]};
@@ -216,9 +218,9 @@ weir_status_t order_start(weir_pool_t *pool, const order_t *order,
     weir_status_t (*begin)(compound_t *) = NULL;
     if (order->type == ASK_LIST_ROWS)
         begin = list_rows;
-    else if (order->type == ASK_PUT && pool->options.reference)
+    else if (order->type == ASK_PUT && pool->options.reference && !order->by_seat)
         begin = keep_own_value;
-    else if (order->type <= ASK_DROP_ROW && pool->options.seat_count > 1)
+    else if (order->type <= ASK_DROP_ROW && pool->options.seat_count > 1 && !order->by_seat)
         begin = go_to_next_seat;
     if (!begin)
         return op_start(pool, order, options, request);

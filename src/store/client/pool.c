@@ -13,9 +13,15 @@ short_text_t pool_text(const weir_pool_t *pool)
     return text;
 }
 
+uint64_t pool_next_token(weir_pool_t *pool)
+{
+    HOLDING(pool->endpoint);
+    return pool->client + 2 * ++pool->tokens;
+}
+
 /* ---- Placement ---- */
 
-static weir_status_t check_seat(int seat)
+weir_status_t seat_check(int seat)
 {
     return seat >= 0 && seat < WEIR_SEATS
                ? WEIR_OK
@@ -33,7 +39,7 @@ weir_status_t pool_shard(const weir_pool_t *pool, const order_t *order, uint16_t
     else if (pool->options.place && order->type != ASK_LIST_ROWS)
         seat = pool->options.place(order->key.row, pool->options.place_context);
     if (seat != WEIR_ANY_SEAT)
-        TRY(check_seat(seat));
+        TRY(seat_check(seat));
     *shard = (uint16_t)shard_of(order->key.row, seat);
     return WEIR_OK;
 }
@@ -185,7 +191,7 @@ static weir_status_t take_placement(weir_pool_t *pool)
     if (!(pool->seats = calloc(options->seat_count, sizeof *pool->seats)))
         return fail_memory();
     for (size_t i = 0; i < options->seat_count; i++) {
-        TRY(check_seat(pool->seats[i] = options->seats[i]));
+        TRY(seat_check(pool->seats[i] = options->seats[i]));
         for (size_t j = 0; j < i; j++)
             if (pool->seats[j] == pool->seats[i])
                 return fail(WEIR_INVALID, "seat %d is named twice", pool->seats[i]);

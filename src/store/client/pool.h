@@ -64,7 +64,7 @@ struct link {
 typedef struct order {
     ask_type_t type;
     uint8_t flags;
-    bool by_seat; /* or else as the handle places the row */
+    bool by_seat; /* or else as the handle places and keeps the row */
     int seat;
     link_t *target; /* or else the row's primary */
     weir_key_t key;
@@ -164,6 +164,9 @@ struct weir_pool {
 short_text_t pool_text(const weir_pool_t *pool);
 /* Brings the layout up to date with the directory. Called without the lock. */
 weir_status_t pool_refresh(weir_pool_t *pool);
+weir_status_t seat_check(int seat);
+/* Odd, and no other handle's. It takes the lock. */
+uint64_t pool_next_token(weir_pool_t *pool);
 weir_status_t pool_shard(const weir_pool_t *pool, const order_t *order, uint16_t *shard);
 /* NULL if nobody holds the shard. */
 link_t *pool_route(weir_pool_t *pool, uint16_t shard);
@@ -171,6 +174,10 @@ link_t *pool_route(weir_pool_t *pool, uint16_t shard);
 /* ---- calls.c ---- */
 
 weir_status_t key_check(weir_key_t key);
+/* These check the order, and take the lock. The second waits for its end. */
+weir_status_t pool_start(weir_pool_t *pool, const order_t *order,
+                         const weir_request_options_t *options, weir_request_t **request);
+weir_status_t pool_call(weir_pool_t *pool, const order_t *order);
 
 /* ---- link.c ---- */
 

@@ -1,6 +1,7 @@
 /* A server's life, and the calls that its owner makes. */
 #include <dlfcn.h>
 
+#include "store/compute/builtin.h"
 #include "store/server/persist.h"
 
 void server_settle(weir_server_t *server)
@@ -44,6 +45,7 @@ static weir_status_t create(weir_server_t **created)
 static weir_status_t start_serving(weir_server_t *server, uint64_t budget)
 {
     TRY(choose_budget(&budget));
+    TRY(builtin_register(server));
     HOLDING(server->endpoint);
     TRY(heap_open(&server->heap, server->endpoint, budget));
     server->heap.region_gone = sessions_announce_unmap;

@@ -4,7 +4,6 @@
 
 #include <weir/engine.h>
 
-enum { MODE_CREATE, MODE_APPEND };
 enum { SYNC_NONE, SYNC_COMMIT, SYNC_AUTO };
 
 typedef struct file_settings {

@@ -8,6 +8,7 @@
 #include "array/engine/file/background.h"
 #include "array/engine/file/file.h"
 #include "array/engine/file/partner.h"
+#include "array/engine/mode.h"
 
 #define USUAL_STRIPE MIB
 
@@ -48,20 +49,14 @@ static weir_status_t check_numbers(const file_settings_t *given)
 
 static weir_status_t read_settings(const file_settings_t *given, ledger_settings_t *settings)
 {
-    static const weir_option_t choice = {
-        .key = "mode", .kind = WEIR_OPTION_CHOICE, .choices = "create|append"};
-    int mode = given->rewind == WEIR_UNSET ? MODE_CREATE : MODE_APPEND;
-    if (given->mode)
-        TRY(weir_option_parse(&choice, given->mode, &mode));
-    if (mode == MODE_CREATE && given->rewind != WEIR_UNSET)
-        return fail(WEIR_INVALID,
-                    "mode=create discards the steps that rewind keeps; give only one");
+    bool appends;
+    TRY(mode_appends(given->mode, given->rewind, &appends));
     if (given->budget != WEIR_UNSET && !given->async)
         return fail(WEIR_INVALID, "a file has a budget only with async=on");
     /* A checkpoint that is on the device must not give way to one that is only in a cache. */
     bool durable =
         given->sync == SYNC_AUTO ? given->keep != WEIR_UNSET : given->sync == SYNC_COMMIT;
-    *settings = (ledger_settings_t){.append = mode == MODE_APPEND,
+    *settings = (ledger_settings_t){.append = appends,
                                     .rewind = given->rewind,
                                     .durable = durable,
                                     .timeout = given->timeout,
