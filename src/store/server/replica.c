@@ -26,7 +26,7 @@ static void grant_credit(session_t *session, uint64_t wanted)
                                                                 : 0;
     session->intake.promised += granted;
     heap->promised += granted;
-    relay_encode(&session->out, (relay_t){0, RELAY_GRANT, later, 0, granted}, NULL, 0);
+    relay_encode(&session->out, (relay_t){0, RELAY_GRANT, later && !granted, 0, granted}, NULL, 0);
 }
 
 static void discard_change(intake_t *intake)
