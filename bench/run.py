@@ -19,12 +19,13 @@ import arrays
 import network
 import output
 import planes
+import queries
 import report
 import store
 from measure import Bench, Row, measure
 
 # A suite is a module with a list of rows.
-SUITES = [arrays, output, planes, network, store]
+SUITES = [arrays, output, planes, queries, network, store]
 ROWS: dict[str, Row] = {row.name: row for suite in SUITES for row in suite.ROWS}
 
 

@@ -7,6 +7,12 @@ endforeach()
 add_subdirectory(net)
 add_subdirectory(store)
 
+add_library(example_levels MODULE pipeline/levels.c)
+target_include_directories(example_levels PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(example_levels PRIVATE m)
+set_target_properties(example_levels PROPERTIES
+  PREFIX "" OUTPUT_NAME levels LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+
 find_package(MPI QUIET COMPONENTS C)
 weir_feature("MPI examples" "${MPI_C_FOUND}" libopenmpi-dev)
 if(MPI_C_FOUND)

@@ -1,4 +1,5 @@
 /* Ending a step. */
+#include "array/first_pass.h"
 #include "array/writer.h"
 
 /* What a rank has to tell at a commit. One reduction finds the first of these that any has. */
@@ -78,7 +79,8 @@ static weir_status_t share_statements(weir_writer_t *writer)
 static weir_status_t finish_blocks(weir_writer_t *writer, outlet_t *outlet)
 {
     TRY(outlet_flush(outlet));
-    return constants_deliver(&writer->constants, outlet);
+    TRY(constants_deliver(&writer->constants, outlet));
+    return outlet->location->stage ? first_pass_finish(outlet) : WEIR_OK;
 }
 
 static weir_status_t commit_outlet(weir_writer_t *writer, outlet_t *outlet, commit_t *commit)

@@ -18,6 +18,8 @@ const weir_option_t location_options[] = {
      "the variables that go here, such as T|wind_*; by default all"},
     {"every", WEIR_OPTION_COUNT, WEIR_FOR_WRITER, offsetof(location_t, every), "1", NULL,
      "take the first step, and then every Nth"},
+    {"first_pass", WEIR_OPTION_TEXT, WEIR_FOR_WRITER, offsetof(location_t, first_pass), NULL, NULL,
+     "a plugin for `weir cp`, whose first pass this writer runs"},
     {"optional", WEIR_OPTION_SWITCH, WEIR_FOR_WRITER, offsetof(location_t, optional), "off", NULL,
      "if it fails, give it up with a warning and go on with the other destinations"},
     {0},
@@ -169,7 +171,13 @@ static weir_status_t parse_location(char **rest, unsigned side, location_t *loca
         return fail_memory();
     option_set_t sets[] = {{location->engine->options, location->settings},
                            {location_options, location}};
-    return options_parse(options, side, sets, COUNT_OF(sets));
+    TRY(options_parse(options, side, sets, COUNT_OF(sets)));
+    if (!location->first_pass)
+        return WEIR_OK;
+    TRY(weir_stage_load(location->first_pass, &location->stage));
+    return location->stage->first_pass && location->stage->note_size
+               ? WEIR_OK
+               : fail(WEIR_INVALID, "%s has no first pass", location->first_pass);
 }
 
 weir_status_t locations_parse(const char *text, unsigned side, locations_t *locations)

@@ -3,6 +3,7 @@
 #define WEIR_ARRAY_LOCATION_H
 
 #include <weir/engine.h>
+#include <weir/pipeline.h>
 
 typedef struct location {
     const weir_engine_t *engine;
@@ -14,6 +15,8 @@ typedef struct location {
     const char *vars;         /* for location_wants() */
     uint64_t every;           /* at least 1 */
     bool optional;
+    const char *first_pass;
+    const weir_stage_t *stage; /* that `first_pass` names, or NULL */
 } location_t;
 
 typedef struct locations {

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "array/first_pass.h"
 #include "array/summary.h"
 
 enum { MOST_BLOCKS = 1 << 24 };
@@ -102,6 +103,8 @@ static weir_status_t store_block(outlet_t *outlet, deferred_t stored)
     const block_t *block = outlet->layout.blocks.items[stored.index];
     const weir_variable_t *variable = &block->variable->shown;
     tally_t *tally = NULL;
+    if (outlet->location->stage)
+        TRY(first_pass_block(outlet, variable, &block->shown, stored.data));
     if (outlet->statistics) {
         fills_t fills = note_fills(notes_find(outlet->notes, variable->name), variable->type);
         tally = &outlet->tallies.items[stored.index];
@@ -225,6 +228,7 @@ static void end_step(outlet_t *outlet, bool published)
         outlet->published_constant_payload = outlet->constant_payload;
     outlet->constant_payload = outlet->published_constant_payload;
     outlet->block_count = outlet->payload = outlet->deferred.count = 0;
+    weir_buffer_clear(&outlet->note);
 }
 
 weir_status_t outlet_commit(outlet_t *outlet, weir_status_t status, weir_record_t *record,
@@ -285,6 +289,7 @@ weir_status_t outlet_close(outlet_t *outlet, bool finished)
     free(outlet->deferred.items);
     weir_buffer_free(&outlet->encoded_layout);
     weir_buffer_free(&outlet->summaries);
+    weir_buffer_free(&outlet->note);
     weir_buffer_free(&outlet->report);
     gathered_free(&outlet->reports);
     merge_close(&outlet->merge);

@@ -40,6 +40,7 @@ typedef struct outlet {
     uint64_t constant_payload, published_constant_payload;
     ARRAY_OF(tally_t) tallies;
     ARRAY_OF(deferred_t) deferred;
+    weir_buffer_t note; /* of the first pass */
 
     weir_buffer_t encoded_layout, summaries, report;
     gathered_t reports;

@@ -159,6 +159,7 @@ static bool is_in_force(const outlets_t *outlets, const locations_t *list)
         const location_t *old = outlets->items[i]->location, *now = &list->items[i];
         same = location_is_same(old, now) && !location_difference(old, now, NULL) &&
                old->every == now->every && old->optional == now->optional &&
+               old->stage == now->stage &&
                strcmp(old->vars ? old->vars : "*", now->vars ? now->vars : "*") == 0;
     }
     return same;

@@ -73,12 +73,9 @@ static weir_status_t fail_missing(const search_t *search, const char *kind, cons
                 name, kind, package ? package : "what it needs", kind, name, search->tried);
 }
 
-weir_status_t plugin_load(const char *kind, const char *name, const char *symbol,
-                          const char *package, plugin_t *plugin)
+static weir_status_t open_found(const char *kind, const char *name, const char *symbol,
+                                const char *package, plugin_t *plugin)
 {
-    search_t search = {.path = plugin->path};
-    if (!find(&search, kind, name))
-        return fail_missing(&search, kind, name, package);
     void *handle = dlopen(plugin->path, RTLD_NOW | RTLD_LOCAL);
     if (!handle)
         return fail(WEIR_UNSUPPORTED, "the %s %s does not load (%s); it needs %s", name, kind,
@@ -91,4 +88,26 @@ weir_status_t plugin_load(const char *kind, const char *name, const char *symbol
     }
     memcpy((void *)&plugin->entry, (const void *)&address, sizeof address);
     return WEIR_OK;
+}
+
+weir_status_t plugin_load(const char *kind, const char *name, const char *symbol,
+                          const char *package, plugin_t *plugin)
+{
+    search_t search = {.path = plugin->path};
+    if (!find(&search, kind, name))
+        return fail_missing(&search, kind, name, package);
+    return open_found(kind, name, symbol, package, plugin);
+}
+
+weir_status_t plugin_load_named(const char *kind, const char *name, const char *symbol,
+                                plugin_t *plugin)
+{
+    if (!name || strlen(name) >= sizeof plugin->path)
+        return fail(WEIR_INVALID, "the %s's plugin needs a name or a path", kind);
+    if (!strchr(name, '/') && strchr(name, '.'))
+        return fail(WEIR_UNSUPPORTED, "to load the file '%s', put ./ before it", name);
+    if (!strchr(name, '/'))
+        return plugin_load(kind, name, symbol, NULL, plugin);
+    memcpy(plugin->path, name, strlen(name) + 1);
+    return open_found(kind, name, symbol, NULL, plugin);
 }

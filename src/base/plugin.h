@@ -19,4 +19,8 @@ bool plugin_exists(const char *kind, const char *name);
 weir_status_t plugin_load(const char *kind, const char *name, const char *symbol,
                           const char *package, plugin_t *plugin);
 
+/* A user's own plugin: the file `name` if that has a slash in it, and otherwise as above. */
+weir_status_t plugin_load_named(const char *kind, const char *name, const char *symbol,
+                                plugin_t *plugin);
+
 #endif

@@ -97,20 +97,37 @@ static weir_status_t copy_values(copier_t *copier, const weir_variable_t *variab
     return WEIR_OK;
 }
 
-static weir_status_t copy_variable(copier_t *copier, const weir_variable_t *variable)
+weir_status_t copy_description(copier_t *copier, const weir_variable_t *variable)
 {
     weir_writer_t *writer = copier->writer;
     for (size_t i = 0; i < variable->attribute_count; i++)
         TRY(weir_set_attribute(writer, variable->name, variable->attributes[i]));
     if (variable->dimensions)
         TRY(weir_set_dimensions(writer, variable->name, variable->ndim, variable->dimensions));
-    if (variable->constant) {
-        if (constant_was_met(&copier->constants, variable))
-            return WEIR_OK;
-        name_map_add(&copier->written, variable->name, copier);
-        TRY(weir_set_constant(writer, variable->name));
+    return WEIR_OK;
+}
+
+weir_status_t copy_announce(copier_t *copier, const weir_variable_t *variable, bool *is_due)
+{
+    TRY(copy_description(copier, variable));
+    *is_due = !constant_was_met(&copier->constants, variable);
+    if (!variable->constant || !*is_due)
+        return WEIR_OK;
+    name_map_add(&copier->written, variable->name, copier);
+    return weir_set_constant(copier->writer, variable->name);
+}
+
+weir_status_t copy_variables(copier_t *copier)
+{
+    const weir_step_t *step = weir_current_step(copier->reader);
+    for (size_t i = 0; i < step->variable_count; i++) {
+        bool is_due = false;
+        if (copier_wants(copier, step->variables[i]->name))
+            TRY(copy_announce(copier, step->variables[i], &is_due));
+        if (is_due)
+            TRY(copy_values(copier, step->variables[i]));
     }
-    return copy_values(copier, variable);
+    return WEIR_OK;
 }
 
 bool copier_wants(const copier_t *copier, const char *variable)
@@ -118,7 +135,7 @@ bool copier_wants(const copier_t *copier, const char *variable)
     return !copier->wanted || name_map_find(copier->wanted, variable);
 }
 
-weir_status_t copy_step(copier_t *copier)
+weir_status_t copy_begin(copier_t *copier)
 {
     const weir_step_t *step = weir_current_step(copier->reader);
     copier->borrowed = 0;
@@ -128,9 +145,11 @@ weir_status_t copy_step(copier_t *copier)
         TRY(weir_set_dimensions(copier->writer, NULL, 1, &step->dimension));
     for (size_t i = 0; i < step->attribute_count; i++)
         TRY(weir_set_attribute(copier->writer, NULL, step->attributes[i]));
-    for (size_t i = 0; i < step->variable_count; i++)
-        if (copier_wants(copier, step->variables[i]->name))
-            TRY(copy_variable(copier, step->variables[i]));
+    return WEIR_OK;
+}
+
+weir_status_t copy_commit(copier_t *copier)
+{
     progress_await(copier->readers);
     weir_status_t status = weir_commit(copier->writer);
     progress_await(NULL);

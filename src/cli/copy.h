@@ -23,8 +23,16 @@ typedef struct copier {
 
 bool copier_wants(const copier_t *copier, const char *variable);
 
-/* Copies and commits the reader's current step. After a failure the writer must be aborted. */
-weir_status_t copy_step(copier_t *copier);
+/* The reader's current step goes: its time and attributes, its variables, and the commit. After a
+ * failure the writer must be aborted. */
+weir_status_t copy_begin(copier_t *copier);
+weir_status_t copy_variables(copier_t *copier);
+weir_status_t copy_commit(copier_t *copier);
+
+/* For a caller that brings the values itself: a variable's attributes and dimension names. The
+ * second also marks a constant, and tells whether it is still to be written. */
+weir_status_t copy_description(copier_t *copier, const weir_variable_t *variable);
+weir_status_t copy_announce(copier_t *copier, const weir_variable_t *variable, bool *is_due);
 
 void copier_free(copier_t *copier);
 

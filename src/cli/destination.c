@@ -3,11 +3,13 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "cli/message.h"
 #include "cli/support.h"
+#include "cli/team.h"
 #include "cli/text.h"
 
 static bool is_stream(const weir_location_t *location)
@@ -84,11 +86,28 @@ static weir_status_t check_unused(const weir_location_t *location)
                      weir_find_setting(location, "rewind") ? ", or ?mode=append" : "");
 }
 
-weir_status_t destination_check(destination_t *destination, const char *name,
+static weir_status_t resolve_with_codec(const char *name, const char *codec,
+                                        weir_resolution_t **resolution)
+{
+    char *overrides = NULL;
+    if (codec && strpbrk(codec, "&,?"))
+        return weir_fail(WEIR_INVALID, "--codec takes one value, such as zstd or zfp:1e-3");
+    if (codec && asprintf(&overrides, "codec=%s", codec) < 0)
+        must(NULL);
+    weir_status_t status = weir_resolve(name, WEIR_FOR_WRITER, overrides, NULL, resolution);
+    free(overrides);
+    TRY(status);
+    for (size_t i = 0; codec && i < (*resolution)->location_count; i++)
+        if (weir_find_setting((*resolution)->locations[i], "codec"))
+            return WEIR_OK;
+    return codec ? weir_fail(WEIR_INVALID, "%s takes no codec", name) : WEIR_OK;
+}
+
+weir_status_t destination_check(destination_t *destination, const char *name, const char *codec,
                                 const weir_location_t *source, bool force)
 {
     *destination = (destination_t){0};
-    TRY(weir_resolve(name, WEIR_FOR_WRITER, NULL, NULL, &destination->resolution));
+    TRY(resolve_with_codec(name, codec, &destination->resolution));
     for (size_t i = 0; i < destination->resolution->location_count; i++) {
         const weir_location_t *location = destination->resolution->locations[i];
         if (overlaps(source, location))
@@ -106,7 +125,7 @@ weir_status_t destination_check(destination_t *destination, const char *name,
 
 weir_status_t destination_open(destination_t *destination)
 {
-    return weir_writer_open(&destination->writer, destination->resolution->text, NULL);
+    return weir_writer_open(&destination->writer, destination->resolution->text, team_options());
 }
 
 weir_status_t destination_restart(destination_t *destination)
@@ -118,7 +137,7 @@ weir_status_t destination_restart(destination_t *destination)
     weir_resolution_t *appending;
     TRY(weir_resolve(location->text, WEIR_FOR_WRITER, "mode=append", NULL, &appending));
     weir_writer_abort(destination->writer);
-    weir_status_t status = weir_writer_open(&destination->writer, appending->text, NULL);
+    weir_status_t status = weir_writer_open(&destination->writer, appending->text, team_options());
     weir_resolution_free(appending);
     return status;
 }

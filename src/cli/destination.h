@@ -14,8 +14,8 @@ typedef struct destination {
 } destination_t;
 
 /* Refuses to write over `source`, or without `force` to replace what exists. Changes nothing.
- * The destination is to be freed even if this fails. */
-weir_status_t destination_check(destination_t *destination, const char *name,
+ * `codec` may be NULL. The destination is to be freed even if this fails. */
+weir_status_t destination_check(destination_t *destination, const char *name, const char *codec,
                                 const weir_location_t *source, bool force);
 
 weir_status_t destination_open(destination_t *destination);

@@ -12,9 +12,9 @@
 #include "cli/support.h"
 
 static const command_t *const commands[] = {
-    &cp_command,     &ls_command,    &dump_command, &diff_command, &check_command,
-    &status_command, &serve_command, &pool_command, &put_command,  &get_command,
-    &drop_command,   &dir_command,   &ping_command, &perf_command, &info_command,
+    &cp_command,     &ls_command,    &dump_command, &query_command, &diff_command, &check_command,
+    &status_command, &serve_command, &pool_command, &put_command,   &get_command,  &drop_command,
+    &dir_command,    &ping_command,  &perf_command, &info_command,
 };
 
 static int print_overview(FILE *out, int exit_status)
@@ -24,8 +24,9 @@ static int print_overview(FILE *out, int exit_status)
           out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         fprintf(out, "  %-8s%s\n", commands[i]->name, commands[i]->summary);
-    fputs("\nA location is a file (run.weir, run.nc), stream:NAME, null: or a name in weir.ini.\n"
-          "Its options follow a question mark: 'stream:live?budget=256MiB&full=drop'.\n\n"
+    fputs("\nA location is a file (run.weir, run.nc, run.h5), stream:NAME, pool:/POOL/NAME, null:\n"
+          "or a name in weir.ini. "
+          "Its options follow a question mark:\n'stream:live?budget=256MiB&full=drop'.\n\n"
           "`weir COMMAND --help` says more, and `weir --version` gives the version.\n",
           out);
     return exit_status;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "cli/progress.h"
+#include "cli/team.h"
 #include "cli/text.h"
 
 int failure_status = EXIT_FAILURE;
@@ -25,7 +26,8 @@ static void put_line(FILE *out, const char *prefix, const char *format, va_list 
 
 void say_list(const char *format, va_list arguments)
 {
-    put_line(stderr, "weir: ", format, arguments);
+    if (team.rank == 0)
+        put_line(stderr, "weir: ", format, arguments);
 }
 
 void say(const char *format, ...)

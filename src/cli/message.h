@@ -9,7 +9,7 @@
 /* The exit status with which the running command fails. */
 extern int failure_status;
 
-/* A message, on standard error. */
+/* A message, on standard error. Of several ranks, only the first speaks. */
 void say(const char *format, ...) WEIR_PRINTF(1, 2);
 void say_list(const char *format, va_list arguments) WEIR_PRINTF(1, 0);
 

@@ -6,9 +6,15 @@
 #include "cli/interrupt.h"
 #include "cli/message.h"
 #include "cli/support.h"
+#include "cli/team.h"
 #include "cli/text.h"
 
 #define INTERRUPT_LATENCY 0.2 /* seconds */
+
+static const weir_options_t *options_of(const source_t *source)
+{
+    return source->mode & SOURCE_TOGETHER ? team_options() : NULL;
+}
 
 weir_status_t source_open(source_t *source, const char *name, unsigned mode)
 {
@@ -23,7 +29,7 @@ weir_status_t source_open(source_t *source, const char *name, unsigned mode)
 
     if (!source->is_file)
         return WEIR_OK;
-    TRY(weir_reader_open(&source->reader, source->resolution->text, NULL));
+    TRY(weir_reader_open(&source->reader, source->resolution->text, options_of(source)));
     return weir_step_count(source->reader, &source->count);
 }
 
@@ -57,13 +63,14 @@ static weir_status_t check_patience(const source_t *source, double waited)
 static weir_status_t await_step(source_t *source)
 {
     if (!source->reader)
-        TRY(weir_reader_open(&source->reader, source->resolution->text, NULL));
+        TRY(weir_reader_open(&source->reader, source->resolution->text, options_of(source)));
     for (double began = seconds_now();;) {
         TRY(interrupt_check());
         weir_status_t status = weir_next_step(source->reader, INTERRUPT_LATENCY);
         if (status != WEIR_TIMEOUT)
             return status;
-        TRY(check_patience(source, seconds_now() - began));
+        status = check_patience(source, seconds_now() - began);
+        TRY(source->mode & SOURCE_TOGETHER ? team_agree(status) : status);
     }
 }
 
@@ -131,6 +138,19 @@ weir_status_t source_seek(source_t *source, uint64_t index)
     }
     while (!source->step || source->step->index < index)
         TRY(source_next(source));
+    return WEIR_OK;
+}
+
+weir_status_t source_seek_exactly(source_t *source, uint64_t index)
+{
+    weir_status_t status = source_seek(source, index);
+    if (status == WEIR_END)
+        return weir_fail(WEIR_NOT_FOUND, "%s has no step %" PRIu64 "; it has %" PRIu64 ", from 0",
+                         source->label, index, source->next_index);
+    TRY(status);
+    if (source->step->index != index)
+        return weir_fail(WEIR_NOT_FOUND, "%s has passed step %" PRIu64 "; it is at %" PRIu64,
+                         source->label, index, source->step->index);
     return WEIR_OK;
 }
 

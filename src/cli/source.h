@@ -11,7 +11,8 @@ typedef enum source_mode {
     SOURCE_FOLLOW = 0,        /* every step, until the writer ends */
     SOURCE_FILE_AS_IT_IS = 1, /* of a file, the steps that it held when opened */
     SOURCE_NEWEST_STEP = 2,   /* of a stream, one step, as an observer */
-    SOURCE_QUIET = 4          /* no remarks on a file's writer */
+    SOURCE_QUIET = 4,         /* no remarks on a file's writer */
+    SOURCE_TOGETHER = 8       /* all the command's ranks read it, and make the same calls here */
 } source_mode_t;
 
 typedef enum writer_state { WRITER_LIVE, WRITER_FINISHED, WRITER_LOST } writer_state_t;
@@ -43,6 +44,8 @@ weir_status_t source_next(source_t *source);
 
 /* Moves to the first step at or after `index`, or gives WEIR_END. Only a file can go back. */
 weir_status_t source_seek(source_t *source, uint64_t index);
+/* The same, but it fails with WEIR_NOT_FOUND unless it comes to that very step. */
+weir_status_t source_seek_exactly(source_t *source, uint64_t index);
 
 /* Stops reading, perhaps early: frees a stream's writer, or warns if a file's has died. */
 void source_leave(source_t *source);

@@ -17,7 +17,7 @@ bool is_complex(weir_type_t type)
     return type == WEIR_C64 || type == WEIR_C128;
 }
 
-static bool is_floating(weir_type_t type)
+bool is_floating(weir_type_t type)
 {
     return type == WEIR_F32 || type == WEIR_F64 || is_complex(type);
 }

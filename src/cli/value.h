@@ -7,6 +7,8 @@
 bool is_text(weir_type_t type);
 bool is_complex(weir_type_t type);
 
+bool is_floating(weir_type_t type);
+
 /* Holds every 64-bit integer and every double exactly. */
 typedef long double number_t;
 

@@ -29,6 +29,18 @@ def values(weir):
 
 
 @pytest.fixture
+def array(weir, values):
+    """array(location, name, step) gives a variable with its type and shape."""
+
+    def read(location, name, step=0):
+        (variable,) = [v for v in weir.ls(location)["variables"] if v["name"] == name]
+        flat = values(location, name, f"--step={step}", dtype=variable["type"])
+        return np.array(flat, variable["type"]).reshape(variable["shape"])
+
+    return read
+
+
+@pytest.fixture
 def damage():
     """damage(folder, pattern) flips a bit where a .weir file holds those bytes."""
 

@@ -14,6 +14,7 @@ HEADER_LAYERS = {
     "engine": "array",
     "mesh": "array",
     "query": "array",
+    "pipeline": "array",
     "keeper": "dir",
     "backend": "store",
     "compute": "store",

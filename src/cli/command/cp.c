@@ -8,8 +8,10 @@
 #include "cli/destination.h"
 #include "cli/interrupt.h"
 #include "cli/message.h"
+#include "cli/pipeline/pipeline.h"
 #include "cli/slab.h"
 #include "cli/source.h"
+#include "cli/team.h"
 #include "cli/text.h"
 
 typedef struct cp {
@@ -23,6 +25,8 @@ typedef struct cp {
     source_t source;
     destination_t destination;
     copier_t copier;
+    pipeline_t pipeline;
+    const char *codec;
     name_map_t constants;
     uint64_t copied, missed; /* steps */
     double began;
@@ -126,7 +130,9 @@ static weir_status_t copy_current_step(cp_t *cp)
     if (cp->unseen && cp->copied == 0)
         say("warning: %s has no variable '%s' so far", cp->source.label, cp->unseen);
     progress_step(step_bytes(step));
-    TRY(copy_step(&cp->copier));
+    TRY(team_agree(copy_begin(&cp->copier)));
+    TRY(team_agree(pipeline_step(&cp->pipeline, &cp->copier)));
+    TRY(copy_commit(&cp->copier));
     progress_step_done();
     cp->copied++;
     return WEIR_OK;
@@ -160,8 +166,10 @@ static weir_status_t copy_steps(cp_t *cp)
     return cp->unseen ? lacks(cp, cp->unseen) : WEIR_OK;
 }
 
-static void report(const cp_t *cp)
+static weir_status_t report(const cp_t *cp)
 {
+    uint64_t bytes = cp->copier.bytes;
+    TRY(team_sum(&bytes, 1));
     if (cp->missed && cp->source.is_file)
         say("%s no longer keeps %" PRIu64 " of its steps", cp->source.label, cp->missed);
     else if (cp->missed)
@@ -170,25 +178,28 @@ static void report(const cp_t *cp)
     double seconds = seconds_now() - cp->began;
     if (cp->verbose)
         say("copied %" PRIu64 " step%s, %s, in %.3g s: %.3g GB/s", cp->copied, plural(cp->copied),
-            size_text(cp->copier.bytes).s, seconds, 1e-9 * (double)cp->copier.bytes / seconds);
+            size_text(bytes).s, seconds, 1e-9 * (double)bytes / seconds);
+    return WEIR_OK;
 }
 
 static weir_status_t copy(cp_t *cp, const char *from, const char *to)
 {
     source_t *source = &cp->source;
     destination_t *destination = &cp->destination;
-    TRY(source_open(source, from, SOURCE_FOLLOW));
-    TRY(destination_check(destination, to, source->location, cp->force));
+    TRY(team_agree(pipeline_load(&cp->pipeline)));
+    TRY(source_open(source, from, SOURCE_FOLLOW | SOURCE_TOGETHER));
+    TRY(team_agree(destination_check(destination, to, cp->codec, source->location, cp->force)));
     if (source->is_file && cp->names.count)
-        TRY(look_ahead(cp));
+        TRY(team_agree(look_ahead(cp)));
 
     uint64_t end = MIN(cp->end, source->count);
-    progress_start(end - MIN(cp->first, end), true);
+    progress_start(end - MIN(cp->first, end), team.rank == 0);
     if (source->is_file && cp->ranged) {
         weir_status_t status = source_seek(source, cp->first);
         TRY(status == WEIR_END ? no_steps(source) : status);
     }
-    interrupt_catch();
+    if (team.ranks == 1) /* mpirun ends all its ranks itself */
+        interrupt_catch();
     TRY(destination_open(destination));
     cp->copier = (copier_t){.writer = destination->writer,
                             .from_stream = !source->is_file,
@@ -197,8 +208,7 @@ static weir_status_t copy(cp_t *cp, const char *from, const char *to)
     TRY(copy_steps(cp));
     source_leave(source);
     TRY(destination_finish(destination));
-    report(cp);
-    return WEIR_OK;
+    return report(cp);
 }
 
 /* ---- Arguments ---- */
@@ -210,16 +220,21 @@ static bool parse_range(const char *text, uint64_t *first, uint64_t *end)
     return (!*text || take_number(&text, end)) && !*text && *first < *end;
 }
 
-static int run(const arguments_t *arguments)
+static int run_as_a_rank(const arguments_t *arguments)
 {
     const char *range = flag_value(arguments, "steps");
     cp_t cp = {.force = flag_value(arguments, "force") != NULL,
                .verbose = flag_value(arguments, "verbose") != NULL,
+               .codec = flag_value(arguments, "codec"),
                .ranged = range != NULL,
                .end = UINT64_MAX,
                .names = flag_values(arguments, "var")};
     if (range && !parse_range(range, &cp.first, &cp.end))
         return misuse(&cp_command, "--steps takes FIRST:END, with FIRST below END, as in 0:10");
+    if (pipeline_parse(&cp.pipeline, arguments) != WEIR_OK) {
+        pipeline_free(&cp.pipeline);
+        return misuse(&cp_command, "%s", weir_last_error());
+    }
     cp.unseen = flag_value(arguments, "var");
     cp.seen = must(calloc(cp.names.count + 1, sizeof *cp.seen));
     for (size_t i = 0; i < cp.names.count; i++)
@@ -233,26 +248,51 @@ static int run(const arguments_t *arguments)
     destination_free(&cp.destination);
     source_close(&cp.source);
     copier_free(&cp.copier);
+    pipeline_free(&cp.pipeline);
     name_map_free(&cp.constants);
     name_map_free(&cp.wanted);
     free(cp.seen);
     return exit_status;
 }
 
+static int run(const arguments_t *arguments)
+{
+    weir_status_t status = team_start(arguments);
+    int exit_status = status == WEIR_OK ? run_as_a_rank(arguments) : conclude(status);
+    team_stop();
+    return exit_status;
+}
+
 const command_t cp_command = {
     .name = "cp",
     .operands = "SRC DST",
+    .terse = true,
     .least = 2,
     .most = 2,
     .summary = "Copy steps from one location to another",
     .details =
         "It waits for a stream, and follows a file that is being written to its end. After a\n"
-        "failure or an interrupt, DST keeps the steps copied and is not marked finished.",
-    .flags = {{.name = "var", .value = "NAME", .help = "only this variable", .repeats = true},
-              {.name = "steps",
-               .value = "FIRST:END",
-               .help = "only these, from 0; END is excluded"},
-              {.name = "force", .help = "replace DST if it exists"},
-              {.name = "verbose", .help = "say how much was copied, and how fast"}},
+        "failure or an interrupt, DST keeps the steps copied and is not marked finished.\n"
+        "Under mpirun the ranks share the work.",
+    .flags =
+        {{.name = "var", .value = "NAME", .help = "only this variable", .repeats = true},
+         {.name = "steps", .value = "FIRST:END", .help = "only these, from 0; END is excluded"},
+         {.name = "select",
+          .value = "SLICES",
+          .help = "only this part of the arrays: FIRST:END[:STRIDE] for each dimension"},
+         {.name = "blocks", .value = "A,B", .help = "write the arrays in blocks of this shape"},
+         {.name = "sort", .value = "KEY[:COLUMN]", .help = "sort particles by this variable"},
+         {.name = "reduce",
+          .value = "WHAT",
+          .help = "in place of each array, any of min,max,mean,deviation,sum,count"},
+         {.name = "histogram",
+          .value = "BINS",
+          .help = "in place of each array, its histogram: MIN:MAX:COUNT, or breaks A,B,C"},
+         {.name = "plugin",
+          .value = "PLUGIN[?ARGUMENTS]",
+          .help = "in place of the arrays, what this plugin writes"},
+         {.name = "codec", .value = "CODEC", .help = "compress DST, as its option codec= does"},
+         {.name = "force", .help = "replace DST if it exists"},
+         {.name = "verbose", .help = "say how much was copied, and how fast"}},
     .run = run,
 };

@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/constant.h"
 #include "cli/message.h"
+#include "cli/region.h"
 #include "cli/slab.h"
 #include "cli/source.h"
 #include "cli/support.h"
@@ -14,8 +15,7 @@ typedef struct dump {
     const char *name;
     bool raw, one_step;
     uint64_t step;
-    int start_ndim, count_ndim; /* 0 if not given */
-    uint64_t start[WEIR_MAX_DIMS], count[WEIR_MAX_DIMS];
+    region_t region;
     source_t source;
     name_map_t constants;
     weir_buffer_t buffer;
@@ -77,33 +77,10 @@ static weir_status_t dump_local(dump_t *dump, const weir_variable_t *variable)
     return WEIR_OK;
 }
 
-static weir_status_t select_box(const dump_t *dump, const weir_variable_t *variable,
-                                weir_box_t *box)
-{
-    *box = box_of_variable(variable);
-    int ndim = MAX(dump->start_ndim, dump->count_ndim);
-    if (ndim == 0)
-        return WEIR_OK;
-    if (variable->kind != WEIR_GLOBAL || ndim != box->ndim)
-        return weir_fail(
-            WEIR_INVALID,
-            "--start and --count are for a global array of %d dimension%s, but %s is %s", ndim,
-            plural((uint64_t)ndim), dump->name, shape_text(variable).s);
-    for (int d = 0; d < ndim; d++) {
-        uint64_t room = box->shape[d] - MIN(dump->start[d], box->shape[d]);
-        box->start[d] = dump->start[d];
-        box->count[d] = dump->count_ndim ? dump->count[d] : room;
-        if (box->start[d] > box->shape[d] || box->count[d] > room)
-            return weir_fail(WEIR_INVALID, "--start and --count reach outside the shape of %s, %s",
-                             dump->name, shape_text(variable).s);
-    }
-    return WEIR_OK;
-}
-
 static weir_status_t dump_variable(dump_t *dump, const weir_variable_t *variable, bool heading)
 {
     weir_box_t box;
-    TRY(select_box(dump, variable, &box));
+    TRY(region_box(&dump->region, variable, &box));
     progress_step(variable->bytes);
     if (heading && !dump->raw)
         print_line("# step %" PRIu64, dump->source.step->index);
@@ -125,14 +102,7 @@ static weir_status_t dump_variable(dump_t *dump, const weir_variable_t *variable
 static weir_status_t dump_one_step(dump_t *dump)
 {
     source_t *source = &dump->source;
-    weir_status_t status = source_seek(source, dump->step);
-    if (status == WEIR_END)
-        return weir_fail(WEIR_NOT_FOUND, "%s has no step %" PRIu64 "; it has %" PRIu64 ", from 0",
-                         source->label, dump->step, source->next_index);
-    TRY(status);
-    if (source->step->index != dump->step)
-        return weir_fail(WEIR_NOT_FOUND, "%s has passed step %" PRIu64 "; it is at %" PRIu64,
-                         source->label, dump->step, source->step->index);
+    TRY(source_seek_exactly(source, dump->step));
     const weir_variable_t *variable;
     TRY(weir_find_variable(source->reader, dump->name, &variable));
     return dump_variable(dump, variable, false);
@@ -166,18 +136,6 @@ static weir_status_t dump_location(dump_t *dump, const char *name)
 
 /* ---- Arguments ---- */
 
-/* NULL text leaves *ndim at 0. */
-static bool parse_extents(const char *text, uint64_t *extents, int *ndim)
-{
-    for (; text; text++) {
-        if (*ndim == WEIR_MAX_DIMS || !take_number(&text, &extents[(*ndim)++]))
-            return false;
-        if (*text != ',')
-            return *text == '\0';
-    }
-    return true;
-}
-
 static int run(const arguments_t *arguments)
 {
     const char *step = flag_value(arguments, "step");
@@ -186,11 +144,8 @@ static int run(const arguments_t *arguments)
                    .one_step = step != NULL};
     if (step && (!take_number(&step, &dump.step) || *step))
         return misuse(&dump_command, "--step takes a number, from 0");
-    if (!parse_extents(flag_value(arguments, "start"), dump.start, &dump.start_ndim) ||
-        !parse_extents(flag_value(arguments, "count"), dump.count, &dump.count_ndim))
-        return misuse(&dump_command, "--start and --count take one number a dimension, as in 0,10");
-    if (dump.start_ndim && dump.count_ndim && dump.start_ndim != dump.count_ndim)
-        return misuse(&dump_command, "--start and --count differ in their number of dimensions");
+    if (region_parse(&dump.region, arguments) != WEIR_OK)
+        return misuse(&dump_command, "%s", weir_last_error());
     if (dump.raw && isatty(STDOUT_FILENO))
         return misuse(&dump_command, "--raw writes bytes; send them to a file or a pipe");
 

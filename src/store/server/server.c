@@ -1,5 +1,4 @@
 /* A server's life, and the calls that its owner makes. */
-#include <dlfcn.h>
 
 #include "store/compute/builtin.h"
 #include "store/server/persist.h"
@@ -176,29 +175,11 @@ weir_status_t weir_server_register(weir_server_t *server, const char *name, weir
     return WEIR_OK;
 }
 
-static weir_status_t find_plugin(const char *name, weir_operator_plugin_fn **list)
-{
-    const char *symbol = "weir_operator_plugin";
-    if (!strchr(name, '/')) {
-        plugin_t plugin;
-        TRY(plugin_load("operator", name, symbol, NULL, &plugin));
-        *list = (weir_operator_plugin_fn *)plugin.entry;
-        return WEIR_OK;
-    }
-    void *handle = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-    void *address = handle ? dlsym(handle, symbol) : NULL;
-    if (!address)
-        return fail(WEIR_UNSUPPORTED, "cannot load operators: %s", dlerror());
-    memcpy((void *)list, (const void *)&address, sizeof address);
-    return WEIR_OK;
-}
-
 weir_status_t weir_server_load(weir_server_t *server, const char *plugin)
 {
-    if (!plugin)
-        return fail(WEIR_INVALID, "name the plugin whose operators are to be loaded");
-    weir_operator_plugin_fn *list;
-    TRY(find_plugin(plugin, &list));
+    plugin_t loaded;
+    TRY(plugin_load_named("operator", plugin, "weir_operator_plugin", &loaded));
+    weir_operator_plugin_fn *list = (weir_operator_plugin_fn *)loaded.entry;
     for (const weir_operator_t *each = list(); each && each->name; each++)
         TRY(weir_server_register(server, each->name, each->run, each->context));
     return WEIR_OK;
