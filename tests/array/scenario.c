@@ -146,8 +146,11 @@ static bool is_beyond(const medium_t *medium, const char *promise)
         "lent blocks are aligned and stay put", "a wrong read names its cause",
         "wrong buffers and blocks are refused", "nothing is read outside a step", "local arrays",
         NULL};
-    if (medium == &producer_pool) /* its reader starts before there is a step to seek */
-        return strcmp(promise, "files have random access") == 0;
+    if (medium == &producer_pool) /* its reader starts before there are steps to seek */
+        return is_among(promise,
+                        (const char *[]){"files have random access",
+                                         "ranges of steps are read, and wrong selections refused",
+                                         NULL});
     return ((medium == &hdf5_file || medium == &hdf5_groups) && is_among(promise, any_layout)) ||
            (medium == &hdf5_file && is_among(promise, stacked));
 }
