@@ -23,6 +23,10 @@ weir_status_t deposit_open(deposit_t *deposit, const segment_t *segment, bool ea
     for (size_t i = 0; i < deposit->output_count; i++)
         TRY(output_open(&deposit->outputs[i], &deposit->tools, &spread->choices[i]));
     deposit_turn(deposit, 0);
+    /* Otherwise a node whose own file is slow would have no other to compare it with. */
+    for (size_t i = 0; spread->leads_node && spread->choice_count > 1 && i < spread->choice_count;
+         i++)
+        output_probe(&deposit->outputs[i]);
     deposit->opening = early && thread_start(&deposit->opener, "weir-open", open_early,
                                              deposit->outputs) == WEIR_OK;
     return WEIR_OK;
@@ -31,6 +35,7 @@ weir_status_t deposit_open(deposit_t *deposit, const segment_t *segment, bool ea
 void deposit_turn(deposit_t *deposit, uint64_t earlier_steps)
 {
     await_opener(deposit);
+    deposit->earlier_steps = earlier_steps;
     deposit->segment.serial = deposit->spread.lasting ? earlier_steps : 0;
     for (size_t i = 0; i < deposit->output_count; i++)
         output_turn(&deposit->outputs[i], &deposit->segment);
@@ -45,11 +50,11 @@ weir_status_t deposit_block(deposit_t *deposit, const weir_variable_t *variable,
         return output_block(deposit->lasting, variable, block, data, tally);
     if (spread->choice_count == 1)
         return output_block(deposit->outputs, variable, block, data, tally);
-    size_t choice = spread_choose(spread, block->bytes);
     double began = clock_now();
-    TRY(output_block(&deposit->outputs[choice], variable, block, data, tally));
-    spread_observe(spread, choice, block->bytes, clock_now() - began);
-    return WEIR_OK;
+    output_t *output = &deposit->outputs[spread_choose(spread, block->bytes, began)];
+    weir_status_t status = output_block(output, variable, block, data, tally);
+    gauge_end(&output->choice->state->gauge, block->bytes, began, clock_now());
+    return status;
 }
 
 weir_status_t deposit_seal(deposit_t *deposit, weir_buffer_t *placement, bool record_follows)
@@ -70,7 +75,7 @@ weir_status_t deposit_seal(deposit_t *deposit, weir_buffer_t *placement, bool re
             continue;
         double began = clock_now();
         TRY(output_flush(output));
-        spread_observe(&deposit->spread, i, 0, clock_now() - began);
+        gauge_end(&output->choice->state->gauge, 0, began, clock_now());
     }
     return weir_buffer_status(placement);
 }
@@ -80,7 +85,7 @@ void deposit_settle(deposit_t *deposit, bool keep)
     await_opener(deposit);
     for (size_t i = 0; i < deposit->output_count; i++)
         output_settle(&deposit->outputs[i], keep);
-    spread_end_step(&deposit->spread);
+    spread_end_step(&deposit->spread, deposit->earlier_steps + 1);
 }
 
 void deposit_close(deposit_t *deposit)

@@ -9,6 +9,7 @@ typedef struct deposit {
     spread_t spread;
     output_tools_t tools;
     segment_t segment;
+    uint64_t earlier_steps;
     output_t outputs[MOST_CHOICES + 1]; /* one for each of the spread's choices */
     size_t output_count;
     output_t *lasting; /* takes the constants and, on rank 0, the records */

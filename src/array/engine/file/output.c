@@ -50,6 +50,21 @@ weir_status_t output_ready(output_t *output)
     return status;
 }
 
+void output_probe(output_t *output)
+{
+    static char zeros[SMALLEST_TIMED]; /* not const, so that it takes no space in the library */
+    gauge_t *gauge = &output->choice->state->gauge;
+    if (output_ready(output) != WEIR_OK)
+        return;
+    uint64_t offset = take_from(output, 0, sizeof zeros);
+    double began = clock_now();
+    gauge_begin(gauge, sizeof zeros, INFINITY, began);
+    if (handle_write(&output->file, zeros, sizeof zeros, offset) == WEIR_OK)
+        (void)handle_flush(&output->file, output->tools->durable);
+    gauge_end(gauge, sizeof zeros, began, clock_now());
+    handle_punch(&output->file, offset, sizeof zeros);
+}
+
 static weir_status_t begin(output_t *output)
 {
     if (output->begun)
@@ -155,7 +170,8 @@ static weir_status_t store_small(output_t *output, const void *data, size_t size
 static weir_status_t sum_and_write(output_t *output, const char *data, size_t size, tally_t *tally)
 {
     for (size_t summed = 0, sent = 0; sent < size;) {
-        size_t end = sent + next_write(output, size - sent, WRITE_BATCH);
+        size_t end = sent + next_write(output, size - sent,
+                                       output->tools->adaptive ? LONGEST_WRITE : WRITE_BATCH);
         size_t summed_end = MIN(size, align_up(end, CHECKSUM_SPAN));
         pass_t pass = {.checksums = output->chunk_rows.items + summed / CHECKSUM_SPAN,
                        .tally = tally};

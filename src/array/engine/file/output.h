@@ -10,6 +10,7 @@
 typedef struct output_tools {
     int folder;
     bool durable;
+    bool adaptive;   /* the targets are what is slow, so they get long writes with few pauses */
     uint64_t stripe; /* long writes end on its multiples; 0 if none was asked for */
     packer_t *packer;
     void (*before_write)(void *argument); /* may be NULL */
@@ -39,6 +40,9 @@ void output_turn(output_t *output, const segment_t *segment);
 
 /* Opens the data file, if it is not open. */
 weir_status_t output_ready(output_t *output);
+
+/* Between steps: times a write that nothing will name. A failure is met again by a real one. */
+void output_probe(output_t *output);
 
 /* Adds a block to the current share. */
 weir_status_t output_block(output_t *output, const weir_variable_t *variable,

@@ -8,14 +8,9 @@ enum {
     MOST_REACHES = 4 /* the nodes in whose data files one may write; each costs a lane in all */
 };
 
-/* Fewer bytes than this say more about latency than about speed. */
-#define SMALLEST_TIMED (256 * KIB)
-
-/* Another node's data file must look this much quicker, since that node's load is not known. */
-#define AWAY_PENALTY 1.5
-
-/* An idle subfile looks this much quicker after each step, so that in time it is tried again. */
-#define FORGIVENESS 0.9
+/* Another node's data file must look this much quicker. One more writer halves a file's speed, and
+ * that alone is no reason to leave it. */
+#define AWAY_PENALTY 2.5
 
 static uint64_t turn_mark(uint64_t serial)
 {
@@ -124,58 +119,40 @@ weir_status_t spread_open(spread_t *spread, const group_t *group, const spread_s
     return take_seat(spread, group, node_of_one(group), settings);
 }
 
-/* A subfile that has not been timed is taken for as quick as the quickest. */
-static double quickest_pace(const spread_t *spread)
+/* The load of other nodes is not known, so a guest visits the quick ones in turn. */
+static size_t next_host(spread_t *spread, const double *waits, size_t best)
 {
-    double quickest = 1;
-    for (size_t i = 0; i < spread->choice_count; i++) {
-        double pace = spread->choices[i].state->pace;
-        quickest = pace > 0 ? fmin(quickest, pace) : quickest;
+    for (;;) {
+        size_t next = spread->last_host = (spread->last_host + 1) % spread->choice_count;
+        if (next == best ||
+            (spread->choices[next].away && waits[next] < AWAY_PENALTY * waits[best]))
+            return next;
     }
-    return quickest;
 }
 
-size_t spread_choose(spread_t *spread, uint64_t bytes)
+size_t spread_choose(spread_t *spread, uint64_t bytes, double now)
 {
-    if (spread->choice_count == 1)
-        return 0;
-    double quickest = quickest_pace(spread);
-    double soonest = INFINITY;
+    double quickest = INFINITY;
+    for (size_t i = 0; i < spread->choice_count; i++)
+        quickest = fmin(quickest, gauge_pace(&spread->choices[i].state->gauge, INFINITY));
+    double waits[MOST_CHOICES] = {0};
     size_t best = 0;
     for (size_t i = 0; i < spread->choice_count; i++) {
         const choice_t *choice = &spread->choices[i];
-        double done = (double)(choice->state->load + bytes) * fmax(choice->state->pace, quickest) *
-                      (choice->away ? AWAY_PENALTY : 1);
-        best = done < soonest ? i : best;
-        soonest = fmin(done, soonest);
+        waits[i] = gauge_forecast(&choice->state->gauge, bytes, quickest, now) *
+                   (choice->away ? AWAY_PENALTY : 1);
+        best = waits[i] < waits[best] ? i : best;
     }
-    spread->choices[best].bytes += bytes;
-    spread->choices[best].state->load += bytes;
+    if (spread->choices[best].away)
+        best = next_host(spread, waits, best);
+    gauge_begin(&spread->choices[best].state->gauge, bytes, quickest, now);
     return best;
 }
 
-/* A cache can make a write look quick, but not slow, so only bad news is taken up at once. */
-void spread_observe(spread_t *spread, size_t index, uint64_t bytes, double seconds)
+void spread_end_step(spread_t *spread, uint64_t step)
 {
-    choice_t *choice = &spread->choices[index];
-    choice->seconds += seconds;
-    if (bytes >= SMALLEST_TIMED && seconds > 4 * choice->state->pace * (double)bytes)
-        choice->state->pace = seconds / (double)bytes;
-}
-
-void spread_end_step(spread_t *spread)
-{
-    for (size_t i = 0; spread->choice_count > 1 && i < spread->choice_count; i++) {
-        choice_t *choice = &spread->choices[i];
-        subfile_t *state = choice->state;
-        if (choice->bytes >= SMALLEST_TIMED)
-            state->pace = (state->pace + choice->seconds / (double)choice->bytes) / 2;
-        else if (spread->leads_node || i == 0)
-            state->pace = state->pace * FORGIVENESS;
-        state->load -= choice->bytes;
-        choice->bytes = 0;
-        choice->seconds = 0;
-    }
+    for (size_t i = 0; spread->choice_count > 1 && i < spread->choice_count; i++)
+        gauge_age(&spread->choices[i].state->gauge, step);
 }
 
 void spread_close(spread_t *spread)

@@ -10,6 +10,7 @@
 #include <weir/engine.h>
 
 #include "array/engine/file/folder.h"
+#include "array/engine/file/gauge.h"
 #include "array/engine/file/node.h"
 
 enum {
@@ -21,8 +22,7 @@ enum {
 typedef struct subfile {
     /* By segment, in turn: the low byte of the turn, and below that the subfile's end. */
     _Alignas(64) _Atomic uint64_t ends[MOST_STEPS_APART];
-    _Atomic uint64_t load; /* bytes given to it by ranks that have not ended their step */
-    _Atomic double pace;   /* seconds a byte; 0 if not known */
+    gauge_t gauge;
 } subfile_t;
 
 /* Takes `size` bytes at the end of a segment's subfile, but not before `least`. Gives their offset.
@@ -35,10 +35,8 @@ void subfile_rewind(subfile_t *state, uint64_t serial, uint64_t end);
 typedef struct choice {
     uint64_t subfile;
     subfile_t *state;
-    bool shared;    /* with other ranks */
-    bool away;      /* it is a lane in another node's data file */
-    uint64_t bytes; /* of this rank in this step, as is the time that they took */
-    double seconds;
+    bool shared; /* with other ranks */
+    bool away;   /* it is a lane in another node's data file */
 } choice_t;
 
 typedef struct spread_settings {
@@ -56,6 +54,7 @@ typedef struct spread {
     /* The first is the rank's own. With `rolling`, the one after the last is for constants. */
     choice_t choices[MOST_CHOICES + 1];
     size_t choice_count;
+    size_t last_host; /* the choice on another node that took a block last */
 
     bool leads_node;
     subfile_t *states;
@@ -66,13 +65,11 @@ typedef struct spread {
 weir_status_t spread_open(spread_t *spread, const group_t *group,
                           const spread_settings_t *settings);
 
-/* Gives a block to the choice that should be done with it soonest. */
-size_t spread_choose(spread_t *spread, uint64_t bytes);
+/* Gives a block to the choice that should be done with it soonest, and tells that one's gauge. */
+size_t spread_choose(spread_t *spread, uint64_t bytes, double now);
 
-/* Counts the time that a choice took over some bytes, or with 0 over a flush. */
-void spread_observe(spread_t *spread, size_t index, uint64_t bytes, double seconds);
-
-void spread_end_step(spread_t *spread);
+/* `step` counts this writer's steps, from 1. */
+void spread_end_step(spread_t *spread, uint64_t step);
 void spread_close(spread_t *spread);
 
 #endif

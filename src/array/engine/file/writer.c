@@ -137,6 +137,7 @@ static weir_status_t start(writer_t *writer, const weir_opening_t *opening,
     TRY(open_folder(writer, opening, &settings, resumption, &segment));
     tools->folder = writer->folder;
     tools->durable = settings.durable;
+    tools->adaptive = given->adaptive;
     bool is_striped = spread->weave.lanes || given->stripe_count != WEIR_UNSET;
     tools->stripe = given_or(given->stripe_size, is_striped ? USUAL_STRIPE : 0);
     TRY(deposit_open(&writer->deposit, &segment, opening->ranks > 1));
