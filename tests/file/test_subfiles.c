@@ -162,6 +162,9 @@ static void there_may_be_more_data_files_than_descriptors(void **state)
     trial_t trial = {"run.weir?subfiles=96&adaptive=on", .ranks = 12, .blocks = 8, 10, 10};
     play_with(&trial, 1, write_with_few_descriptors);
     REQUIRE(data_files_in("run.weir") > 32 + trial.ranks);
+    trial = (trial_t){"run.weir?subfiles=40", .ranks = 40, .blocks = 1, 10, 10};
+    play_with(&trial, 1, write_with_few_descriptors);
+    REQUIRE_EQUAL(data_files_in("run.weir"), 40);
 }
 
 static int own_lane;

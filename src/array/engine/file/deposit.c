@@ -24,8 +24,7 @@ weir_status_t deposit_open(deposit_t *deposit, const segment_t *segment, bool ea
         TRY(output_open(&deposit->outputs[i], &deposit->tools, &spread->choices[i]));
     deposit_turn(deposit, 0);
     /* Otherwise a node whose own file is slow would have no other to compare it with. */
-    for (size_t i = 0; spread->leads_node && spread->choice_count > 1 && i < spread->choice_count;
-         i++)
+    for (size_t i = 0; spread->choice_count > 1 && i < spread->choice_count; i++)
         output_probe(&deposit->outputs[i]);
     deposit->opening = early && thread_start(&deposit->opener, "weir-open", open_early,
                                              deposit->outputs) == WEIR_OK;

@@ -54,7 +54,7 @@ void output_probe(output_t *output)
 {
     static char zeros[SMALLEST_TIMED]; /* not const, so that it takes no space in the library */
     gauge_t *gauge = &output->choice->state->gauge;
-    if (output_ready(output) != WEIR_OK)
+    if (atomic_exchange(&gauge->was_used, true) || output_ready(output) != WEIR_OK)
         return;
     uint64_t offset = take_from(output, 0, sizeof zeros);
     double began = clock_now();

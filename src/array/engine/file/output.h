@@ -41,7 +41,8 @@ void output_turn(output_t *output, const segment_t *segment);
 /* Opens the data file, if it is not open. */
 weir_status_t output_ready(output_t *output);
 
-/* Between steps: times a write that nothing will name. A failure is met again by a real one. */
+/* Before the first step: times a write that nothing will name, unless another rank of the node has.
+ * A failure is met again by a real write. */
 void output_probe(output_t *output);
 
 /* Adds a block to the current share. */

@@ -97,7 +97,6 @@ static weir_status_t take_seat(spread_t *spread, const group_t *group, seat_t se
     spread->states_size = (deal.reaches + 1) * deal.own_files * sizeof(subfile_t);
     weir_status_t status = node_share(group, &seat, spread->states_size, &states);
     spread->states = states;
-    spread->leads_node = seat.position == 0;
     if (status == WEIR_OK)
         list_choices(spread, &seat, &deal, settings);
     return status;
@@ -123,7 +122,8 @@ weir_status_t spread_open(spread_t *spread, const group_t *group, const spread_s
 static size_t next_host(spread_t *spread, const double *waits, size_t best)
 {
     for (;;) {
-        size_t next = spread->last_host = (spread->last_host + 1) % spread->choice_count;
+        size_t next = spread->last_host + 1 < spread->choice_count ? spread->last_host + 1 : 0;
+        spread->last_host = next;
         if (next == best ||
             (spread->choices[next].away && waits[next] < AWAY_PENALTY * waits[best]))
             return next;

@@ -56,7 +56,6 @@ typedef struct spread {
     size_t choice_count;
     size_t last_host; /* the choice on another node that took a block last */
 
-    bool leads_node;
     subfile_t *states;
     size_t states_size;
 } spread_t;
