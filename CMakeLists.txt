@@ -18,7 +18,10 @@ include(cmake/StaticLibrary.cmake)
 include(cmake/Install.cmake)
 
 add_subdirectory(src/cli)
-add_subdirectory(examples)
+add_subdirectory(bindings)
+if(NOT SKBUILD)
+  add_subdirectory(examples)
+endif()
 
 if(WEIR_TESTS)
   enable_testing()

@@ -49,11 +49,15 @@ typedef struct weir_options {
     size_t size;
     weir_group_t group; /* the ranks that open together; by default this process alone */
     const char *config; /* a file to read instead of $WEIR_CONFIG or ./weir.ini */
+    /* Asked ten times a second while a write, commit or close waits for a stream's readers. If it
+     * says yes, that call fails with WEIR_CANCELLED. It must make no call on the writer. */
+    bool (*interrupted)(void *context);
+    void *context;
 } weir_options_t;
 
 #define WEIR_OPTIONS_INIT                                                                          \
     {                                                                                              \
-        sizeof(weir_options_t), {NULL, 0}, NULL                                                    \
+        sizeof(weir_options_t), {NULL, 0}, NULL, NULL, NULL                                        \
     }
 
 /* A named value. For WEIR_STRING, `data` is an array of `count` pointers to text. */
@@ -280,6 +284,15 @@ WEIR_API weir_status_t weir_read(weir_reader_t *reader, const char *name, weir_t
  * *data is read-only and valid until the reader leaves the step. */
 WEIR_API weir_status_t weir_borrow(weir_reader_t *reader, const char *name, weir_type_t type,
                                    const weir_box_t *box, const void **data);
+
+/* As weir_borrow(), but *data stays valid until the loan is released, which any thread may do, even
+ * after the reader has closed. It holds no writer back: if the loan is still out when the reader
+ * leaves the step, its elements are copied then, and keep their address. */
+typedef struct weir_loan weir_loan_t;
+WEIR_API weir_status_t weir_borrow_lasting(weir_reader_t *reader, const char *name,
+                                           weir_type_t type, const weir_box_t *box,
+                                           const void **data, weir_loan_t **loan);
+WEIR_API void weir_loan_release(weir_loan_t *loan);
 
 /* weir_read() and weir_borrow() for `blocks[block]` of a variable, whole and as it was written. */
 WEIR_API weir_status_t weir_read_block(weir_reader_t *reader, const char *name, weir_type_t type,

@@ -45,6 +45,8 @@ typedef struct weir_opening {
     int rank;
     int ranks;
     weir_group_t group; /* private to this writer or reader; for the collective calls only */
+    bool (*interrupted)(void *context); /* as in weir_options_t; may be NULL */
+    void *context;
 } weir_opening_t;
 
 /* What a writer's engine reports when it is opened. */

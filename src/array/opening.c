@@ -36,11 +36,9 @@ weir_status_t locations_share(const group_t *group, const char *name, const char
 weir_status_t opened_open(opened_t *opened, const char *name, const weir_options_t *options,
                           unsigned side, weir_status_t status)
 {
-    static const weir_options_t defaults = WEIR_OPTIONS_INIT;
-    *opened = (opened_t){0};
-    options = options ? options : &defaults;
-    if (options->size < sizeof defaults)
-        return fail(WEIR_INVALID, "the options have no valid size; start from WEIR_OPTIONS_INIT");
+    *opened = (opened_t){.options = WEIR_OPTIONS_INIT};
+    TRY(sized_adopt(&opened->options, sizeof opened->options, options, "WEIR_OPTIONS_INIT"));
+    options = &opened->options;
     TRY(group_open(&opened->group, options->group));
 
     if (status == WEIR_OK)
@@ -70,7 +68,9 @@ weir_opening_t opening_for(const opened_t *opened, const location_t *location)
                             .settings = location->settings,
                             .rank = opened->group.rank,
                             .ranks = opened->group.ranks,
-                            .group = opened->group.private_copy};
+                            .group = opened->group.private_copy,
+                            .interrupted = opened->options.interrupted,
+                            .context = opened->options.context};
 }
 
 weir_status_t sized_give(void *callers, const void *ours, size_t our_size)

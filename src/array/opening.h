@@ -8,7 +8,8 @@
 typedef struct opened {
     group_t group;
     locations_t locations;
-    lookout_t lookout; /* on rank 0 of a writer whose locations reload */
+    weir_options_t options; /* its text is not kept */
+    lookout_t lookout;      /* on rank 0 of a writer whose locations reload */
 } opened_t;
 
 /* Collective: joins the caller's group and resolves `name`. `status` is what this rank has to

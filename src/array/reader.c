@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "array/loan.h"
 #include "array/record.h"
 
 static weir_status_t no_reader(void)
@@ -64,6 +65,7 @@ static weir_status_t leave_step(weir_reader_t *reader)
 {
     if (!reader->owes_leave)
         return WEIR_OK;
+    loans_recall(&reader->loans);
     weir_status_t status = group_agree(&reader->opened.group, WEIR_OK);
     if (reader->engine->leave)
         reader->engine->leave(reader->self);

@@ -56,6 +56,7 @@ struct weir_reader {
     weir_buffer_t shared_record;
     view_t view;
     size_t expected_variable; /* the one after the last that was looked up */
+    weir_loan_t *loans;       /* that share pages with the current step */
     scratch_t lent;           /* for weir_borrow(), where the engine lends nothing */
 
     ARRAY_OF(lookup_t *) lookups; /* by the variable's position, while the layout stands */

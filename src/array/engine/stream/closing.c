@@ -26,7 +26,7 @@ static bool has_progressed(void *context)
 static weir_status_t await_progress(const sender_t *sender, double timeout)
 {
     drain_t drain = {sender, sender->audience.progress};
-    return weir_endpoint_wait(sender->endpoint, has_progressed, &drain, timeout);
+    return stream_wait(sender->endpoint, sender->depot.opening, has_progressed, &drain, timeout);
 }
 
 static bool needs_writer(const audience_t *audience, const member_t *member)
@@ -71,7 +71,11 @@ static weir_status_t await_taking(sender_t *sender)
         timeout = EMPTY_GRACE;
     while (sender->relay.notice.awaited > 0 || audience_undelivered(audience) > 0) {
         TRY(failure_raise(&sender->relay.broken));
-        if (await_progress(sender, timeout) != WEIR_OK)
+        weir_status_t status = await_progress(sender, timeout);
+        if (status == WEIR_CANCELLED)
+            return status_context(status, "%" PRIu64 " step(s) undelivered",
+                                  audience_undelivered(audience));
+        if (status != WEIR_OK)
             return audience->published ? report_undelivered(sender) : WEIR_OK;
     }
     return failure_raise(&sender->relay.broken);
@@ -108,9 +112,8 @@ static void await_securing(sender_t *sender)
             visitor->was_asked = true;
             notify_number(visitor->connection, MESSAGE_SECURE, sender->relay.notice.newest);
         }
-        status =
-            weir_endpoint_wait(sender->endpoint, has_news, &(drain_t){sender, audience->progress},
-                               sender->settings->timeout);
+        status = stream_wait(sender->endpoint, sender->depot.opening, has_news,
+                             &(drain_t){sender, audience->progress}, sender->settings->timeout);
     }
 }
 

@@ -150,7 +150,11 @@ static weir_status_t wait_for_room(need_t *need)
             continue;
         relay_stall(relay);
         double limit = relay->notice.awaited > 0 ? clock_left(deadline) : WEIR_FOREVER;
-        if (weir_endpoint_wait(depot->endpoint, notice_has_changed, &watch, limit) != WEIR_OK)
+        weir_status_t status =
+            stream_wait(depot->endpoint, depot->opening, notice_has_changed, &watch, limit);
+        if (status == WEIR_CANCELLED)
+            return status;
+        if (status != WEIR_OK)
             return fail(WEIR_TIMEOUT,
                         "the budget of %s is full, and %" PRIu64 " of %" PRIu64
                         " readers did not attach within %g s; start them, or set readers=0",

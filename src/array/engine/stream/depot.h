@@ -25,6 +25,7 @@ typedef struct depot {
     arena_t arenas[PAYLOAD_KINDS];
     spill_t spill;
     weir_region_t *spill_region;
+    const weir_opening_t *opening;
 
     /* Changed under the lock. */
     held_list_t queue; /* from `first` on */

@@ -174,6 +174,7 @@ static weir_status_t sender_open(const weir_opening_t *opening, void **self,
         return status;
     }
     sender->settings = opening->settings;
+    sender->depot.opening = opening;
     sender->group = group;
     resumption->statistics = sender->settings->stats;
 

@@ -111,6 +111,22 @@ weir_status_t stream_contact_path(const char *name, char **path)
     return *path ? WEIR_OK : fail_memory();
 }
 
+weir_status_t stream_wait(weir_endpoint_t *endpoint, const weir_opening_t *opening,
+                          bool (*done)(void *context), void *context, double timeout)
+{
+    const double between_looks = 0.1;
+    double deadline = clock_deadline(timeout);
+    while (opening->interrupted && (timeout < 0 || timeout > between_looks)) {
+        weir_status_t status = weir_endpoint_wait(endpoint, done, context, between_looks);
+        if (status != WEIR_TIMEOUT)
+            return status;
+        if (opening->interrupted(opening->context))
+            return fail(WEIR_CANCELLED, "the wait for its readers was interrupted");
+        timeout = clock_left(deadline);
+    }
+    return weir_endpoint_wait(endpoint, done, context, timeout);
+}
+
 void notify_number(weir_connection_t *connection, const char *name, uint64_t number)
 {
     (void)weir_rpc_notify(connection, name, &number, sizeof number);

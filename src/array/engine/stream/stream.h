@@ -84,6 +84,10 @@ weir_status_t stream_open_endpoint(const stream_settings_t *settings,
 /* The absolute path of the contact file, so that the program may change its folder. Free it. */
 weir_status_t stream_contact_path(const char *name, char **path);
 
+/* weir_endpoint_wait(), which also ends with WEIR_CANCELLED if the program interrupts it. */
+weir_status_t stream_wait(weir_endpoint_t *endpoint, const weir_opening_t *opening,
+                          bool (*done)(void *context), void *context, double timeout);
+
 /* Sends one number. A failure shows as the end of the connection, so none is returned. */
 void notify_number(weir_connection_t *connection, const char *name, uint64_t number);
 weir_status_t number_of(weir_bytes_t arguments, uint64_t *number);

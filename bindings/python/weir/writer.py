@@ -1,0 +1,130 @@
+from __future__ import annotations
+
+import ctypes
+import operator
+import warnings
+import weakref
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy.typing as npt
+
+from . import native
+from .errors import Invalid
+from .handle import Handle, Name
+from .native import library
+from .values import STRING, as_array, encode, pack_attribute, texts, type_of
+
+
+def extents(what: str, numbers: Sequence[int], ndim: int) -> Any:
+    if len(numbers) != ndim or not all(0 <= operator.index(n) < 2**64 for n in numbers):
+        raise Invalid(f"{what} is {tuple(numbers)}, but the array has {ndim} dimensions")
+    return native.Extents(*numbers)
+
+
+def abandon(handle: Handle) -> None:
+    if handle.pointer:
+        warnings.warn("a weir.Writer was never closed, so its readers get no end", stacklevel=1)
+        if not handle.group:  # with other ranks it would be a collective
+            handle.end(library.weir_writer_abort)
+
+
+class Writer:
+    """Writes steps to a location, or to a section of weir.ini.
+
+    With `comm`, an mpi4py communicator, opening, committing and closing are collective. A `with`
+    block closes the writer, or after an exception aborts it.
+    """
+
+    def __init__(self, name: Name, comm: Any = None, *, config: Name | None = None) -> None:
+        self._handle = Handle(library.weir_writer_open, name, comm, config)
+        weakref.finalize(self, abandon, self._handle)
+
+    def write(
+        self,
+        name: str,
+        value: npt.ArrayLike,
+        *,
+        shape: Sequence[int] | None = None,
+        start: Sequence[int] | None = None,
+        local: bool = False,
+        joined: bool = False,
+        constant: bool = False,
+        dims: Sequence[str] | None = None,
+        attrs: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Adds an array, a number or a string to the step. It may be changed again on return.
+
+        By default it is the whole variable. Otherwise it is the block at `start` of `shape`, a
+        `local` array, or a block that is `joined` to the other ranks' along the first dimension.
+        """
+        if (shape is not None) + local + joined > 1 or (start is not None and shape is None):
+            raise Invalid("give either shape, with any start; or local; or joined")
+        if constant:
+            self._handle.call(library.weir_set_constant, encode(name))
+        if dims is not None:
+            self.set_dimensions(name, dims)
+        for key, item in (attrs or {}).items():
+            self.set_attribute(key, item, name)
+        if isinstance(value, str):
+            self._handle.call(library.weir_write, encode(name), STRING, None, encode(value))
+            return
+        array = as_array(value)
+        ndim = array.ndim
+        if ndim > native.MAX_DIMS:
+            raise Invalid(f"{name!r} has {ndim} dimensions; the limit is {native.MAX_DIMS}")
+        box = native.Box(ndim, count=native.Extents(*array.shape))
+        if not local:
+            box.shape = extents("shape", array.shape if shape is None else shape, ndim)
+            box.start = extents("start", [0] * ndim if start is None else start, ndim)
+        if joined:
+            box.shape[0] = native.JOINED
+        strides = (ctypes.c_int64 * ndim)(*array.strides)
+        memory = native.Memory(ctypes.sizeof(native.Memory), strides=strides)
+        self._handle.call(
+            library.weir_write_from,
+            encode(name),
+            type_of(array.dtype),
+            ctypes.byref(box) if ndim else None,
+            None if array.flags.c_contiguous else ctypes.byref(memory),
+            array.ctypes.data,
+        )
+
+    def set_attribute(self, name: str, value: Any, variable: str | None = None) -> None:
+        """Sets a number, a string, or a list of either, from this step on."""
+        attribute, _kept = pack_attribute(name, value)
+        owner = None if variable is None else encode(variable)
+        self._handle.call(library.weir_set_attribute, owner, ctypes.byref(attribute))
+
+    def set_dimensions(self, variable: str | None, names: Sequence[str]) -> None:
+        """Names a variable's dimensions, or with None the axis of the steps."""
+        names = [names] if isinstance(names, str) else names
+        owner = None if variable is None else encode(variable)
+        self._handle.call(library.weir_set_dimensions, owner, len(names), texts(names))
+
+    def commit(self, time: float | None = None) -> None:
+        """Ends the step, on all ranks or none."""
+        if time is not None:
+            self._handle.call(library.weir_set_time, time)
+        self._handle.call(library.weir_commit)
+
+    def flush(self) -> None:
+        """Under async=on, waits until every committed step is in its file."""
+        self._handle.call(library.weir_flush)
+
+    def close(self) -> None:
+        """Marks the end, and waits for a stream's readers to take the steps."""
+        self._handle.end(library.weir_writer_close)
+
+    def abort(self) -> None:
+        """Ends as if the program had died: the committed steps stay, and readers get PeerLost."""
+        self._handle.end(library.weir_writer_abort)
+
+    def __enter__(self) -> Writer:
+        return self
+
+    def __exit__(self, kind: object, error: object, trace: object) -> None:
+        if kind is None:
+            self.close()
+        elif not self._handle.group:  # the other ranks may not have failed, and would not come
+            self.abort()
