@@ -11,6 +11,8 @@
 /* Their only callers are in Fortran. */
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 
+/* The analyser does not follow the cleanup attribute. NOLINTBEGIN(*.Malloc) */
+
 typedef const CFI_cdesc_t *given_t;
 
 #define TRY(call)                                                                                  \
@@ -519,3 +521,5 @@ WEIR_API void weir_fortran_last_error(given_t text)
 {
     (void)give_text(text, 0, weir_last_error(), strnlen(weir_last_error(), text->elem_len));
 }
+
+/* NOLINTEND(*.Malloc) */
