@@ -230,6 +230,24 @@ static void zfp_keeps_fill_values_and_makes_none(void **state)
     }
 }
 
+/* A constant's statistics are taken at its commit, before the thread packs it. */
+static void under_zfp_a_constant_in_the_background_stays_exact(void **state)
+{
+    (void)state;
+    need_zfp();
+    make_field();
+    const double fill = field[7] = -999.9;
+    weir_writer_t *writer = open_with("zfp:8&async=on");
+    weir_attribute_t attribute = {"_FillValue", WEIR_F64, false, 1, &fill};
+    REQUIRE_OK(weir_set_attribute(writer, "T", &attribute));
+    REQUIRE_OK(weir_set_constant(writer, "T"));
+    REQUIRE_OK(weir_write(writer, "T", WEIR_F64, &whole, field));
+    weir_reader_t *reader = finish(writer);
+    REQUIRE_OK(weir_read(reader, "T", WEIR_F64, NULL, got, sizeof got));
+    weir_reader_close(reader);
+    REQUIRE(got[7] == fill && worst_error(field, got, COUNT) == 0);
+}
+
 static void under_zfp_other_types_stay_exact_and_are_still_packed(void **state)
 {
     (void)state;
@@ -359,6 +377,7 @@ int main(void)
         TEST(zfp_shrinks_a_smooth_field_and_its_statistics_are_of_what_is_read),
         TEST(zfp_holds_its_bound_on_any_values_in_any_shape),
         TEST(zfp_keeps_fill_values_and_makes_none),
+        TEST(under_zfp_a_constant_in_the_background_stays_exact),
         TEST(under_zfp_other_types_stay_exact_and_are_still_packed),
         TEST(a_missing_plugin_is_named),
         TEST(ghost_cells_and_fortran_order_go_through_each_codec),

@@ -284,7 +284,7 @@ weir_status_t output_block(output_t *output, const weir_variable_t *variable,
             return fail_memory();
     block_row_t *row = &output->rows.items[block->index];
     *row = (block_row_t){position(output) - output->share.offset, block->bytes, block->bytes, {0}};
-    TRY(packer_plan(output->tools->packer, variable, block, &row->form));
+    TRY(packer_plan(output->tools->packer, variable, block, tally != NULL, &row->form));
     if (!form_is_plain(&row->form))
         return store_packed(output, data, row, tally);
     return block->bytes ? store_plain(output, data, row, tally) : WEIR_OK;

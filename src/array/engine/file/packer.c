@@ -76,12 +76,13 @@ weir_status_t packer_open(const file_settings_t *settings, packer_t **packer)
 }
 
 weir_status_t packer_plan(packer_t *packer, const weir_variable_t *variable,
-                          const weir_block_t *block, form_t *form)
+                          const weir_block_t *block, bool has_tally, form_t *form)
 {
     *form = (form_t){0};
     if (block->bytes < SMALLEST_PACKED)
         return WEIR_OK;
-    const recipe_t *recipe = recipe_for(&packer->recipes, variable->name, variable->type);
+    bool may_lose = has_tally && (variable->type == WEIR_F32 || variable->type == WEIR_F64);
+    const recipe_t *recipe = recipe_for(&packer->recipes, variable->name, may_lose);
     packer->effort = recipe->effort;
     form->codec = recipe->codec;
     form->type = (uint8_t)variable->type;

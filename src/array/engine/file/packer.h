@@ -10,9 +10,10 @@ typedef struct packer packer_t;
 /* Fails with WEIR_INVALID for a bad `codec`, `tile` or `threads`, or with WEIR_UNSUPPORTED. */
 weir_status_t packer_open(const file_settings_t *settings, packer_t **packer);
 
-/* Chooses a block's form. A plain one needs nothing more of the packer. */
+/* Chooses a block's form. A plain one needs nothing more of the packer. Without a tally, which
+ * knows the fill values and counts what a reader will get, the form is exact. */
 weir_status_t packer_plan(packer_t *packer, const weir_variable_t *variable,
-                          const weir_block_t *block, form_t *form);
+                          const weir_block_t *block, bool has_tally, form_t *form);
 
 /* Whether a plain block of this size may have a second thread. */
 bool packer_may_share(const packer_t *packer, uint64_t bytes);

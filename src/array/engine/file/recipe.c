@@ -92,7 +92,7 @@ weir_status_t recipes_parse(const char *option, recipes_t *recipes)
     return WEIR_OK;
 }
 
-const recipe_t *recipe_for(const recipes_t *recipes, const char *variable, weir_type_t type)
+const recipe_t *recipe_for(const recipes_t *recipes, const char *variable, bool may_lose)
 {
     static const recipe_t none;
     static const recipe_t exact = {.codec = CODEC_ZSTD, .shuffle = true, .effort.level = 1};
@@ -102,7 +102,7 @@ const recipe_t *recipe_for(const recipes_t *recipes, const char *variable, weir_
         if (!recipe->pattern || pattern_matches(recipe->pattern, strlen(recipe->pattern), variable))
             chosen = recipe;
     }
-    return chosen->codec == CODEC_ZFP && type != WEIR_F32 && type != WEIR_F64 ? &exact : chosen;
+    return chosen->codec == CODEC_ZFP && !may_lose ? &exact : chosen;
 }
 
 void recipes_free(recipes_t *recipes)

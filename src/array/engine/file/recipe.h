@@ -20,8 +20,8 @@ typedef struct recipes {
 /* Reads "zstd:3|T=zfp:1e-3|wind_*=none". The recipes must be freed even after a failure. */
 weir_status_t recipes_parse(const char *option, recipes_t *recipes);
 
-/* Never a lossy one, unless the type is a real floating one. */
-const recipe_t *recipe_for(const recipes_t *recipes, const char *variable, weir_type_t type);
+/* Unless `may_lose`, an exact one stands in for a lossy one. */
+const recipe_t *recipe_for(const recipes_t *recipes, const char *variable, bool may_lose);
 
 void recipes_free(recipes_t *recipes);
 
