@@ -181,7 +181,8 @@ WEIR_API weir_status_t weir_writer_counters(const weir_writer_t *writer, weir_co
 WEIR_API weir_status_t weir_writer_close(weir_writer_t *writer);
 
 /* Frees the writer without marking the end or waiting, as if the program had died: readers get
- * WEIR_PEER_LOST, and a file keeps its committed steps. Collective; keeps weir_last_error(). */
+ * WEIR_PEER_LOST, and a file keeps its committed steps; under async=on, its durable ones.
+ * Collective; keeps weir_last_error(). */
 WEIR_API void weir_writer_abort(weir_writer_t *writer);
 
 /* ---- What a step holds ----

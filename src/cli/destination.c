@@ -135,6 +135,7 @@ weir_status_t destination_restart(destination_t *destination)
         is_given(location, "rewind") || is_given(location, "every"))
         return weir_fail(WEIR_UNSUPPORTED, "%s cannot take a new writer", location->label);
     weir_resolution_t *appending;
+    TRY(weir_flush(destination->writer));
     TRY(weir_resolve(location->text, WEIR_FOR_WRITER, "mode=append", NULL, &appending));
     weir_writer_abort(destination->writer);
     weir_status_t status = weir_writer_open(&destination->writer, appending->text, team_options());
@@ -162,7 +163,8 @@ weir_status_t destination_finish(destination_t *destination)
 
 void destination_free(destination_t *destination)
 {
-    if (destination->writer)
-        weir_writer_abort(destination->writer);
+    if (destination->writer && weir_flush(destination->writer) != WEIR_OK)
+        say("warning: the last steps copied are lost: %s", weir_last_error());
+    weir_writer_abort(destination->writer);
     weir_resolution_free(destination->resolution);
 }

@@ -20,10 +20,14 @@ weir_status_t source_open(source_t *source, const char *name, unsigned mode)
 {
     *source = (source_t){.mode = mode};
     const char *overrides = mode & SOURCE_NEWEST_STEP ? "observe=on" : NULL;
-    TRY(weir_resolve(name, WEIR_FOR_READER, overrides, NULL, &source->resolution));
+    weir_status_t status =
+        weir_resolve(name, WEIR_FOR_READER, overrides, NULL, &source->resolution);
+    TRY(mode & SOURCE_TOGETHER ? team_agree(status) : status);
     source->location = source->resolution->locations[0];
     source->label = source->location->label;
     source->is_file = source->location->stores;
+    if (mode & SOURCE_TOGETHER) /* the reader goes by rank 0's weir.ini */
+        TRY(team_broadcast(&source->is_file, sizeof source->is_file));
     source->first_step = (peer_t){.role = "the writer", .location = source->label};
     source->later_step = (peer_t){.role = "the next step", .location = source->label};
 

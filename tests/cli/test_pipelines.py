@@ -1,6 +1,7 @@
 """The operators of weir cp, alone and under mpirun, against numpy."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -126,13 +127,29 @@ def test_a_plugin_has_the_first_pass_of_the_writers(weir, cp, start, array):
     assert said.count("in initialise() of step 0: the writer needs first_pass") == 1
 
 
-def test_damage_that_one_rank_meets_stops_them_all(weir, writer, damage):
+@pytest.mark.parametrize("to", ["out.weir", "out.weir?async=on"])
+def test_damage_that_one_rank_meets_stops_them_all(weir, writer, damage, to):
     out = writer("in.weir").commit(T=np.zeros((3, 20000)))
     out.commit(T=np.vstack([np.zeros((2, 20000)), np.full(20000, 1.25)])).close()
     damage("in.weir", np.full(100, 1.25).tobytes())
-    said = run(*mpirun(3), weir.path, "cp", "in.weir", "out.weir", status=1).stderr
+    said = run(*mpirun(3), weir.path, "cp", "in.weir", to, status=1).stderr
     assert said.count("weir: in.weir") == 1 and "stopped after 1 step" in said
     assert weir.ls("out.weir")["steps"] == 1
+
+
+def test_a_changed_constant_costs_no_step_in_the_background(weir, writer, cp):
+    write_steps(writer("in.weir"), range(2)).close()
+    again = writer("in.weir?mode=append").write("mesh", np.int32([7, 8, 9, 10]), constant=True)
+    write_steps(again, range(2, 4)).close()
+    cp("in.weir", "out.weir?async=on")
+    weir("diff", "in.weir", "out.weir")
+
+
+def test_a_source_that_one_rank_cannot_resolve_stops_them_all(weir, sample):
+    Path("0.ini").write_text("")
+    Path("1.ini").write_text("[run]\nfrm = run.weir\n")
+    script = 'WEIR_CONFIG=$OMPI_COMM_WORLD_RANK.ini "$0" cp run out.weir'
+    assert "frm" in run(*mpirun(2), "sh", "-c", script, weir.path, status=1).stderr
 
 
 def test_ranks_with_their_own_arguments(weir, sample, monkeypatch):

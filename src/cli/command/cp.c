@@ -103,7 +103,9 @@ static weir_status_t prepare_constant(cp_t *cp, const weir_variable_t *variable)
     if (constant_was_met(&cp->constants, variable) ||
         !name_map_find(&copier->written, variable->name))
         return WEIR_OK;
-    if (is_unchanged(&cp->source, variable)) {
+    bool same = team.rank == 0 && is_unchanged(&cp->source, variable);
+    TRY(team_broadcast(&same, sizeof same));
+    if (same) {
         constant_was_met(&copier->constants, variable);
         return WEIR_OK;
     }
@@ -190,7 +192,7 @@ static weir_status_t copy(cp_t *cp, const char *from, const char *to)
     TRY(source_open(source, from, SOURCE_FOLLOW | SOURCE_TOGETHER));
     TRY(team_agree(destination_check(destination, to, cp->codec, source->location, cp->force)));
     if (source->is_file && cp->names.count)
-        TRY(team_agree(look_ahead(cp)));
+        TRY(team_agree(team.rank == 0 ? look_ahead(cp) : WEIR_OK));
 
     uint64_t end = MIN(cp->end, source->count);
     progress_start(end - MIN(cp->first, end), team.rank == 0);
@@ -205,7 +207,7 @@ static weir_status_t copy(cp_t *cp, const char *from, const char *to)
                             .from_stream = !source->is_file,
                             .readers = destination->has_stream ? &destination->readers : NULL,
                             .wanted = cp->names.count ? &cp->wanted : NULL};
-    TRY(copy_steps(cp));
+    TRY(team_agree(copy_steps(cp)));
     source_leave(source);
     TRY(destination_finish(destination));
     return report(cp);
