@@ -110,6 +110,25 @@ def test_particles_are_sorted_together(weir, cp, array, key):
     assert array("out.weir", "other").tolist() == [0, 1, 2]
 
 
+def test_sorting_minds_no_empty_block_and_no_constant(weir, writer, cp, array):
+    position = np.arange(6.0).reshape(3, 2)
+    out = writer("in.weir").write("mesh", [7, 8, 9], constant=True).commit(key=[2, 1])
+    out.write("position", np.zeros((0, 0)), local=True).write("position", position, local=True)
+    out.commit(key=[3, 2, 1]).close()
+    cp("in.weir", "out.weir", "--sort", "key")
+    assert np.array_equal(array("out.weir", "position", 1), position[::-1])
+    assert array("out.weir", "mesh", 1).tolist() == [7, 8, 9]
+
+
+def test_a_query_skips_most_of_what_is_sorted_alone(weir, writer, array):
+    key = np.random.default_rng(5).permutation(3 << 17).astype("int32")
+    writer("in.weir").commit(key=key).close()
+    weir("cp", "in.weir", "out.weir", "--sort", "key")
+    assert (array("out.weir", "key") == np.sort(key)).all()
+    found = weir("query", "out.weir", "key", "--below=10", "--total", "--verbose")
+    assert found.stdout == "0 10\n" and "scanned 512 KiB" in found.stderr
+
+
 def test_a_plugin_has_the_first_pass_of_the_writers(weir, cp, start, array):
     shutil.copy(LEVELS, "levels.so")
     whole = np.random.default_rng(4).normal(size=(2, 40, 30))

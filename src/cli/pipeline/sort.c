@@ -12,7 +12,10 @@
 #include "cli/team.h"
 #include "cli/value.h"
 
-enum { SAMPLES = 64 }; /* from each rank; they even the shares out to within a few percent */
+enum {
+    SAMPLES = 64,        /* from each rank; they even the shares out to within a few percent */
+    BLOCK_ROWS = 1 << 17 /* so that a query on the key can skip most of a rank's share */
+};
 
 typedef struct ticket {
     uint64_t key; /* in the order of the values */
@@ -28,23 +31,38 @@ typedef struct sorting {
     weir_buffer_t in, out;
 } sorting_t;
 
+/* A box whose count gives a row's extents. A block with no rows may have any. */
+static weir_box_t box_of_rows(const weir_variable_t *variable)
+{
+    if (variable->kind != WEIR_LOCAL)
+        return box_of_variable(variable);
+    size_t block = 0;
+    for (size_t i = 1; i < variable->block_count && variable->blocks[block]->count[0] == 0; i++)
+        if (variable->blocks[i]->count[0] > 0)
+            block = i;
+    return box_of_block(variable, block);
+}
+
 /* 0 for a variable that is no table of rows. */
 static uint64_t row_bytes(const weir_variable_t *variable)
 {
     uint64_t bytes = variable->ndim ? weir_type_size(variable->type) : 0;
+    weir_box_t box = box_of_rows(variable);
     for (int d = 1; d < variable->ndim; d++) {
-        uint64_t extent =
-            variable->kind == WEIR_GLOBAL ? variable->shape[d] : variable->blocks[0]->count[d];
         for (size_t i = 0; variable->kind == WEIR_LOCAL && i < variable->block_count; i++)
-            if (variable->blocks[i]->count[d] != extent)
+            if (variable->blocks[i]->count[0] > 0 && variable->blocks[i]->count[d] != box.count[d])
                 return 0;
-        bytes *= extent;
+        bytes *= box.count[d];
     }
     return bytes;
 }
 
+/* What has been copied as a constant stays one, though the number of particles may come to match.
+ */
 static bool has_the_rows(const sorting_t *sorting, const weir_variable_t *variable)
 {
+    if (name_map_find(&sorting->copier->written, variable->name))
+        return false;
     return row_bytes(variable) > 0 && variable->bytes / row_bytes(variable) == sorting->rows;
 }
 
@@ -179,15 +197,18 @@ static weir_status_t sort_variable(sorting_t *sorting, const weir_variable_t *va
     TRY(team_agree(status));
     TRY(send_rows(sorting, sorting->out.data, size, &sorting->in));
     TRY(arrange(sorting, sorting->arrived.data, count, 0, size));
-    weir_box_t box =
-        variable->kind == WEIR_GLOBAL ? box_of_variable(variable) : box_of_block(variable, 0);
+    weir_box_t box = box_of_rows(variable);
     memcpy(box.shape, box.count, sizeof box.shape);
     box.shape[0] = WEIR_JOINED;
-    box.count[0] = count;
     copier->bytes += count * size;
     progress_bytes(variable->bytes);
     TRY(copy_description(copier, variable));
-    return weir_write(copier->writer, variable->name, variable->type, &box, sorting->out.data);
+    for (uint64_t row = 0; row == 0 || row < count; row += BLOCK_ROWS) {
+        box.count[0] = MIN(count - row, BLOCK_ROWS);
+        TRY(weir_write(copier->writer, variable->name, variable->type, &box,
+                       sorting->out.data + row * size));
+    }
+    return WEIR_OK;
 }
 
 static weir_status_t check_key(const pipeline_t *pipeline, const weir_variable_t *key)
