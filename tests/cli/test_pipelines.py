@@ -54,6 +54,23 @@ def test_a_selection_takes_coordinates_with_it(weir, cp, array):
     assert array("out.nc", "x").tolist() == [1, 5, 9, 13]
 
 
+def test_a_selection_goes_by_names_and_spares_cell_bounds_alone(weir, writer, array):
+    field = np.arange(30.0).reshape(5, 6)
+    edges = {name: np.arange(2.0 * n).reshape(n, 2) for name, n in zip("yx", field.shape)}
+    out = writer("in.weir")
+    for name, bounds in edges.items():
+        out.dimensions(f"{name}_bnds", name, "nv").write(f"{name}_bnds", bounds)
+        out.attribute(name, "bounds", f"{name}_bnds").write(name, bounds[:, 0])
+    out.dimensions("T", "y", "x").dimensions("turned", "x", "y").dimensions("U", "y", "xu")
+    out.commit(T=field, turned=field.T, U=field).close()
+    weir("cp", "in.weir", "out.weir", "--select", "1:3,::2")
+    part = field[1:3, ::2]
+    expected = {"T": part, "U": part, "turned": part.T}
+    expected |= {"y_bnds": edges["y"][1:3], "x_bnds": edges["x"][::2]}
+    for name, values in expected.items():
+        assert np.array_equal(array("out.weir", name), values), name
+
+
 def test_random_selections_and_blocks_alone(weir, array):
     whole = write_field(steps=1)[0]
     random = np.random.default_rng(2)

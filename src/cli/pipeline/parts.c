@@ -8,16 +8,26 @@
 #include "cli/team.h"
 #include "cli/text.h"
 
-/* An array of another rank gets the slices of the dimensions whose names it shares. */
-static slice_t slice_for(const pipeline_t *pipeline, const weir_variable_t *variable, int d)
+bool is_cell_bounds(weir_reader_t *reader, const weir_variable_t *variable)
 {
-    if (variable->ndim == pipeline->select_ndim)
-        return pipeline->slices[d];
+    const weir_attribute_t *bounds;
+    return variable->ndim == 2 && variable->dimensions &&
+           weir_find_attribute(reader, variable->dimensions[0], "bounds", &bounds) == WEIR_OK &&
+           bounds->type == WEIR_STRING && bounds->count == 1 &&
+           strcmp(*(const char *const *)bounds->data, variable->name) == 0;
+}
+
+/* A dimension gets the slice of its name, or else, if `fits`, that of its position. */
+static slice_t slice_for(const pipeline_t *pipeline, const weir_variable_t *variable, bool fits,
+                         int d)
+{
     for (int i = 0; pipeline->sliced_names && variable->dimensions && i < pipeline->select_ndim;
-         i++)
-        if (strcmp(pipeline->sliced_names[i], variable->dimensions[d]) == 0)
-            return pipeline->slices[i];
-    return (slice_t){0, UINT64_MAX, 1};
+         i++) {
+        int slice = (d + i) % pipeline->select_ndim; /* its own first, as a name may recur */
+        if (strcmp(pipeline->sliced_names[slice], variable->dimensions[d]) == 0)
+            return pipeline->slices[slice];
+    }
+    return fits ? pipeline->slices[d] : (slice_t){0, UINT64_MAX, 1};
 }
 
 /* How many of the indices 0, stride, 2 stride... lie below `end`. */
@@ -26,11 +36,13 @@ static uint64_t taken_below(uint64_t end, uint64_t stride)
     return end / stride + (end % stride != 0);
 }
 
-cut_t cut_of(const pipeline_t *pipeline, const weir_variable_t *variable)
+cut_t cut_of(const pipeline_t *pipeline, const copier_t *copier, const weir_variable_t *variable)
 {
     cut_t cut = {.box.ndim = variable->ndim};
+    bool fits =
+        variable->ndim == pipeline->select_ndim && !is_cell_bounds(copier->reader, variable);
     for (int d = 0; d < variable->ndim; d++) {
-        slice_t slice = slice_for(pipeline, variable, d);
+        slice_t slice = slice_for(pipeline, variable, fits, d);
         uint64_t end = MIN(slice.end, variable->shape[d]);
         cut.start[d] = MIN(slice.first, end);
         cut.stride[d] = slice.stride;
@@ -166,7 +178,7 @@ static weir_status_t walk_grid(const walk_t *walk, const uint64_t *block_shape)
 weir_status_t each_part(const pipeline_t *pipeline, copier_t *copier,
                         const weir_variable_t *variable, part_fn *visit, void *context)
 {
-    walk_t walk = {copier, variable, cut_of(pipeline, variable), visit, context};
+    walk_t walk = {copier, variable, cut_of(pipeline, copier, variable), visit, context};
     if (variable->kind == WEIR_GLOBAL)
         return variable->ndim == pipeline->blocks_ndim ? walk_grid(&walk, pipeline->block_shape)
                                                        : walk_blocks(&walk);
@@ -208,7 +220,7 @@ weir_status_t parts_copy(const pipeline_t *pipeline, copier_t *copier,
     TRY(copy_announce(copier, variable, &is_due));
     if (!is_due)
         return WEIR_OK;
-    weir_box_t none = cut_of(pipeline, variable).box;
+    weir_box_t none = cut_of(pipeline, copier, variable).box;
     for (int d = 0; variable->kind == WEIR_GLOBAL && d < none.ndim; d++)
         if (none.shape[d] == 0 && variable->shape[d] > 0)
             return weir_fail(WEIR_INVALID, "--select starts beyond the shape of %s, %s",

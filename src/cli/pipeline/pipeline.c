@@ -126,7 +126,8 @@ static const weir_variable_t *first_array(const copier_t *copier, int ndim, bool
     for (size_t i = 0; i < step->variable_count; i++) {
         const weir_variable_t *variable = step->variables[i];
         if (variable->kind == WEIR_GLOBAL && variable->ndim == ndim &&
-            (variable->dimensions || !with_names) && copier_wants(copier, variable->name))
+            (variable->dimensions || !with_names) && copier_wants(copier, variable->name) &&
+            !(with_names && is_cell_bounds(copier->reader, variable)))
             return variable;
     }
     return NULL;

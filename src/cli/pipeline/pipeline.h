@@ -47,7 +47,10 @@ typedef struct cut {
     uint64_t start[WEIR_MAX_DIMS], stride[WEIR_MAX_DIMS];
 } cut_t;
 
-cut_t cut_of(const pipeline_t *pipeline, const weir_variable_t *variable);
+cut_t cut_of(const pipeline_t *pipeline, const copier_t *copier, const weir_variable_t *variable);
+
+/* Whether a coordinate names it as its `bounds`, as in the CF conventions. */
+bool is_cell_bounds(weir_reader_t *reader, const weir_variable_t *variable);
 
 typedef weir_status_t part_fn(void *context, const weir_part_t *part);
 

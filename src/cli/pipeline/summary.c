@@ -19,7 +19,8 @@ typedef struct share {
 } share_t;
 
 /* A local array has no box, and so goes whole to one rank. */
-static void find_share(const pipeline_t *pipeline, size_t position, share_t *share)
+static void find_share(const pipeline_t *pipeline, const copier_t *copier, size_t position,
+                       share_t *share)
 {
     const weir_variable_t *variable = share->variable;
     share->query = (weir_query_t){.size = sizeof share->query};
@@ -27,7 +28,7 @@ static void find_share(const pipeline_t *pipeline, size_t position, share_t *sha
         variable->kind == WEIR_GLOBAL || position % (size_t)team.ranks == (size_t)team.rank;
     if (variable->kind != WEIR_GLOBAL)
         return;
-    cut_t cut = cut_of(pipeline, variable);
+    cut_t cut = cut_of(pipeline, copier, variable);
     weir_box_t *box = &share->box;
     *box = cut.box;
     for (int d = 0; d < box->ndim; d++)
@@ -153,7 +154,7 @@ weir_status_t summarise_step(const pipeline_t *pipeline, copier_t *copier)
             TRY(team_agree(parts_copy(pipeline, copier, share.variable)));
             continue;
         }
-        find_share(pipeline, i, &share);
+        find_share(pipeline, copier, i, &share);
         if (pipeline->reductions)
             TRY(reduce(pipeline, copier, &share));
         if (pipeline->bins.breaks)
