@@ -1,4 +1,4 @@
-/* A stage that counts a variable's values in ten levels between their least and greatest. The
+/* A stage that counts float64 arrays' values in ten levels between their least and greatest. The
  * writers find that range in the first pass, so the data is read only once.
  *
  *   [heat]

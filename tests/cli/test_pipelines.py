@@ -181,6 +181,22 @@ def test_a_changed_constant_costs_no_step_in_the_background(weir, writer, cp):
     weir("diff", "in.weir", "out.weir")
 
 
+def test_the_ranks_follow_a_switch_to_a_file_and_back(weir, start, writer, values):
+    Path("weir.ini").write_text("[fields]\nto = stream:live\n")
+    out, steps = writer("fields"), 0
+    copy = start(*mpirun(3), weir.path, "cp", "stream:live", "out.weir", "--blocks", "2,2")
+    for to, sign in ("a.weir?async=on", "a.weir"), ("stream:live, b.weir?vars=n", "b.weir"):
+        write_steps(out, range(steps, steps := steps + 4))
+        Path("new.ini").write_text(f"[fields]\nto = {to}\n")
+        Path("new.ini").replace("weir.ini")
+        while not Path(sign).exists():
+            assert steps < 10000
+            write_steps(out, range(steps, steps := steps + 1))
+    write_steps(out, range(steps, steps + 4)).close()
+    copy.finish()
+    assert values("out.weir", "n", dtype=int) == list(range(steps + 4))
+
+
 def test_a_source_that_one_rank_cannot_resolve_stops_them_all(weir, sample):
     Path("0.ini").write_text("")
     Path("1.ini").write_text("[run]\nfrm = run.weir\n")
