@@ -87,7 +87,8 @@ typedef enum ask_type {
     ASK_RESERVE,   /* this and the next two are for the member, and not for a shard */
     ASK_LIST_ROWS, /* of the shard, if that is a seat's; otherwise of all the hashed ones */
     ASK_STATUS,
-    ASK_CANCEL, /* from here on they have no epoch and no answer */
+    /* From here on they have no epoch and no answer. */
+    ASK_CANCEL, /* the client is done with the operation, and will not repeat it */
     ASK_ATTACH, /* operators may ask whether this client is alive */
     ASK_GOODBYE,
     ASK_RETURN, /* of the loan whose number is in `sequence` */
@@ -97,6 +98,12 @@ typedef enum ask_type {
 static inline bool ask_is_change(unsigned type)
 {
     return type <= ASK_OPERATE;
+}
+
+/* A member keeps such a reply only until its client has it, and outside the budget. */
+static inline bool reply_is_large(weir_bytes_t reply)
+{
+    return reply.size > SMALL_VALUE_MAX;
 }
 
 enum {

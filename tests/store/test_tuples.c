@@ -157,6 +157,26 @@ static void a_refused_tuple_leaves_nothing(void **state)
     weir_pool_close(pool);
 }
 
+/* A member keeps the reply to a take for the sake of a retry, but only until the taker has it. */
+static void a_taken_tuple_leaves_room_for_the_next(void **state)
+{
+    (void)state;
+    enum { SIZE = 40 << 20 };
+    child_t servers[2];
+    servers_start(servers, 2, "--memory 64MiB --replicas 2");
+    weir_pool_t *producer = test_pool(NULL), *takers[3];
+    for (size_t i = 0; i < COUNT_OF(takers); i++) {
+        takers[i] = test_pool(NULL);
+        REQUIRE_OK(put(producer, ANY, "field", SIZE, i, 0));
+        expect(takers[i], ANY, "field", true, SIZE, i);
+    }
+    for (size_t i = 0; memory_is_measurable() && i < COUNT_OF(servers); i++)
+        AWAIT(process_memory(servers[i].pid, "RssAnon") < SIZE);
+    for (size_t i = 0; i < COUNT_OF(takers); i++)
+        weir_pool_close(takers[i]);
+    weir_pool_close(producer);
+}
+
 static void put_some_that_are_critical(weir_pool_t *pool)
 {
     REQUIRE_OK(put(pool, ANY, "a", 10, 1, CRITICAL));
@@ -233,10 +253,15 @@ static void a_damaged_checkpoint_adds_nothing(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(random_calls_match_a_naive_queue),     TEST(waiting_takers_get_each_tuple_once),
-        TEST(with_replicas_stripes_survive_a_loss), TEST(without_them_the_loss_is_named),
-        TEST(a_refused_tuple_leaves_nothing),       TEST(critical_tuples_outlive_all_their_servers),
-        TEST(a_checkpoint_of_format_1_is_restored), TEST(a_damaged_checkpoint_adds_nothing),
+        TEST(random_calls_match_a_naive_queue),
+        TEST(waiting_takers_get_each_tuple_once),
+        TEST(with_replicas_stripes_survive_a_loss),
+        TEST(without_them_the_loss_is_named),
+        TEST(a_refused_tuple_leaves_nothing),
+        TEST(critical_tuples_outlive_all_their_servers),
+        TEST(a_checkpoint_of_format_1_is_restored),
+        TEST(a_damaged_checkpoint_adds_nothing),
+        TEST(a_taken_tuple_leaves_room_for_the_next),
     };
     return run_chosen_tests(tests, COUNT_OF(tests));
 }

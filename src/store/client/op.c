@@ -48,6 +48,14 @@ void op_rewind(op_t *op)
     op->stage = OP_ASKING;
 }
 
+void op_dismiss(const op_t *op)
+{
+    link_notify(op->link, (ask_header_t){.type = ASK_CANCEL,
+                                         .sequence = op->header.sequence,
+                                         .slot = op->header.slot,
+                                         .ticket = op->header.ticket});
+}
+
 /* Makes it let go of the caller's memory, and of its place among the pending. */
 static void stop(op_t *op, bool tell_member)
 {
@@ -56,9 +64,7 @@ static void stop(op_t *op, bool tell_member)
     pool->pending_bytes -= op->weight;
     pool->changes_pending -= ask_is_change(op->header.type);
     if (tell_member && op->link)
-        link_notify(op->link, (ask_header_t){.type = ASK_CANCEL,
-                                             .slot = op->header.slot,
-                                             .ticket = op->header.ticket});
+        op_dismiss(op);
     op_rewind(op);
     op->link = NULL;
     op->stage = OP_ENDED;

@@ -213,6 +213,8 @@ void op_repeat(op_t *op);
 void op_ask_primary(op_t *op);
 /* Gives up the present attempt, and what it has borrowed. */
 void op_rewind(op_t *op);
+/* Tells its member that it will not be repeated. */
+void op_dismiss(const op_t *op);
 /* Ends it with the last error. The first runs the caller's callback at once if this is one, so no
  * walk over operations may be under way. */
 void op_finish(op_t *op, weir_status_t status);

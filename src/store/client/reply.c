@@ -217,6 +217,8 @@ static void take_done(op_t *op, const answer_t *answer)
         op_ask_primary(op);
         return;
     }
+    if (op->header.type == ASK_OPERATE && reply_is_large(answer->body))
+        op_dismiss(op);
     op_finish(op, status == WEIR_OK ? take_success(op, answer) : take_failure(op, answer));
 }
 

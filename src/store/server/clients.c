@@ -37,13 +37,18 @@ static client_t *take_client(member_t *member, uint64_t id)
 
 /* ---- Outcomes ---- */
 
+static uint64_t reply_cost(weir_bytes_t reply)
+{
+    return reply_is_large(reply) ? 0 : reply.size;
+}
+
 static void erase(member_t *member, outcome_t *outcome)
 {
     if (outcome->result.sequence == 0)
         return;
     LIST_REMOVE(outcome, node);
     if (outcome->result.reply.size > 0) {
-        heap_refund(&member->server->heap, outcome->result.reply.size);
+        heap_refund(&member->server->heap, reply_cost(outcome->result.reply));
         free((void *)outcome->result.reply.data);
     }
     outcome->result.sequence = 0;
@@ -75,7 +80,7 @@ weir_status_t outcome_keep(member_t *member, shard_t *shard, client_t *client,
         if (!(reply = malloc(result->reply.size)))
             return fail_memory();
         append_bytes(reply, result->reply);
-        heap_charge(&member->server->heap, result->reply.size);
+        heap_charge(&member->server->heap, reply_cost(result->reply));
     }
     erase(member, outcome);
     outcome->result = *result;
@@ -103,6 +108,34 @@ static void client_forget_outcomes(member_t *member, client_t *client)
         free(outcome);
     }
     client->outcomes.count = 0;
+}
+
+/* The outcome stays, so that a request that is still on its way is not run again. */
+static bool shed_large_reply(const client_t *client, uint64_t slot, uint64_t sequence)
+{
+    outcome_t *outcome =
+        client && slot < client->outcomes.count ? client->outcomes.items[slot] : NULL;
+    if (!outcome || sequence == 0 || outcome->result.sequence != sequence ||
+        !reply_is_large(outcome->result.reply))
+        return false;
+    free((void *)outcome->result.reply.data);
+    outcome->result.reply = (weir_bytes_t){0};
+    return true;
+}
+
+void client_say_dismissal(session_t *session, uint64_t slot, uint64_t sequence)
+{
+    if (!shed_large_reply(session->client, slot, sequence))
+        return;
+    TAILQ_EACH (peer, &session->member->peers, node)
+        if (peer->line.connection)
+            peer_send(peer, (relay_t){.type = RELAY_DISMISSAL, .number = session->id},
+                      (uint64_t[]){slot, sequence}, 2);
+}
+
+void client_hear_dismissal(member_t *member, uint64_t id, uint64_t slot, uint64_t sequence)
+{
+    shed_large_reply(client_find(member, id), slot, sequence);
 }
 
 /* ---- Coming and going ---- */

@@ -317,6 +317,8 @@ static void take_notice(session_t *session, const ask_header_t *header)
         client_say_goodbye(session);
     else if (job && job->ask.header.ticket == header->ticket)
         cancel(job);
+    else
+        client_say_dismissal(session, header->slot, header->sequence);
 }
 
 static weir_status_t find_body(job_t *job)

@@ -18,6 +18,7 @@ typedef enum relay_type {
     RELAY_COPY_OUTCOME,
     RELAY_COPY_COMMIT,
     RELAY_GOODBYE,      /* client `number` has closed */
+    RELAY_DISMISSAL,    /* client `number` needs a large reply no more: slot, sequence */
     RELAY_COPY_UNSAVED, /* a piece of the list of its unsaved keys: bytes */
     RELAY_UNSAVED,      /* only the last `number` keys of that list remain unsaved */
     RELAY_VERSION,      /* in reply to the query with serial `number`: the version */

@@ -226,6 +226,11 @@ static weir_status_t take(session_t *session, weir_bytes_t record)
     case RELAY_GOODBYE:
         client_hear_goodbye(session->member, relay.number);
         break;
+    case RELAY_DISMISSAL: {
+        uint64_t slot = weir_cursor_u64(&fields);
+        client_hear_dismissal(session->member, relay.number, slot, weir_cursor_u64(&fields));
+        break;
+    }
     case RELAY_QUERY:
         take_query(session, &relay);
         break;

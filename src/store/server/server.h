@@ -389,6 +389,9 @@ void client_depart(session_t *session);
 /* A client that has closed retries nothing, so its outcomes go, here and at the replicas. */
 void client_say_goodbye(session_t *session);
 void client_hear_goodbye(member_t *member, uint64_t id);
+/* Nor does it retry a change that it has dismissed, so a large reply to that goes likewise. */
+void client_say_dismissal(session_t *session, uint64_t slot, uint64_t sequence);
+void client_hear_dismissal(member_t *member, uint64_t id, uint64_t slot, uint64_t sequence);
 bool client_is_alive(const member_t *member, uint64_t id);
 /* Gives the clients of shards that have just come here the time to connect. */
 void clients_begin_grace(member_t *member);
