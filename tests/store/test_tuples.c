@@ -1,4 +1,5 @@
 /* Tuple spaces: order, seats, stripes and checkpoints. */
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <weir/tuples.h>
@@ -207,7 +208,11 @@ static void critical_tuples_outlive_all_their_servers(void **state)
     weir_pool_t *pool = test_pool(NULL);
     put_some_that_are_critical(pool);
     REQUIRE_ERROR(weir_tuples_checkpoint(pool, "absent/saved", NULL), WEIR_NOT_FOUND, "absent");
+    mode_t mask = umask(027);
     REQUIRE_OK(weir_tuples_checkpoint(pool, "saved", &count));
+    umask(mask);
+    struct stat about;
+    REQUIRE(stat("saved", &about) == 0 && (about.st_mode & 0777) == 0640);
     REQUIRE_EQUAL(count, 3);
     weir_pool_close(pool);
     signal_child(&servers[0], SIGKILL);

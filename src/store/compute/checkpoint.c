@@ -1,6 +1,7 @@
 #include "store/compute/checkpoint.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -121,9 +122,14 @@ static weir_status_t put_in_place(char *draft, const char *path)
 weir_status_t weir_tuples_checkpoint(weir_pool_t *pool, const char *path, uint64_t *count)
 {
     char draft[PATH_MAX];
-    if (!path || snprintf(draft, sizeof draft, "%s.draft-XXXXXX", path) >= (int)sizeof draft)
-        return fail(WEIR_INVALID, "a checkpoint needs a path of under %d bytes", PATH_MAX - 13);
-    saving_t saving = {pool, path, mkostemp(draft, O_CLOEXEC), sizeof(checkpoint_head_t), 0};
+    uint64_t mark;
+    if (count)
+        *count = 0;
+    TRY(random_identity(&mark));
+    if (!path || snprintf(draft, sizeof draft, "%s.draft-%016" PRIx64, path, mark) >= PATH_MAX)
+        return fail(WEIR_INVALID, "a checkpoint needs a path of under %d bytes", PATH_MAX - 23);
+    saving_t saving = {pool, path, open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666),
+                       sizeof(checkpoint_head_t), 0};
     if (saving.fd < 0)
         return fail_errno("cannot make '%s'", path);
     weir_status_t status = save_all(&saving);
@@ -132,7 +138,7 @@ weir_status_t weir_tuples_checkpoint(weir_pool_t *pool, const char *path, uint64
         status = put_in_place(draft, path);
     if (status != WEIR_OK)
         unlink(draft);
-    if (count)
-        *count = status == WEIR_OK ? saving.tuples : 0;
+    else if (count)
+        *count = saving.tuples;
     return status;
 }
