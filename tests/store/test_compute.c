@@ -156,6 +156,37 @@ static void an_item_returns_only_if_its_taker_dies(void **state)
     weir_pool_close(pool);
 }
 
+/* Its takers hold every item at once, and one dies holding them, before anything is finished. */
+static void a_queue_that_fills_its_pool_is_worked_off(void **state)
+{
+    (void)state;
+    static const char item[100000];
+    const size_t sizes[] = {180, 5000, sizeof item};
+    servers_start((child_t[2]){0}, 2, "--memory 1MiB --replicas 2");
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        weir_pool_t *pool = test_pool(NULL), *quitter = test_pool(NULL);
+        uint64_t added = 0;
+        weir_status_t status;
+        while ((status = weir_queue_add(pool, "jobs", item, sizes[i])) == WEIR_OK)
+            added++;
+        REQUIRE(status == WEIR_FULL && added > 0);
+        weir_work_t work;
+        for (uint64_t number = 0; number < added; number++) {
+            REQUIRE_OK(weir_queue_take(quitter, "jobs", 0, &work));
+            weir_value_release(work.item);
+        }
+        weir_pool_close(quitter);
+        for (uint64_t number = 0; number < added; number++) {
+            REQUIRE_OK(weir_queue_take(pool, "jobs", 60, &work));
+            REQUIRE(work.number == number && work.returns == 1);
+            weir_value_release(work.item);
+            REQUIRE_OK(weir_queue_finish(pool, "jobs", number));
+        }
+        REQUIRE_OK(weir_queue_remove(pool, "jobs"));
+        weir_pool_close(pool);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -163,6 +194,7 @@ int main(void)
         TEST(odd_values_and_wrong_calls),
         TEST(a_queue_ends_when_it_is_sealed_and_finished),
         TEST(an_item_returns_only_if_its_taker_dies),
+        TEST(a_queue_that_fills_its_pool_is_worked_off),
     };
     return run_chosen_tests(tests, COUNT_OF(tests));
 }

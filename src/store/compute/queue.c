@@ -1,9 +1,10 @@
-/* Work queues. An item is in the column READY, number; or TAKEN, client, number. */
+/* Work queues. An item is in the column READY, number, returns, 0; or TAKEN, client, number,
+ * returns. The two are of one size, so that taking and returning need no room in a full pool. */
 #include <inttypes.h>
 
 #include "store/compute/compute.h"
 
-enum { READY = 'r', TAKEN = 't', RETURNS = 'n', ITEM_MAX = REPLY_MAX - (1 << 20) };
+enum { READY = 'r', TAKEN = 't', ITEM_MAX = REPLY_MAX - (1 << 20) };
 
 typedef struct state {
     uint64_t added;
@@ -22,35 +23,29 @@ static bool has_ended(weir_operation_t *operation, const state_t *state)
            !row_first_of(operation, TAKEN, &name);
 }
 
-static weir_status_t count_returns(weir_operation_t *operation, uint64_t number, uint64_t *returns)
-{
-    column_t column = COLUMN(RETURNS, number);
-    weir_bytes_t value = {0};
-    weir_status_t status = weir_row_get(operation, column_name(&column), &value);
-    weir_cursor_t in = weir_cursor(value.data, value.size);
-    *returns = weir_cursor_u64(&in);
-    return status == WEIR_NOT_FOUND ? WEIR_OK : status;
-}
-
 static weir_status_t send_back(weir_operation_t *operation, weir_bytes_t taken)
 {
-    uint64_t number = column_number(taken, 1), returns;
-    column_t ready = COLUMN(READY, number), count = COLUMN(RETURNS, number);
-    TRY(weir_row_move(operation, taken, column_name(&ready)));
-    TRY(count_returns(operation, number, &returns));
-    returns++;
-    return weir_row_put(operation, column_name(&count), &returns, sizeof returns);
+    column_t ready = COLUMN(READY, column_number(taken, 1), column_number(taken, 2) + 1, 0);
+    return weir_row_move(operation, taken, column_name(&ready));
 }
 
+/* Only the oldest item for each take, since a change needs room for all that it moves. */
 static weir_status_t recall_from_the_dead(weir_operation_t *operation, state_t *state)
 {
     if (state->departures == operation->departures || state->added == 0)
         return WEIR_OK;
-    weir_bytes_t name;
-    for (bool more = row_first_of(operation, TAKEN, &name); more;
-         more = weir_row_next(operation, &name, NULL))
-        if (!weir_operation_alive(operation, column_number(name, 0)))
-            TRY(send_back(operation, name));
+    weir_bytes_t name, oldest = {0};
+    for (bool more = row_first_of(operation, TAKEN, &name); more;) {
+        uint64_t taker = column_number(name, 0);
+        if (!weir_operation_alive(operation, taker) &&
+            (!oldest.data || column_number(name, 1) < column_number(oldest, 1)))
+            oldest = name;
+        column_t beyond = COLUMN(TAKEN, taker, UINT64_MAX);
+        name = column_name(&beyond);
+        more = weir_row_next(operation, &name, NULL) && *(const char *)name.data == TAKEN;
+    }
+    if (oldest.data)
+        return send_back(operation, oldest);
     state->departures = operation->departures;
     return row_store_state(operation, state, sizeof *state);
 }
@@ -62,7 +57,7 @@ static weir_status_t add(weir_operation_t *operation, void *context)
     TRY(row_load_state(operation, &state, sizeof state));
     if (has_ended(operation, &state))
         return fail(WEIR_END, "it is sealed and finished; remove it to use the name again");
-    column_t ready = COLUMN(READY, state.added);
+    column_t ready = COLUMN(READY, state.added, 0, 0);
     state.added++;
     TRY(weir_row_put(operation, column_name(&ready), operation->arguments.data,
                      operation->arguments.size));
@@ -82,23 +77,21 @@ static weir_status_t take(weir_operation_t *operation, void *context)
         return has_ended(operation, &state)
                    ? fail(WEIR_END, "all its items are finished")
                    : operation_await(operation, patient, "no item is ready");
-    receipt_t receipt = {.number = column_number(ready, 0)};
-    column_t taken = COLUMN(TAKEN, operation->client, receipt.number);
+    receipt_t receipt = {column_number(ready, 0), column_number(ready, 1)};
+    column_t taken = COLUMN(TAKEN, operation->client, receipt.number, receipt.returns);
     TRY(weir_row_get(operation, ready, &item));
-    TRY(count_returns(operation, receipt.number, &receipt.returns));
     TRY(weir_row_move(operation, ready, column_name(&taken)));
     TRY(operation_append(operation, item.data, item.size));
     return operation_append(operation, &receipt, sizeof receipt);
 }
 
-static weir_status_t find_held(weir_operation_t *operation, column_t *taken)
+static weir_status_t find_held(weir_operation_t *operation, weir_bytes_t *taken)
 {
     uint64_t number;
-    weir_bytes_t found;
     TRY(operation_arguments(operation, &number, sizeof number));
-    *taken = COLUMN(TAKEN, operation->client, number);
-    if (weir_row_first(operation, column_name(taken), &found, NULL) &&
-        bytes_equal(found, column_name(taken)))
+    column_t start = COLUMN(TAKEN, operation->client, number);
+    if (weir_row_first(operation, column_name(&start), taken, NULL) &&
+        has_prefix(*taken, column_name(&start)))
         return WEIR_OK;
     return fail(WEIR_NOT_FOUND,
                 "this handle does not hold item %" PRIu64 "; if it lost touch, the item went back",
@@ -108,20 +101,17 @@ static weir_status_t find_held(weir_operation_t *operation, column_t *taken)
 static weir_status_t finish(weir_operation_t *operation, void *context)
 {
     (void)context;
-    column_t taken;
+    weir_bytes_t taken;
     TRY(find_held(operation, &taken));
-    TRY(weir_row_drop(operation, column_name(&taken)));
-    column_t returns = COLUMN(RETURNS, column_number(column_name(&taken), 1));
-    weir_status_t status = weir_row_drop(operation, column_name(&returns));
-    return status == WEIR_NOT_FOUND ? WEIR_OK : status;
+    return weir_row_drop(operation, taken);
 }
 
 static weir_status_t give_back(weir_operation_t *operation, void *context)
 {
     (void)context;
-    column_t taken;
+    weir_bytes_t taken;
     TRY(find_held(operation, &taken));
-    return send_back(operation, column_name(&taken));
+    return send_back(operation, taken);
 }
 
 static weir_status_t seal(weir_operation_t *operation, void *context)
