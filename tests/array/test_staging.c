@@ -142,6 +142,32 @@ static void rewinding_and_replacing_free_the_old_steps(void **state)
     finish(reader, WEIR_NOT_FOUND);
 }
 
+static void a_rewind_gives_up_nothing_until_it_commits_or_closes(void **state)
+{
+    (void)state;
+    weir_writer_t *writer;
+    server_start(" ");
+    stage(RUN "?keep=4", 2, 0, 3, 0);
+    stage(RUN "?keep=4&mode=append", 1, 3, 5, 0);
+    child_t killed;
+    location = RUN "?rewind=2", first = end = 2, mark = 1000, dies = true;
+    start_program(&killed, 1, NULL, write_steps);
+    wait_for_line(&killed, "written");
+    signal_child(&killed, SIGKILL);
+    REQUIRE_OK(weir_writer_open(&writer, RUN "?rewind=0", NULL));
+    weir_writer_abort(writer);
+    weir_reader_t *reader = open_reader(RUN);
+    for (int32_t step = 1; step < 5; step++)
+        require_step(reader, step, 0);
+    finish(reader, WEIR_END);
+
+    stage(RUN "?rewind=2", 2, 2, 2, 0);
+    REQUIRE_EQUAL(steps_in_memory(), 1);
+    reader = open_reader(RUN);
+    require_step(reader, 1, 0);
+    finish(reader, WEIR_END);
+}
+
 static void a_killed_writer_leaves_its_committed_steps(void **state)
 {
     (void)state;
@@ -157,6 +183,31 @@ static void a_killed_writer_leaves_its_committed_steps(void **state)
     reader = open_reader(RUN);
     REQUIRE_OK(weir_seek(reader, 1));
     require_step(reader, 2, 1000);
+    finish(reader, WEIR_END);
+}
+
+static void a_writer_that_fails_before_any_commit_is_not_awaited(void **state)
+{
+    (void)state;
+    server_start(" ");
+    child_t killed = stage_and_stay(RUN, 0);
+    weir_reader_t *reader = open_reader(RUN), *other = open_reader(RUN "2");
+    REQUIRE_STATUS(weir_next_step(reader, 0), WEIR_TIMEOUT);
+    signal_child(&killed, SIGKILL);
+    REQUIRE_STATUS(weir_next_step(reader, 30), WEIR_PEER_LOST);
+
+    weir_writer_t *writer;
+    for (int attempt = 0; attempt < 2; attempt++) {
+        REQUIRE_OK(weir_writer_open(&writer, RUN "2", NULL));
+        REQUIRE_STATUS(weir_next_step(other, 0), WEIR_TIMEOUT);
+        weir_writer_abort(writer);
+        REQUIRE_STATUS(weir_next_step(other, 0), WEIR_PEER_LOST);
+    }
+    REQUIRE_OK(weir_reader_close(other));
+    REQUIRE_OK(weir_reader_close(reader));
+    stage(RUN, 2, 0, 1, 0);
+    reader = open_reader(RUN);
+    require_step(reader, 0, 0);
     finish(reader, WEIR_END);
 }
 
@@ -247,7 +298,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(keep_bounds_the_steps_across_writers),
         TEST(rewinding_and_replacing_free_the_old_steps),
+        TEST(a_rewind_gives_up_nothing_until_it_commits_or_closes),
         TEST(a_killed_writer_leaves_its_committed_steps),
+        TEST(a_writer_that_fails_before_any_commit_is_not_awaited),
         TEST(a_producer_holds_its_steps_until_it_closes),
         TEST(a_full_pool_fails_the_commit_and_keeps_the_rest),
         TEST(replicated_steps_survive_a_server),

@@ -173,7 +173,23 @@ def test_the_commands_take_staged_steps(weir, serve, writer):
     weir("cp", "pool:/p/run", "b.weir")
     weir("diff", "a.weir", "b.weir")
     weir("drop", "pool:/p/run")
-    assert weir.ls("pool:/p/run")["steps"] == 0
+    assert "nobody has written" in weir("ls", "pool:/p/run", status=1).stderr
     assert "no steps" in weir("drop", "pool:/p/run", status=1).stderr
     assert "pool:/POOL/NAME" in weir("drop", "file:a.weir", status=1).stderr
     assert weir.ls("a.weir")["steps"] == 3
+
+
+def test_drop_frees_what_is_left_of_staged_steps(weir, serve, writer):
+    serve()
+    bucket = ("--bucket", "weir.arrays")
+    live = writer("pool:/p/run")
+    write_steps(live, range(2))
+    assert "has a writer" in weir("drop", "pool:/p/run", status=1).stderr
+    live.close()
+    write_steps(writer("pool:/p/run2"), range(2)).close()
+    assert weir.ls("pool:/p/run")["steps"] == 2
+    weir("drop", "/p", "run", "--row", *bucket)  # as if it had gone with its server
+    weir("drop", "pool:/p/run")
+    weir("check", "pool:/p/run2")
+    weir("drop", "pool:/p/run2?timeout=30s")
+    assert weir("pool", "keys", "/p", *bucket).stdout == ""

@@ -58,6 +58,18 @@ static weir_status_t take_over(weir_operation_t *operation, state_t *state, uint
     return WEIR_OK;
 }
 
+static bool has_other_claimant(weir_operation_t *operation, const state_t *state)
+{
+    return state->claimant && state->claimant != operation->client &&
+           weir_operation_alive(operation, state->claimant);
+}
+
+static weir_status_t await_claim(weir_operation_t *operation)
+{
+    return operation->expired ? fail(WEIR_BUSY, "it already has a writer")
+                              : weir_operation_park(operation, NULL);
+}
+
 static weir_status_t claim(weir_operation_t *operation, void *context)
 {
     (void)context;
@@ -67,10 +79,8 @@ static weir_status_t claim(weir_operation_t *operation, void *context)
     state_t state;
     TRY(operation_arguments(operation, &asked, sizeof asked));
     TRY(row_load_state(operation, &state, sizeof state));
-    if (state.claimant && state.claimant != operation->client &&
-        weir_operation_alive(operation, state.claimant))
-        return operation->expired ? fail(WEIR_BUSY, "it already has a writer")
-                                  : weir_operation_park(operation, NULL);
+    if (has_other_claimant(operation, &state))
+        return await_claim(operation);
     uint64_t end = asked.rewind == WEIR_UNSET ? state.end : asked.rewind;
     if (end > state.end || (end > 0 && end <= state.first))
         return fail(WEIR_INVALID,
@@ -78,13 +88,13 @@ static weir_status_t claim(weir_operation_t *operation, void *context)
                     " to before %" PRIu64,
                     end, state.first, state.end);
     state.claimant = operation->client;
-    if (asked.appends && (state.writer || end > 0))
+    if (asked.appends && state.writer && end == state.end)
         TRY(take_over(operation, &state, end));
     TRY(row_store_state(operation, &state, sizeof state));
     return reply_with(operation, &state, state.end - 1);
 }
 
-/* The record comes after the arguments. Number 0 replaces the series. */
+/* The record comes after the arguments. A writer's first may replace those from its number on. */
 static weir_status_t append(weir_operation_t *operation, void *context)
 {
     (void)context;
@@ -92,7 +102,8 @@ static weir_status_t append(weir_operation_t *operation, void *context)
     uint64_t number = weir_cursor_u64(&in), keep = weir_cursor_u64(&in);
     state_t state;
     TRY(load_as_claimant(operation, &state));
-    if (in.failed || keep == 0 || (number > 0 && number != state.end))
+    bool rewinds = state.writer != operation->client && number > state.first && number < state.end;
+    if (in.failed || keep == 0 || (number > 0 && number != state.end && !rewinds))
         return fail(WEIR_INVALID, "the series has %" PRIu64 " records, so the next is not %" PRIu64,
                     state.end, number);
     TRY(take_over(operation, &state, number));
@@ -114,13 +125,12 @@ static weir_status_t release(weir_operation_t *operation, void *context)
     state_t state;
     TRY(operation_arguments(operation, &asked, sizeof asked));
     TRY(load_as_claimant(operation, &state));
-    if (asked.finished) {
+    if (asked.finished || !state.writer) {
         TRY(take_over(operation, &state, MIN(asked.end, state.end)));
-        state.closed = true;
+        state.closed = asked.finished != 0;
     }
     state.claimant = 0;
-    return state.writer ? row_store_state(operation, &state, sizeof state)
-                        : row_drop_state(operation);
+    return row_store_state(operation, &state, sizeof state);
 }
 
 /* The first record from `number` on that is kept. With `follows` off it is that one or none. */
@@ -142,16 +152,31 @@ static weir_status_t read_record(weir_operation_t *operation, void *context)
         return reply_with(operation, &state, MAX(asked.number, state.first));
     if (state.closed)
         return fail(WEIR_END, "the writer has closed it");
-    if (state.writer &&
-        (state.claimant != state.writer || !weir_operation_alive(operation, state.writer)))
+    /* Until there is a record, readers follow whoever has the claim. */
+    uint64_t followed = state.claimant && state.end == 0 ? state.claimant : state.writer;
+    if (followed && (state.claimant != followed || !weir_operation_alive(operation, followed)))
         return fail(WEIR_PEER_LOST, "its writer went without closing it");
     return operation_await(operation, true,
-                           state.writer ? "the writer has committed no new step"
-                                        : "no writer has appeared");
+                           followed ? "the writer has committed no new step"
+                                    : "no writer has appeared");
 }
 
-const weir_operator_t series_operators[] = {{"weir.series.claim", claim, NULL},
-                                            {"weir.series.append", append, NULL},
-                                            {"weir.series.release", release, NULL},
-                                            {"weir.series.read", read_record, NULL},
-                                            {0}};
+/* Leaves the name as if it had never been used. No record is loaded, so a damaged one goes too. */
+static weir_status_t remove_all(weir_operation_t *operation, void *context)
+{
+    (void)context;
+    state_t state;
+    TRY(row_load_state(operation, &state, sizeof state));
+    if (has_other_claimant(operation, &state))
+        return await_claim(operation);
+    if (weir_row_count(operation) == 0)
+        return fail(WEIR_NOT_FOUND, "nobody has written it");
+    for (weir_bytes_t column; weir_row_first(operation, (weir_bytes_t){0}, &column, NULL);)
+        TRY(weir_row_drop(operation, column));
+    return WEIR_OK;
+}
+
+const weir_operator_t series_operators[] = {
+    {"weir.series.claim", claim, NULL},       {"weir.series.append", append, NULL},
+    {"weir.series.release", release, NULL},   {"weir.series.read", read_record, NULL},
+    {"weir.series.remove", remove_all, NULL}, {0}};

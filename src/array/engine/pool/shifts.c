@@ -56,7 +56,7 @@ static bool is_doomed(const sweep_t *sweep, const char *row)
     uint64_t id = strtoull(row, &rest, 10), step = strtoull(rest, &rest, 10);
     bool is_theirs = sweep->shifts->count > 0 && shift_at(sweep->shifts, step)->id == id;
     if (sweep->drops_theirs)
-        return is_theirs;
+        return is_theirs && step >= sweep->end;
     return !is_theirs || step >= sweep->end || (step < sweep->first && !strstr(rest, "constants"));
 }
 
@@ -81,7 +81,7 @@ weir_status_t rows_sweep(const stage_t *stage, const shifts_t *shifts, uint64_t 
     return run_sweep(stage, &(sweep_t){shifts, first, end, false});
 }
 
-weir_status_t rows_drop(const stage_t *stage, const shifts_t *shifts)
+weir_status_t rows_drop(const stage_t *stage, const shifts_t *shifts, uint64_t step)
 {
-    return run_sweep(stage, &(sweep_t){.shifts = shifts, .drops_theirs = true});
+    return run_sweep(stage, &(sweep_t){.shifts = shifts, .end = step, .drops_theirs = true});
 }

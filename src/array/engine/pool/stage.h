@@ -82,8 +82,8 @@ weir_key_t block_key(row_name_t *row, const stage_t *stage, const shifts_t *shif
 /* Drops the rows that no step from `first` to before `end` needs. */
 weir_status_t rows_sweep(const stage_t *stage, const shifts_t *shifts, uint64_t first,
                          uint64_t end);
-/* Drops the rows of these shifts. */
-weir_status_t rows_drop(const stage_t *stage, const shifts_t *shifts);
+/* Drops the rows of these shifts, from that step on. */
+weir_status_t rows_drop(const stage_t *stage, const shifts_t *shifts, uint64_t step);
 
 /* ---- fetch.c ---- */
 

@@ -20,8 +20,9 @@ typedef struct writer {
     group_t group;
     stage_t stage;
     bool has_claim;
-    tidings_t found; /* rank 0's, at the open */
-    shifts_t shifts; /* this writer's is the last */
+    tidings_t found;   /* rank 0's: the step before this writer's first */
+    shifts_t replaced; /* rank 0's: those of the old steps, if the first commit gives some up */
+    shifts_t shifts;   /* this writer's is the last */
     uint64_t first_kept, step;
     ARRAY_OF(uint64_t) constant_steps; /* in which this rank wrote some */
     failure_t broken;
@@ -68,13 +69,18 @@ static weir_status_t claim(writer_t *writer, bool appends)
                   found));
     writer->has_claim = true;
     if (found->has_record)
+        TRY(shifts_decode(found->record.directions, &writer->replaced));
+    TRY(rows_sweep(&writer->stage, &writer->replaced, found->first, found->end));
+    uint64_t step = appends ? MIN(writer->settings->rewind, found->end) : 0;
+    if (step == found->end)
+        writer->replaced.count = 0;
+    else if (step > 0)
+        TRY(stage_read(&writer->stage, 0, step - 1, false, 0, found));
+    if (step > 0)
         TRY(shifts_decode(found->record.directions, &writer->shifts));
-    TRY(rows_sweep(&writer->stage, &writer->shifts, found->first, found->end));
-    if (!appends)
-        writer->shifts.count = 0;
-    shift_t shift = {appends ? found->end : 0, weir_pool_client(writer->stage.pool),
-                     (uint64_t)writer->group.ranks, (uint64_t)writer->settings->hold};
-    writer->first_kept = appends ? found->first : 0;
+    shift_t shift = {step, weir_pool_client(writer->stage.pool), (uint64_t)writer->group.ranks,
+                     (uint64_t)writer->settings->hold};
+    writer->first_kept = MIN(found->first, step);
     return ARRAY_PUSH(writer->shifts, shift) ? WEIR_OK : fail_memory();
 }
 
@@ -116,6 +122,7 @@ static void writer_free(writer_t *writer)
     tidings_free(&writer->found);
     weir_pool_close(writer->stage.pool);
     free(writer->shifts.items);
+    free(writer->replaced.items);
     free(writer->constant_steps.items);
     free((void *)writer->puts.items);
     free(writer->reserved.items);
@@ -277,24 +284,19 @@ static void expire(writer_t *writer)
     }
 }
 
-/* Rank 0, once the steps that were there at the open are no longer listed. */
+/* Rank 0, once the steps that this writer replaces are no longer listed. */
 static weir_status_t drop_replaced(const writer_t *writer)
 {
-    shifts_t old = {0};
-    if (!writer->found.has_record)
-        return WEIR_OK;
-    weir_status_t status = shifts_decode(writer->found.record.directions, &old);
-    if (status == WEIR_OK)
-        status = rows_drop(&writer->stage, &old);
-    free(old.items);
-    return status;
+    return writer->replaced.count > 0
+               ? rows_drop(&writer->stage, &writer->replaced, own_shift(writer)->first_step)
+               : WEIR_OK;
 }
 
 static void keep_step(writer_t *writer)
 {
     if (writer->has_constants)
         writer->constant_steps.items[writer->constant_steps.count++] = writer->step;
-    bool has_replaced = writer->step++ == 0;
+    bool has_replaced = writer->step++ == own_shift(writer)->first_step;
     expire(writer);
     if (has_replaced && drop_replaced(writer) != WEIR_OK)
         log_warning("%s; the steps that were replaced still take memory", weir_last_error());
@@ -387,7 +389,7 @@ static weir_status_t finish(writer_t *writer)
     if (writer->group.rank != 0)
         return WEIR_OK;
     TRY(release_claim(writer, true));
-    return writer->step == 0 ? drop_replaced(writer) : WEIR_OK;
+    return writer->step == own_shift(writer)->first_step ? drop_replaced(writer) : WEIR_OK;
 }
 
 static weir_status_t writer_close(void *self, bool finished)
