@@ -1,5 +1,6 @@
 /* What is particular to steps in a pool. The other tests run on pools too. */
 #include <signal.h>
+#include <unistd.h>
 
 #include "scenario.h"
 #include "support/servers.h"
@@ -276,6 +277,57 @@ static void replicated_steps_survive_a_server(void **state)
     finish(reader, WEIR_END);
 }
 
+static void steps_survive_a_restart_of_a_persisted_pool(void **state)
+{
+    (void)state;
+    child_t servers[2];
+    servers_start(servers, 2, "--persist kept");
+    stage(RUN "?keep=3", 4, 0, 4, 0);
+    stage(RUN "?keep=3&mode=append&hold=producer", 2, 4, 5, 1000);
+    signal_child(&servers[0], SIGKILL);
+    signal_child(&servers[1], SIGKILL);
+
+    enter_subfolder();
+    server_start("--persist ../kept --memory 3MiB");
+    stage(RUN "?mode=append", 1, 5, 6, 2000);
+    weir_reader_t *reader = open_reader(RUN "?transport=tcp");
+    require_step(reader, 2, 0);
+    require_step(reader, 3, 0);
+    require_step(reader, 4, 1000);
+    require_step(reader, 5, 2000);
+    finish(reader, WEIR_END);
+}
+
+static void copy_fixture(void *unused)
+{
+    (void)unused;
+    execlp("cp", "cp", "-r", "--no-preserve=mode", SOURCE_DIR "/tests/store/fixtures/steps-1",
+           "kept", NULL);
+    fail_msg("cannot run cp");
+}
+
+/* Two ranks wrote steps 0 and 1, and one appended step 2 with keep=2. In step S, u is 10 S and on.
+ */
+static void persisted_steps_of_version_1_are_read_and_extended(void **state)
+{
+    (void)state;
+    child_t copier = spawn(copy_fixture, NULL);
+    join_child(&copier);
+    server_start("--persist kept");
+    weir_reader_t *reader = open_reader(RUN);
+    for (int32_t step = 1; step < 3; step++) {
+        enter_step(reader, (uint64_t)step);
+        REQUIRE_INTS(reader, "u", NULL, 10 * step, 10 * step + 1, 10 * step + 2, 10 * step + 3);
+        REQUIRE_INTS(reader, "mesh", NULL, 7, 8, 9, 10);
+    }
+    finish(reader, WEIR_END);
+    stage(RUN "?mode=append", 1, 3, 4, 0);
+    reader = open_reader(RUN);
+    REQUIRE_OK(weir_seek(reader, 2));
+    require_step(reader, 3, 0);
+    finish(reader, WEIR_END);
+}
+
 static void reductions_over_a_box_run_in_the_servers(void **state)
 {
     (void)state;
@@ -304,6 +356,8 @@ int main(void)
         TEST(a_producer_holds_its_steps_until_it_closes),
         TEST(a_full_pool_fails_the_commit_and_keeps_the_rest),
         TEST(replicated_steps_survive_a_server),
+        TEST(steps_survive_a_restart_of_a_persisted_pool),
+        TEST(persisted_steps_of_version_1_are_read_and_extended),
         TEST(reductions_over_a_box_run_in_the_servers),
     };
     return run_chosen_tests(tests, COUNT_OF(tests));

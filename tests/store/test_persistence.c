@@ -3,6 +3,9 @@
 #include <glob.h>
 #include <unistd.h>
 
+#include <weir/compute.h>
+#include <weir/tuples.h>
+
 #include "values.h"
 
 #define KEPT "--persist kept"
@@ -238,6 +241,47 @@ static void members_must_persist_in_one_place(void **state)
     weir_server_close(server);
 }
 
+static void copy_fixture(void *unused)
+{
+    (void)unused;
+    execlp("cp", "cp", "-r", "--no-preserve=mode", SOURCE_DIR "/tests/store/fixtures/queues-1",
+           "kept", NULL);
+    fail_msg("cannot run cp");
+}
+
+static void require_text(weir_value_t *value, const char *text)
+{
+    REQUIRE_EQUAL(weir_value_size(value), strlen(text) + 1);
+    REQUIRE_TEXT(weir_value_data(value), text);
+    weir_value_release(value);
+}
+
+/* The queue is sealed. Its first item was returned once, and then taken by one who is gone. */
+static void tuples_and_queues_of_version_1_are_read(void **state)
+{
+    (void)state;
+    child_t copier = spawn(copy_fixture, NULL);
+    join_child(&copier);
+    server_start(KEPT " --lease 1");
+    weir_pool_t *pool = test_pool(NULL);
+    const char *const tuples[] = {"whole", "striped", "new"};
+    REQUIRE_OK(weir_tuple_put(pool, WEIR_ANY_SEAT, "tag", "new", sizeof "new", 0));
+    for (size_t i = 0; i < COUNT_OF(tuples); i++) {
+        weir_value_t *tuple;
+        REQUIRE_OK(weir_tuple_take(pool, WEIR_ANY_SEAT, "tag", 0, &tuple));
+        require_text(tuple, tuples[i]);
+    }
+    weir_work_t work;
+    for (int i = 0; i < 2; i++) {
+        REQUIRE_OK(weir_queue_take(pool, "jobs", 60, &work));
+        require_text(work.item, work.number == 0 ? "first" : "second");
+        REQUIRE_EQUAL(work.returns, work.number == 0 ? 2 : 0);
+        REQUIRE_OK(weir_queue_finish(pool, "jobs", work.number));
+    }
+    REQUIRE_STATUS(weir_queue_take(pool, "jobs", 0, &work), WEIR_END);
+    weir_pool_close(pool);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -252,6 +296,7 @@ int main(void)
         TEST(an_operator_loads_what_it_needs_and_too_much_is_refused),
         TEST(a_damaged_file_is_named_and_loses_nothing_else),
         TEST(members_must_persist_in_one_place),
+        TEST(tuples_and_queues_of_version_1_are_read),
     };
     return run_chosen_tests(tests, COUNT_OF(tests));
 }
