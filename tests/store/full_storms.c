@@ -26,19 +26,12 @@ static void on_etcd(void **state)
     weather((storm_t){.seed = 3, .faults = FAULTS, .flags = "--lease 2"});
 }
 
-static void go_to_either_host(uint64_t random)
-{
-    go_to(random % 2 ? FAR : NEAR);
-}
-
 static void across_two_hosts(void **state)
 {
     (void)state;
     make_hosts();
-    weather((storm_t){.seed = 4,
-                      .faults = FAULTS / 2,
-                      .flags = "--lease 2 --listen eth0",
-                      .before_start = go_to_either_host});
+    weather((storm_t){
+        .seed = 4, .faults = FAULTS / 2, .flags = "--lease 2 --listen eth0", .two_hosts = true});
 }
 
 static void the_side_without_the_directory_stops_answering(void **state)
@@ -54,29 +47,36 @@ static void the_side_without_the_directory_stops_answering(void **state)
     weir_pool_options_t impatient = WEIR_POOL_OPTIONS_INIT;
     impatient.timeout = 2;
     weir_pool_t *cut_off = test_pool(&impatient);
+    await_members(cut_off, 2);
+    /* A call may connect on the caller's thread, so each pool is used from its own host. */
     go_to(NEAR);
     await_members(near, 2);
-    await_members(cut_off, 2);
     uint64_t key = 0;
     while (primary_of(near, numbered(key)) != 1)
         key++;
+    go_to(FAR);
     REQUIRE_OK(put_pattern(far, numbered(key), 100, 1));
     require_pattern(cut_off, numbered(key), 100, 1);
 
+    go_to(NEAR);
     shell("ip link set eth0 down");
     REQUIRE_OK(put_pattern(near, numbered(key), 100, 2));
+    go_to(FAR);
     char value[100];
     REQUIRE_STATUS(weir_get(cut_off, numbered(key), value, sizeof value, NULL), WEIR_TIMEOUT);
     weir_pool_close(cut_off);
     weir_request_t *late;
     REQUIRE_OK(weir_get_start(far, numbered(key), 0, value, sizeof value, NULL, NULL, &late));
 
+    go_to(NEAR);
     shell("ip link set eth0 up");
+    go_to(FAR);
     REQUIRE_OK(weir_request_wait(late, 60));
     REQUIRE(has_pattern(value, sizeof value, 2));
+    weir_pool_close(far);
+    go_to(NEAR);
     await_members(near, 2);
     REQUIRE_EQUAL(pool_totals(near).replica_values, 1);
-    weir_pool_close(far);
     weir_pool_close(near);
 }
 

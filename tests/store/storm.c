@@ -5,6 +5,8 @@
 
 #include <weir/tuples.h>
 
+#include "support/hosts.h"
+
 enum { WRITERS = 2, KEYS = 600, BURST = 24, LARGEST = 50000, FEWEST = 3, MOST = 5 };
 
 typedef struct writer {
@@ -170,10 +172,12 @@ typedef struct fleet {
 
 static void add_server(fleet_t *fleet)
 {
-    if (fleet->storm.before_start)
-        fleet->storm.before_start(random_next(&fleet->random));
+    if (fleet->storm.two_hosts)
+        go_to(random_next(&fleet->random) % 2 ? FAR : NEAR);
     fleet->servers[fleet->count++] =
         server_start("--replicas 2 " WITH_PROBES " %s", fleet->storm.flags);
+    if (fleet->storm.two_hosts)
+        go_to(NEAR);
 }
 
 static child_t *choose_victim(fleet_t *fleet)

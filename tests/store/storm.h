@@ -22,7 +22,7 @@ typedef struct storm {
     const fault_t *script; /* NULL: chosen by the seed */
     bool spare_the_first;  /* which hosts the directory, and is slow to replace */
     const char *flags;
-    void (*before_start)(uint64_t random); /* of each server; may be NULL */
+    bool two_hosts; /* of make_hosts(). Each server starts on either, and the clients stay NEAR */
 } storm_t;
 
 void weather(storm_t storm);
