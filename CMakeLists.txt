@@ -19,8 +19,9 @@ include(cmake/Install.cmake)
 
 add_subdirectory(src/cli)
 add_subdirectory(bindings)
-if(NOT SKBUILD)
+if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT SKBUILD)
   add_subdirectory(examples)
+  include(cmake/Package.cmake)
 endif()
 
 if(WEIR_TESTS)

@@ -17,7 +17,7 @@ ctest = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --test-dir
 # Not every shell expands the tilde in PREFIX=~/weir.
 prefix = $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 
-.PHONY: all install demo test test-full test-sanitize test-threads fuzz bench lint clean
+.PHONY: all install package demo test test-full test-sanitize test-threads fuzz bench lint clean
 .NOTPARALLEL:
 
 all:
@@ -26,6 +26,13 @@ all:
 install:
 	@$(call build,$(BUILD),-DWEIR_TESTS=OFF -DCMAKE_INSTALL_PREFIX:PATH="$(prefix)")
 	@cmake --install $(BUILD)
+
+package:
+	@scripts/packages package
+	@$(call build,$(BUILD)/package,-DCMAKE_INSTALL_PREFIX=/usr)
+	@cd $(BUILD)/package && cpack
+	@git archive --prefix=$(release)/ --output=$(BUILD)/package/$(release).tar.gz HEAD
+package: release = weir-$(shell sed -n 's/.*define WEIR_VERSION "\(.*\)"/\1/p' include/weir/base.h)
 
 demo:
 	@scripts/packages demo

@@ -1,7 +1,11 @@
 # Compiler settings and output folders, for every target.
 
 if(NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+  if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+  else()
+    add_compile_options(-O2) # within another project, whose build type is its own affair
+  endif()
 endif()
 
 set(CMAKE_C_STANDARD 11)

@@ -16,6 +16,8 @@ if(bin_to_lib STREQUAL "../lib")
   set_target_properties(weir_command PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
 endif()
 install(TARGETS weir_command)
+install(FILES completion.bash RENAME weir
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 
 # The command loads this only under mpirun, and so runs where there is no MPI.
 find_package(MPI QUIET COMPONENTS C)
