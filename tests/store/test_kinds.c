@@ -144,6 +144,36 @@ static void references_stay_with_their_producer(void **state)
     weir_pool_close(far);
 }
 
+static void produce_and_stay(void *unused)
+{
+    (void)unused;
+    weir_pool_t *producer = test_pool(POOL_OPTIONS(.reference = true));
+    REQUIRE_OK(put_pattern(producer, weir_key("field", NULL), 100, 1));
+    tell_parent("put");
+    parent_line();
+}
+
+static void a_get_finds_what_replaced_a_lost_reference(void **state)
+{
+    (void)state;
+    server_start(" ");
+    child_t producer = spawn(produce_and_stay, NULL);
+    wait_for_line(&producer, "put");
+    signal_child(&producer, SIGSTOP);
+    weir_pool_t *pool = test_pool(NULL);
+    weir_value_t *value;
+    weir_request_t *get;
+    REQUIRE_OK(weir_get_value_start(pool, weir_key("field", NULL), 0, &value, NULL, &get));
+    REQUIRE_OK(put_pattern(pool, weir_key("field", NULL), 100, 2));
+    REQUIRE(!weir_request_done(get));
+    signal_child(&producer, SIGKILL);
+    REQUIRE_OK(weir_request_wait(get, WEIR_FOREVER));
+    REQUIRE(has_pattern(weir_value_data(value), 100, 2));
+    weir_request_free(get);
+    weir_value_release(value);
+    weir_pool_close(pool);
+}
+
 static void the_cache_answers_first_and_is_bounded(void **state)
 {
     (void)state;
@@ -211,6 +241,7 @@ int main(void)
         TEST(the_user_places_rows),
         TEST(a_broadcast_pool_answers_on_the_callers_node),
         TEST(references_stay_with_their_producer),
+        TEST(a_get_finds_what_replaced_a_lost_reference),
         TEST(the_cache_answers_first_and_is_bounded),
         TEST(servers_in_a_program_share_overlapping_pools),
     };

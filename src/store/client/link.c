@@ -94,11 +94,18 @@ static void rest(link_t *link)
     weir_timer_set(link->redial, first_pause * (1 << MIN(link->failures, 6)));
 }
 
+/* A producer may put its value in the pool and leave, just after a get was referred to it. So the
+ * loss counts only if the pool gives the same reference again. */
 static void lose_producer(link_t *link, weir_status_t status)
 {
-    ops_fail(link->pool, link,
-             status_context(status == WEIR_NOT_FOUND ? WEIR_PEER_LOST : status,
-                            "the value is with its producer"));
+    status = status_context(status == WEIR_NOT_FOUND ? WEIR_PEER_LOST : status,
+                            "the value is with its producer");
+    failure_t cause = {0};
+    failure_keep(&cause, status);
+    TAILQ_EACH (op, &link->pool->pending, node)
+        if (op->link == link && op->token && status == WEIR_PEER_LOST)
+            op_doubt_reference(op, cause.text);
+    ops_fail(link->pool, link, failure_raise(&cause));
     if (link != link->pool->own)
         link_free(link);
 }

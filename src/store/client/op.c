@@ -68,6 +68,8 @@ static void stop(op_t *op, bool tell_member)
     op_rewind(op);
     op->link = NULL;
     op->stage = OP_ENDED;
+    free(op->doubt);
+    op->doubt = NULL;
     if (op->compound)
         compound_free(op->compound);
     if (op->order.value)
@@ -229,6 +231,14 @@ void op_ask_primary(op_t *op)
     op->order.target = NULL;
     op->token = 0;
     op_send(op);
+}
+
+void op_doubt_reference(op_t *op, const char *cause)
+{
+    free(op->doubt);
+    op->doubt = strdup(cause);
+    op->token_before = op->token;
+    op_ask_primary(op);
 }
 
 static bool is_too_old_to_repeat(const op_t *op)

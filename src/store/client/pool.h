@@ -107,6 +107,7 @@ struct op {
 
     uint64_t token; /* of the reference that a get has been given */
     uint64_t token_before;
+    char *doubt; /* why the reference before gave no value */
     weir_request_t *transfer;
     ARRAY_OF(extent_t) loans;
     weir_value_t *made_value;
@@ -211,6 +212,8 @@ void op_send(op_t *op);
 void op_repeat(op_t *op);
 /* The same, for a get that was at a replica or a producer. */
 void op_ask_primary(op_t *op);
+/* The same, and the get fails for this cause if it is given the same reference again. */
+void op_doubt_reference(op_t *op, const char *cause);
 /* Gives up the present attempt, and what it has borrowed. */
 void op_rewind(op_t *op);
 /* Tells its member that it will not be repeated. */

@@ -211,9 +211,11 @@ static weir_status_t take_failure(op_t *op, const answer_t *answer)
 static void take_done(op_t *op, const answer_t *answer)
 {
     weir_status_t status = answer->header.status;
-    bool may_be_elsewhere = op->token || ((op->header.flags & ASK_NEARBY) && op->order.wait != 0);
-    if (status == WEIR_NOT_FOUND && may_be_elsewhere) {
-        op->token_before = op->token;
+    if (status == WEIR_NOT_FOUND && op->token) {
+        op_doubt_reference(op, "its producer no longer has the value");
+        return;
+    }
+    if (status == WEIR_NOT_FOUND && (op->header.flags & ASK_NEARBY) && op->order.wait != 0) {
         op_ask_primary(op);
         return;
     }
@@ -229,7 +231,7 @@ static weir_status_t follow_reference(op_t *op, weir_bytes_t body)
     if (body.size <= sizeof *reference || body.size - sizeof *reference > sizeof contact.address)
         return fail_malformed();
     if (reference->token == op->token_before)
-        return fail(WEIR_PEER_LOST, "its producer no longer has the value");
+        return op->doubt ? fail(WEIR_PEER_LOST, "%s", op->doubt) : fail_memory();
     memcpy(contact.address, reference->address, body.size - sizeof *reference - 1);
     contact.secret = reference->secret;
     if (!(op->order.target = link_get(op->pool, reference->producer, &contact)))
