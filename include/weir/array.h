@@ -98,6 +98,18 @@ WEIR_API weir_status_t weir_write_from(weir_writer_t *writer, const char *name, 
 WEIR_API weir_status_t weir_reserve(weir_writer_t *writer, const char *name, weir_type_t type,
                                     const weir_box_t *box, void **data);
 
+/* Memory that stays valid until it is released, which any thread may do, even after the writer or
+ * reader has closed. It is for languages whose arrays have no certain end. */
+typedef struct weir_loan weir_loan_t;
+WEIR_API void weir_loan_release(weir_loan_t *loan);
+
+/* As weir_reserve(), but as a loan. One that is still out at the commit is copied then, keeps its
+ * address, and has nothing more to do with the step. Unless the block goes to shared memory, the
+ * commit copies it in any case. */
+WEIR_API weir_status_t weir_reserve_lasting(weir_writer_t *writer, const char *name,
+                                            weir_type_t type, const weir_box_t *box, void **data,
+                                            weir_loan_t **loan);
+
 /* Sets an attribute of `variable`, or a global one if that is NULL. The value is copied, and holds
  * from this step until it is set again. One rank is enough; if several set it in a step, the lowest
  * wins. A variable's attributes are visible in the steps that hold the variable.
@@ -286,14 +298,11 @@ WEIR_API weir_status_t weir_read(weir_reader_t *reader, const char *name, weir_t
 WEIR_API weir_status_t weir_borrow(weir_reader_t *reader, const char *name, weir_type_t type,
                                    const weir_box_t *box, const void **data);
 
-/* As weir_borrow(), but *data stays valid until the loan is released, which any thread may do, even
- * after the reader has closed. It holds no writer back: if the loan is still out when the reader
- * leaves the step, its elements are copied then, and keep their address. */
-typedef struct weir_loan weir_loan_t;
+/* As weir_borrow(), but as a loan. It holds no writer back: if the loan is still out when the
+ * reader leaves the step, its elements are copied then, and keep their address. */
 WEIR_API weir_status_t weir_borrow_lasting(weir_reader_t *reader, const char *name,
                                            weir_type_t type, const weir_box_t *box,
                                            const void **data, weir_loan_t **loan);
-WEIR_API void weir_loan_release(weir_loan_t *loan);
 
 /* weir_read() and weir_borrow() for `blocks[block]` of a variable, whole and as it was written. */
 WEIR_API weir_status_t weir_read_block(weir_reader_t *reader, const char *name, weir_type_t type,

@@ -1,5 +1,6 @@
 /* Ending a step. */
 #include "array/first_pass.h"
+#include "array/loan.h"
 #include "array/writer.h"
 
 /* What a rank has to tell at a commit. One reduction finds the first of these that any has. */
@@ -141,6 +142,7 @@ static weir_status_t commit_step(weir_writer_t *writer, commit_t *commit)
  * to replace them there. */
 void writer_discard_step(weir_writer_t *writer, size_t first)
 {
+    loans_recall(&writer->loans);
     for (size_t i = 0; i < writer->outlets.count; i++) {
         outlet_t *outlet = writer->outlets.items[i];
         outlet->failure.status = WEIR_OK;
@@ -172,6 +174,7 @@ weir_status_t weir_commit(weir_writer_t *writer)
     meter_t *meter = &writer->meter;
     commit_t commit = {0};
     double start = meter_now(meter);
+    loans_recall(&writer->loans);
     weir_status_t status = exchange_news(writer, start, &commit);
     if (writer->opened.group.ranks > 1)
         start = meter_charge(meter, PHASE_WAIT, start);

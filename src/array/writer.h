@@ -23,6 +23,7 @@ struct weir_writer {
     double time;
     scratch_t reserved;   /* for weir_reserve(), where no engine lends memory */
     weir_buffer_t packed; /* for weir_write_from() */
+    weir_loan_t *loans;   /* from weir_reserve_lasting() */
     failure_t spoiled;
 };
 

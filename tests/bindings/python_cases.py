@@ -3,6 +3,8 @@
 import gc
 import pickle
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -123,7 +125,7 @@ def test_an_exception_aborts_and_a_wait_runs_out():
 
 
 def is_shared(array):
-    for line in open("/proc/self/maps"):
+    for line in Path("/proc/self/maps").read_text().splitlines():
         first, end = (int(word, 16) for word in line.split()[0].split("-"))
         if first <= array.ctypes.data < end:
             return line.split()[1].endswith("s")
@@ -150,6 +152,57 @@ def test_views_share_memory_outlast_their_step_and_hold_nobody_back():
     assert len(views) == 12 and not any(map(is_shared, views))
     for index, view in enumerate(views):
         assert np.array_equal(view, np.arange(7.0, 100_000, 2) + index)
+
+
+@pytest.mark.parametrize("name", ["stream:live", "run.weir", "run.weir?async=on"])
+def test_reserved_arrays_are_filled_in_place_and_outlast_the_commit(name):
+    """Two large arrays share a page, and each step's memory is used again by a later one."""
+    counts = {"a": (3, 50_001), "b": 140_001, "small": (2, 2), "one": (), "none": (0, 3)}
+    kept = []
+
+    def write():
+        with weir.Writer(name) as writer:
+            for step in range(6):
+                arrays = {key: writer.reserve(key, count) for key, count in counts.items()}
+                assert is_shared(arrays["a"]) == name.startswith("stream:")
+                for key in counts:
+                    arrays[key][...] = step + len(key)
+                kept.append(arrays["a"][1:])
+                del arrays
+                with pytest.warns(RuntimeWarning, match="'a' was still in use") as caught:
+                    writer.commit()
+                assert len(caught) == 1 and not is_shared(kept[-1])
+                kept[-1] += 100
+
+    with weir.Reader(name.split("?")[0]) as reader, ThreadPoolExecutor() as threads:
+        writing = threads.submit(write)
+        for step in reader:
+            for key, count in counts.items():
+                assert np.array_equal(step[key].view(), np.full(count, step.index + len(key)))
+        writing.result()
+    assert [set(np.unique(array)) for array in kept] == [{101 + step} for step in range(6)]
+
+
+def test_a_reserved_block_is_placed_and_outlasts_an_abort():
+    with weir.Writer("run.weir, stream:live?readers=0") as writer:
+        for wrong, error in [
+            ((-1,), weir.Invalid),
+            ((2, "f2"), TypeError),
+            ((2, ">f8"), TypeError),
+        ]:
+            with pytest.raises(error):
+                writer.reserve("a", *wrong)
+        for half in 0, 1:
+            place = {"shape": [200_000], "start": [half * 100_000], "dims": ["x"]}
+            writer.reserve("a", 100_000, "i4", **place).fill(half + 1)
+        writer.commit()
+        lost = writer.reserve("a", 100_000)
+        lost[...] = 7
+        writer.abort()
+    lost += 1
+    assert (lost == 8).all()
+    variable = first_step("run.weir")["a"]
+    assert np.array_equal(variable[...], np.repeat([1, 2], 100_000)) and variable.dims == ("x",)
 
 
 def test_a_pool_is_a_mapping():

@@ -200,6 +200,7 @@ declare(
     writer_open=(P, TEXT, P),
     write_from=(P, TEXT, c_int, P, P, P),
     write=(P, TEXT, c_int, P, P),
+    reserve_lasting=(P, TEXT, c_int, P, P, P),
     set_attribute=(P, TEXT, P),
     set_dimensions=(P, TEXT, c_int, P),
     set_constant=(P, TEXT),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import weakref
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,13 @@ def as_array(value: npt.ArrayLike) -> Array:
         raise TypeError("a mask would be lost; write filled(), and set the attribute _FillValue")
     array = np.asarray(value)
     return array.astype(array.dtype.newbyteorder("="), copy=False)
+
+
+def lent_memory(data: ctypes.c_void_p, size: int, loan: ctypes.c_void_p) -> Any:
+    """A buffer that gives the loan back when the last array on it goes."""
+    memory = (ctypes.c_char * size).from_address(data.value or 0)
+    weakref.finalize(memory, native.library.weir_loan_release, loan).atexit = False
+    return memory
 
 
 def pack_attribute(name: str, value: Any) -> tuple[native.Attribute, Any]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ctypes
 import math
 import operator
-import weakref
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from . import native
 from .errors import Invalid
 from .handle import Handle
 from .native import library
-from .values import DTYPES, STRING, Array, attributes_of, decode, encode, type_of
+from .values import DTYPES, STRING, Array, attributes_of, decode, encode, lent_memory, type_of
 
 
 class Stay:
@@ -191,9 +190,7 @@ class Variable:
             places = ctypes.byref(data), ctypes.byref(loan)
             type_ = type_of(self.dtype)
             handle.call(library.weir_borrow_lasting, encode(self.name), type_, box, *places)
-        size = math.prod(part.shape) * self.dtype.itemsize
-        memory = (ctypes.c_char * size).from_address(data.value or 0)
-        weakref.finalize(memory, library.weir_loan_release, loan).atexit = False
+        memory = lent_memory(data, math.prod(part.shape) * self.dtype.itemsize, loan)
         array: Array = np.frombuffer(memoryview(memory).toreadonly(), self.dtype)
         return array.reshape(part.shape)[(*part.finish, ...)]
 

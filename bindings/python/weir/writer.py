@@ -1,25 +1,54 @@
 from __future__ import annotations
 
 import ctypes
+import math
 import operator
 import warnings
 import weakref
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import numpy.typing as npt
 
 from . import native
 from .errors import Invalid
 from .handle import Handle, Name
 from .native import library
-from .values import STRING, as_array, encode, pack_attribute, texts, type_of
+from .values import STRING, Array, as_array, encode, lent_memory, pack_attribute, texts, type_of
+
+# The size of a reserved array from which a needless copy deserves a warning.
+COSTLY_COPY = 1 << 20
 
 
 def extents(what: str, numbers: Sequence[int], ndim: int) -> Any:
-    if len(numbers) != ndim or not all(0 <= operator.index(n) < 2**64 for n in numbers):
+    if len(numbers) != ndim:
         raise Invalid(f"{what} is {tuple(numbers)}, but the array has {ndim} dimensions")
+    if not all(0 <= operator.index(n) < 2**64 for n in numbers):
+        raise Invalid(f"{what} is {tuple(numbers)}, but each must be from 0 to 2**64 - 1")
     return native.Extents(*numbers)
+
+
+def box_of(
+    name: str,
+    count: Sequence[int],
+    shape: Sequence[int] | None,
+    start: Sequence[int] | None,
+    local: bool,
+    joined: bool,
+) -> native.Box:
+    if (shape is not None) + local + joined > 1 or (start is not None and shape is None):
+        raise Invalid("give either shape, with any start; or local; or joined")
+    ndim = len(count)
+    if ndim > native.MAX_DIMS:
+        raise Invalid(f"{name!r} has {ndim} dimensions; the limit is {native.MAX_DIMS}")
+    box = native.Box(ndim, count=extents("count", count, ndim))
+    if not local:
+        box.shape = extents("shape", count if shape is None else shape, ndim)
+        box.start = extents("start", [0] * ndim if start is None else start, ndim)
+    if joined:
+        box.shape[0] = native.JOINED
+    return box
 
 
 def abandon(handle: Handle) -> None:
@@ -38,6 +67,7 @@ class Writer:
 
     def __init__(self, name: Name, comm: Any = None, *, config: Name | None = None) -> None:
         self._handle = Handle(library.weir_writer_open, name, comm, config)
+        self._reserved: list[tuple[str, weakref.ref[Any]]] = []
         weakref.finalize(self, abandon, self._handle)
 
     def write(
@@ -58,27 +88,13 @@ class Writer:
         By default it is the whole variable. Otherwise it is the block at `start` of `shape`, a
         `local` array, or a block that is `joined` to the other ranks' along the first dimension.
         """
-        if (shape is not None) + local + joined > 1 or (start is not None and shape is None):
-            raise Invalid("give either shape, with any start; or local; or joined")
-        if constant:
-            self._handle.call(library.weir_set_constant, encode(name))
-        if dims is not None:
-            self.set_dimensions(name, dims)
-        for key, item in (attrs or {}).items():
-            self.set_attribute(key, item, name)
+        array = as_array("" if isinstance(value, str) else value)
+        ndim = array.ndim
+        box = box_of(name, array.shape, shape, start, local, joined)
+        self._describe(name, constant, dims, attrs)
         if isinstance(value, str):
             self._handle.call(library.weir_write, encode(name), STRING, None, encode(value))
             return
-        array = as_array(value)
-        ndim = array.ndim
-        if ndim > native.MAX_DIMS:
-            raise Invalid(f"{name!r} has {ndim} dimensions; the limit is {native.MAX_DIMS}")
-        box = native.Box(ndim, count=native.Extents(*array.shape))
-        if not local:
-            box.shape = extents("shape", array.shape if shape is None else shape, ndim)
-            box.start = extents("start", [0] * ndim if start is None else start, ndim)
-        if joined:
-            box.shape[0] = native.JOINED
         strides = (ctypes.c_int64 * ndim)(*array.strides)
         memory = native.Memory(ctypes.sizeof(native.Memory), strides=strides)
         self._handle.call(
@@ -89,6 +105,56 @@ class Writer:
             None if array.flags.c_contiguous else ctypes.byref(memory),
             array.ctypes.data,
         )
+
+    def reserve(
+        self,
+        name: str,
+        count: int | Sequence[int],
+        dtype: npt.DTypeLike = float,
+        *,
+        shape: Sequence[int] | None = None,
+        start: Sequence[int] | None = None,
+        local: bool = False,
+        joined: bool = False,
+        constant: bool = False,
+        dims: Sequence[str] | None = None,
+        attrs: Mapping[str, Any] | None = None,
+    ) -> Array:
+        """As write(), but gives an array of `count` elements to fill before the commit, which for a
+        stream is the readers' own memory. Like np.empty(), it starts with no defined values.
+
+        It stays valid: if it is still in use at the commit, it is copied then, and later changes
+        do not reach the step.
+        """
+        count = (count,) if isinstance(count, (int, np.integer)) else count
+        element: np.dtype[Any] = np.dtype(dtype)
+        type_ = type_of(element)
+        box = box_of(name, count, shape, start, local, joined)
+        self._describe(name, constant, dims, attrs)
+        data, loan = ctypes.c_void_p(), ctypes.c_void_p()
+        self._handle.call(
+            library.weir_reserve_lasting,
+            encode(name),
+            type_,
+            ctypes.byref(box) if box.ndim else None,
+            ctypes.byref(data),
+            ctypes.byref(loan),
+        )
+        memory = lent_memory(data, math.prod(box.count[: box.ndim]) * element.itemsize, loan)
+        if len(memory) >= COSTLY_COPY:
+            self._reserved.append((name, weakref.ref(memory)))
+        array: Array = np.frombuffer(memory, element)
+        return array.reshape(count)
+
+    def _describe(
+        self, name: str, constant: bool, dims: Sequence[str] | None, attrs: Mapping[str, Any] | None
+    ) -> None:
+        if constant:
+            self._handle.call(library.weir_set_constant, encode(name))
+        if dims is not None:
+            self.set_dimensions(name, dims)
+        for key, item in (attrs or {}).items():
+            self.set_attribute(key, item, name)
 
     def set_attribute(self, name: str, value: Any, variable: str | None = None) -> None:
         """Sets a number, a string, or a list of either, from this step on."""
@@ -106,7 +172,12 @@ class Writer:
         """Ends the step, on all ranks or none."""
         if time is not None:
             self._handle.call(library.weir_set_time, time)
+        held = [name for name, memory in self._reserved if memory() is not None]
+        self._reserved.clear()
         self._handle.call(library.weir_commit)
+        for name in held:
+            advice = "was still in use at commit(), which costs a copy; `del` it first"
+            warnings.warn(f"the array reserved for {name!r} {advice}", RuntimeWarning, stacklevel=2)
 
     def flush(self) -> None:
         """Under async=on, waits until every committed step is in its file."""
