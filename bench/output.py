@@ -151,7 +151,7 @@ ROWS = [
     ),
     Row(
         "merge",
-        "rank 0 merges a step's metadata, a block from each simulated rank",
+        "the slowest way up the merge of a step's metadata, a block from each simulated rank",
         "ms",
         {
             "100,000 ranks": metadata(100_000, "first_ms"),

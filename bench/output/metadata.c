@@ -1,14 +1,16 @@
 /* output-metadata RANKS
  *
- * Simulated ranks, with a block each. Rank 0's merge is run on their encoded reports, and then a
- * file of as many blocks is read. Prints the figures as JSON. */
+ * Simulated ranks, with a block each. Their reports are merged up the tree, one rank after another,
+ * and then a file of as many blocks is read. Prints the figures as JSON. */
 #include <err.h>
+#include <malloc.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
 #include "array/engine/file/step.h"
 #include "array/merge.h"
+#include "array/outline.h"
 #include "array/summary.h"
 
 enum { ROW = 10, SIDE = 2, VOLUME = SIDE * SIDE * SIDE, LOOKUPS = 20000 };
@@ -28,74 +30,126 @@ static weir_box_t box_of(uint64_t rank, uint64_t ranks)
                         {SIDE, SIDE, SIDE}};
 }
 
-static void make_report(int rank, int ranks, int step, weir_buffer_t *out)
+typedef struct rank {
+    weir_buffer_t outline, summaries, placement;
+    branches_t branches;
+    digest_t digest;
+} rank_t;
+
+/* In the first step a rank sends its layout; in the second that has not changed. */
+static report_t own_report(rank_t *self, int rank, int ranks, int step)
 {
     weir_box_t box = box_of((uint64_t)rank, (uint64_t)ranks);
-    weir_buffer_t encoded = {0}, summaries = {0}, placement = {0};
+    weir_buffer_t placement = {0};
+    weir_buffer_clear(&self->outline);
+    weir_buffer_clear(&self->summaries);
+    weir_buffer_clear(&self->placement);
     layout_t layout = {0};
     entry_t entry;
     check(entry_from_box(&entry, "T", WEIR_F64, &box, 1));
     entry.block.rank = rank;
     check(layout_add(&layout, &entry));
     if (step == 0)
-        layout_encode(&layout, &encoded);
+        outline_encode(&layout, &self->outline);
     tally_t tally;
     tally_start(&tally, WEIR_F64, NULL);
     kernel_pass(&(pass_t){.tally = &tally}, &(double){rank + step}, sizeof(double));
-    weir_buffer_varint(&summaries, 1);
-    summary_encode(&tally, &summaries);
+    weir_buffer_varint(&self->summaries, 1);
+    summary_encode(&tally, &self->summaries);
     weir_buffer_varint(&placement, 1);
     share_encode(&(share_t){8, 1, (uint64_t)rank / 100, 100 * GIB, 100 * MIB, 1}, &placement);
-    report_encode(&(report_t){.layout_changed = step == 0,
-                              .layout = buffer_contents(&encoded),
-                              .summaries = buffer_contents(&summaries),
-                              .placement = buffer_contents(&placement)},
-                  out);
+    weir_buffer_bytes(&self->placement, placement.data, placement.size);
     layout_free(&layout);
-    weir_buffer_free(&encoded);
-    weir_buffer_free(&summaries);
     weir_buffer_free(&placement);
+    return (report_t){.outline_changed = step == 0,
+                      .outline = buffer_contents(&self->outline),
+                      .summaries = buffer_contents(&self->summaries),
+                      .placements = buffer_contents(&self->placement)};
 }
 
-static double peak_bytes(void)
+typedef struct job {
+    int ranks, step;
+    rank_t *all;
+    merge_t merge;
+    double root_seconds;
+    size_t root_memory, heard_bytes, stored_bytes;
+} job_t;
+
+static size_t allocated(void)
 {
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    return (double)KIB * (double)usage.ru_maxrss;
+    struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
 }
 
-/* In the first step the ranks send their layouts; in the second these have not changed. */
-static void merge_step(merge_t *merge, int ranks, int step, const char *name)
+static void publish(job_t *job, const report_t *report)
 {
-    weir_buffer_t reports = {0}, one = {0}, stored = {0};
-    for (int rank = 0; rank < ranks; rank++) {
-        weir_buffer_clear(&one);
-        make_report(rank, ranks, step, &one);
-        weir_buffer_bytes(&reports, one.data, one.size);
-    }
     notes_t notes = {0};
-    weir_record_t record = {.step = (uint64_t)step};
-    double began = clock_now();
-    weir_cursor_t in = weir_cursor(reports.data, reports.size);
-    for (int rank = 0; rank < ranks; rank++) {
-        report_t report;
-        check(report_decode(weir_cursor_bytes(&in), &report));
-        check(merge_report(merge, rank, &report));
-    }
-    check(merge_draft(merge, &notes, &record));
-    step_record_encode(&(step_record_t){0}, merge->placements, ranks, &stored);
-    merge_accept(merge, &notes, &record);
-    double seconds = clock_now() - began;
-    if (merge->published.blocks.count != (size_t)ranks)
-        errx(1, "the merge has %zu blocks", merge->published.blocks.count);
-    size_t bytes = stored.size;
+    weir_record_t record = {.step = (uint64_t)job->step};
+    weir_buffer_t stored = {0};
+    if (job->step == 0)
+        check(merge_open(&job->merge, job->ranks));
+    check(merge_report(&job->merge, report));
+    check(merge_draft(&job->merge, &notes, &record));
+    step_record_encode(&(step_record_t){0}, job->merge.placements, job->ranks, &stored);
+    merge_accept(&job->merge, &notes, &record);
+    job->stored_bytes = stored.size;
     for (int i = 0; i < WEIR_SECTION_COUNT; i++)
-        bytes += record.changed & 1U << i ? record.sections[i].size : 0;
-    printf("\"%s_ms\": %g, \"%s_report_bytes\": %zu, \"%s_stored_bytes\": %zu, ", name,
-           1e3 * seconds, name, reports.size, name, bytes);
-    weir_buffer_free(&reports);
-    weir_buffer_free(&one);
+        job->stored_bytes += record.changed & 1U << i ? record.sections[i].size : 0;
     weir_buffer_free(&stored);
+}
+
+/* Returns the seconds on the slowest way up from a leaf, since branches work side by side. */
+static double merge_subtree(job_t *job, int rank,
+                            weir_buffer_t *told) /* NOLINT(misc-no-recursion) */
+{
+    rank_t *self = &job->all[rank];
+    branches_t *branches = &self->branches;
+    tree_node_t node;
+    place_in_tree(rank, job->ranks, &node);
+    branches->count = (size_t)node.child_count;
+    if (!branches->parts && !(branches->parts = calloc(branches->count + 1, sizeof *told)))
+        errx(1, "out of memory");
+    double below = 0;
+    size_t heard = 0;
+    for (size_t i = 0; i < branches->count; i++) {
+        below = fmax(below, merge_subtree(job, node.children[i], &branches->parts[i]));
+        heard += branches->parts[i].size;
+    }
+    report_t report = own_report(self, rank, job->ranks, job->step);
+    size_t memory = told ? 0 : allocated();
+    double began = clock_now();
+    digest_merge(&self->digest, rank, branches, &report);
+    if (told) {
+        weir_buffer_clear(told);
+        report_encode(&report, told);
+        return below + clock_now() - began;
+    }
+    publish(job, &report);
+    job->root_seconds = clock_now() - began;
+    job->root_memory = allocated() - memory + heard;
+    job->heard_bytes = heard;
+    return below + job->root_seconds;
+}
+
+static void merge_step(job_t *job, const char *name)
+{
+    double seconds = merge_subtree(job, 0, NULL);
+    layout_t layout = {0};
+    check(layout_decode(&layout, buffer_contents(&job->merge.sections[WEIR_SECTION_LAYOUT])));
+    if (layout.blocks.count != (size_t)job->ranks)
+        errx(1, "the merge has %zu blocks", layout.blocks.count);
+    layout_free(&layout);
+    const struct {
+        const char *name;
+        double value;
+    } figures[] = {{"ms", 1e3 * seconds},
+                   {"root_ms", 1e3 * job->root_seconds},
+                   {"root_memory_bytes", (double)job->root_memory},
+                   {"heard_bytes", (double)job->heard_bytes},
+                   {"stored_bytes", (double)job->stored_bytes}};
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        printf("\"%s_%s\": %g, ", name, figures[i].name, figures[i].value);
+    job->step++;
 }
 
 static void write_blocks(uint64_t blocks)
@@ -140,14 +194,13 @@ int main(int argc, char **argv)
     int ranks = argc == 2 ? (int)strtol(argv[1], NULL, 10) : 0;
     if (ranks < 1 || ranks % (ROW * ROW))
         errx(2, "expected RANKS, a multiple of %d", ROW * ROW);
-    merge_t merge;
-    double before = peak_bytes();
+    static job_t job;
+    job = (job_t){.ranks = ranks, .all = calloc((size_t)ranks, sizeof(rank_t))};
+    if (!job.all)
+        errx(1, "out of memory");
     printf("{");
-    check(merge_open(&merge, ranks));
-    merge_step(&merge, ranks, 0, "first");
-    merge_step(&merge, ranks, 1, "later");
-    printf("\"merge_memory_bytes\": %g, ", peak_bytes() - before);
-    merge_close(&merge);
+    merge_step(&job, "first");
+    merge_step(&job, "later");
     write_blocks((uint64_t)ranks);
     look_up_boxes((uint64_t)ranks);
     puts("}");

@@ -73,4 +73,16 @@ void layout_free(layout_t *layout);
 void layout_encode(const layout_t *layout, weir_buffer_t *out);
 weir_status_t layout_decode(layout_t *layout, weir_bytes_t bytes);
 
+void variable_encode(const variable_t *variable, weir_buffer_t *out);
+
+/* An encoded variable, of which only the first block has been decoded. It must not be moved. */
+typedef struct glimpse {
+    weir_bytes_t whole, head, blocks; /* the count lies between the last two */
+    uint64_t block_count;
+    entry_t first;
+    weir_box_t box; /* that `first` points to */
+} glimpse_t;
+
+weir_status_t variable_glimpse(weir_bytes_t bytes, glimpse_t *glimpse);
+
 #endif

@@ -27,21 +27,24 @@ static void encode_block(weir_buffer_t *out, const weir_variable_t *variable, co
     }
 }
 
+void variable_encode(const variable_t *variable, weir_buffer_t *out)
+{
+    const weir_variable_t *shown = &variable->shown;
+    weir_buffer_text(out, shown->name);
+    weir_buffer_u8(out, (uint8_t)shown->type);
+    weir_buffer_u8(out, (uint8_t)((shown->constant ? FLAG_CONSTANT : 0) |
+                                  (variable->joined ? FLAG_JOINED : 0)));
+    weir_buffer_u8(out, (uint8_t)shown->ndim);
+    encode_extents(out, shown->ndim, shown->shape);
+    weir_buffer_varint(out, shown->block_count);
+    for (const block_t *block = variable->first; block; block = block->next)
+        encode_block(out, shown, block);
+}
+
 void layout_encode(const layout_t *layout, weir_buffer_t *out)
 {
-    for (size_t i = 0; i < layout->variables.count; i++) {
-        const variable_t *variable = layout->variables.items[i];
-        const weir_variable_t *shown = &variable->shown;
-        weir_buffer_text(out, shown->name);
-        weir_buffer_u8(out, (uint8_t)shown->type);
-        weir_buffer_u8(out, (uint8_t)((shown->constant ? FLAG_CONSTANT : 0) |
-                                      (variable->joined ? FLAG_JOINED : 0)));
-        weir_buffer_u8(out, (uint8_t)shown->ndim);
-        encode_extents(out, shown->ndim, shown->shape);
-        weir_buffer_varint(out, shown->block_count);
-        for (const block_t *block = variable->first; block; block = block->next)
-            encode_block(out, shown, block);
-    }
+    for (size_t i = 0; i < layout->variables.count; i++)
+        variable_encode(layout->variables.items[i], out);
 }
 
 static void decode_extents(weir_cursor_t *in, int ndim, uint64_t *extents)
@@ -73,17 +76,40 @@ static void decode_block(weir_cursor_t *in, entry_t *entry, weir_box_t *box)
     }
 }
 
+static void decode_head(weir_cursor_t *in, entry_t *entry, weir_box_t *box)
+{
+    *entry = (entry_t){.variable.shape = box->shape};
+    entry->variable.name = weir_cursor_text(in);
+    entry->variable.type = (weir_type_t)weir_cursor_u8(in);
+    uint64_t flags = decode_at_most(in, FLAG_CONSTANT | FLAG_JOINED);
+    entry->variable.constant = flags & FLAG_CONSTANT;
+    entry->joined = flags & FLAG_JOINED;
+    entry->variable.ndim = box->ndim = (int)decode_at_most(in, WEIR_MAX_DIMS);
+    decode_extents(in, box->ndim, box->shape);
+}
+
+static weir_status_t fail_malformed(void)
+{
+    return fail(WEIR_CORRUPT, "the list of variables is malformed");
+}
+
+weir_status_t variable_glimpse(weir_bytes_t bytes, glimpse_t *glimpse)
+{
+    weir_cursor_t in = weir_cursor(bytes.data, bytes.size);
+    decode_head(&in, &glimpse->first, &glimpse->box);
+    glimpse->whole = bytes;
+    glimpse->head = (weir_bytes_t){bytes.data, bytes.size - in.left};
+    glimpse->block_count = weir_cursor_count(&in, SMALLEST_BLOCK);
+    glimpse->blocks = (weir_bytes_t){in.next, in.left};
+    decode_block(&in, &glimpse->first, &glimpse->box);
+    return in.failed ? fail_malformed() : entry_check(&glimpse->first);
+}
+
 static weir_status_t decode_variable(layout_t *layout, weir_cursor_t *in)
 {
     weir_box_t box;
-    entry_t entry = {.variable.shape = box.shape};
-    entry.variable.name = weir_cursor_text(in);
-    entry.variable.type = (weir_type_t)weir_cursor_u8(in);
-    uint64_t flags = decode_at_most(in, FLAG_CONSTANT | FLAG_JOINED);
-    entry.variable.constant = flags & FLAG_CONSTANT;
-    entry.joined = flags & FLAG_JOINED;
-    entry.variable.ndim = box.ndim = (int)decode_at_most(in, WEIR_MAX_DIMS);
-    decode_extents(in, box.ndim, box.shape);
+    entry_t entry;
+    decode_head(in, &entry, &box);
     for (size_t left = weir_cursor_count(in, SMALLEST_BLOCK); left > 0; left--) {
         decode_block(in, &entry, &box);
         if (in->failed)
@@ -91,7 +117,7 @@ static weir_status_t decode_variable(layout_t *layout, weir_cursor_t *in)
         TRY(entry_check(&entry));
         TRY(layout_add(layout, &entry));
     }
-    return in->failed ? fail(WEIR_CORRUPT, "the list of variables is malformed") : WEIR_OK;
+    return in->failed ? fail_malformed() : WEIR_OK;
 }
 
 weir_status_t layout_decode(layout_t *layout, weir_bytes_t bytes)

@@ -4,123 +4,131 @@
 #include <stdlib.h>
 
 #include "array/join.h"
-
-enum { REPORTS_DROP = 1, REPORTS_LAYOUT = 2 };
-
-void report_encode(const report_t *report, weir_buffer_t *out)
-{
-    weir_buffer_u8(out, (uint8_t)report->status);
-    if (report->status != WEIR_OK) {
-        weir_buffer_text(out, report->error);
-        return;
-    }
-    weir_buffer_u8(out, (uint8_t)((report->drop ? REPORTS_DROP : 0) |
-                                  (report->layout_changed ? REPORTS_LAYOUT : 0)));
-    weir_buffer_bytes(out, report->layout.data, report->layout.size);
-    weir_buffer_bytes(out, report->summaries.data, report->summaries.size);
-    weir_buffer_bytes(out, report->placement.data, report->placement.size);
-}
-
-weir_status_t report_decode(weir_bytes_t bytes, report_t *report)
-{
-    weir_cursor_t in = weir_cursor(bytes.data, bytes.size);
-    *report = (report_t){.status = (weir_status_t)weir_cursor_u8(&in)};
-    if (report->status != WEIR_OK) {
-        report->error = weir_cursor_text(&in);
-    } else {
-        unsigned flags = weir_cursor_u8(&in);
-        report->drop = flags & REPORTS_DROP;
-        report->layout_changed = flags & REPORTS_LAYOUT;
-        report->layout = weir_cursor_bytes(&in);
-        report->summaries = weir_cursor_bytes(&in);
-        report->placement = weir_cursor_bytes(&in);
-    }
-    /* A rank sends nothing when it has no memory to encode its report. */
-    return in.failed ? fail_memory() : WEIR_OK;
-}
+#include "array/outline.h"
 
 weir_status_t merge_open(merge_t *merge, int ranks)
 {
-    *merge = (merge_t){.parts = calloc((size_t)ranks, sizeof *merge->parts),
+    *merge = (merge_t){.ranks = ranks,
                        .placements = calloc((size_t)ranks, sizeof *merge->placements),
-                       .parts_changed = true};
-    merge->ranks = merge->parts ? ranks : 0;
-    return merge->parts && merge->placements ? WEIR_OK : fail_memory();
+                       .outline_changed = true};
+    return merge->placements ? WEIR_OK : fail_memory();
+}
+
+static void cast_free(cast_t *cast)
+{
+    layout_free(&cast->samples);
+    weir_buffer_free(&cast->constants);
 }
 
 weir_status_t merge_resume(merge_t *merge, const weir_record_t *previous, notes_t *notes)
 {
+    layout_t whole = {0}, constants = {0};
     merge->replaceable_before = previous->step + 1;
-    TRY(layout_decode(&merge->published, previous->sections[WEIR_SECTION_LAYOUT]));
+    weir_status_t status = layout_decode(&whole, previous->sections[WEIR_SECTION_LAYOUT]);
+    for (size_t i = 0; i < whole.variables.count && status == WEIR_OK; i++)
+        if (whole.variables.items[i]->shown.constant)
+            status = layout_add_variable(&constants, whole.variables.items[i]);
+    outline_encode(&constants, &merge->published.constants);
+    layout_free(&whole);
+    layout_free(&constants);
+    TRY(status);
+    TRY(weir_buffer_status(&merge->published.constants));
     return notes_adopt(notes, previous->sections[WEIR_SECTION_NOTES]);
 }
 
-weir_status_t merge_report(merge_t *merge, int rank, const report_t *report)
+weir_status_t merge_report(merge_t *merge, const report_t *report)
 {
-    if (report->status != WEIR_OK && rank == 0)
+    if (report->status != WEIR_OK && report->failed_rank == 0)
         return fail(report->status, "%s", report->error);
     if (report->status != WEIR_OK)
-        return fail(report->status, "rank %d: %s", rank, report->error);
+        return fail(report->status, "rank %d: %s", report->failed_rank, report->error);
 
-    weir_buffer_t *statistics = &merge->drafts[WEIR_SECTION_STATISTICS];
-    if (rank == 0)
-        weir_buffer_clear(statistics);
-    if (report->summaries.size > 0)
-        weir_buffer_raw(statistics, report->summaries.data, report->summaries.size);
-    merge->placements[rank] = report->placement;
-    if (!report->layout_changed)
+    weir_buffer_clear(&merge->drafts[WEIR_SECTION_STATISTICS]);
+    buffer_append(&merge->drafts[WEIR_SECTION_STATISTICS], report->summaries);
+    weir_cursor_t in = weir_cursor(report->placements.data, report->placements.size);
+    for (int rank = 0; rank < merge->ranks; rank++)
+        merge->placements[rank] = weir_cursor_bytes(&in);
+    if (!report->outline_changed)
         return WEIR_OK;
-    merge->parts_changed = true;
-    weir_buffer_clear(&merge->parts[rank]);
-    weir_buffer_raw(&merge->parts[rank], report->layout.data, report->layout.size);
-    return weir_buffer_status(&merge->parts[rank]);
+    merge->outline_changed = true;
+    weir_buffer_clear(&merge->outline);
+    buffer_append(&merge->outline, report->outline);
+    return weir_buffer_status(&merge->outline);
 }
 
-static weir_status_t carry_constants(merge_t *merge, const layout_t *fresh)
+static weir_status_t add_variable(merge_t *merge, const glimpse_t *variable)
 {
-    for (size_t i = 0; i < merge->published.variables.count; i++) {
-        const variable_t *variable = merge->published.variables.items[i];
-        uint64_t origin = variable->first->shown.origin;
-        if (!variable->shown.constant)
-            continue;
-        if (!names_find(&fresh->by_name, variable->shown.name))
-            TRY(layout_add_variable(&merge->candidate, variable));
+    buffer_append(&merge->drafts[WEIR_SECTION_LAYOUT], variable->whole);
+    if (variable->first.variable.constant)
+        outline_add(&merge->candidate.constants, variable->whole);
+    return layout_add(&merge->candidate.samples, &variable->first);
+}
+
+/* Only here are all of a variable's blocks decoded, since each one's start depends on the others.
+ */
+static weir_status_t add_joined(merge_t *merge, const glimpse_t *variable)
+{
+    layout_t apart = {0}, joined = {0};
+    weir_buffer_t encoded = {0};
+    glimpse_t result;
+    weir_status_t status = layout_decode(&apart, variable->whole);
+    if (status == WEIR_OK)
+        status = join_variable(&joined, apart.variables.items[0]);
+    layout_free(&apart);
+    layout_encode(&joined, &encoded);
+    layout_free(&joined);
+    if (status == WEIR_OK && (status = weir_buffer_status(&encoded)) == WEIR_OK &&
+        (status = variable_glimpse(buffer_contents(&encoded), &result)) == WEIR_OK)
+        status = add_variable(merge, &result);
+    weir_buffer_free(&encoded);
+    return status;
+}
+
+static weir_status_t add_variables(merge_t *merge, bool constant)
+{
+    for (weir_cursor_t in = weir_cursor(merge->outline.data, merge->outline.size); in.left > 0;) {
+        glimpse_t variable;
+        TRY(outline_next(&in, &variable));
+        if (variable.first.variable.constant == constant)
+            TRY((variable.first.joined ? add_joined : add_variable)(merge, &variable));
+    }
+    return WEIR_OK;
+}
+
+/* `fresh` gets the names in the outline. */
+static weir_status_t carry_constants(merge_t *merge, names_t *fresh)
+{
+    const weir_buffer_t *constants = &merge->published.constants;
+    glimpse_t variable;
+    for (weir_cursor_t in = weir_cursor(merge->outline.data, merge->outline.size);
+         constants->size > 0 && in.left > 0;) {
+        TRY(outline_next(&in, &variable));
+        TRY(names_set(fresh, variable.first.variable.name, merge));
+    }
+    for (weir_cursor_t in = weir_cursor(constants->data, constants->size); in.left > 0;) {
+        TRY(outline_next(&in, &variable));
+        const char *name = variable.first.variable.name;
+        uint64_t origin = variable.first.block.origin;
+        if (!names_find(fresh, name))
+            TRY(add_variable(merge, &variable));
         else if (origin >= merge->replaceable_before)
             return fail(WEIR_INVALID, "variable '%s' is constant, and was written in step %" PRIu64,
-                        variable->shown.name, origin);
+                        name, origin);
     }
     return WEIR_OK;
-}
-
-static weir_status_t add_variables(layout_t *to, const layout_t *from, bool constant)
-{
-    for (size_t i = 0; i < from->variables.count; i++) {
-        const variable_t *variable = from->variables.items[i];
-        if (variable->shown.constant == constant)
-            TRY(variable->joined ? join_variable(to, variable) : layout_add_variable(to, variable));
-    }
-    return WEIR_OK;
-}
-
-static weir_status_t build_candidate(merge_t *merge, layout_t *fresh)
-{
-    for (int rank = 0; rank < merge->ranks; rank++)
-        TRY(status_context(layout_decode(fresh, buffer_contents(&merge->parts[rank])),
-                           "rank %d disagrees with a lower rank", rank));
-    layout_free(&merge->candidate);
-    TRY(carry_constants(merge, fresh));
-    TRY(add_variables(&merge->candidate, fresh, true));
-    return add_variables(&merge->candidate, fresh, false);
 }
 
 static weir_status_t draft_layout(merge_t *merge)
 {
-    layout_t fresh = {0};
-    weir_status_t status = build_candidate(merge, &fresh);
-    layout_free(&fresh);
+    cast_free(&merge->candidate);
     weir_buffer_clear(&merge->drafts[WEIR_SECTION_LAYOUT]);
-    layout_encode(&merge->candidate, &merge->drafts[WEIR_SECTION_LAYOUT]);
-    return status;
+    names_t fresh = {0};
+    weir_status_t status = carry_constants(merge, &fresh);
+    names_free(&fresh);
+    TRY(status);
+    TRY(add_variables(merge, true));
+    TRY(add_variables(merge, false));
+    return weir_buffer_status(&merge->candidate.constants);
 }
 
 void merge_set_route(merge_t *merge, weir_bytes_t route)
@@ -133,20 +141,18 @@ void merge_set_route(merge_t *merge, weir_bytes_t route)
 weir_status_t merge_draft(merge_t *merge, const notes_t *notes, weir_record_t *record)
 {
     bool drafted[WEIR_SECTION_COUNT] = {
-        [WEIR_SECTION_LAYOUT] = merge->parts_changed,
-        [WEIR_SECTION_NOTES] = merge->parts_changed || notes->version != merge->notes_version,
+        [WEIR_SECTION_LAYOUT] = merge->outline_changed,
+        [WEIR_SECTION_NOTES] = merge->outline_changed || notes->version != merge->notes_version,
         [WEIR_SECTION_STATISTICS] = true,
     };
     if (drafted[WEIR_SECTION_LAYOUT])
         TRY(draft_layout(merge));
     if (drafted[WEIR_SECTION_NOTES]) {
         weir_buffer_clear(&merge->drafts[WEIR_SECTION_NOTES]);
-        notes_encode(notes, merge->parts_changed ? &merge->candidate : &merge->published,
-                     &merge->drafts[WEIR_SECTION_NOTES]);
+        const cast_t *cast = merge->outline_changed ? &merge->candidate : &merge->published;
+        notes_encode(notes, &cast->samples, &merge->drafts[WEIR_SECTION_NOTES]);
         TRY(weir_buffer_status(&merge->route));
-        if (merge->route.size > 0)
-            weir_buffer_raw(&merge->drafts[WEIR_SECTION_NOTES], merge->route.data,
-                            merge->route.size);
+        buffer_append(&merge->drafts[WEIR_SECTION_NOTES], buffer_contents(&merge->route));
     }
     record->changed = 0;
     for (int section = 0; section < WEIR_SECTION_COUNT; section++) {
@@ -173,25 +179,23 @@ void merge_accept(merge_t *merge, const notes_t *notes, const weir_record_t *rec
             merge->drafts[section] = old;
         }
     }
-    if (merge->parts_changed) {
-        layout_free(&merge->published);
+    if (merge->outline_changed) {
+        cast_free(&merge->published);
         merge->published = merge->candidate;
-        merge->candidate = (layout_t){0};
+        merge->candidate = (cast_t){0};
     }
-    merge->parts_changed = false;
+    merge->outline_changed = false;
     merge->notes_version = notes->version;
     merge->has_published = true;
 }
 
 void merge_close(merge_t *merge)
 {
-    for (int rank = 0; rank < merge->ranks; rank++)
-        weir_buffer_free(&merge->parts[rank]);
-    free(merge->parts);
+    weir_buffer_free(&merge->outline);
     free(merge->placements);
     weir_buffer_free(&merge->route);
-    layout_free(&merge->published);
-    layout_free(&merge->candidate);
+    cast_free(&merge->published);
+    cast_free(&merge->candidate);
     for (int section = 0; section < WEIR_SECTION_COUNT; section++) {
         weir_buffer_free(&merge->sections[section]);
         weir_buffer_free(&merge->drafts[section]);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "array/first_pass.h"
+#include "array/outline.h"
 #include "array/summary.h"
 
 enum { MOST_BLOCKS = 1 << 24 };
@@ -177,39 +178,39 @@ static weir_status_t seal(outlet_t *outlet, report_t *report)
     TRY(outlet->engine->seal(outlet->self, &share));
     outlet->blocked = share.blocked;
     report->drop = share.drop;
-    report->placement = share.placement;
+    weir_buffer_clear(&outlet->placement);
+    weir_buffer_bytes(&outlet->placement, share.placement.data, share.placement.size);
+    TRY(weir_buffer_status(&outlet->placement));
+    report->placements = buffer_contents(&outlet->placement);
     if (outlet->statistics) {
         TRY(encode_summaries(outlet));
         report->summaries = buffer_contents(&outlet->summaries);
     }
     if (!outlet->layout_changed)
         return WEIR_OK;
-    weir_buffer_clear(&outlet->encoded_layout);
-    layout_encode(&outlet->layout, &outlet->encoded_layout);
-    report->layout_changed = true;
-    report->layout = buffer_contents(&outlet->encoded_layout);
-    return weir_buffer_status(&outlet->encoded_layout);
+    weir_buffer_clear(&outlet->outline);
+    outline_encode(&outlet->layout, &outlet->outline);
+    report->outline_changed = true;
+    report->outline = buffer_contents(&outlet->outline);
+    return weir_buffer_status(&outlet->outline);
 }
 
-/* Brings every rank's report to rank 0's merge. */
-static weir_status_t collect_reports(outlet_t *outlet, const report_t *mine, bool *dropped)
+/* Each rank merges the reports of its branches with its own, and so rank 0 gets that of all. */
+static weir_status_t pass_report(outlet_t *outlet, weir_status_t status, report_t *report)
 {
     const group_t *group = outlet->group;
-    if (group->ranks > 1) {
-        weir_buffer_t *encoded = &outlet->report;
-        weir_buffer_clear(encoded);
-        report_encode(mine, encoded);
-        TRY(group_gather(group, encoded->failed ? (weir_bytes_t){0} : buffer_contents(encoded),
-                         &outlet->reports));
-    }
-    for (int rank = 0; group->rank == 0 && rank < group->ranks; rank++) {
-        report_t report = *mine;
-        if (group->ranks > 1)
-            TRY(report_decode(outlet->reports.parts[rank], &report));
-        TRY(merge_report(&outlet->merge, rank, &report));
-        *dropped |= report.drop;
-    }
-    return WEIR_OK;
+    branches_t *branches = &outlet->branches;
+    digest_t *digest = &outlet->digest;
+    digest->failure.status = WEIR_OK;
+    failure_keep(&digest->failure, status);
+    failure_keep(&digest->failure, group_hear_branches(group, branches));
+    digest_merge(digest, group->rank, branches, report);
+    if (group->rank == 0)
+        return merge_report(&outlet->merge, report);
+    weir_buffer_t *encoded = &outlet->report;
+    weir_buffer_clear(encoded);
+    report_encode(report, encoded);
+    return group_tell_parent(group, encoded->failed ? (weir_bytes_t){0} : buffer_contents(encoded));
 }
 
 static weir_status_t publish(outlet_t *outlet, weir_record_t *record, weir_counters_t *counters)
@@ -234,10 +235,10 @@ static void end_step(outlet_t *outlet, bool published)
 weir_status_t outlet_commit(outlet_t *outlet, weir_status_t status, weir_record_t *record,
                             bool *published)
 {
-    report_t report = {.error = weir_last_error()};
+    report_t report = {0};
     outcome_t outcome = {.counters = outlet->counters};
-    report.status = status == WEIR_OK ? seal(outlet, &report) : status;
-    status = collect_reports(outlet, &report, &outcome.dropped);
+    status = pass_report(outlet, status == WEIR_OK ? seal(outlet, &report) : status, &report);
+    outcome.dropped = report.drop;
     if (status == WEIR_OK && outlet->group->rank == 0 && !outcome.dropped)
         status = publish(outlet, record, &outcome.counters);
     weir_status_t attended =
@@ -287,11 +288,13 @@ weir_status_t outlet_close(outlet_t *outlet, bool finished)
     layout_free(&outlet->layout);
     free(outlet->tallies.items);
     free(outlet->deferred.items);
-    weir_buffer_free(&outlet->encoded_layout);
+    weir_buffer_free(&outlet->outline);
+    weir_buffer_free(&outlet->placement);
     weir_buffer_free(&outlet->summaries);
     weir_buffer_free(&outlet->note);
     weir_buffer_free(&outlet->report);
-    gathered_free(&outlet->reports);
+    branches_free(&outlet->branches);
+    digest_free(&outlet->digest);
     merge_close(&outlet->merge);
     return outlet_named(outlet, status);
 }

@@ -42,8 +42,9 @@ typedef struct outlet {
     ARRAY_OF(deferred_t) deferred;
     weir_buffer_t note; /* of the first pass */
 
-    weir_buffer_t encoded_layout, summaries, report;
-    gathered_t reports;
+    weir_buffer_t outline, summaries, placement, report;
+    branches_t branches;
+    digest_t digest;
     merge_t merge; /* rank 0's */
 } outlet_t;
 

@@ -1,38 +1,19 @@
-/* Gathering up a tree. A rank's subtree is the ranks that follow it, so parts stay in order, and no
- * rank hears from more than FANOUT - 1 others a level. Sizes go up first, so that a rank that has
- * no memory for its subtree can say so before any data moves. */
+/* Gathering up the tree of ranks. Sizes go up first, so that a rank that has no memory for its
+ * subtree can say so before any data moves. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/group.h"
 #include "base/memory.h"
 #include "base/status.h"
+#include "base/tree.h"
 
-enum { FANOUT = 16, MOST_CHILDREN = 8 * (FANOUT - 1), ALIGNMENT = 16 };
+enum { ALIGNMENT = 16 };
 
 /* What a rank sends up: its own part, and then the framed parts of the ranks below it. */
 typedef struct load {
     uint64_t own, below;
 } load_t;
-
-typedef struct node {
-    int parent;
-    int end; /* of its subtree */
-    int child_count;
-    int children[MOST_CHILDREN];
-    load_t loads[MOST_CHILDREN];
-} node_t;
-
-static void place_in_tree(const group_t *group, node_t *node)
-{
-    int64_t span = 1;
-    node->child_count = 0;
-    for (; span < group->ranks && group->rank % (span * FANOUT) == 0; span *= FANOUT)
-        for (int64_t i = 1; i < FANOUT && group->rank + i * span < group->ranks; i++)
-            node->children[node->child_count++] = (int)(group->rank + i * span);
-    node->end = (int)MIN(group->rank + span, group->ranks);
-    node->parent = (int)(group->rank - group->rank % (span * FANOUT));
-}
 
 /* A frame is the part's size and then the part, each padded. */
 static uint64_t frame_size(uint64_t part)
@@ -40,11 +21,12 @@ static uint64_t frame_size(uint64_t part)
     return ALIGNMENT + align_up(part, ALIGNMENT);
 }
 
-static weir_status_t pass_sizes(const group_t *group, node_t *node, load_t *mine)
+static weir_status_t pass_sizes(const group_t *group, const tree_node_t *node, load_t *loads,
+                                load_t *mine)
 {
     for (int i = 0; i < node->child_count; i++) {
-        TRY(group_receive(group, node->children[i], &node->loads[i], sizeof(load_t)));
-        mine->below += frame_size(node->loads[i].own) + node->loads[i].below;
+        TRY(group_receive(group, node->children[i], &loads[i], sizeof(load_t)));
+        mine->below += frame_size(loads[i].own) + loads[i].below;
     }
     return group->rank == 0 ? WEIR_OK : group_send(group, node->parent, mine, sizeof *mine);
 }
@@ -58,10 +40,11 @@ static weir_status_t make_room(const group_t *group, gathered_t *gathered, uint6
     return below == 0 || weir_buffer_extend(&gathered->storage, below) ? WEIR_OK : fail_memory();
 }
 
-static weir_status_t receive_parts(const group_t *group, const node_t *node, unsigned char *next)
+static weir_status_t receive_parts(const group_t *group, const tree_node_t *node,
+                                   const load_t *loads, unsigned char *next)
 {
     for (int i = 0; i < node->child_count; i++) {
-        load_t load = node->loads[i];
+        load_t load = loads[i];
         *(uint64_t *)next = load.own;
         TRY(group_receive(group, node->children[i], next + ALIGNMENT, load.own));
         next += frame_size(load.own);
@@ -73,13 +56,13 @@ static weir_status_t receive_parts(const group_t *group, const node_t *node, uns
 
 weir_status_t group_gather(const group_t *group, weir_bytes_t mine, gathered_t *gathered)
 {
-    node_t node;
-    load_t load = {.own = mine.size};
-    place_in_tree(group, &node);
-    TRY(pass_sizes(group, &node, &load));
+    tree_node_t node;
+    load_t load = {.own = mine.size}, loads[MOST_CHILDREN];
+    place_in_tree(group->rank, group->ranks, &node);
+    TRY(pass_sizes(group, &node, loads, &load));
     TRY(group_agree(group, make_room(group, gathered, load.below)));
     unsigned char *next = gathered->storage.data;
-    TRY(receive_parts(group, &node, next));
+    TRY(receive_parts(group, &node, loads, next));
     if (group->rank != 0) {
         TRY(group_send(group, node.parent, mine.data, mine.size));
         return group_send(group, node.parent, next, load.below);
@@ -99,8 +82,8 @@ void gathered_free(gathered_t *gathered)
 
 weir_status_t group_scatter(const group_t *group, const void *all, void *mine, size_t size)
 {
-    node_t node;
-    place_in_tree(group, &node);
+    tree_node_t node;
+    place_in_tree(group->rank, group->ranks, &node);
     size_t subtree = (size_t)(node.end - group->rank) * size;
     char *received = group->rank == 0 ? NULL : malloc(subtree);
     const char *parts = group->rank == 0 ? all : received;

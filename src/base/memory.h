@@ -23,6 +23,12 @@ static inline weir_bytes_t buffer_contents(const weir_buffer_t *buffer)
     return (weir_bytes_t){buffer->data, buffer->size};
 }
 
+static inline void buffer_append(weir_buffer_t *buffer, weir_bytes_t bytes)
+{
+    if (bytes.size > 0)
+        weir_buffer_raw(buffer, bytes.data, bytes.size);
+}
+
 bool bytes_equal(weir_bytes_t a, weir_bytes_t b);
 
 /* Makes room for `needed` items in the array that `*items` points to. False if out of memory. */
