@@ -23,7 +23,7 @@ class Store:
 
 WEIR = {
     "Weir": Store("weir", "usual.weir"),
-    "Weir in cubes": Store("weir", "cubes.weir", "?tile=16x16x16"),
+    "Weir in sheets": Store("weir", "sheets.weir", "?tile=1x32x32"),
 }
 PEERS = {
     "BP5": Store("adios2", "run.bp"),
@@ -124,7 +124,7 @@ ROWS = [
         },
         [
             *(against_peers("Weir", title, 1) for title in PARTS.values()),
-            *(against_peers(name, "worst plane", 2) for name in WEIR),
+            against_peers("Weir", "worst plane", 2),
         ],
         most_repeats=3,
     ),

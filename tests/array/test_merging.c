@@ -33,7 +33,7 @@ static void write_choice(weir_writer_t *writer, int step)
     }
 }
 
-static void fail_twice(weir_writer_t *writer, int step)
+static void disagree(weir_writer_t *writer, int step)
 {
     write_choice(writer, step);
     int rival = step % 2 ? 18 : 34;
@@ -41,8 +41,12 @@ static void fail_twice(weir_writer_t *writer, int step)
         WRITE_INTS(writer, "e", LINE(self.rank, 0, 1), 0);
     REQUIRE_AGREED(weir_commit(writer), WEIR_INVALID,
                    step % 2 ? "weir: rank 18 disagrees" : "weir: rank 34 disagrees");
+}
+
+static void write_the_constant_again(weir_writer_t *writer, int step)
+{
     write_choice(writer, step);
-    if (self.rank == 20)
+    if (self.rank == 3)
         WRITE_INTS(writer, "mesh", NULL, 0);
     REQUIRE_AGREED(weir_commit(writer), WEIR_INVALID, "is constant");
 }
@@ -56,8 +60,10 @@ static void write_steps(void)
         WRITE_INTS(writer, "mesh", LINE(RANKS - 15, self.rank - 15, 1), -self.rank);
     }
     for (int step = 0; step < STEPS; step++) {
+        if (step == 2)
+            write_the_constant_again(writer, step);
         if (step == 3 || step == 6)
-            fail_twice(writer, step);
+            disagree(writer, step);
         write_choice(writer, step);
         /* This makes one report too long to be sent unasked. */
         for (int i = 0; step == 8 && self.rank == 19 && i < 500; i++)

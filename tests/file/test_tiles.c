@@ -148,16 +148,15 @@ static void a_plane_in_any_direction_reads_a_small_part(void **state)
     (void)state;
     weir_box_t row = {3, {DEPTH, SIDE, SIDE}, {3, 0, 0}, {1, 1, SIDE}};
     write_array("run.weir", WEIR_I64, field, 0, 1);
-    REQUIRE_AT_MOST(cost_of("rchar", plane(0), 1), 1.05 * BYTES / DEPTH);
-    REQUIRE_AT_MOST(cost_of("rchar", plane(1), 1), BYTES / 7.0);
-    REQUIRE_AT_MOST(cost_of("rchar", plane(2), 1), BYTES / 7.0);
-    REQUIRE_AT_MOST(cost_of("rchar", row, SIDE), 1.05 * BYTES / DEPTH);
+    for (int d = 0; d < 3; d++)
+        REQUIRE_AT_MOST(cost_of("rchar", plane(d), 1), 1.1 * 8 * BYTES / (double)field.shape[d]);
+    REQUIRE_AT_MOST(cost_of("rchar", row, SIDE), 1.05 * 8 * BYTES / DEPTH);
 
     write_array("run.weir?codec=lz4", WEIR_I64, field, 0, 1);
     double stored = (double)bytes_under("run.weir");
     for (int d = 0; d < 3; d++)
-        REQUIRE_AT_MOST(cost_of("rchar", plane(d), 1), stored / (d ? 3.5 : DEPTH / 1.5));
-    REQUIRE_AT_MOST(cost_of("rchar", row, SIDE), stored / (DEPTH / 1.5));
+        REQUIRE_AT_MOST(cost_of("rchar", plane(d), 1), 1.5 * 16 * stored / (double)field.shape[d]);
+    REQUIRE_AT_MOST(cost_of("rchar", row, SIDE), 1.5 * 16 * stored / DEPTH);
 
     weir_box_t wide = {3, {1, 64, 8192}, {0}, {1, 1, 8192}};
     write_array("run.weir", WEIR_I64, wide, 0, 1);
@@ -165,6 +164,21 @@ static void a_plane_in_any_direction_reads_a_small_part(void **state)
 
     write_array("run.weir?tile=OFF", WEIR_I64, field, 0, 1);
     REQUIRE(cost_of("rchar", plane(2), 1) >= BYTES);
+}
+
+static void plane_after_plane_reads_each_tile_about_once(void **state)
+{
+    (void)state;
+    write_array("run.weir", WEIR_I64, field, 0, 1);
+    for (int d = 0; d < 3; d++) {
+        weir_reader_t *reader = open_step();
+        weir_box_t box = plane(d);
+        uint64_t before = io_counter("rchar");
+        for (box.start[d] = 0; box.start[d] < field.shape[d]; box.start[d]++)
+            check_box(reader, WEIR_I64, &box);
+        REQUIRE_AT_MOST(io_counter("rchar") - before, 1.3 * BYTES);
+        weir_reader_close(reader);
+    }
 }
 
 /* Rows of 2,064 bytes are aligned for vector stores, and rows of 2,056 are not. */
@@ -228,6 +242,7 @@ int main(void)
         TEST(a_plane_in_any_direction_reads_a_small_part),
         TEST(a_read_that_bypasses_the_cache_is_right),
         TEST(a_restart_on_another_decomposition_coalesces_its_reads),
+        TEST(plane_after_plane_reads_each_tile_about_once),
         TEST(a_wrong_tile_is_refused),
     };
     return run_chosen_tests(tests, COUNT_OF(tests));

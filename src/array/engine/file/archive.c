@@ -4,6 +4,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* A record is read with the bytes before it, where a small step has its sections and its table. */
+enum { RECORD_LEAD = 512 };
+
 typedef struct mapped_share {
     share_t share;
     size_t row_count;
@@ -71,10 +74,23 @@ static weir_status_t read_into(const handle_t *file, uint64_t offset, uint64_t s
     return handle_read(file, out->data, size, offset);
 }
 
+/* The checksum tells whether these are the bytes wanted, whichever part and step they came with. */
+static bool take_from_lead(const archive_t *archive, extent_t extent, weir_buffer_t *out)
+{
+    uint64_t start = extent.offset - archive->record_start;
+    if (start > archive->record.size || extent.size > archive->record.size - start)
+        return false;
+    weir_buffer_clear(out);
+    buffer_append(out, (weir_bytes_t){archive->record.data + start, extent.size});
+    return !out->failed && kernel_checksum(out->data, out->size) == extent.checksum;
+}
+
 static weir_status_t read_extent(archive_t *archive, part_t part, extent_t extent, const char *what,
                                  weir_buffer_t *out)
 {
     const handle_t *file;
+    if (archive->record.size > 0 && take_from_lead(archive, extent, out))
+        return WEIR_OK;
     TRY(use_part(archive, part, &file));
     TRY(read_into(file, extent.offset, extent.size, out));
     if (kernel_checksum(out->data, out->size) != extent.checksum)
@@ -107,8 +123,11 @@ weir_status_t archive_record(archive_t *archive, uint64_t step, step_record_t *r
     const handle_t *file;
     TRY(read_entry(archive, segment, step, &entry));
     TRY(use_part(archive, segment_data(segment, 0), &file));
-    TRY(read_into(file, entry.offset, entry.size, &archive->record));
-    weir_status_t status = step_record_decode(buffer_contents(&archive->record), record);
+    uint64_t lead = MIN(entry.offset, RECORD_LEAD);
+    archive->record_start = entry.offset - lead;
+    TRY(read_into(file, archive->record_start, lead + entry.size, &archive->record));
+    weir_status_t status =
+        step_record_decode((weir_bytes_t){archive->record.data + lead, entry.size}, record);
     if (status == WEIR_OK && (record->segment_id != segment->id || record->step != step))
         status = fail(WEIR_CORRUPT, "it belongs to another step or file");
     if (status == WEIR_CORRUPT)

@@ -12,7 +12,8 @@ typedef struct archive {
     head_t head;
     input_t input;
     handle_t parts[MOST_OPEN_PARTS]; /* the most recently used first */
-    weir_buffer_t record;
+    weir_buffer_t record;            /* the last that was read, and some bytes before it */
+    uint64_t record_start;
     weir_buffer_t table;
 } archive_t;
 

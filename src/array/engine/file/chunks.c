@@ -95,7 +95,7 @@ static weir_status_t load_batch(loader_t *loader, const stored_block_t *block, b
     const form_t *form = &block->row->form;
     TRY(read_chunk_rows(loader, block, batch));
     uint64_t total = batch->bounds[batch->count] - batch->bounds[0];
-    char *stored = form->codec || !out ? buffer_room(&loader->packed, total) : out;
+    char *stored = form->codec || !out ? aligned_room(&loader->packed, total) : out;
     if (!stored)
         return fail_memory();
     TRY(read_stored(loader, block, batch->bounds[0], total, stored));

@@ -47,4 +47,13 @@ static inline void *buffer_room(weir_buffer_t *buffer, size_t size)
     return weir_buffer_extend(buffer, size);
 }
 
+/* The same on a cache line; an equal size gives the same place. Some processors copy a third slower
+ * from a page to where malloc() starts, just past one. */
+static inline void *aligned_room(weir_buffer_t *buffer, size_t size)
+{
+    enum { LINE = 64 };
+    char *room = buffer_room(buffer, size + LINE);
+    return room ? room + -(uintptr_t)room % LINE : NULL;
+}
+
 #endif

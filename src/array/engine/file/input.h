@@ -18,6 +18,7 @@ typedef struct input {
     window_t verified;
     weir_buffer_t held;
     held_key_t held_key;
+    bool was_repeated; /* the last read wanted the tiles of the one before */
 } input_t;
 
 /* For a block that is not tiled. */

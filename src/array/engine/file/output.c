@@ -15,6 +15,10 @@
 /* A block this large repays the call that allots its space. */
 #define SMALLEST_ALLOTTED (4 * MIB)
 
+/* A tiled block this large starts on a page, so that no tile straddles two. */
+#define SMALLEST_ALIGNED MIB
+#define PAGE (4 * KIB)
+
 weir_status_t output_open(output_t *output, output_tools_t *tools, const choice_t *choice)
 {
     *output = (output_t){.tools = tools, .choice = choice};
@@ -30,7 +34,7 @@ void output_turn(output_t *output, const segment_t *segment)
 
 static uint64_t take_from(const output_t *output, uint64_t least, uint64_t size)
 {
-    return subfile_take(output->choice->state, output->part.serial, least, size);
+    return subfile_take(output->choice->state, output->part.serial, least, 1, size);
 }
 
 /* The file has bytes already if the segment's last writer closed it, and this one carries on. One
@@ -81,11 +85,11 @@ static uint64_t position(const output_t *output)
 }
 
 /* Takes the space for the next `size` bytes, and moves `written` to it. */
-static weir_status_t take_space(output_t *output, uint64_t size)
+static weir_status_t take_space(output_t *output, uint64_t size, uint64_t alignment)
 {
     if (!ARRAY_RESERVE(output->taken, output->taken.count + 1))
         return fail_memory();
-    output->written = take_from(output, 0, size);
+    output->written = subfile_take(output->choice->state, output->part.serial, 0, alignment, size);
     extent_t *next = &output->taken.items[output->taken.count];
     if (output->taken.count && next[-1].offset + next[-1].size == output->written)
         next[-1].size += size;
@@ -144,7 +148,7 @@ static weir_status_t drain(output_t *output)
     if (output->pending.size == 0)
         return WEIR_OK;
     uint64_t expected = output->written;
-    TRY(take_space(output, output->pending.size));
+    TRY(take_space(output, output->pending.size, 1));
     move_pending(output, output->written - expected);
     TRY(write_through(output, output->pending.data, output->pending.size));
     weir_buffer_clear(&output->pending);
@@ -210,7 +214,7 @@ static weir_status_t store_large(output_t *output, const char *data, size_t size
 static weir_status_t place_block(output_t *output, block_row_t *row, uint64_t size)
 {
     TRY(drain(output));
-    TRY(take_space(output, size));
+    TRY(take_space(output, size, row->form.tiled && size >= SMALLEST_ALIGNED ? PAGE : 1));
     row->offset = output->written - output->share.offset;
     if (size >= SMALLEST_ALLOTTED)
         handle_allot(&output->file, output->written, size);

@@ -18,7 +18,9 @@
 enum { SPARE_SLOTS = 6 };
 
 typedef struct slot {
-    weir_buffer_t stored;
+    weir_buffer_t memory;
+    unsigned char *stored;
+    size_t size;
     tally_t tally;
     bool ready;
 } slot_t;
@@ -123,7 +125,7 @@ static void make_batch(const run_t *run, worker_t *worker, uint64_t batch)
     slot_t *slot = &packer->slots[batch % run->slots];
     uint64_t chunk = batch * run->batch_chunks;
     uint64_t end = MIN(chunk + run->batch_chunks, run->grid.chunks);
-    unsigned char *out = slot->stored.data;
+    unsigned char *out = slot->stored;
     char *tiles = (char *)(row->form.codec ? worker->tiles.data : out);
     size_t gathered = gather(run, chunk, end, tiles);
 
@@ -141,7 +143,7 @@ static void make_batch(const run_t *run, worker_t *worker, uint64_t batch)
         elements += tile.bytes;
         grid_advance(&run->grid, &tile);
     }
-    slot->stored.size = (size_t)(out - slot->stored.data);
+    slot->size = (size_t)(out - slot->stored);
     slot->tally = run->empty_tally;
     if (run->packing->tally)
         kernel_pass(&(pass_t){.tally = &slot->tally}, tiles, gathered);
@@ -168,8 +170,8 @@ static weir_status_t deliver(run_t *run, slot_t *slot)
     pthread_mutex_unlock(&run->lock);
     if (packing->tally)
         tally_merge(packing->tally, &slot->tally);
-    packing->row->stored += slot->stored.size;
-    weir_status_t status = packing->sink(packing->context, slot->stored.data, slot->stored.size);
+    packing->row->stored += slot->size;
+    weir_status_t status = packing->sink(packing->context, slot->stored, slot->size);
     pthread_mutex_lock(&run->lock);
     slot->ready = false;
     run->delivered++;
@@ -217,7 +219,7 @@ static bool make_room(const run_t *run, size_t threads)
                               run->grid.chunks * chunk_row_size(row) / sizeof(uint64_t));
     for (size_t i = 0; i < run->slots; i++) {
         packer->slots[i].ready = false;
-        fine = fine && buffer_room(&packer->slots[i].stored, bytes);
+        fine = fine && (packer->slots[i].stored = aligned_room(&packer->slots[i].memory, bytes));
     }
     for (size_t i = 0; row->form.codec && i < threads; i++)
         fine = fine && buffer_room(&packer->workers[i].tiles, bytes);
@@ -263,7 +265,7 @@ void packer_close(packer_t *packer)
         weir_buffer_free(&packer->workers[i].tiles);
     }
     for (size_t i = 0; i < COUNT_OF(packer->slots); i++)
-        weir_buffer_free(&packer->slots[i].stored);
+        weir_buffer_free(&packer->slots[i].memory);
     recipes_free(&packer->recipes);
     free(packer->chunk_rows.items);
     free(packer);

@@ -17,14 +17,15 @@ static uint64_t turn_mark(uint64_t serial)
     return serial / MOST_STEPS_APART << END_BITS;
 }
 
-uint64_t subfile_take(subfile_t *state, uint64_t serial, uint64_t least, uint64_t size)
+uint64_t subfile_take(subfile_t *state, uint64_t serial, uint64_t least, uint64_t alignment,
+                      uint64_t size)
 {
     _Atomic uint64_t *end = &state->ends[serial % MOST_STEPS_APART];
     uint64_t seen = atomic_load(end);
     uint64_t offset;
     do {
         offset = seen ^ turn_mark(serial);
-        offset = offset >> END_BITS ? least : MAX(offset, least);
+        offset = align_up(offset >> END_BITS ? least : MAX(offset, least), alignment);
     } while (!atomic_compare_exchange_weak(end, &seen, turn_mark(serial) | (offset + size)));
     return offset;
 }

@@ -25,9 +25,10 @@ typedef struct subfile {
     gauge_t gauge;
 } subfile_t;
 
-/* Takes `size` bytes at the end of a segment's subfile, but not before `least`. Gives their offset.
- */
-uint64_t subfile_take(subfile_t *state, uint64_t serial, uint64_t least, uint64_t size);
+/* Takes `size` bytes at the end of a segment's subfile, but not before `least`. Gives their offset,
+ * a multiple of `alignment`. */
+uint64_t subfile_take(subfile_t *state, uint64_t serial, uint64_t least, uint64_t alignment,
+                      uint64_t size);
 
 /* Moves the end back, for a rank that has the subfile to itself. */
 void subfile_rewind(subfile_t *state, uint64_t serial, uint64_t end);

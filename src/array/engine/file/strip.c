@@ -18,13 +18,16 @@ typedef struct shuttle {
 
 typedef enum manner { CACHED, PREFETCHED, STREAMED, STREAMED_UNALIGNED } manner_t;
 
-enum { STREAMED_UNIT = 16, SHORTEST_STREAMED_ROW = 512, CACHE_LINE = 64, USUAL_RUN = 128 };
+enum { STREAMED_UNIT = 16, SHORTEST_STREAMED_ROW = 512, CACHE_LINE = 64, USUAL_RUN = CACHE_LINE };
+
+/* The first level has too few lines under way at once, and the tiles' stride evicts them. */
+enum { TO_SECOND_LEVEL = 2 };
 
 static inline __attribute__((always_inline)) void
 copy_run(char *to, const char *from, uint64_t length, manner_t manner, uint64_t lead)
 {
     for (uint64_t i = 0; manner == PREFETCHED && i < length; i += CACHE_LINE)
-        __builtin_prefetch((const void *)((uintptr_t)from + lead + i));
+        __builtin_prefetch((const void *)((uintptr_t)from + lead + i), 0, TO_SECOND_LEVEL);
 #ifdef __x86_64__
 #pragma GCC unroll 8
     for (uint64_t i = 0; manner == STREAMED && i < length; i += STREAMED_UNIT)

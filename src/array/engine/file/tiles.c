@@ -4,13 +4,13 @@
 
 #include "array/engine/file/strip.h"
 
-/* A read that uses little of its tiles keeps them, as the next is likely to want the same ones.
- * Scattered tiles with no codec are kept only while they fit in a core's cache. */
-#define MOST_HELD (8 * MIB)
-#define MOST_HELD_SCATTERED (512 * KIB)
+/* A read that uses little of its tiles keeps them, in case the next wants the same ones. If they
+ * have no codec and outgrow a core's cache, keeping them costs about as much as reading them. */
+#define MOST_HELD (16 * MIB)
+#define HELD_FOR_FREE MIB
 
 /* Threads take this much at a time, so that each reads and fills memory of its own. */
-#define PLAIN_TASK MIB
+#define PLAIN_TASK (512 * KIB)
 
 /* The tiles that a piece touches are a box in the block's grid of tiles, and are numbered within
  * that box. Each array here has `ndim` entries, of which the last TILE_DIMS are the tiled ones. */
@@ -48,7 +48,7 @@ static weir_status_t copy_batch(const job_t *job, loader_t *loader, uint64_t num
 {
     const grid_t *grid = &job->block->grid;
     char *tiles = job->held ? job->held + number * grid->tile_bytes
-                            : buffer_room(&loader->tiles, count * grid->tile_bytes);
+                            : aligned_room(&loader->tiles, count * grid->tile_bytes);
     if (!tiles)
         return fail_memory();
     uint64_t offset, chunk = locate(job, number, &offset);
@@ -137,6 +137,25 @@ static held_key_t key_of(const job_t *job)
                         locate(job, job->tiles - 1, &offset)};
 }
 
+/* Tiles that cost something to keep are kept once the reader is seen to come back to them. */
+static weir_status_t consider_holding(job_t *job, uint64_t bytes)
+{
+    input_t *input = job->input;
+    held_key_t key = key_of(job);
+    bool is_repeated = memcmp(&key, &input->held_key, sizeof key) == 0;
+    bool pays =
+        is_repeated || input->was_repeated || job->block->row->form.codec || bytes <= HELD_FOR_FREE;
+    input->held_key = key;
+    input->was_repeated = is_repeated;
+    job->loaded = is_repeated && input->held.size > 0;
+    if (!pays) {
+        weir_buffer_clear(&input->held);
+        return WEIR_OK;
+    }
+    job->held = aligned_room(&input->held, bytes);
+    return job->held ? WEIR_OK : fail_memory();
+}
+
 static bool fits(const stored_block_t *block, const weir_variable_t *variable,
                  const weir_block_t *described)
 {
@@ -162,14 +181,8 @@ weir_status_t tiles_copy(input_t *input, const stored_block_t *block,
     uint64_t bytes = job.tiles * grid->tile_bytes;
     uint64_t wanted = box_volume(variable->ndim, piece->count) * grid->element_size;
     job.sheet.streaming = kernel_streams(wanted);
-    held_key_t key = key_of(&job);
-    uint64_t most_held = packed || job.run == job.tiles ? MOST_HELD : MOST_HELD_SCATTERED;
-    if (2 * wanted <= bytes && bytes <= most_held) {
-        job.loaded = input->held.size > 0 && memcmp(&key, &input->held_key, sizeof key) == 0;
-        input->held_key = key;
-        if (!(job.held = buffer_room(&input->held, bytes)))
-            return fail_memory();
-    }
+    if (2 * wanted <= bytes && bytes <= MOST_HELD)
+        TRY(consider_holding(&job, bytes));
     weir_status_t status = crew_share(job.loaded ? 1 : crew_size(input->threads, packed, bytes),
                                       (job.tiles - 1) / job.task + 1, copy_task, &job);
     if (status != WEIR_OK)

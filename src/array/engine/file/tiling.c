@@ -12,7 +12,7 @@
 #define PLAIN_TILE (4 * KIB)
 #define PACKED_TILE (32 * KIB)
 
-enum { FEWEST_IN_A_TILE = 64, ZFP_SIDE = 4 };
+enum { FEWEST_IN_A_TILE = 64, ZFP_SIDE = 4, CACHE_LINE = 64 };
 
 weir_status_t tiling_parse(const char *option, tiling_t *tiling)
 {
@@ -64,22 +64,44 @@ static void choose_for_zfp(const uint64_t *layer, uint64_t size, uint64_t *tile)
     tile[0] = MIN(layer[0], MAX(room / (tile[1] * tile[2]) / ZFP_SIDE * ZFP_SIDE, 1));
 }
 
-/* Tiles are one plane deep. So planes and slabs stay in one piece, and cost what they would without
- * tiles, and cutting a band of rows into tiles happens within the cache. */
-static void choose_for_planes(int ndim, const uint64_t *layer, uint64_t size, uint64_t tile_bytes,
-                              uint64_t *tile)
+/* A vector's components stay together, and the two dimensions before them are cut. */
+static void choose_for_vectors(const uint64_t *layer, uint64_t volume, uint64_t *tile)
 {
-    enum { WIDEST_VECTOR = 64 };
-    bool has_vectors = ndim > TILE_DIMS && layer[2] * size <= WIDEST_VECTOR;
-    const uint64_t *plane = has_vectors ? layer : layer + 1;
-    uint64_t area = tile_bytes / (has_vectors ? layer[2] * size : size);
-    uint64_t patch[2];
-    choose_patch(plane, area, patch);
-    if (plane[0] * plane[1] < 4 * area || plane[1] < 2 * patch[1])
+    uint64_t area = volume / layer[2], patch[2];
+    choose_patch(layer, area, patch);
+    if (layer[0] * layer[1] < 4 * area || layer[1] < 2 * patch[1])
         return;
-    tile[0] = 1;
+    memcpy(tile, patch, sizeof patch);
     tile[2] = layer[2];
-    memcpy(has_vectors ? tile : tile + 1, patch, sizeof patch);
+}
+
+/* As near to a cube as the layer allows, with rows of at least a cache line. So a plane costs about
+ * the same in each direction. */
+static void choose_cube(const uint64_t *layer, uint64_t volume, uint64_t line, uint64_t *tile)
+{
+    if (layer[2] < 2 * line || box_volume(TILE_DIMS, layer) < 4 * volume)
+        return;
+    tile[0] = tile[1] = 1;
+    tile[2] = line;
+    for (;;) {
+        int shortest = -1;
+        for (int d = TILE_DIMS - 1; d >= 0; d--)
+            if (tile[d] < layer[d] && (shortest < 0 || tile[d] < tile[shortest]))
+                shortest = d;
+        if (shortest < 0 || 2 * box_volume(TILE_DIMS, tile) > volume)
+            return;
+        tile[shortest] = MIN(2 * tile[shortest], layer[shortest]);
+    }
+}
+
+static void choose_for_planes(int ndim, const form_t *form, uint64_t *tile)
+{
+    uint64_t size = form_element_size(form);
+    uint64_t volume = (form->codec ? PACKED_TILE : PLAIN_TILE) / size;
+    if (ndim > TILE_DIMS && form->layer[2] * size <= CACHE_LINE)
+        choose_for_vectors(form->layer, volume, tile);
+    else
+        choose_cube(form->layer, volume, CACHE_LINE / size, tile);
 }
 
 weir_status_t tiling_choose(const tiling_t *tiling, int ndim, const uint64_t *count, form_t *form)
@@ -91,7 +113,7 @@ weir_status_t tiling_choose(const tiling_t *tiling, int ndim, const uint64_t *co
     else if (!tiling->off && form->codec == CODEC_ZFP && ndim > 1)
         choose_for_zfp(form->layer, size, tile);
     else if (!tiling->off && ndim >= TILE_DIMS && box_volume(ndim, count) * size >= SMALLEST_TILED)
-        choose_for_planes(ndim, form->layer, size, form->codec ? PACKED_TILE : PLAIN_TILE, tile);
+        choose_for_planes(ndim, form, tile);
 
     uint64_t bytes = size;
     for (int d = 0; d < TILE_DIMS; d++)
