@@ -16,6 +16,8 @@
 
 /* Below this, a copy costs less than a mapping. */
 #define SMALLEST_MAPPED (256 * KIB)
+/* What one page table maps, with pages of 4 KiB. */
+#define TABLE_SPAN (2 * MIB)
 
 struct weir_loan {
     atomic_int holders; /* the caller; and the reader or writer, until the recall */
@@ -79,13 +81,15 @@ void loans_recall(weir_loan_t **first)
 static char *map_again(weir_loan_t *loan)
 {
     /* With an old size of 0 this maps the pages again, and fails unless they are shared. */
-    char *cold = remap(loan->origin, 0, loan->size, 0, NULL);
-    char *warm = cold ? remap(loan->origin, loan->size, loan->size, MREMAP_DONTUNMAP, NULL) : NULL;
-    if (!warm)
-        return cold;
-    munmap(cold, loan->size);
-    loan->has_tables = true;
-    return warm;
+    char *gap = remap(loan->origin, 0, loan->size + TABLE_SPAN, 0, NULL);
+    if (!gap)
+        return NULL;
+    munmap(gap, loan->size + TABLE_SPAN);
+    /* Tables move whole, and not an entry at a time, between addresses that are aligned alike. */
+    char *hint = gap + ((uintptr_t)loan->origin - (uintptr_t)gap) % TABLE_SPAN;
+    char *warm = remap(loan->origin, loan->size, loan->size, MREMAP_DONTUNMAP, hint);
+    loan->has_tables = warm != NULL;
+    return warm ? warm : remap(loan->origin, 0, loan->size, 0, NULL);
 }
 
 /* NULL for want of memory. What will need a recall joins the list. */
