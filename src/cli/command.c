@@ -143,6 +143,24 @@ weir_status_t flag_parse(const arguments_t *arguments, const char *name, weir_op
     return status == WEIR_OK ? status : weir_fail(status, "--%s", weir_last_error());
 }
 
+const void *find_action(const arguments_t *arguments, const void *rows, size_t count,
+                        size_t row_size)
+{
+    const char *name = arguments->operands.items[0];
+    size_t given = arguments->operands.count - 1;
+    for (size_t i = 0; i < count; i++) {
+        const action_t *action = (const void *)((const char *)rows + i * row_size);
+        if (strcmp(name, action->name) != 0)
+            continue;
+        if (given >= action->least && given <= action->most)
+            return action;
+        misuse(arguments->command, "%s takes %s", name, action->operands);
+        return NULL;
+    }
+    misuse(arguments->command, "'%s' is not an action", name);
+    return NULL;
+}
+
 bool take_number(const char **text, uint64_t *number)
 {
     const char *first = *text + strspn(*text, " ");

@@ -58,6 +58,18 @@ weir_status_t flag_parse(const arguments_t *arguments, const char *name, weir_op
 int misuse(const command_t *command, const char *format, ...) WEIR_PRINTF(2, 3);
 void print_help(const command_t *command);
 
+/* What the first operand of a command such as `pool` names. It starts each row of their tables. */
+typedef struct action {
+    const char *name;
+    const char *operands; /* after the name */
+    size_t least, most;
+} action_t;
+
+/* The row that the operands ask for. If there is none, or they do not fit it, this reports the
+ * misuse and gives NULL. */
+const void *find_action(const arguments_t *arguments, const void *rows, size_t count,
+                        size_t row_size);
+
 /* Reads the digits at *text, and moves past them. False if there are none, or too many. */
 bool take_number(const char **text, uint64_t *number);
 

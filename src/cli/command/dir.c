@@ -183,52 +183,43 @@ static weir_status_t host(job_t *job)
     return WEIR_OK;
 }
 
-typedef struct action {
-    const char *name;
-    const char *operands;
-    size_t least, most;
+typedef struct task {
+    action_t action;
     bool has_json;
     weir_status_t (*run)(job_t *job);
-} action_t;
+} task_t;
 
-static const action_t actions[] = {
-    {"list", "[PATH]", 0, 1, true, list},
-    {"show", "PATH", 1, 1, true, show},
-    {"create", "PATH [METADATA]", 1, 2, false, create},
-    {"remove", "PATH", 1, 1, false, remove_entry},
-    {"delegate", "PATH LOCATION", 2, 2, false, delegate},
-    {"reclaim", "PATH", 1, 1, false, delegate},
-    {"watch", "PATH", 1, 1, true, watch},
-    {"host", "no operand", 0, 0, false, host},
+static const task_t tasks[] = {
+    {{"list", "[PATH]", 0, 1}, true, list},
+    {{"show", "PATH", 1, 1}, true, show},
+    {{"create", "PATH [METADATA]", 1, 2}, false, create},
+    {{"remove", "PATH", 1, 1}, false, remove_entry},
+    {{"delegate", "PATH LOCATION", 2, 2}, false, delegate},
+    {{"reclaim", "PATH", 1, 1}, false, delegate},
+    {{"watch", "PATH", 1, 1}, true, watch},
+    {{"host", "no operand", 0, 0}, false, host},
 };
 
-static int run_action(const action_t *action, const arguments_t *arguments)
+static int run(const arguments_t *arguments)
 {
+    const task_t *task = find_action(arguments, tasks, COUNT_OF(tasks), sizeof *tasks);
+    if (!task)
+        return EXIT_USAGE;
     const words_t *words = &arguments->operands;
     job_t job = {.path = words->count > 1 ? words->items[1] : "/",
                  .second = words->count > 2 ? words->items[2] : NULL,
                  .json = flag_value(arguments, "json")};
     weir_dir_options_t options = WEIR_DIR_OPTIONS_INIT;
-    options.host = action->run == host;
+    options.host = task->run == host;
     options.listen = flag_value(arguments, "listen");
-    if (words->count - 1 < action->least || words->count - 1 > action->most)
-        return misuse(arguments->command, "%s takes %s", action->name, action->operands);
-    if ((job.json && !action->has_json) || (options.listen && !options.host))
-        return misuse(arguments->command, "%s does not take --%s", action->name,
-                      job.json && !action->has_json ? "json" : "listen");
+    if ((job.json && !task->has_json) || (options.listen && !options.host))
+        return misuse(arguments->command, "%s does not take --%s", task->action.name,
+                      job.json && !task->has_json ? "json" : "listen");
     weir_status_t status = weir_dir_open(&job.dir, NULL, &options);
     if (status == WEIR_OK)
-        status = action->run(&job);
+        status = task->run(&job);
     weir_dir_close(job.dir);
     return conclude(status);
-}
-
-static int run(const arguments_t *arguments)
-{
-    for (size_t i = 0; i < COUNT_OF(actions); i++)
-        if (strcmp(arguments->operands.items[0], actions[i].name) == 0)
-            return run_action(&actions[i], arguments);
-    return misuse(arguments->command, "'%s' is not an action", arguments->operands.items[0]);
 }
 
 const command_t dir_command = {

@@ -219,31 +219,28 @@ static weir_status_t await_members(job_t *job)
 
 /* ---- The command ---- */
 
-typedef struct action {
-    const char *name;
-    const char *operands;
-    size_t least, most;
+typedef struct task {
+    action_t action;
     const char *flags; /* that it takes, besides --directory and --timeout */
     double timeout;
     weir_status_t (*run)(job_t *job);
-} action_t;
+} task_t;
 
-static const action_t actions[] = {
-    {"list", "[PATH]", 0, 1, "json", 5, list_pools},
-    {"status", "/POOL", 1, 1, "json", 5, show_status},
-    {"keys", "/POOL [KEY]", 1, 2, "json bucket", 60, list_keys},
-    {"wait", "/POOL", 1, 1, "members", 60, await_members},
+static const task_t tasks[] = {
+    {{"list", "[PATH]", 0, 1}, "json", 5, list_pools},
+    {{"status", "/POOL", 1, 1}, "json", 5, show_status},
+    {{"keys", "/POOL [KEY]", 1, 2}, "json bucket", 60, list_keys},
+    {{"wait", "/POOL", 1, 1}, "members", 60, await_members},
 };
 
-static weir_status_t parse(job_t *job, const action_t *action, const arguments_t *arguments)
+static weir_status_t parse(job_t *job, const task_t *task, const arguments_t *arguments)
 {
     static const char *const particular[] = {"json", "bucket", "members"};
     const words_t *words = &arguments->operands;
-    if (words->count - 1 < action->least || words->count - 1 > action->most)
-        return weir_fail(WEIR_INVALID, "%s takes %s", action->name, action->operands);
     for (size_t i = 0; i < COUNT_OF(particular); i++)
-        if (flag_value(arguments, particular[i]) && !strstr(action->flags, particular[i]))
-            return weir_fail(WEIR_INVALID, "%s does not take --%s", action->name, particular[i]);
+        if (flag_value(arguments, particular[i]) && !strstr(task->flags, particular[i]))
+            return weir_fail(WEIR_INVALID, "%s does not take --%s", task->action.name,
+                             particular[i]);
     job->path = words->count > 1 ? words->items[1] : "/";
     job->row = words->count > 2 ? words->items[2] : NULL;
     job->json = flag_value(arguments, "json");
@@ -256,22 +253,17 @@ static weir_status_t parse(job_t *job, const action_t *action, const arguments_t
     return WEIR_OK;
 }
 
-static int run_action(const action_t *action, const arguments_t *arguments)
-{
-    job_t job = {.options = WEIR_POOL_OPTIONS_INIT, .members = 1, .timeout = action->timeout};
-    if (parse(&job, action, arguments) != WEIR_OK)
-        return misuse(arguments->command, "%s", weir_last_error());
-    weir_status_t status = action->run(&job);
-    weir_pool_close(job.pool);
-    return conclude(status);
-}
-
 static int run(const arguments_t *arguments)
 {
-    for (size_t i = 0; i < COUNT_OF(actions); i++)
-        if (strcmp(arguments->operands.items[0], actions[i].name) == 0)
-            return run_action(&actions[i], arguments);
-    return misuse(arguments->command, "'%s' is not an action", arguments->operands.items[0]);
+    const task_t *task = find_action(arguments, tasks, COUNT_OF(tasks), sizeof *tasks);
+    if (!task)
+        return EXIT_USAGE;
+    job_t job = {.options = WEIR_POOL_OPTIONS_INIT, .members = 1, .timeout = task->timeout};
+    if (parse(&job, task, arguments) != WEIR_OK)
+        return misuse(arguments->command, "%s", weir_last_error());
+    weir_status_t status = task->run(&job);
+    weir_pool_close(job.pool);
+    return conclude(status);
 }
 
 const command_t pool_command = {
