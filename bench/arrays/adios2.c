@@ -1,11 +1,11 @@
 /* ADIOS2, through its C interface. `settings` is "ENGINE,Key=Value,...". An engine written as
  * "SST+locked" also promises that definitions and selections will not change. */
-#include <adios2_c.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "../peer_adios2.h"
 #include "contender.h"
 
 static adios2_adios *adios;
@@ -14,28 +14,9 @@ static adios2_engine *engine;
 static adios2_variable **variables;
 static bool must_lock;
 
-static void check(adios2_error error)
-{
-    if (error != adios2_error_none)
-        errx(1, "ADIOS2 failed with error %d", (int)error);
-}
-
-static void *present(void *handle)
-{
-    if (!handle)
-        errx(1, "ADIOS2 returned no handle");
-    return handle;
-}
-
-/* Left to itself, SST sends datagrams to a host on the internet and listens on every interface. */
 static void prepare(const job_t *job)
 {
-    setenv("ATOM_SERVER_HOST", "0.0.0.0", 1);
-    setenv("FORMAT_SERVER_HOST", "127.0.0.1", 1);
-    setenv("ADIOS2_IP", "127.0.0.1", 1);
-    setenv("UCX_NET_DEVICES", "lo", 1);
-    setenv("FI_PROVIDER", "tcp", 1);
-    setenv("FI_TCP_IFACE", "lo", 1);
+    stay_on_loopback();
     variables = present(calloc(job->variables, sizeof *variables));
 }
 

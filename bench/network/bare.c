@@ -1,17 +1,12 @@
 /* The machine's limits. Prints the seconds that one operation takes, after a warm-up.
  *
  *   network-bare memcpy|ping-pong|flood poll|block SIZE COUNT CPU CPU */
-#include <errno.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common.h"
+#include "loopback.h"
 
 typedef struct side {
     int socket, flags;
@@ -20,29 +15,15 @@ typedef struct side {
     uint64_t *out, *in; /* the first word of each is the operation's number */
 } side_t;
 
-static void transmit(const side_t *side, void *data, size_t size, bool sending)
-{
-    for (char *next = data; size > 0;) {
-        ssize_t moved = sending ? send(side->socket, next, size, side->flags)
-                                : recv(side->socket, next, size, side->flags);
-        if (moved < 0 && errno == EAGAIN)
-            continue;
-        if (checked(moved, "the socket") == 0)
-            errx(1, "the other side has gone");
-        next += moved;
-        size -= (size_t)moved;
-    }
-}
-
 static void give(side_t *side, uint64_t operation, size_t size)
 {
     side->out[0] = operation;
-    transmit(side, side->out, size, true);
+    transmit(side->socket, side->out, size, true, side->flags);
 }
 
 static void take(side_t *side, uint64_t operation, size_t size)
 {
-    transmit(side, side->in, size, false);
+    transmit(side->socket, side->in, size, false, side->flags);
     expect(side->in[0], operation);
 }
 
@@ -73,20 +54,9 @@ static void flood(side_t *side, uint64_t count)
 
 static void fork_and_connect(side_t *side)
 {
-    struct sockaddr_in address = {AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    struct sockaddr *any = (struct sockaddr *)&address;
-    socklen_t size = sizeof address;
-    int listener = (int)checked(socket(AF_INET, SOCK_STREAM, 0), "socket");
-    checked(bind(listener, any, size), "bind");
-    checked(listen(listener, 1), "listen");
-    checked(getsockname(listener, any, &size), "getsockname");
+    int listener = loopback_listen();
     side->server = checked(fork(), "fork") == 0;
-    side->socket = side->server ? accept(listener, NULL, NULL) : socket(AF_INET, SOCK_STREAM, 0);
-    checked(side->socket, "accept or socket");
-    if (!side->server)
-        checked(connect(side->socket, any, size), "connect");
-    checked(setsockopt(side->socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)),
-            "TCP_NODELAY");
+    side->socket = loopback_join(listener, side->server);
 }
 
 static uint64_t *filled(size_t size, uint64_t step)

@@ -1,22 +1,8 @@
 /* BP5, with its statistics on as they are by default. `settings` are "Key=Value,...". Deferred puts
  * let it write straight from the caller's memory. */
 #define ADIOS2_USE_MPI 1
-#include <adios2_c.h>
-
+#include "../peer_adios2.h"
 #include "checkpoint.h"
-
-static void check(adios2_error error)
-{
-    if (error != adios2_error_none)
-        errx(1, "ADIOS2 failed with error %d", (int)error);
-}
-
-static void *present(void *handle)
-{
-    if (!handle)
-        errx(1, "ADIOS2 returned no handle");
-    return handle;
-}
 
 typedef struct session {
     adios2_adios *adios;

@@ -3,10 +3,12 @@
  * Simulated ranks, with a block each. Their reports are merged up the tree, one rank after another,
  * and then a file of as many blocks is read. Prints the figures as JSON. */
 #include <err.h>
+#include <ftw.h>
 #include <malloc.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "array/engine/file/step.h"
 #include "array/merge.h"
@@ -14,6 +16,20 @@
 #include "array/summary.h"
 
 enum { ROW = 10, SIDE = 2, VOLUME = SIDE * SIDE * SIDE, LOOKUPS = 20000 };
+
+/* In the working folder, whose file system is the one to measure. */
+static char folder[32];
+
+static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place)
+{
+    (void)about, (void)kind, (void)place;
+    return remove(path);
+}
+
+static void remove_folder(void)
+{
+    nftw(folder, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
+}
 
 static void check(weir_status_t status)
 {
@@ -155,7 +171,7 @@ static void merge_step(job_t *job, const char *name)
 static void write_blocks(uint64_t blocks)
 {
     weir_writer_t *writer;
-    check(weir_writer_open(&writer, "run.weir", NULL));
+    check(weir_writer_open(&writer, folder, NULL));
     for (uint64_t block = 0; block < blocks; block++) {
         weir_box_t box = box_of(block, blocks);
         check(weir_write(writer, "T", WEIR_U64, &box, (uint64_t[VOLUME]){block}));
@@ -177,7 +193,7 @@ static void look_up_boxes(uint64_t blocks)
 {
     weir_reader_t *reader;
     double began = clock_now();
-    check(weir_reader_open(&reader, "run.weir", NULL));
+    check(weir_reader_open(&reader, folder, NULL));
     check(weir_next_step(reader, 0));
     read_block(reader, blocks / 2, blocks);
     read_block(reader, 0, blocks);
@@ -201,6 +217,8 @@ int main(int argc, char **argv)
     printf("{");
     merge_step(&job, "first");
     merge_step(&job, "later");
+    snprintf(folder, sizeof folder, "metadata-%d.weir", (int)getpid());
+    atexit(remove_folder);
     write_blocks((uint64_t)ranks);
     look_up_boxes((uint64_t)ranks);
     puts("}");

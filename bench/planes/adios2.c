@@ -1,33 +1,16 @@
 /* ADIOS2 BP5, read in its mode for random access. `settings` are its parameters. */
-#include <adios2_c.h>
 #include <stdlib.h>
 
+#include "../peer_adios2.h"
 #include "contender.h"
 
 static adios2_io *io;
 static adios2_engine *engine;
 static adios2_variable *variable;
 
-static void check(adios2_error error)
-{
-    if (error != adios2_error_none)
-        errx(1, "ADIOS2 failed with error %d", (int)error);
-}
-
-static void *present(void *handle)
-{
-    if (!handle)
-        errx(1, "ADIOS2 returned no handle");
-    return handle;
-}
-
 static void open_file(const char *location, const char *settings, adios2_mode mode)
 {
-    /* These keep its libraries from calling a host on the internet. */
-    setenv("ATOM_SERVER_HOST", "0.0.0.0", 1);
-    setenv("FORMAT_SERVER_HOST", "127.0.0.1", 1);
-    setenv("ADIOS2_IP", "127.0.0.1", 1);
-    setenv("UCX_NET_DEVICES", "lo", 1);
+    stay_on_loopback();
     io = present(adios2_declare_io(present(adios2_init_serial()), "bench"));
     check(adios2_set_engine(io, "BP5"));
     if (*settings)
