@@ -21,6 +21,7 @@ add_subdirectory(src/cli)
 add_subdirectory(bindings)
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT SKBUILD)
   add_subdirectory(examples)
+  include(cmake/Manual.cmake)
   include(cmake/Package.cmake)
 endif()
 
