@@ -15,6 +15,9 @@ list(JOIN WEIR_STATIC_FLAGS " " static_flags)
 install(CODE "
   get_filename_component(prefix \"\${CMAKE_INSTALL_PREFIX}\" ABSOLUTE)
   string(REPLACE \" \" \"\\\\ \" prefix \"\${prefix}\")
+  if(\"${SKBUILD}\") # pip moves it afterwards
+    set(prefix [[\${pcfiledir}/../..]])
+  endif()
   set(libdir [[${CMAKE_INSTALL_LIBDIR}]])
   set(includedir [[${CMAKE_INSTALL_INCLUDEDIR}]])
   cmake_path(ABSOLUTE_PATH libdir BASE_DIRECTORY [[\${prefix}]])

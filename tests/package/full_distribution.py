@@ -1,10 +1,13 @@
-"""What `make package` builds, and Weir as a part of another CMake project. Each compiles it all."""
+"""What `make package` builds, used outside the checkout. Each use but the first compiles it all."""
 
 import os
+import re
 import shutil
-import subprocess
+import tempfile
 from pathlib import Path
 
+import pytest
+from installed import OFFLINE, UNOPTIMISED, assert_runs_the_main_job, settings_for, slowly
 from processes import SOURCE, require, run
 
 PROJECT = """cmake_minimum_required(VERSION 3.20)
@@ -16,37 +19,82 @@ add_executable(program writer.c)
 target_link_libraries(program PRIVATE Weir::weir)
 """
 
+# In namespaces of its own: hides the checkout and the build, sends what changes in the system's
+# folders to memory, and runs a command between installing the package and removing it.
+WITH_PACKAGE = """
+package=$1 source=$2 changes=$3; shift 3
+ip link set lo up
+mount -t tmpfs none "$changes"
+cp "$package" "$changes/weir.deb"
+mount -t tmpfs none "$source"
+mount -t tmpfs none "$(dirname "$package")"
+for top in usr etc var; do
+    mkdir "$changes/$top" "$changes/$top.work"
+    mount -t overlay none -o "lowerdir=/$top,upperdir=$changes/$top,workdir=$changes/$top.work" /$top
+done
+dpkg="env PATH=$PATH:/usr/sbin:/sbin dpkg"
+$dpkg --path-include='*' --install "$changes/weir.deb"
+man weir-cp >manual.txt
+"$@"
+$dpkg --purge weir
+test ! -e /usr/bin/weir
+"""
 
-def slowly(*command):
-    subprocess.run(command, stdin=subprocess.DEVNULL, timeout=1000, check=True)
 
-
-def assert_works(program, command):
-    run(program, "wave.weir")
-    run(command, "cp", "wave.weir", "wave.nc", "--force")  # which takes a plugin
-    assert run(command, "dump", "wave.nc", "height", "--step=4", "--count=2").stdout == "4 4.25\n"
-
-
-def test_the_debian_package_and_the_source_archive(monkeypatch):
+@pytest.fixture(scope="module")
+def packages(tmp_path_factory):
     require(shutil.which("dpkg-shlibdeps") and (SOURCE / ".git").exists(), "dpkg-dev and git")
-    slowly("make", "-C", SOURCE, "package", f"BUILD={Path.cwd()}")
-    shutil.copy(SOURCE / "examples/writer.c", ".")
+    build = tmp_path_factory.mktemp("build")
+    slowly("make", "-C", SOURCE, "package", f"BUILD={build}", f"CMAKE_FLAGS={UNOPTIMISED}")
+    return build / "package"
 
-    (package,) = Path("package").glob("weir_*.deb")
-    assert "libxxhash0" in run("dpkg-deb", "--field", package, "Depends").stdout
-    run("dpkg-deb", "--extract", package, "root")
-    usr = Path("root/usr").absolute()
-    monkeypatch.setenv("PKG_CONFIG_PATH", str(usr / "lib/pkgconfig"))
-    assert run("pkg-config", "--variable=prefix", "weir").stdout == "/usr\n"
-    flags = run("pkg-config", "--define-prefix", "--cflags", "--libs", "weir").stdout.split()
-    run("cc", "writer.c", "-o", "program", *flags)
-    assert_works("./program", usr / "bin/weir")
 
-    (archive,) = Path("package").glob("weir-*.tar.gz")
+def unpack_source(packages):
+    (archive,) = packages.glob("weir-*.tar.gz")
     run("tar", "xf", archive)
-    source = Path(archive.name.removesuffix(".tar.gz")).absolute()
-    Path("CMakeLists.txt").write_text(PROJECT.format(source=source))
+    return Path(archive.name.removesuffix(".tar.gz")).absolute()
+
+
+def test_dpkg_installs_the_debian_package(packages, tmp_path):
+    require(os.geteuid() == 0, "root, to lay a private /usr over the real one")
+    (package,) = packages.glob("weir_*.deb")
+    assert "libxxhash0" in run("dpkg-deb", "--field", package, "Depends").stdout
+    os.mkdir("changes")
+    private = ["unshare", "--mount", "--net", "sh", "-ec", WITH_PACKAGE, "with-package"]
+    assert_runs_the_main_job([*private, package, SOURCE, tmp_path / "changes"], {})
+    assert "weir cp SRC DST" in Path("job/manual.txt").read_text()
+
+
+@pytest.fixture
+def home(monkeypatch):
+    """A working folder that another user can reach, as pytest's own are not."""
+    with tempfile.TemporaryDirectory() as folder:
+        monkeypatch.chdir(folder)
+        yield Path(folder)
+
+
+def test_the_readme_installs_the_source_archive_with_no_network_and_no_root(packages, home):
+    source = unpack_source(packages)
+    user = OFFLINE
+    if os.geteuid() == 0:
+        run("chown", "-R", "65534:65534", home)
+        user = [*"setpriv --reuid=65534 --regid=65534 --clear-groups".split(), *OFFLINE]
+    (commands,) = re.findall(r"```sh\n(.*?)```", (source / "README.md").read_text(), re.S)
+    commands = commands.replace("make test\n", "")  # which would be these tests again
+    environment = {"HOME": str(home), "PATH": os.defpath, "CMAKE_FLAGS": UNOPTIMISED}
+    slowly(*user, "sh", "-exc", commands, cwd=source, env=environment)
+    shutil.rmtree(source)
+    assert_runs_the_main_job(user, settings_for(home / "weir"))
+
+
+def test_fetchcontent_builds_it_within_another_project(packages):
+    shutil.copy(SOURCE / "examples/writer.c", ".")
+    Path("CMakeLists.txt").write_text(PROJECT.format(source=unpack_source(packages)))
     slowly("cmake", "-B", "consumer")
     slowly("cmake", "--build", "consumer", "--parallel", str(os.cpu_count()))
-    assert_works("consumer/program", "consumer/_deps/weir-build/bin/weir")
     assert "CMAKE_BUILD_TYPE:STRING=\n" in Path("consumer/CMakeCache.txt").read_text()
+
+    command = "consumer/_deps/weir-build/bin/weir"
+    run("consumer/program", "wave.weir")
+    run(command, "cp", "wave.weir", "wave.nc")  # which takes a plugin
+    assert run(command, "dump", "wave.nc", "height", "--step=4", "--count=2").stdout == "4 4.25\n"

@@ -2,6 +2,7 @@
 pools. docs/python.md is the manual."""
 
 from .errors import Busy, Corrupt, Error, Full, Invalid, NotFound, PeerLost, Timeout
+from .native import PREFIX
 from .native import library as _library
 from .pool import Pool
 from .reader import Reader, Step
@@ -11,6 +12,7 @@ from .writer import Writer
 __version__: str = _library.weir_version().decode()
 
 __all__ = [
+    "PREFIX",
     "Block",
     "Busy",
     "Corrupt",

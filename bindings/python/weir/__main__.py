@@ -3,11 +3,11 @@
 import os
 import sys
 
-from .native import LIBRARY_FOLDER
+from .native import PREFIX
 
 
 def main() -> None:
-    os.execv(LIBRARY_FOLDER.parent / "bin/weir", ["weir", *sys.argv[1:]])
+    os.execv(PREFIX / "bin/weir", ["weir", *sys.argv[1:]])
 
 
 if __name__ == "__main__":

@@ -23,6 +23,8 @@ from typing import Any
 
 PACKAGE = Path(os.path.abspath(__file__)).parent
 LIBRARY_FOLDER = PACKAGE / "native/lib" if (PACKAGE / "native").is_dir() else PACKAGE.parents[2]
+# Where the command, the headers and the library are installed.
+PREFIX = LIBRARY_FOLDER.parent
 library = CDLL(str(LIBRARY_FOLDER / "libweir.so.1"))
 
 MAX_DIMS = 16
