@@ -38,8 +38,11 @@ weir_fortran(weir_fortran weir.f90 glue.c)
 set(libraries -lweir_fortran)
 find_package(MPI QUIET COMPONENTS C Fortran)
 if(MPI_C_FOUND AND MPI_Fortran_HAVE_F08_MODULE)
-  weir_fortran(weir_fortran_mpi weir_mpi.f90 mpi.c)
-  target_link_libraries(weir_fortran_mpi PRIVATE weir_fortran MPI::MPI_C MPI::MPI_Fortran)
+  # Apart, since MPICH's flags for Fortran would reach the C compiler too, and clang refuses them.
+  add_library(weir_fortran_mpi_glue OBJECT mpi.c)
+  target_link_libraries(weir_fortran_mpi_glue PRIVATE Weir::weir MPI::MPI_C)
+  weir_fortran(weir_fortran_mpi weir_mpi.f90)
+  target_link_libraries(weir_fortran_mpi PRIVATE weir_fortran_mpi_glue weir_fortran MPI::MPI_Fortran)
   set(libraries "-lweir_fortran_mpi -lweir_fortran")
 endif()
 

@@ -30,7 +30,8 @@ mount -t tmpfs none "$source"
 mount -t tmpfs none "$(dirname "$package")"
 for top in usr etc var; do
     mkdir "$changes/$top" "$changes/$top.work"
-    mount -t overlay none -o "lowerdir=/$top,upperdir=$changes/$top,workdir=$changes/$top.work" /$top
+    layers=lowerdir=/$top,upperdir=$changes/$top,workdir=$changes/$top.work
+    mount -t overlay none -o "$layers" /$top
 done
 dpkg="env PATH=$PATH:/usr/sbin:/sbin dpkg"
 $dpkg --path-include='*' --install "$changes/weir.deb"

@@ -60,4 +60,5 @@ def assert_runs_the_main_job(start, settings, fortran=True):
     plates = list(serial_heat())
     assert_analysis((job / "analysis.txt").read_text(), plates)
     np.testing.assert_allclose(np.load(job / "heat.npy"), plates[::25], rtol=1e-12)
+    assert (job / "heat.raw").read_bytes() == np.load(job / "heat.npy").tobytes()
     assert not fortran or (job / "fortran.txt").read_text() == "0 1\n10 11\n20 21\n"
