@@ -15,7 +15,7 @@ list(JOIN WEIR_STATIC_FLAGS " " static_flags)
 install(CODE "
   get_filename_component(prefix \"\${CMAKE_INSTALL_PREFIX}\" ABSOLUTE)
   string(REPLACE \" \" \"\\\\ \" prefix \"\${prefix}\")
-  if(\"${SKBUILD}\") # pip moves it afterwards
+  if(NOT \"${SKBUILD}\" STREQUAL \"\") # pip moves it afterwards
     set(prefix [[\${pcfiledir}/../..]])
   endif()
   set(libdir [[${CMAKE_INSTALL_LIBDIR}]])
