@@ -402,8 +402,14 @@ static weir_status_t read_values(weir_reader_t *reader, const char *name, given_
     if (is_packed(values))
         return weir_read(reader, name, array.type, is_global ? &array.box : NULL, values->base_addr,
                          bytes);
+    if (is_global) /* the descriptor vouches for the room */
+        return weir_read_selections(reader,
+                                    &WEIR_SELECTION(name, array.type, values->base_addr, SIZE_MAX,
+                                                    .memory = WEIR_MEMORY(.strides = array.strides),
+                                                    .box = &array.box),
+                                    1);
     const void *data;
-    TRY(weir_borrow(reader, name, array.type, is_global ? &array.box : NULL, &data));
+    TRY(weir_borrow(reader, name, array.type, NULL, &data));
     unpack(values, data);
     return WEIR_OK;
 }

@@ -62,6 +62,9 @@ def test_random_slices_match_numpy():
     for _ in range(500):
         key = tuple(random_index(random, extent) for extent in whole.shape)
         key = [key, key[:1], (..., key[2]), (key[0], ..., key[2])][random.integers(4)]
+        if random.random() < 0.25:
+            at = random.integers(len(key) + 1)
+            key = (*key[:at], np.newaxis, *key[at:])
         expected = np.asarray(whole[key])
         assert np.array_equal(variable[key], expected), key
         out = np.empty(expected.shape, "f4")
@@ -70,6 +73,7 @@ def test_random_slices_match_numpy():
         )
     assert np.array_equal(variable.read(np.s_[1, ::2], block=-1), whole[4, ::2])
     assert variable.blocks[1] == ((3, 0, 0), (3, 5, 7), 0)
+    assert (len(variable), variable.size) == (6, whole.size)
     assert variable.statistics().max == whole.max()
 
 

@@ -30,6 +30,18 @@ def test_the_manual_runs(build):
     assert "libmpi" not in run("ldd", "program").stdout
 
 
+def test_the_installed_source_needs_only_the_c_library(build, weir):
+    folder = Path("prefix/share/weir/fortran")
+    sources = [folder / name for name in ("weir.f90", "weir_mpi.f90", "glue.c", "mpi.c")]
+    flags = run("pkg-config", "--cflags", "--libs", "weir").stdout.split()
+    flags += [f"-fsanitize={SANITIZE}"] * bool(SANITIZE)
+    run("mpifort", *sources, HERE / "ranks.f90", "-o", "program", *flags)
+    copy = weir.start("cp", "stream:live", "copy.weir")
+    run(*mpirun(1), "./program")
+    copy.finish()
+    assert weir("dump", "copy.weir", "a").stdout == "0 1\n"
+
+
 def test_c_sees_fortrans_values_in_order_and_without_ghost_cells(build, weir, serve):
     build(HERE / "values.f90")
     serve()

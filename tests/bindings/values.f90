@@ -38,6 +38,10 @@ program values
   part = 0
   call weir_read(reader, "T", part(1:2, :), offset=[2, 1])
   if (any(nint(part) /= reshape([0, 23, 24, 0, 0, 33, 34, 0], [4, 2]))) error stop 4
+  call weir_read(reader, "T", part(3:0:-3, 2:1:-1), offset=[0, 0])
+  if (any(nint(part) /= reshape([22, 23, 24, 21, 12, 33, 34, 11], [4, 2]))) error stop 13
+  call weir_read(reader, "own", part(1, :))
+  if (any(nint(part(1, :)) /= [7, 8])) error stop 14
   call weir_read(reader, "T", part, stat=stat)
   if (stat /= WEIR_INVALID) error stop 5
   call weir_read(reader, "z", z)

@@ -57,13 +57,13 @@ class Part(NamedTuple):
     box: native.Box
     strides: Any
     shape: tuple[int, ...]  # with a 1 for each plain index
-    finish: tuple[Any, ...]  # the index that removes those, and reverses what was asked backwards
+    finish: tuple[Any, ...]  # the index that removes those, adds new axes and reverses
 
 
 def spell_out(key: Any, ndim: int) -> list[Any]:
     items = list(key) if isinstance(key, tuple) else [key]
     dots = [i for i, item in enumerate(items) if item is Ellipsis]
-    missing = ndim - len(items) + len(dots)
+    missing = ndim - sum(item is not None for item in items) + len(dots)
     if missing < 0 or len(dots) > 1:
         raise IndexError(f"{key!r} does not fit {ndim} dimensions")
     at = dots[0] if dots else len(items)
@@ -73,11 +73,16 @@ def spell_out(key: Any, ndim: int) -> list[Any]:
 def select(key: Any, shape: tuple[int, ...]) -> Part:
     box, strides = native.Box(len(shape)), native.Extents()
     finish: list[Any] = []
-    for d, (item, extent) in enumerate(zip(spell_out(key, len(shape)), shape)):
+    dimensions = enumerate(shape)
+    for item in spell_out(key, len(shape)):
+        if item is None:
+            finish.append(None)
+            continue
+        d, extent = next(dimensions)
         if isinstance(item, slice):
             taken = range(extent)[item]
             finish.append(slice(None, None, 1 if taken.step > 0 else -1))
-        elif isinstance(item, (bool, np.bool_)) or np.ndim(item) > 0 or item is None:
+        elif isinstance(item, (bool, np.bool_)) or np.ndim(item) > 0:
             raise TypeError("a variable takes integers and slices; index the array that they give")
         elif -extent <= operator.index(item) < extent:
             taken = range(item % extent, item % extent + 1)
@@ -120,6 +125,18 @@ class Variable:
             blocks = (self._variable.blocks[i].contents for i in range(self._variable.block_count))
             ndim = self.ndim
             return [Block(tuple(b.start[:ndim]), tuple(b.count[:ndim]), b.rank) for b in blocks]
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError(f"{self.name!r} is a scalar, and has no length")
+        return self.shape[0]
+
+    def __bool__(self) -> bool:
+        return True
 
     def __getitem__(self, key: Any) -> Any:
         return self.read(key)
@@ -166,7 +183,7 @@ class Variable:
     def _target(self, part: Part, dtype: npt.DTypeLike, out: Array | None) -> Array:
         if out is None:
             return np.empty(part.shape, self.dtype if dtype is None else dtype)
-        shape = tuple(n for n, index in zip(part.shape, part.finish) if index != 0)
+        shape = np.broadcast_to(0, part.shape)[part.finish].shape
         if out.shape != shape or not (out.flags.c_contiguous and out.flags.writeable):
             raise Invalid(f"out must be a writable array in C order, of shape {shape}")
         if dtype is not None and np.dtype(dtype) != out.dtype:

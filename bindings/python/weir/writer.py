@@ -132,7 +132,7 @@ class Writer:
         box = box_of(name, count, shape, start, local, joined)
         self._describe(name, constant, dims, attrs)
         data, loan = ctypes.c_void_p(), ctypes.c_void_p()
-        self._handle.call(
+        status = self._handle.status(
             library.weir_reserve_lasting,
             encode(name),
             type_,
@@ -140,7 +140,9 @@ class Writer:
             ctypes.byref(data),
             ctypes.byref(loan),
         )
-        memory = lent_memory(data, math.prod(box.count[: box.ndim]) * element.itemsize, loan)
+        size = math.prod(box.count[: box.ndim]) * element.itemsize if loan else 0
+        memory = lent_memory(data, size, loan)  # first, since Ctrl-C may come with a loan
+        self._handle.check(status)
         if len(memory) >= COSTLY_COPY:
             self._reserved.append((name, weakref.ref(memory)))
         array: Array = np.frombuffer(memory, element)
