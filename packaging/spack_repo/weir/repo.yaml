@@ -1,0 +1,3 @@
+repo:
+  namespace: weir
+  api: v2.0
