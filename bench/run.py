@@ -16,6 +16,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import arrays
+import languages
 import network
 import output
 import planes
@@ -25,7 +26,7 @@ import store
 from measure import Bench, Row, measure
 
 # A suite is a module with a list of rows.
-SUITES = [arrays, output, planes, queries, network, store]
+SUITES = [arrays, languages, output, planes, queries, network, store]
 ROWS: dict[str, Row] = {row.name: row for suite in SUITES for row in suite.ROWS}
 
 

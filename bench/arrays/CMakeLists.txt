@@ -22,3 +22,21 @@ if(ADIOS2_C_LIBRARY)
   weir_contender(adios2 ${ADIOS2_C_LIBRARY})
   target_include_directories(arrays-adios2 SYSTEM PRIVATE ${WEIR_BENCH_ADIOS2}/include)
 endif()
+
+if(TARGET weir_fortran)
+  enable_language(Fortran)
+  weir_contender(fortran fortran_contender)
+  add_library(fortran_contender STATIC fortran.f90)
+  target_link_libraries(fortran_contender PRIVATE weir_fortran)
+  target_include_directories(fortran_contender PRIVATE ${PROJECT_BINARY_DIR}/include/weir/fortran)
+  set_target_properties(fortran_contender PROPERTIES COMPILE_OPTIONS -Wall)
+endif()
+
+add_library(arrays-work MODULE work.c)
+set_target_properties(arrays-work PROPERTIES
+  PREFIX "" C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+set(WEIR_BENCH_PYTHON ${PROJECT_SOURCE_DIR}/build/tools/adios2/bin/python
+    CACHE FILEPATH "The Python that has the ADIOS2 package to compare with")
+foreach(package weir adios2)
+  configure_file(python.in ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/arrays-python-${package} @ONLY)
+endforeach()
