@@ -4,7 +4,16 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from arrays import LARGE, LARGE_FAST, LARGE_SLOW, SST_DEFAULTS, SST_LARGE, WEIR_STREAM, bandwidth
+from arrays import (
+    LARGE,
+    LARGE_FAST,
+    LARGE_SLOW,
+    SST_DEFAULTS,
+    SST_LARGE,
+    WEIR_STREAM,
+    bandwidth,
+    ring,
+)
 from measure import Goal, Row
 
 PYTHON = replace(WEIR_STREAM, program="python-weir")
@@ -23,6 +32,7 @@ ROWS = [
             "Python SST defaults": bandwidth(
                 replace(SST_DEFAULTS, program="python-adios2"), LARGE_SLOW
             ),
+            "streaming ring": bandwidth(ring(2, streaming=True), LARGE),
         },
         [
             Goal("Fortran", ("C",), 0.95),
@@ -39,6 +49,7 @@ ROWS = [
             "C": bandwidth(replace(WEIR_STREAM, in_place=True), LARGE_FAST),
             "Python": bandwidth(replace(PYTHON, in_place=True), LARGE_FAST),
             "Python SST": bandwidth(PYTHON_SST, LARGE),
+            "no-copy ring": bandwidth(ring(2, in_place=True), LARGE_FAST),
         },
         [Goal("Python", ("C",), 0.95), Goal("Python", ("Python SST",), 3)],
     ),
