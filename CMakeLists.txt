@@ -17,6 +17,8 @@ include(cmake/Library.cmake)
 include(cmake/StaticLibrary.cmake)
 include(cmake/Install.cmake)
 
+add_subdirectory(src/launch)
+add_subdirectory(src/overlay)
 add_subdirectory(src/cli)
 add_subdirectory(bindings)
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT SKBUILD)

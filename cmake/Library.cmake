@@ -53,3 +53,19 @@ target_link_options(weir PRIVATE -Wl,-Bsymbolic-functions)
 target_include_directories(weir PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                        $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_target_properties(weir PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+# Adds libweir-NAME.so, a layer above libweir, as Weir::NAME. Tests link weir_NAME_objects.
+function(weir_layer name)
+  cmake_parse_arguments(layer "" "" "SOURCES;ON;LIBRARIES" ${ARGN})
+  add_library(weir_${name}_objects OBJECT ${layer_SOURCES})
+  target_link_libraries(weir_${name}_objects PUBLIC weir_support ${layer_LIBRARIES})
+  add_library(weir-${name} SHARED)
+  add_library(Weir::${name} ALIAS weir-${name})
+  target_link_libraries(weir-${name} PUBLIC weir ${layer_ON} PRIVATE weir_${name}_objects)
+  if(NOT WEIR_SANITIZE)
+    target_link_options(weir-${name} PRIVATE -Wl,--no-undefined)
+  endif()
+  set_target_properties(weir-${name} PROPERTIES EXPORT_NAME ${name} INSTALL_RPATH $ORIGIN
+                        VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  install(TARGETS weir-${name} EXPORT Weir)
+endfunction()

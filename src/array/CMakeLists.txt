@@ -5,7 +5,6 @@ target_sources(weir_objects PRIVATE ${sources})
 weir_require(zlib zlib1g-dev)
 weir_require(libzstd libzstd-dev)
 weir_require(liblz4 liblz4-dev)
-weir_require(inih libinih-dev)
 set_source_files_properties(config.c TARGET_DIRECTORY weir_objects PROPERTIES
   COMPILE_DEFINITIONS WEIR_SITE_FILE="${CMAKE_INSTALL_FULL_SYSCONFDIR}/weir.ini")
 

@@ -6,7 +6,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "array/config_file.h"
 #include "array/registry.h"
 
 typedef struct loading {

@@ -1,7 +1,6 @@
 #include "base/clock.h"
 
 #include <math.h>
-#include <sched.h>
 #include <time.h>
 
 #include <weir/base.h>
@@ -28,13 +27,4 @@ void clock_sleep(double seconds)
     struct timespec span = {.tv_sec = (time_t)seconds};
     span.tv_nsec = (long)((seconds - (double)span.tv_sec) * 1e9);
     nanosleep(&span, NULL);
-}
-
-void weir_backoff(uint64_t attempt)
-{
-    enum { YIELDS = 200 };
-    if (attempt < YIELDS)
-        sched_yield();
-    else
-        clock_sleep(fmin((double)(attempt - YIELDS + 1) * 5e-6, 1e-3));
 }

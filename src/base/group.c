@@ -1,7 +1,10 @@
 #include "base/group.h"
 
 #include <limits.h>
+#include <math.h>
+#include <sched.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/status.h"
 
@@ -110,4 +113,13 @@ weir_status_t group_share(const group_t *group, weir_status_t status, weir_buffe
     }
     TRY(group_agree(group, weir_buffer_status(buffer)));
     return group_broadcast(group, buffer->data, size);
+}
+
+void weir_backoff(uint64_t attempt)
+{
+    enum { YIELDS = 200 };
+    if (attempt < YIELDS)
+        sched_yield();
+    else
+        clock_sleep(fmin((double)(attempt - YIELDS + 1) * 5e-6, 1e-3));
 }

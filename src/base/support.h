@@ -1,5 +1,5 @@
-/* What base offers the other layers of libweir beyond <weir/base.h>. None of it is exported, so
- * none of it is bound by the promise of compatibility. */
+/* What base offers the other layers beyond <weir/base.h>. None of it is exported, so none of it is
+ * bound by the promise of compatibility. Above libweir there is only what weir_support holds. */
 #ifndef WEIR_BASE_SUPPORT_H
 #define WEIR_BASE_SUPPORT_H
 
@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/group.h"
+#include "base/ini.h"
 #include "base/io.h"
 #include "base/kernel.h"
 #include "base/log.h"

@@ -20,6 +20,8 @@ HEADER_LAYERS = {
     "compute": "store",
     "tuples": "store",
     "transport": "net",
+    "filter": "overlay",
+    "session": "overlay",
     "weir": LIBWEIR[-1],
 }
 HEADERS = sorted((SOURCE / "include/weir").glob("*.h"))
@@ -63,9 +65,7 @@ def may_include(path, include):
     target = path.parent / name if (path.parent / name).exists() else SOURCE / "src" / name
     if is_plugin(path):
         return is_plugin(target)
-    return SOURCE / "src" / layer in target.parents or (
-        name == "base/support.h" and layer in LIBWEIR
-    )
+    return SOURCE / "src" / layer in target.parents or (name == "base/support.h" and layer != "cli")
 
 
 def symbols(path, *flags):

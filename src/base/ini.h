@@ -1,8 +1,8 @@
 /* The syntax of a configuration file. */
-#ifndef WEIR_ARRAY_CONFIG_FILE_H
-#define WEIR_ARRAY_CONFIG_FILE_H
+#ifndef WEIR_BASE_INI_H
+#define WEIR_BASE_INI_H
 
-#include <weir/array.h>
+#include <weir/base.h>
 
 enum { CONFIG_WORD_MAX = 49 }; /* bytes in a section's name or a key, as inih allows */
 

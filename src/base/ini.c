@@ -1,7 +1,7 @@
 /* inih cuts lines at 200 bytes and names at 49 without saying so, takes an indented line for more
  * of the value above, and keeps its settings in globals that belong to the program. So it is fed
  * unindented headings and keys of a checked length, and each value goes round it. */
-#include "array/config_file.h"
+#include "base/ini.h"
 
 #include <fcntl.h>
 #include <ini.h>

@@ -1,0 +1,87 @@
+/* Starts programs: on this host, by ssh or by srun. Link with -lweir-launch. */
+#ifndef WEIR_LAUNCH_H
+#define WEIR_LAUNCH_H
+
+#include <weir/base.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* One thread at a time may use a process. */
+typedef struct weir_process weir_process_t;
+
+/* Where a program's output goes. */
+typedef enum weir_outlet {
+    WEIR_OUTLET_SHARE = 0, /* the caller's own */
+    WEIR_OUTLET_DISCARD = 1,
+    WEIR_OUTLET_KEEP = 2 /* to weir_process_output() or weir_process_errors() */
+} weir_outlet_t;
+
+typedef struct weir_launch_options {
+    size_t size; /* sizeof(weir_launch_options_t) */
+
+    const char *const *command; /* ends with NULL. No shell reads it, and it is found on $PATH */
+    const char *launcher;       /* "local", which NULL stands for, "ssh" or "srun" */
+    const char *host;           /* for ssh and srun */
+    /* What to run in place of the word ssh or srun, such as ssh with options. May be NULL. */
+    const char *const *launcher_command;
+    const char *const *environment; /* NAME=VALUE to add, ending with NULL; or NULL */
+    const char *folder;             /* to start in, or NULL */
+
+    weir_bytes_t input; /* is copied; the program reads it from stdin, and then the end */
+    weir_outlet_t output, errors;
+    size_t keep; /* the most bytes kept of each; 0: 16 MiB. The rest is read and dropped */
+
+    bool detach; /* it has a session of its own, and outlives the handle and the caller */
+} weir_launch_options_t;
+
+#define WEIR_LAUNCH(...) WEIR_SIZED(weir_launch_options_t, __VA_ARGS__)
+
+typedef struct weir_exit {
+    int code;   /* if `signal` is 0 */
+    int signal; /* that ended it */
+} weir_exit_t;
+
+/* WEIR_OK if this is a launcher's name. */
+WEIR_API weir_status_t weir_launcher_check(const char *name);
+
+/* Starts the program in a process group of its own, and does not wait for it. Fails with
+ * WEIR_NOT_FOUND if the local program, ssh or srun is missing. */
+WEIR_API weir_status_t weir_launch(weir_process_t **process, const weir_launch_options_t *options);
+
+/* Polls readable when weir_process_wait() has something to do, until that has given WEIR_OK. */
+WEIR_API int weir_process_descriptor(const weir_process_t *process);
+
+/* Feeds the input and gathers the output until the program has ended. Fails with WEIR_TIMEOUT, and
+ * may be repeated. `exit` may be NULL. */
+WEIR_API weir_status_t weir_process_wait(weir_process_t *process, double timeout,
+                                         weir_exit_t *exit);
+
+/* What has been kept so far, valid until the next call on the process. A zero byte follows it. */
+WEIR_API weir_bytes_t weir_process_output(const weir_process_t *process);
+WEIR_API weir_bytes_t weir_process_errors(const weir_process_t *process);
+/* Whether more came than `keep`. */
+WEIR_API bool weir_process_overflowed(const weir_process_t *process);
+
+/* Signals the process group. */
+WEIR_API void weir_process_signal(weir_process_t *process, int signal);
+
+/* Kills the process group, unless the program is detached, and frees the handle. NULL is ignored.
+ */
+WEIR_API void weir_process_free(weir_process_t *process);
+
+/* ---- Lists of hosts ---- */
+
+/* Appends each name in a list such as "login, node[01-16,20]" to `names`, with its zero byte. */
+WEIR_API weir_status_t weir_hosts_expand(const char *list, weir_buffer_t *names, size_t *count);
+
+/* The reverse: appends the shortest such list that it finds, sorted, with a zero byte. Plain
+ * numbers fold too, as "[0-3,7]". */
+WEIR_API weir_status_t weir_hosts_fold(const char *const *names, size_t count, weir_buffer_t *list);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
