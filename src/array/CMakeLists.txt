@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c engine/*.c engine/file/*.c engine/pool/*.c
+file(GLOB sources CONFIGURE_DEPENDS *.c engine/*.c engine/bp/*.c engine/file/*.c engine/pool/*.c
      engine/stream/*.c)
 target_sources(weir_objects PRIVATE ${sources})
 

@@ -6,7 +6,7 @@
 #include "array/box.h"
 #include "array/catalog.h"
 
-extern const weir_engine_t file_engine, stream_engine, pool_engine, null_engine;
+extern const weir_engine_t file_engine, stream_engine, pool_engine, bp_engine, null_engine;
 
 const registry_row_t registry_rows[] = {
     {"file", "NAME.weir", ".weir", &file_engine, NULL},
@@ -15,7 +15,7 @@ const registry_row_t registry_rows[] = {
     {"null", "null:", NULL, &null_engine, NULL},
     {"netcdf", "NAME.nc", ".nc.nc4.cdf", NULL, "libnetcdf-dev"},
     {"hdf5", "NAME.h5", ".h5.hdf5", NULL, "libhdf5-dev"},
-    {"bp", "NAME.bp", ".bp", NULL, NULL},
+    {"bp", "NAME.bp", ".bp", &bp_engine, NULL},
     {0},
 };
 

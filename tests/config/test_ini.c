@@ -182,7 +182,7 @@ static void the_setup_shows_what_is_available_and_in_force(void **state)
     REQUIRE(!netcdf->unavailable && strstr(netcdf->plugin, "weir-engine-netcdf.so"));
     assert_string_equal(netcdf->options[netcdf->option_count - 1]->key, "optional");
     REQUIRE(engine_of(setup, "file")->sides == WEIR_FOR_BOTH);
-    REQUIRE(engine_of(setup, "bp")->unavailable);
+    REQUIRE(engine_of(setup, "bp")->sides == WEIR_FOR_BOTH);
     weir_setup_free(setup);
 }
 

@@ -51,11 +51,11 @@ static void readers_go_by_the_content(void **state)
     REQUIRE_MEANS("modern", READER, "file modern.weir");
 }
 
-static void what_this_build_lacks_is_refused(void **state)
+static void bp_goes_by_its_ending(void **state)
 {
     (void)state;
     for (unsigned side = WRITER; side <= READER; side++)
-        REQUIRE_ERROR(try_name("x.bp", side), WEIR_UNSUPPORTED, "not available in this build");
+        REQUIRE_MEANS("x.bp", side, "bp x.bp");
 }
 
 static void a_slip_is_not_taken_for_a_file_name(void **state)
@@ -194,7 +194,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CONFIG_TEST(writers_go_by_the_prefix_or_the_ending),
         CONFIG_TEST(readers_go_by_the_content),
-        CONFIG_TEST(what_this_build_lacks_is_refused),
+        CONFIG_TEST(bp_goes_by_its_ending),
         CONFIG_TEST(a_slip_is_not_taken_for_a_file_name),
         CONFIG_TEST(a_wrong_option_is_refused_with_the_nearest),
         CONFIG_TEST(files_come_first_and_each_destination_once),

@@ -1,0 +1,39 @@
+#include "array/engine/bp/bp.h"
+
+#define SETTING(field) offsetof(bp_settings_t, field)
+
+static const weir_option_t options[] = {
+    {"format", WEIR_OPTION_CHOICE, WEIR_FOR_WRITER, SETTING(format), "bp3", "bp3|bp4|bp5",
+     "bp3 is ADIOS 1's; the others are written by the adios2 plugin"},
+    {"mode", WEIR_OPTION_CHOICE, WEIR_FOR_WRITER, SETTING(mode), "create", "create|append|update",
+     "append adds steps to an old file; update first adds to its last step"},
+    {"group", WEIR_OPTION_TEXT, WEIR_FOR_BOTH, SETTING(group), NULL, NULL,
+     "the ADIOS group to write, by default weir; or the only one to read"},
+    {"order", WEIR_OPTION_CHOICE, WEIR_FOR_WRITER, SETTING(order), "c", "c|fortran",
+     "the language that a new file says it was written from"},
+    {"subfiles", WEIR_OPTION_COUNT, WEIR_FOR_WRITER, SETTING(subfiles), NULL, NULL,
+     "the number of data files in NAME.bp.dir; by default none"},
+    {"codec", WEIR_OPTION_TEXT, WEIR_FOR_WRITER, SETTING(codec), "none", NULL,
+     "zlib, for all variables or some, as in zlib:5|mask=none"},
+    {"stats", WEIR_OPTION_CHOICE, WEIR_FOR_WRITER, SETTING(statistics), "on", "on|minmax|off",
+     "store each block's minimum and maximum, and with on its count and sums"},
+    {"breaks", WEIR_OPTION_TEXT, WEIR_FOR_WRITER, SETTING(breaks), NULL, NULL,
+     "store histograms with these break points, as in T:0;10;20|P:1;2"},
+    {"sync", WEIR_OPTION_CHOICE, WEIR_FOR_WRITER, SETTING(sync), "none", "none|commit",
+     "commit: flush to the device at each commit"},
+    {"view", WEIR_OPTION_CHOICE, WEIR_FOR_READER, SETTING(view), "weir", "weir|adios",
+     "adios: all attributes are global, and bp: attributes tell the rest of the index"},
+    {"unsupported", WEIR_OPTION_CHOICE, WEIR_FOR_READER, SETTING(unsupported), "refuse",
+     "refuse|skip", "skip: leave out what Weir cannot hold, with a warning"},
+    {0},
+};
+
+const weir_engine_t bp_engine = {
+    .size = sizeof(weir_engine_t),
+    .name = "bp",
+    .stores = true,
+    .options = options,
+    .settings_size = sizeof(bp_settings_t),
+    .writer = &bp_writer,
+    .reader = &bp_reader,
+};

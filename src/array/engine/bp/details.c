@@ -1,0 +1,129 @@
+/* What ADIOS 1's read calls tell, and Weir's model has no place for, as `bp:` attributes. */
+#include "array/engine/bp/describe.h"
+#include "array/notes.h"
+
+typedef struct teller {
+    bp_describer_t *describer;
+    const char *variable;
+    weir_buffer_t *values;
+} teller_t;
+
+static weir_status_t tell(const teller_t *teller, const char *name, weir_type_t type,
+                          const void *value)
+{
+    return notes_state_attribute(&teller->describer->sections[WEIR_SECTION_NOTES], teller->variable,
+                                 &(weir_attribute_t){name, type, false, 1, value});
+}
+
+static weir_status_t tell_list(const teller_t *teller, const char *name, weir_type_t type,
+                               const weir_buffer_t *values)
+{
+    TRY(weir_buffer_status(values));
+    weir_attribute_t list = {name, type, true, values->size / weir_type_size(type), values->data};
+    return notes_state_attribute(&teller->describer->sections[WEIR_SECTION_NOTES], teller->variable,
+                                 &list);
+}
+
+static weir_status_t tell_file(const teller_t *teller, const weir_buffer_t *attribute_groups)
+{
+    const bp_source_t *source = teller->describer->source;
+    const bp_index_t *index = &source->index;
+    const bp_step_t *step = teller->describer->step;
+    weir_attribute_t groups = {"bp:groups", WEIR_STRING, true, index->groups.count,
+                               (const void *)index->groups.items};
+    TRY(notes_state_attribute(&teller->describer->sections[WEIR_SECTION_NOTES], NULL, &groups));
+    TRY(tell_list(teller, "bp:attribute_groups", WEIR_I32, attribute_groups));
+    weir_buffer_clear(teller->values);
+    for (uint32_t group = 0; group < index->groups.count; group++)
+        for (size_t i = 0; i < step->parts.count; i++)
+            if (index->parts.items[step->parts.items[i]].group == group) {
+                weir_buffer_u32(teller->values, group);
+                break;
+            }
+    TRY(tell_list(teller, "bp:step_groups", WEIR_I32, teller->values));
+    TRY(tell(teller, "bp:fortran", WEIR_I32, &(int32_t){index->parts.items->fortran}));
+    TRY(tell(teller, "bp:big_endian", WEIR_I32, &(int32_t){index->dialect.swapped}));
+    TRY(tell(teller, "bp:version", WEIR_I32, &(int32_t){index->dialect.version}));
+    TRY(tell(teller, "bp:file_size", WEIR_U64, &(uint64_t){(uint64_t)source->about.st_size}));
+    return tell(teller, "bp:time_index", WEIR_U32, &step->time);
+}
+
+static weir_status_t tell_statistic(const teller_t *teller, const weir_variable_t *variable,
+                                    const bp_card_t *cards, int statistic)
+{
+    static const char *const names[] = {"bp:min", "bp:max", "bp:count", "bp:sum", "bp:sum_square"};
+    bool is_complex = bp_is_complex(cards->type);
+    weir_type_t type = statistic == BP_COUNT                ? WEIR_U32
+                       : statistic <= BP_MAX && !is_complex ? variable->type
+                                                            : WEIR_F64;
+    weir_buffer_clear(teller->values);
+    for (size_t i = 0; i < variable->block_count; i++)
+        for (int aspect = 0; aspect < (is_complex ? BP_MOST_ASPECTS : 1); aspect++) {
+            unsigned char value[8];
+            if (!bp_statistic(&cards[i], teller->describer->source->index.dialect, aspect,
+                              statistic, value))
+                return WEIR_OK;
+            weir_buffer_raw(teller->values, value, weir_type_size(type));
+        }
+    return tell_list(teller, names[statistic], type, teller->values);
+}
+
+/* A histogram is the number of breaks, the first and last, the frequencies, and the breaks. */
+static weir_status_t tell_histogram(const teller_t *teller, const bp_card_t *cards, size_t count)
+{
+    bp_in_t in;
+    weir_buffer_clear(teller->values);
+    for (size_t i = 0; i < count; i++) {
+        weir_bytes_t histogram = cards[i].statistics[0][BP_HISTOGRAM];
+        if (!histogram.size || histogram.size != cards->statistics[0][BP_HISTOGRAM].size)
+            return WEIR_OK;
+        in = bp_in(histogram, teller->describer->source->index.dialect);
+        uint64_t breaks = bp_number(&in, 4);
+        bp_take(&in, 2 * sizeof(double));
+        for (uint64_t bin = 0; bin <= breaks; bin++)
+            weir_buffer_u32(teller->values, (uint32_t)bp_number(&in, 4));
+    }
+    TRY(tell_list(teller, "bp:frequencies", WEIR_U32, teller->values));
+    weir_buffer_clear(teller->values);
+    while (count && in.cursor.left)
+        weir_buffer_u64(teller->values, bp_number(&in, 8));
+    return tell_list(teller, "bp:breaks", WEIR_F64, teller->values);
+}
+
+static weir_status_t tell_variable(const teller_t *teller, const weir_variable_t *variable,
+                                   const bp_block_t *const *blocks)
+{
+    bp_describer_t *describer = teller->describer;
+    const bp_entry_t *entry = blocks[0]->ref.entry;
+    TRY(tell(teller, "bp:group", WEIR_I32, &entry->group));
+    TRY(tell(teller, "bp:position", WEIR_I32, &entry->position));
+    if (!variable->ndim)
+        return WEIR_OK;
+    bp_card_t *cards = scratch_take(&describer->memory, variable->block_count * sizeof *cards);
+    if (!cards)
+        return fail_memory();
+    for (size_t i = 0; i < variable->block_count; i++)
+        bp_timeline_card(describer->timeline, blocks[i]->ref, false, &cards[i]);
+    if (cards->transform.data) {
+        char name[UINT8_MAX + 1] = "";
+        memcpy(name, cards->transform.data, cards->transform.size);
+        TRY(tell(teller, "bp:transform", WEIR_STRING, (const void *)&(const char *){name}));
+    }
+    for (int statistic = 0; statistic <= BP_SUM_SQUARE; statistic++)
+        TRY(tell_statistic(teller, variable, cards, statistic));
+    return tell_histogram(teller, cards, variable->block_count);
+}
+
+weir_status_t bp_describe_details(bp_describer_t *describer, const weir_buffer_t *groups)
+{
+    teller_t teller = {describer, NULL, &describer->name};
+    TRY(tell_file(&teller, groups));
+    const bp_block_t *const *blocks = describer->blocks.items;
+    for (size_t i = 0; i < describer->layout.variables.count; i++) {
+        const weir_variable_t *variable = &describer->layout.variables.items[i]->shown;
+        teller.variable = variable->name;
+        TRY(tell_variable(&teller, variable, blocks));
+        blocks += variable->block_count;
+    }
+    return WEIR_OK;
+}

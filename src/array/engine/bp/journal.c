@@ -1,0 +1,83 @@
+#include "array/engine/bp/journal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+typedef struct header {
+    char magic[7];
+    uint8_t version;
+    uint64_t size, checksum; /* of the index that follows */
+} header_t;
+
+static const header_t blank = {{'W', 'E', 'I', 'R', '-', 'B', 'P'}, 1, 0, 0};
+
+void bp_journal_begin(weir_buffer_t *record)
+{
+    weir_buffer_clear(record);
+    weir_buffer_raw(record, &blank, sizeof blank);
+}
+
+weir_bytes_t bp_journal_index(const weir_buffer_t *record)
+{
+    return (weir_bytes_t){record->data + sizeof blank, record->size - sizeof blank};
+}
+
+weir_status_t bp_journal_write(const bp_journal_t *journal, weir_buffer_t *record)
+{
+    TRY(weir_buffer_status(record));
+    weir_bytes_t index = bp_journal_index(record);
+    header_t header = blank;
+    header.size = index.size;
+    header.checksum = kernel_checksum(index.data, index.size);
+    memcpy(record->data, &header, sizeof header);
+    return io_write_at(journal->fd, record->data, record->size, journal->end, journal->path);
+}
+
+/* Gives WEIR_END if there is no whole record. */
+static weir_status_t read_record(const bp_journal_t *journal, uint64_t size, weir_buffer_t *index)
+{
+    header_t header;
+    if (size < journal->end + sizeof header)
+        return WEIR_END;
+    TRY(io_read_at(journal->fd, &header, sizeof header, journal->end, journal->path));
+    uint64_t left = size - journal->end - sizeof header;
+    if (memcmp(header.magic, blank.magic, sizeof blank.magic) != 0 || header.size > left)
+        return WEIR_END;
+    if (header.version > blank.version)
+        return fail(WEIR_UNSUPPORTED, "'%s' was written by a later Weir", journal->path);
+    weir_buffer_clear(index);
+    if (!weir_buffer_extend(index, header.size))
+        return fail_memory();
+    TRY(io_read_at(journal->fd, index->data, index->size, journal->end + sizeof header,
+                   journal->path));
+    if (kernel_checksum(index->data, index->size) == header.checksum)
+        return WEIR_OK;
+    return header.size == left ? WEIR_END : fail(WEIR_CORRUPT, "'%s' is damaged", journal->path);
+}
+
+weir_status_t bp_journal_read(bp_journal_t *journal, bp_index_t *index)
+{
+    struct stat about;
+    if (fstat(journal->fd, &about) != 0)
+        return fail_errno("cannot read '%s'", journal->path);
+    weir_buffer_t bytes = {0};
+    weir_status_t status;
+    while ((status = read_record(journal, (uint64_t)about.st_size, &bytes)) == WEIR_OK &&
+           (status = bp_index_absorb(index, buffer_contents(&bytes))) == WEIR_OK)
+        journal->end += sizeof(header_t) + bytes.size;
+    weir_buffer_free(&bytes);
+    return status == WEIR_END ? WEIR_OK : status;
+}
+
+bool bp_journal_hold(int fd)
+{
+    return fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0 ||
+           (errno != EAGAIN && errno != EACCES);
+}
+
+bool bp_journal_is_held(int fd)
+{
+    struct flock lock = {.l_type = F_RDLCK};
+    return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}

@@ -1,0 +1,42 @@
+/* Rank 0 of a writer: it places each step's parts, and keeps the index. */
+#ifndef WEIR_BP_LEDGER_H
+#define WEIR_BP_LEDGER_H
+
+#include "array/engine/bp/labels.h"
+#include "array/engine/bp/share.h"
+#include "array/engine/bp/site.h"
+#include "array/view.h"
+
+typedef struct bp_ledger {
+    bp_site_t site;
+    bp_index_t index;
+    bp_slots_t slots;
+    bp_heading_t heading;
+    weir_buffer_t previous[WEIR_SECTION_COUNT]; /* of an old file's last step */
+
+    /* Of the step that is being published. */
+    view_t view;
+    bp_labels_t labels;
+    bp_packet_t labelled; /* a part of its own, for the attributes */
+    bp_index_t fragment;
+    ARRAY_OF(const unsigned char *) rows; /* of every rank, by their blocks' indexes */
+    ARRAY_OF(size_t) first_rows;
+    weir_buffer_t cards, record;
+    bool is_broken; /* the index in memory lacks a step that the journal has */
+} bp_ledger_t;
+
+/* Claims the file, and creates or reopens it. Close the ledger even after a failure. */
+weir_status_t bp_ledger_open(bp_ledger_t *ledger, const weir_opening_t *opening,
+                             weir_resumption_t *resumption);
+
+/* Places the parts of a step in ledger->slots, and encodes its index. Writes only the attributes.
+ */
+weir_status_t bp_ledger_prepare(bp_ledger_t *ledger, const weir_record_t *record,
+                                const weir_bytes_t *placements, const bp_output_t *output);
+
+/* Makes the prepared step part of the file, once its data is written. */
+weir_status_t bp_ledger_commit(bp_ledger_t *ledger);
+
+void bp_ledger_close(bp_ledger_t *ledger);
+
+#endif

@@ -1,0 +1,172 @@
+/* Rank 0 alone reads the index, and tells the others where each step's blocks are. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "array/engine/bp/bp.h"
+#include "array/engine/bp/describe.h"
+
+#define SHORTEST_PAUSE 0.001
+#define LONGEST_PAUSE 0.02
+
+typedef struct reader {
+    bp_fetcher_t fetcher;
+    bp_directions_t directions;
+
+    bp_source_t source; /* on rank 0, as is the rest */
+    bp_timeline_t timeline;
+    uint64_t edition; /* of the index that the timeline is of */
+    bp_describer_t describer;
+    uint64_t next_step;
+    bool found_damaged;
+} reader_t;
+
+static void reader_close(void *self)
+{
+    reader_t *reader = self;
+    bp_describer_free(&reader->describer);
+    bp_timeline_free(&reader->timeline);
+    bp_source_close(&reader->source);
+    bp_fetcher_close(&reader->fetcher);
+    free(reader);
+}
+
+static weir_status_t reader_open(const weir_opening_t *opening, void **self)
+{
+    const bp_settings_t *settings = opening->settings;
+    reader_t *reader = calloc(1, sizeof *reader);
+    if (!reader)
+        return fail_memory();
+    weir_status_t status = bp_fetcher_open(&reader->fetcher, opening->path);
+    reader->source = bp_source(reader->fetcher.path);
+    reader->timeline = (bp_timeline_t){.index = &reader->source.index, .group = settings->group};
+    reader->describer = (bp_describer_t){.source = &reader->source,
+                                         .timeline = &reader->timeline,
+                                         .fetcher = &reader->fetcher,
+                                         .as_adios = settings->view,
+                                         .skip = settings->unsupported};
+    if (status == WEIR_OK)
+        *self = reader;
+    else
+        reader_close(reader);
+    return status;
+}
+
+static weir_status_t check_group(const reader_t *reader)
+{
+    const bp_index_t *index = &reader->source.index;
+    nearest_t nearest = {.typed = reader->timeline.group};
+    if (!nearest.typed || reader->source.state == BP_LIVE || !index->groups.count ||
+        names_find(&index->by_group, nearest.typed))
+        return WEIR_OK;
+    for (size_t i = 0; i < index->groups.count; i++)
+        nearest_offer(&nearest, index->groups.items[i]);
+    return fail(WEIR_INVALID, "it has no group '%s'; the nearest is '%s'", nearest.typed,
+                nearest.word);
+}
+
+static weir_status_t refresh(reader_t *reader)
+{
+    weir_status_t status = bp_source_refresh(&reader->source);
+    if (reader->edition != reader->source.edition)
+        bp_timeline_free(&reader->timeline);
+    reader->edition = reader->source.edition;
+    TRY(status);
+    TRY(check_group(reader));
+    if ((status = bp_timeline_update(&reader->timeline)) != WEIR_OK)
+        bp_timeline_free(&reader->timeline);
+    return status;
+}
+
+static weir_status_t go_to(reader_t *reader, uint64_t step, weir_record_t *record)
+{
+    weir_status_t status = bp_describe(&reader->describer, step, record);
+    reader->next_step = step + (status == WEIR_OK || status == WEIR_CORRUPT);
+    return status;
+}
+
+/* Gives WEIR_NOT_FOUND if the next step may yet come. */
+static weir_status_t look_for_next(reader_t *reader)
+{
+    weir_status_t status = refresh(reader);
+    /* A caller may go on after WEIR_CORRUPT, and here there is no later step to go on to. */
+    if (status == WEIR_CORRUPT && reader->found_damaged)
+        return WEIR_IO;
+    reader->found_damaged = status == WEIR_CORRUPT;
+    if (status != WEIR_OK || reader->next_step < reader->timeline.steps.count)
+        return status;
+    if (reader->source.state == BP_LIVE)
+        return fail(WEIR_NOT_FOUND, "its writer has not committed another");
+    if (reader->source.state == BP_ABANDONED)
+        return fail(WEIR_PEER_LOST, "its writer did not close it; it has %zu steps",
+                    reader->timeline.steps.count);
+    return fail(WEIR_END, "it has no more steps");
+}
+
+static weir_status_t reader_next(void *self, double timeout, weir_record_t *record)
+{
+    reader_t *reader = self;
+    double deadline = clock_deadline(timeout), pause = SHORTEST_PAUSE;
+    while (reader->next_step >= reader->timeline.steps.count) {
+        weir_status_t status = look_for_next(reader);
+        if (status == WEIR_OK)
+            break;
+        if (status != WEIR_NOT_FOUND)
+            return status;
+        double left = deadline - clock_now();
+        if (left <= 0)
+            return fail(WEIR_TIMEOUT, "no step yet: %s", weir_last_error());
+        clock_sleep(MIN(pause, left));
+        pause = MIN(2 * pause, LONGEST_PAUSE);
+    }
+    return go_to(reader, reader->next_step, record);
+}
+
+static weir_status_t reader_count(void *self, uint64_t *steps)
+{
+    reader_t *reader = self;
+    TRY(refresh(reader));
+    *steps = reader->timeline.steps.count;
+    return WEIR_OK;
+}
+
+static weir_status_t reader_seek(void *self, uint64_t step, weir_record_t *record)
+{
+    reader_t *reader = self;
+    if (step >= reader->timeline.steps.count)
+        TRY(refresh(reader));
+    if (step >= reader->timeline.steps.count)
+        return fail(WEIR_NOT_FOUND, "there is no step %" PRIu64 ": it has %zu", step,
+                    reader->timeline.steps.count);
+    return go_to(reader, step, record);
+}
+
+static weir_status_t reader_enter(void *self, const weir_step_t *step, weir_bytes_t directions)
+{
+    (void)step;
+    reader_t *reader = self;
+    reader->directions = bp_directions(directions);
+    return bp_fetcher_attach(&reader->fetcher, &reader->directions);
+}
+
+static weir_status_t reader_read(void *self, const weir_transfer_t *transfer)
+{
+    reader_t *reader = self;
+    const char *spots = reader->directions.spots.data;
+    for (size_t i = 0; i < transfer->piece_count; i++) {
+        const weir_piece_t *piece = &transfer->pieces[i];
+        bp_spot_t spot;
+        memcpy(&spot, spots + piece->block->offset / BLOCK_ALIGNMENT * sizeof spot, sizeof spot);
+        TRY(bp_fetch(&reader->fetcher, &reader->directions, spot, transfer, piece));
+    }
+    return WEIR_OK;
+}
+
+const weir_engine_reader_t bp_reader = {
+    .open = reader_open,
+    .next = reader_next,
+    .seek = reader_seek,
+    .count = reader_count,
+    .enter = reader_enter,
+    .read = reader_read,
+    .close = reader_close,
+};

@@ -1,0 +1,42 @@
+/* Rank 0's care of a writer's files. A new file is a draft beside its path until the first commit.
+ */
+#ifndef WEIR_BP_SITE_H
+#define WEIR_BP_SITE_H
+
+#include "array/engine/bp/journal.h"
+
+typedef struct bp_site {
+    scratch_t names;
+    const char *path, *folder, *journal_path;
+    const char *draft, *draft_folder, *draft_journal;
+    bp_journal_t journal;
+    bool is_claimed, is_draft, sync;
+    int fd;
+    size_t subfiles;
+} bp_site_t;
+
+/* Fails with WEIR_BUSY if the file has a writer. Close the site even after a failure. */
+weir_status_t bp_site_claim(bp_site_t *site, const char *path, bool sync);
+
+/* Starts an empty file, with so many subfiles. */
+weir_status_t bp_site_create(bp_site_t *site, size_t subfiles);
+
+/* Moves an old file's index to the journal, and finds where the data of each of `files` ends. If
+ * the file was closed, its index starts at `index_offset`; otherwise that is WEIR_UNSET. */
+weir_status_t bp_site_reopen(bp_site_t *site, const bp_index_t *index, uint64_t index_offset,
+                             uint64_t *ends, size_t files);
+
+/* The data file that ranks open now; with subfiles, they add a dot and their number. */
+const char *bp_site_data_path(bp_site_t *site);
+
+/* Adds a record to the journal, and puts a draft in place. */
+weir_status_t bp_site_commit(bp_site_t *site, weir_buffer_t *record);
+
+/* Gives the file and its subfiles their indexes, and removes the journal. */
+weir_status_t bp_site_finish(bp_site_t *site, const bp_index_t *index, const uint64_t *ends,
+                             size_t files);
+
+/* Removes a draft that was never put in place. */
+void bp_site_close(bp_site_t *site);
+
+#endif

@@ -1,0 +1,53 @@
+/* Where each rank's parts go in the data files. A write is not collective, so a rank can write at
+ * once only if it was told its place beforehand. The first rank of a file always is; the others
+ * are while their steps keep one size. No I/O is done here. */
+#ifndef WEIR_BP_SLOTS_H
+#define WEIR_BP_SLOTS_H
+
+#include "base/support.h"
+
+typedef struct bp_slot {
+    uint64_t offset, size;
+} bp_slot_t;
+
+/* The bytes of a rank's two parts. */
+typedef struct bp_usage {
+    uint64_t direct, held;
+} bp_usage_t;
+
+typedef struct bp_seat {
+    bp_slot_t slot;   /* in this step */
+    bp_usage_t usage; /* likewise */
+    uint64_t last_size;
+    uint64_t held_offset; /* these two are set by a plan */
+    bp_slot_t next_slot;
+} bp_seat_t;
+
+typedef struct bp_slots {
+    size_t ranks, files;
+    bp_seat_t *seats;
+    uint64_t *ends, *next_ends; /* of the data in each file, before and after this step */
+    uint64_t extra_offset;
+} bp_slots_t;
+
+static inline size_t bp_file_of(size_t rank, size_t ranks, size_t files)
+{
+    return rank * files / ranks;
+}
+
+/* The ends start at 0. Free the slots even after a failure. */
+weir_status_t bp_slots_open(bp_slots_t *slots, size_t ranks, size_t files);
+
+/* Gives out the first slots, once the ends are set. `steady` says that each seat's last_size has
+ * held for two steps. */
+void bp_slots_begin(bp_slots_t *slots, bool steady);
+
+/* Given each seat's usage, places the held parts, `extra` bytes in file 0, and the next slots. */
+void bp_slots_plan(bp_slots_t *slots, uint64_t extra);
+
+/* Moves on to the next step, as planned. */
+void bp_slots_accept(bp_slots_t *slots);
+
+void bp_slots_free(bp_slots_t *slots);
+
+#endif
