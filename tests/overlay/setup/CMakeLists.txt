@@ -1,0 +1,1 @@
+weir_tests(overlay_setup weir_overlay_objects)
