@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "array/engine/bp/index.h"
 #include "array/engine/file/folder.h"
 #include "array/registry.h"
 
@@ -54,7 +55,7 @@ static const char *engine_of_folder(const char *path)
         if (strncmp(entry->d_name, "head-", 5) == 0 && strspn(entry->d_name + 5, "0123456789"))
             engine = "file";
         else if (strcmp(entry->d_name, "md.idx") == 0)
-            engine = "bp";
+            engine = "adios2";
     }
     closedir(folder);
     return engine;
@@ -91,7 +92,11 @@ static const char *engine_of_file(int fd, const char *path, const char *by_endin
         return NULL;
     if (memcmp(magic, "CDF", 3) == 0 && (magic[3] == 1 || magic[3] == 2 || magic[3] == 5))
         return "netcdf";
-    return is_hdf5(fd) ? engine_of_hdf5(path, by_ending) : NULL;
+    if (is_hdf5(fd))
+        return engine_of_hdf5(path, by_ending);
+    bp_footer_t footer;
+    off_t size = lseek(fd, 0, SEEK_END);
+    return size > 0 && bp_footer_read(fd, (uint64_t)size, path, &footer) == WEIR_OK ? "bp" : NULL;
 }
 
 static const char *engine_by_content(const char *path, const char *by_ending)
@@ -112,13 +117,14 @@ static const char *engine_by_content(const char *path, const char *by_ending)
 static weir_status_t refuse_ending(const char *path, unsigned side)
 {
     if (side == WEIR_FOR_WRITER)
-        return fail(WEIR_INVALID,
-                    "no engine writes the ending '%.50s'; end the name in .weir, .nc or .h5, or "
-                    "put file:, netcdf: or hdf5: before it",
-                    ending_of(path));
+        return fail(
+            WEIR_INVALID,
+            "no engine writes the ending '%.50s'; end the name in .weir, .nc, .h5 or .bp, or "
+            "put file:, netcdf:, hdf5: or bp: before it",
+            ending_of(path));
     if (access(path, R_OK) != 0)
         return fail_errno("cannot read it, and no engine has the ending '%.50s'", ending_of(path));
-    return fail(WEIR_INVALID, "it is neither a .weir folder nor a NetCDF or HDF5 file");
+    return fail(WEIR_INVALID, "it is neither a .weir folder nor a NetCDF, HDF5 or BP file");
 }
 
 static weir_status_t choose_engine(unsigned side, scratch_t *scratch, address_t *address)

@@ -24,7 +24,8 @@ static int print_overview(FILE *out, int exit_status)
           out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         fprintf(out, "  %-8s%s\n", commands[i]->name, commands[i]->summary);
-    fputs("\nA location is a file (run.weir, run.nc, run.h5), stream:NAME, pool:/POOL/NAME, null:\n"
+    fputs("\nA location is a file (run.weir, run.nc, run.h5, run.bp), stream:NAME, "
+          "pool:/POOL/NAME, null:\n"
           "or a name in weir.ini. "
           "Its options follow a question mark:\n'stream:live?budget=256MiB&full=drop'.\n\n"
           "`weir COMMAND --help` says more, and `weir --version` gives the version.\n",

@@ -21,11 +21,14 @@ const medium_t producer_pool = {"pool, held by the producer",
 const medium_t netcdf_file = {"NetCDF", "run.nc", "run.nc", false};
 const medium_t hdf5_file = {"HDF5", "run.h5", "run.h5", false};
 const medium_t hdf5_groups = {"HDF5 groups", "run.h5?layout=groups&codec=zlib", "run.h5", false};
+const medium_t bp_file = {"BP3", "run.bp", "run.bp", false};
+const medium_t bp_subfiles = {"BP3 in subfiles", "run.bp?subfiles=2&codec=zlib&order=fortran",
+                              "run.bp", false};
 const medium_t *const usual_media[] = {&plain_file, &packed_file, &shm_stream, &tcp_stream,
                                        &near_pool,  &far_pool,    NULL};
 const medium_t *const scenario_media[] = {&plain_file,  &packed_file, &shm_stream,    &tcp_stream,
                                           &near_pool,   &far_pool,    &producer_pool, &hdf5_file,
-                                          &hdf5_groups, NULL};
+                                          &hdf5_groups, &bp_file,     &bp_subfiles,   NULL};
 
 self_t self;
 

@@ -18,7 +18,7 @@ typedef struct medium {
 } medium_t;
 
 extern const medium_t plain_file, packed_file, shm_stream, tcp_stream, near_pool, far_pool,
-    producer_pool, netcdf_file, hdf5_file, hdf5_groups;
+    producer_pool, netcdf_file, hdf5_file, hdf5_groups, bp_file, bp_subfiles;
 
 /* False for a format that keeps only the arrays that the blocks make up. */
 bool keeps_blocks(void);
@@ -56,7 +56,7 @@ void play(const scenario_t *scenario, const medium_t *medium);
 
 /* Makes a test of each scenario on each medium, in a list that ends with NULL, and runs them. */
 int play_all(const scenario_t *scenarios, size_t count, const medium_t *const *media);
-/* The usual ones can be read while they are written. The second list adds HDF5. */
+/* The usual ones can be read while they are written. The second list adds HDF5 and BP. */
 extern const medium_t *const usual_media[], *const scenario_media[];
 #define PLAY_ALL(scenarios) play_all(scenarios, COUNT_OF(scenarios), scenario_media)
 

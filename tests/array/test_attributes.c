@@ -134,8 +134,9 @@ static void find_once(weir_reader_t *reader)
         REQUIRE_EQUAL(enter_step(reader, step)->attribute_count, 1);
         REQUIRE_TEXT(text_of(reader, NULL, "input deck"), long_text);
     }
+    size_t copies = self.medium == &bp_file ? 2 : 1; /* BP has each attribute in its index too */
     if (!self.medium->live && !is_staged(self.medium))
-        REQUIRE(bytes_under(self.medium->from) < 2 * sizeof long_text);
+        REQUIRE(bytes_under(self.medium->from) < (copies + 1) * sizeof long_text);
 }
 
 int main(void)

@@ -238,10 +238,10 @@ int main(void)
                                  true};
     /* A reader that names no transport takes the writer's. */
     static const medium_t ofi = {"ofi", "stream:live?transport=ofi", "stream:live", true};
-    const medium_t *const media[] = {&plain_file, &packed_file, &shm_stream,    &tcp_stream,
-                                     &near_pool,  &far_pool,    &producer_pool, &ucx,
-                                     &ofi,        &spilling,    &netcdf_file,   &hdf5_file,
-                                     &hdf5_groups};
+    const medium_t *const media[] = {&plain_file,  &packed_file, &shm_stream,    &tcp_stream,
+                                     &near_pool,   &far_pool,    &producer_pool, &ucx,
+                                     &ofi,         &spilling,    &netcdf_file,   &hdf5_file,
+                                     &hdf5_groups, &bp_file,     &bp_subfiles};
     struct CMUnitTest tests[COUNT_OF(media)];
     for (size_t i = 0; i < COUNT_OF(media); i++)
         tests[i] = (struct CMUnitTest){media[i]->name, any_decomposition_matches_the_model,

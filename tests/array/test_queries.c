@@ -459,7 +459,7 @@ int main(void)
         {"so do those that the engine scans", WRITERS, write_arrays, 1, query_in_place},
         {"large blocks, stopping early, and refusals", 1, write_ramp, 1, query_ramp},
     };
-    static const medium_t *const media[] = {&plain_file, &packed_file,   &shm_stream,
-                                            &far_pool,   &producer_pool, NULL};
+    static const medium_t *const media[] = {&plain_file,    &packed_file, &shm_stream, &far_pool,
+                                            &producer_pool, &bp_file,     NULL};
     return play_all(scenarios, COUNT_OF(scenarios), media);
 }

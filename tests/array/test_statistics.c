@@ -244,7 +244,8 @@ int main(void)
          summarise_constant},
     };
     static const medium_t counting = {"stats=on", "stream:live?stats=on", "stream:live", true};
-    static const medium_t *const media[] = {&plain_file, &packed_file, &shm_stream,  &tcp_stream,
-                                            &counting,   &hdf5_file,   &hdf5_groups, NULL};
+    static const medium_t *const media[] = {&plain_file,  &packed_file, &shm_stream,
+                                            &tcp_stream,  &counting,    &hdf5_file,
+                                            &hdf5_groups, &bp_file,     NULL};
     return play_all(scenarios, COUNT_OF(scenarios), media);
 }

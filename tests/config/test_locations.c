@@ -41,7 +41,7 @@ static void readers_go_by_the_content(void **state)
     REQUIRE_MEANS("classic.weir", READER, "netcdf classic.weir");
     REQUIRE_MEANS("modern", READER, "netcdf modern");
     REQUIRE_MEANS("native.nc", READER, "file native.nc");
-    REQUIRE_REFUSED("notes.txt", READER, "neither a .weir folder nor a NetCDF or HDF5 file");
+    REQUIRE_REFUSED("notes.txt", READER, "neither a .weir folder nor a NetCDF, HDF5 or BP file");
     REQUIRE_ERROR(try_name("absent.txt", READER), WEIR_NOT_FOUND, "absent.txt");
 
     REQUIRE_MEANS("absent.nc", READER, "netcdf absent.nc");

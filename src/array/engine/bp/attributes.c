@@ -163,6 +163,28 @@ static weir_status_t take_hint(bp_describer_t *describer, const bp_version_t *ve
     return WEIR_OK;
 }
 
+/* Bytes may stand for characters, or for long text. */
+static weir_status_t undisguise(bp_describer_t *describer, weir_attribute_t *attribute)
+{
+    unsigned traits = bp_traits(describer, BP_HINT_ATTRIBUTE, attribute->name, NULL);
+    const char *next = attribute->data;
+    size_t count = 0;
+    if (traits & BP_IS_CHARACTERS)
+        attribute->type = WEIR_CHAR;
+    if (!(traits & (BP_IS_TEXT | BP_IS_TEXT_LIST)))
+        return WEIR_OK;
+    for (size_t i = 0; i < attribute->count; i++)
+        count += !next[i];
+    const char **texts = scratch_take(&describer->memory, count * sizeof *texts);
+    if (!texts)
+        return fail_memory();
+    for (size_t i = 0; i < count; i++, next += strlen(next) + 1)
+        texts[i] = next;
+    *attribute = (weir_attribute_t){attribute->name, WEIR_STRING, traits & BP_IS_TEXT_LIST, count,
+                                    (const void *)texts};
+    return WEIR_OK;
+}
+
 static weir_status_t take_attribute(bp_describer_t *describer, const bp_version_t *version,
                                     weir_buffer_t *groups)
 {
@@ -173,9 +195,8 @@ static weir_status_t take_attribute(bp_describer_t *describer, const bp_version_
     TRY(value_of(describer, version, &attribute));
     if (!attribute.data)
         return WEIR_OK;
-    if (attribute.type == WEIR_I8 &&
-        bp_traits(describer, BP_HINT_ATTRIBUTE, entry->full_name, NULL) & BP_IS_CHARACTERS)
-        attribute.type = WEIR_CHAR;
+    if (attribute.type == WEIR_I8)
+        TRY(undisguise(describer, &attribute));
     const char *owner = describer->as_adios ? NULL : owner_of(describer, entry, &attribute.name);
     TRY(notes_state_attribute(&describer->sections[WEIR_SECTION_NOTES], owner, &attribute));
     weir_buffer_u32(groups, entry->group);

@@ -151,6 +151,7 @@ weir_status_t bp_ledger_open(bp_ledger_t *ledger, const weir_opening_t *opening,
                              weir_resumption_t *resumption)
 {
     const bp_settings_t *settings = opening->settings;
+    ledger->as_adios = settings->view;
     TRY(bp_site_claim(&ledger->site, opening->path, settings->sync));
     if (settings->mode == BP_CREATE)
         return create(ledger, opening);

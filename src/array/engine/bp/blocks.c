@@ -109,9 +109,14 @@ static weir_status_t add_block(bp_describer_t *describer, const series_t *series
 
     entry_t entry;
     bp_spot_t spot;
-    TRY(entry_from_box(&entry, block->ref.entry->full_name, type, &box, card.value.size - 1));
+    const char *name = block->ref.entry->full_name;
+    TRY(entry_from_box(&entry, name, type, &box, card.value.size - 1));
     TRY(bp_spot_of(&card, source->index.dialect, entry.block.bytes, source->data_end,
                    &describer->inlined, &spot));
+    if (type == WEIR_I8 && series->traits & BP_IS_TEXT && spot.coding == BP_PLAIN) {
+        spot.coding = BP_TEXT;
+        TRY(entry_from_box(&entry, name, WEIR_STRING, NULL, spot.size + 1));
+    }
     entry.variable.constant = series->traits & BP_IS_CONSTANT;
     entry.block.rank = (int)block->rank;
     entry.block.offset = describer->blocks.count * BLOCK_ALIGNMENT;
@@ -129,8 +134,20 @@ static weir_status_t add_blocks(bp_describer_t *describer, const series_t *serie
                                       "groups, choose one with group=");
     uint64_t length, joined = 0;
     TRY(measure_joined(describer, series, &length));
-    for (size_t i = 0; i < series->count; i++)
-        TRY(add_block(describer, series, &series->blocks[i], length, &joined));
+    bp_card_t card;
+    weir_box_t box;
+    const bp_block_t *blocks = series->blocks;
+    bp_timeline_card(describer->timeline, blocks->ref, false, &card);
+    TRY(bp_box_of(describer, blocks, &card, &box));
+    /* Of the values that a rank gave a scalar, ADIOS takes the first, and Weir the last. */
+    bool turns = (!box.ndim || series->traits & BP_IS_TEXT) && !describer->as_adios;
+    for (size_t first = 0, end; first < series->count; first = end) {
+        for (end = first; end < series->count && blocks[end].rank == blocks[first].rank;)
+            end++;
+        for (size_t i = first; i < end; i++)
+            TRY(add_block(describer, series, &blocks[turns ? first + end - 1 - i : i], length,
+                          &joined));
+    }
     return WEIR_OK;
 }
 

@@ -208,6 +208,10 @@ static weir_status_t fetch_runs(bp_fetcher_t *fetcher, const bp_directions_t *di
     }
     store_t store;
     TRY(find_store(fetcher, spot.subfile, &store));
+    if (spot.coding == BP_TEXT) {
+        out[spot.size] = '\0';
+        return io_read_at(store.fd, out, spot.size, spot.offset, store.path);
+    }
     return spot.coding == BP_DEFLATED ? inflate_runs(fetcher, &store, spot, bytes, &runs, out)
                                       : read_runs(fetcher, &store, spot.offset, &runs, out);
 }

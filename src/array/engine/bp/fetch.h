@@ -7,6 +7,7 @@
 typedef enum bp_coding {
     BP_PLAIN,
     BP_DEFLATED,
+    BP_TEXT,   /* plain, but without its zero byte */
     BP_INLINE, /* the bytes are with the directions */
     BP_FOREIGN /* likewise, but they are the name of a transform that Weir lacks */
 } bp_coding_t;

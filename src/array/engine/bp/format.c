@@ -49,6 +49,14 @@ size_t bp_type_size(uint8_t type)
     return type == BP_LONG_DOUBLE ? 16 : known == WEIR_STRING ? 0 : weir_type_size(known);
 }
 
+bool bp_is_long_text(const weir_variable_t *variable)
+{
+    for (size_t i = 0; variable->type == WEIR_STRING && i < variable->block_count; i++)
+        if (variable->blocks[i]->bytes - 1 > BP_LONGEST_TEXT)
+            return true;
+    return false;
+}
+
 void bp_swap(void *data, size_t bytes, weir_type_t type)
 {
     size_t size = weir_type_size(type) / (bp_is_complex(types[type]) ? 2 : 1);

@@ -35,8 +35,9 @@ enum { BP_LONGEST_TEXT = INT16_MAX };
 #define BP_HINT_VARIABLE BP_HINTS "/variable"
 #define BP_HINT_ATTRIBUTE BP_HINTS "/attribute"
 enum { BP_HINTS_VERSION = 1 };
-/* The bits of the last two. */
-enum { BP_IS_CONSTANT = 1, BP_IS_CHARACTERS = 2 };
+/* The bits of the last two. Text that is too long for BP's strings is stored as bytes: a variable's
+ * alone, and an attribute's with a zero byte after each string. */
+enum { BP_IS_CONSTANT = 1, BP_IS_CHARACTERS = 2, BP_IS_TEXT = 4, BP_IS_TEXT_LIST = 8 };
 
 /* How a file is written. */
 typedef struct bp_dialect {
@@ -109,6 +110,9 @@ static inline bool bp_is_complex(uint8_t type)
 {
     return type == BP_COMPLEX || type == BP_DOUBLE_COMPLEX;
 }
+
+/* Whether it is a string, and some block of it is too long for BP's. */
+bool bp_is_long_text(const weir_variable_t *variable);
 
 /* Turns big-endian elements around. */
 void bp_swap(void *data, size_t bytes, weir_type_t type);

@@ -7,23 +7,18 @@ static uint8_t type_of(const weir_attribute_t *value)
     return value->type == WEIR_STRING && value->is_list ? BP_STRING_LIST : bp_type_of(value->type);
 }
 
-static weir_status_t encode_texts(weir_buffer_t *out, const bp_label_t *label)
+static void encode_texts(weir_buffer_t *out, const weir_attribute_t *value)
 {
-    const weir_attribute_t *value = &label->value;
     if (value->is_list)
         weir_buffer_u32(out, (uint32_t)value->count);
     for (size_t i = 0; i < value->count; i++) {
         const char *text = ((const char *const *)value->data)[i];
         size_t length = strlen(text);
-        if (length > BP_LONGEST_TEXT)
-            return fail(WEIR_UNSUPPORTED,
-                        "attribute '%s': a string in BP3 has at most %d bytes; set it as WEIR_CHAR",
-                        label->name, BP_LONGEST_TEXT);
+
         /* Only in a list has a string its zero byte. */
         weir_buffer_u32(out, (uint32_t)(length + value->is_list));
         weir_buffer_raw(out, text, length + value->is_list);
     }
-    return WEIR_OK;
 }
 
 static weir_status_t add(bp_labels_t *labels, const char *path, const char *name,
@@ -38,7 +33,7 @@ static weir_status_t add(bp_labels_t *labels, const char *path, const char *name
     weir_buffer_u8(out, 'n'); /* a value, not a reference to a variable */
     weir_buffer_u8(out, type_of(&value));
     if (value.type == WEIR_STRING) {
-        TRY(encode_texts(out, &label));
+        encode_texts(out, &value);
     } else {
         weir_buffer_u32(out, (uint32_t)(value.count * weir_type_size(value.type)));
         weir_buffer_raw(out, value.data, value.count * weir_type_size(value.type));
@@ -69,7 +64,7 @@ static weir_status_t offer_hint(bp_labels_t *labels, const char *path, weir_attr
 
 static weir_attribute_t small_number(const char *name, unsigned number)
 {
-    static const uint8_t numbers[] = {0, 1, 2, 3};
+    static const uint8_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8};
     return (weir_attribute_t){name, WEIR_U8, false, 1, &numbers[number]};
 }
 
@@ -81,6 +76,28 @@ static weir_status_t offer_traits(bp_labels_t *labels, const char *path, const c
     if (!traits && !(noted && names_find(&noted->by_name, name)))
         return WEIR_OK;
     return offer_hint(labels, path, small_number(name, traits));
+}
+
+/* Turns what BP has no type for into bytes, and tells what it was. */
+static weir_status_t disguise(bp_labels_t *labels, weir_attribute_t *value, unsigned *traits)
+{
+    const char *const *texts = value->data;
+    size_t longest = 0, size = 0;
+    for (size_t i = 0; value->type == WEIR_STRING && i < value->count; i++) {
+        longest = MAX(longest, strlen(texts[i]));
+        size += strlen(texts[i]) + 1;
+    }
+    *traits = value->type == WEIR_CHAR ? BP_IS_CHARACTERS : 0;
+    if (longest <= BP_LONGEST_TEXT)
+        return WEIR_OK;
+    char *bytes = scratch_take(&labels->memory, size), *next = bytes;
+    if (!bytes)
+        return fail_memory();
+    for (size_t i = 0; i < value->count; i++)
+        next = stpcpy(next, texts[i]) + 1;
+    *traits = value->is_list ? BP_IS_TEXT_LIST : BP_IS_TEXT;
+    *value = (weir_attribute_t){value->name, WEIR_I8, true, size, bytes};
+    return WEIR_OK;
 }
 
 static weir_status_t offer_attribute(bp_labels_t *labels, const char *owner,
@@ -103,23 +120,24 @@ static weir_status_t offer_attribute(bp_labels_t *labels, const char *owner,
         path = end + 1;
         name = slash + 1;
     }
-    TRY(add(labels, path, name, *value));
-    if (end - full > WEIR_MAX_NAME)
-        return value->type != WEIR_CHAR
-                   ? WEIR_OK
-                   : fail(WEIR_UNSUPPORTED,
-                          "attribute '%.40s...': with its variable's, the name of "
-                          "characters in BP3 has at most %d bytes",
-                          full, WEIR_MAX_NAME);
-    return offer_traits(labels, BP_HINT_ATTRIBUTE, full,
-                        value->type == WEIR_CHAR ? BP_IS_CHARACTERS : 0);
+    weir_attribute_t stored = *value;
+    unsigned traits;
+    TRY(disguise(labels, &stored, &traits));
+    TRY(add(labels, path, name, stored));
+    if (traits && end - full > WEIR_MAX_NAME)
+        return fail(WEIR_UNSUPPORTED,
+                    "attribute '%.40s...': for such text in BP3, its name and its variable's have "
+                    "at most %d bytes together",
+                    full, WEIR_MAX_NAME);
+    return offer_traits(labels, BP_HINT_ATTRIBUTE, full, traits);
 }
 
 static weir_status_t offer_variable(bp_labels_t *labels, const weir_variable_t *variable,
                                     uint64_t step)
 {
     unsigned traits = (variable->constant ? BP_IS_CONSTANT : 0) |
-                      (variable->type == WEIR_CHAR ? BP_IS_CHARACTERS : 0);
+                      (variable->type == WEIR_CHAR ? BP_IS_CHARACTERS : 0) |
+                      (bp_is_long_text(variable) ? BP_IS_TEXT : 0);
     /* A constant is found by the time of its traits, so they are stated whenever it is written. */
     bool differs;
     weir_attribute_t hint = small_number(variable->name, traits);

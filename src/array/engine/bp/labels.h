@@ -22,7 +22,7 @@ typedef struct bp_labels {
 } bp_labels_t;
 
 /* Chooses and encodes the step's labels. They last as long as `step`, and count as stored unless
- * bp_labels_forget() is called. Fails with WEIR_UNSUPPORTED for text that is too long. */
+ * bp_labels_forget() is called.  */
 weir_status_t bp_labels_choose(bp_labels_t *labels, const bp_index_t *index,
                                const weir_step_t *step, bool changed);
 

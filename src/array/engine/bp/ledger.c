@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "array/box.h"
 #include "array/record.h"
 
 static uint32_t subfile_of(const bp_ledger_t *ledger, size_t rank)
@@ -59,9 +60,9 @@ static weir_status_t list_parts(bp_ledger_t *ledger, uint32_t group)
     return added ? WEIR_OK : fail_memory();
 }
 
-/* Returns whether the block is deflated. */
-static bool encode_card(bp_ledger_t *ledger, const weir_variable_t *variable,
-                        const weir_block_t *block)
+/* Returns the type that the block is listed with. */
+static uint8_t encode_card(bp_ledger_t *ledger, const weir_variable_t *variable,
+                           const weir_block_t *block, bool is_long_text)
 {
     size_t rank = (size_t)block->rank;
     const unsigned char *encoded =
@@ -73,13 +74,20 @@ static bool encode_card(bp_ledger_t *ledger, const weir_variable_t *variable,
     bp_place_t place = {base + row.offset, base + row.payload, subfile_of(ledger, rank),
                         ledger->heading.time};
     bp_draft_t card = bp_card_begin(&ledger->cards, &place);
+    if (is_long_text) {
+        const weir_variable_t bytes = {.ndim = 1, .shape = box_origin};
+        const weir_block_t all = {.start = box_origin, .count = &row.stored};
+        bp_card_extent(&card, &(bp_extent_t){.variable = &bytes, .block = &all});
+        bp_card_end(&card);
+        return BP_BYTE;
+    }
     if (variable->ndim)
         bp_card_extent(&card, &(bp_extent_t){variable, block, ledger->heading.fortran, row.deflated,
                                              row.shrank, row.stored});
     weir_buffer_raw(&ledger->cards, encoded + sizeof row, row.items_size);
     card.items += row.items;
     bp_card_end(&card);
-    return row.deflated;
+    return row.deflated ? BP_BYTE : bp_type_of(variable->type);
 }
 
 static weir_status_t list_variable(bp_ledger_t *ledger, uint32_t group,
@@ -87,15 +95,21 @@ static weir_status_t list_variable(bp_ledger_t *ledger, uint32_t group,
 {
     if (variable->constant && variable->blocks[0]->origin != ledger->view.step.index)
         return WEIR_OK;
-    bool deflated = false;
+    bp_entry_t like = {.path = "", .name = variable->name, .group = group};
+    bool is_long_text = bp_is_long_text(variable);
+    bool turns = !variable->ndim && !ledger->as_adios;
+    const weir_block_t *const *blocks = variable->blocks;
     weir_buffer_clear(&ledger->cards);
-    for (size_t i = 0; i < variable->block_count; i++)
-        deflated = encode_card(ledger, variable, variable->blocks[i]);
+    /* Of the values that a rank gives a scalar, ADIOS takes the first that is listed, and Weir the
+     * last that was written. */
+    for (size_t first = 0, end; first < variable->block_count; first = end) {
+        for (end = first; end < variable->block_count && blocks[end]->rank == blocks[first]->rank;)
+            end++;
+        for (size_t i = first; i < end; i++)
+            like.type = encode_card(ledger, variable, blocks[turns ? first + end - 1 - i : i],
+                                    is_long_text);
+    }
     TRY(weir_buffer_status(&ledger->cards));
-    bp_entry_t like = {.path = "",
-                       .name = variable->name,
-                       .group = group,
-                       .type = deflated ? BP_BYTE : bp_type_of(variable->type)};
     return bp_index_add(&ledger->fragment, false, &like, buffer_contents(&ledger->cards),
                         variable->block_count);
 }

@@ -12,6 +12,7 @@ typedef struct bp_ledger {
     bp_index_t index;
     bp_slots_t slots;
     bp_heading_t heading;
+    bool as_adios;                              /* the option view=adios */
     weir_buffer_t previous[WEIR_SECTION_COUNT]; /* of an old file's last step */
 
     /* Of the step that is being published. */

@@ -182,7 +182,7 @@ static weir_status_t note_row(bp_share_t *share, const parcel_t *parcel, bp_row_
     bp_draft_t items = {out, out->size, 0};
     if (variable->ndim) {
         bp_measure_encode(&share->measure, &items);
-    } else {
+    } else if (parcel->extent.stored <= BP_LONGEST_TEXT) {
         bp_card_item(&items, BP_ITEM_VALUE);
         if (variable->type == WEIR_STRING)
             bp_put(out, parcel->extent.stored, 2);
@@ -201,10 +201,7 @@ weir_status_t bp_share_put(bp_share_t *share, const weir_variable_t *variable,
     bool is_text = variable->type == WEIR_STRING;
     parcel_t parcel = {
         {variable, block, share->heading.fortran, .stored = block->bytes - is_text}, data, false};
-    if (is_text && parcel.extent.stored > BP_LONGEST_TEXT)
-        return fail(WEIR_UNSUPPORTED,
-                    "variable '%s': a string in BP3 has at most %d bytes; write it as WEIR_CHAR",
-                    variable->name, BP_LONGEST_TEXT);
+
     TRY(bp_measure_start(&share->measure, variable->ndim ? tally : NULL,
                          share->settings->statistics == BP_STATISTICS_ON, &share->breaks,
                          variable->name));
