@@ -24,7 +24,8 @@ typedef struct weir_launch_options {
     const char *const *command; /* ends with NULL. No shell reads it, and it is found on $PATH */
     const char *launcher;       /* "local", which NULL stands for, "ssh" or "srun" */
     const char *host;           /* for ssh and srun */
-    /* What to run in place of the word ssh or srun, such as ssh with options. May be NULL. */
+    /* What to run in place of the word ssh or srun, such as ssh with options; or what to put before
+     * a local command. May be NULL. */
     const char *const *launcher_command;
     const char *const *environment; /* NAME=VALUE to add, ending with NULL; or NULL */
     const char *folder;             /* to start in, or NULL */
@@ -64,20 +65,26 @@ WEIR_API weir_bytes_t weir_process_errors(const weir_process_t *process);
 /* Whether more came than `keep`. */
 WEIR_API bool weir_process_overflowed(const weir_process_t *process);
 
-/* Signals the process group. */
+/* Signals the process group. docs/launch.md says which signals ssh and srun pass on. */
 WEIR_API void weir_process_signal(weir_process_t *process, int signal);
 
-/* Kills the process group, unless the program is detached, and frees the handle. NULL is ignored.
- */
+/* Kills the process group and waits up to a second for the program's end, unless it is detached;
+ * and frees the handle. Output that was being kept then has no reader. NULL is ignored. */
 WEIR_API void weir_process_free(weir_process_t *process);
 
 /* ---- Lists of hosts ---- */
 
-/* Appends each name in a list such as "login, node[01-16,20]" to `names`, with its zero byte. */
+enum { WEIR_HOSTS_MAX = 1 << 20, WEIR_HOST_NAME_MAX = 255 };
+
+/* WEIR_OK if ssh and srun can be given this as a host. */
+WEIR_API weir_status_t weir_host_check(const char *name);
+
+/* Appends each name in a list such as "login, node[01-16,20], localhost*4" to `names`, with its
+ * zero byte, and sets *count. Fails with WEIR_INVALID, having appended nothing. */
 WEIR_API weir_status_t weir_hosts_expand(const char *list, weir_buffer_t *names, size_t *count);
 
-/* The reverse: appends the shortest such list that it finds, sorted, with a zero byte. Plain
- * numbers fold too, as "[0-3,7]". */
+/* The reverse: appends the shortest such list that it finds, sorted, with a zero byte. A name
+ * that is repeated appears once. Plain numbers fold too, as "[0-3,7]". */
 WEIR_API weir_status_t weir_hosts_fold(const char *const *names, size_t count, weir_buffer_t *list);
 
 #ifdef __cplusplus

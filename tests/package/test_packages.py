@@ -10,6 +10,7 @@ from processes import SOURCE, run
 STAND_INS = {
     "dpkg-query": 'case "$*" in *"$ABSENT") exit 1;; esac; printf installed',
     "apt-get": 'echo "$*" >>"$LOG"; exit "$APT_STATUS"',
+    "install": 'echo "$*" >>"$LOG"',
     "sudo": 'shift; exec "$@"',
 }
 
@@ -40,6 +41,15 @@ def test_nothing_is_fetched_if_nothing_is_missing_or_it_is_turned_off(packages):
 def test_only_what_is_missing_is_installed(packages):
     packages("demo", ABSENT="ferret-datasets")
     assert "install -y --no-install-recommends ferret-datasets -qq\n" in Path("log").read_text()
+
+
+def test_the_ssh_service_is_held_off_before_it_is_installed(packages):
+    packages("test", ABSENT="libcmocka-dev")
+    assert "sshd_not_to_be_run" not in Path("log").read_text()
+    errors = packages("test", ABSENT="openssh-server", APT_STATUS="100", status=1).stderr
+    log = Path("log").read_text()
+    assert log.index("/etc/ssh/sshd_not_to_be_run") < log.index("openssh-server")
+    assert "/dev/null /etc/ssh/sshd_not_to_be_run && " in errors
 
 
 def test_the_command_is_printed_if_installing_fails(packages):

@@ -1,0 +1,51 @@
+/* sshd gives its command to the user's login shell, which may quote as csh or fish does. So that
+ * command holds none of the caller's text: it only has sh read a script from the start of stdin. */
+#include <signal.h>
+#include <stdio.h>
+
+#include "launch/launcher.h"
+#include "launch/script.h"
+
+#define CARRIED "HUP INT QUIT TERM USR1 USR2"
+
+const char *lifeline_signal_name(int signal)
+{
+    static const char *const names[] = {[SIGHUP] = "HUP",   [SIGINT] = "INT",   [SIGQUIT] = "QUIT",
+                                        [SIGTERM] = "TERM", [SIGUSR1] = "USR1", [SIGUSR2] = "USR2"};
+    return (size_t)signal < COUNT_OF(names) ? names[signal] : NULL;
+}
+
+/* Without a terminal, sshd signals nothing when its client goes; it only closes stdin. A watcher
+ * therefore holds stdin, passes the input on, and then acts for the caller on the process group,
+ * which sshd made for this session. What the program leaves unread is dropped, lest it be taken for
+ * a signal's name. The shell's own remarks, such as "Terminated", are dropped too. */
+static void add_watched_program(weir_buffer_t *script, const weir_launch_options_t *options)
+{
+    char feed[80] = "";
+    if (options->input.size > 0)
+        snprintf(feed, sizeof feed, "head -c %zu | { cat || cat >/dev/null; }; ",
+                 options->input.size);
+    script_add(script, "trap : " CARRIED "; exec 3<&0 4>&2 2>/dev/null; "
+                       "( { trap '' " CARRIED "; ");
+    script_add(script, feed);
+    script_add(script, "exec >&-; while read -r name; do kill -s \"$name\" 0; done; "
+                       "kill -s KILL 0; } <&3 4>&- & ) | { exec 2>&4 3<&- 4>&-; ");
+    script_add_program(script, options);
+    script_add(script, "; }");
+}
+
+static void prepare(const weir_launch_options_t *options, invocation_t *invocation)
+{
+    weir_buffer_t *script = &invocation->preamble;
+    invocation->lifeline = !options->detach;
+    script_add(script, "{ "); /* so that a script that is cut short does nothing */
+    (invocation->lifeline ? add_watched_program : script_add_program)(script, options);
+    script_add(script, "; }");
+
+    invocation_add(invocation, WORDS("-T", "-o", "BatchMode=yes", "--", options->host));
+    invocation_print(invocation, "exec /bin/sh -c 'eval \"$(dd bs=1 count=%zu 2>/dev/null)\"'",
+                     script->size);
+}
+
+const launcher_t ssh_launcher = {
+    .name = "ssh", .remote = true, .stop_signal = SIGKILL, .prepare = prepare};

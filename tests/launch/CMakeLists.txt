@@ -1,0 +1,2 @@
+weir_tests(launch weir_launch_objects)
+target_compile_definitions(launch_remote PRIVATE PYTHON="${WEIR_PYTHON}")
