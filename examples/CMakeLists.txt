@@ -7,11 +7,14 @@ endforeach()
 add_subdirectory(net)
 add_subdirectory(store)
 
-add_library(example_levels MODULE pipeline/levels.c)
-target_include_directories(example_levels PRIVATE ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(example_levels PRIVATE m)
-set_target_properties(example_levels PROPERTIES
-  PREFIX "" OUTPUT_NAME levels LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+foreach(source pipeline/levels.c filters/filters.c)
+  get_filename_component(name ${source} NAME_WE)
+  add_library(example_${name} MODULE ${source})
+  target_include_directories(example_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(example_${name} PRIVATE m)
+  set_target_properties(example_${name} PROPERTIES
+    PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+endforeach()
 
 find_package(MPI QUIET COMPONENTS C)
 weir_feature("MPI examples" "${MPI_C_FOUND}" libopenmpi-dev)

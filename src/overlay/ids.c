@@ -137,6 +137,41 @@ void ids_remove(ids_t *ids, weir_tree_set_t set)
     }
 }
 
+void ids_pile(ids_t *ids, weir_tree_set_t set)
+{
+    if (!ARRAY_RESERVE(ids->ranges, ids->ranges.count + set.range_count)) {
+        ids->failed = true;
+        return;
+    }
+    for (size_t i = 0; i < set.range_count; i++)
+        ids->ranges.items[ids->ranges.count++] = set.ranges[i];
+}
+
+static int by_first(const void *a, const void *b)
+{
+    const weir_tree_range_t *left = a, *right = b;
+    return (left->first > right->first) - (left->first < right->first);
+}
+
+void ids_settle(ids_t *ids)
+{
+    enum { QUICKER_BY_INSERTION = 64 };
+    weir_tree_range_t *ranges = ids->ranges.items;
+    size_t count = ids->ranges.count;
+    if (count > QUICKER_BY_INSERTION)
+        qsort(ranges, count, sizeof *ranges, by_first);
+    for (size_t i = 1; i < count; i++) {
+        weir_tree_range_t range = ranges[i];
+        size_t at = i;
+        for (; at > 0 && ranges[at - 1].first > range.first; at--)
+            ranges[at] = ranges[at - 1];
+        ranges[at] = range;
+    }
+    ids->ranges.count = 0;
+    for (size_t i = 0; i < count; i++)
+        append(ids, ranges[i]);
+}
+
 void ids_clear(ids_t *ids)
 {
     ids->ranges.count = 0;

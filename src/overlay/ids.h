@@ -35,6 +35,16 @@ void ids_assign(ids_t *ids, weir_tree_set_t set);
 void ids_clear(ids_t *ids);
 void ids_free(ids_t *ids);
 
+/* For the union of many sets in any order: pile them up, and settle before any other use. */
+void ids_pile(ids_t *ids, weir_tree_set_t set);
+void ids_settle(ids_t *ids);
+
+/* The lowest id, or 0 if there is none. */
+static inline weir_tree_id_t set_first(weir_tree_set_t set)
+{
+    return set.range_count > 0 ? set.ranges[0].first : 0;
+}
+
 bool sets_equal(weir_tree_set_t a, weir_tree_set_t b);
 bool sets_meet(weir_tree_set_t a, weir_tree_set_t b);
 bool set_covers(weir_tree_set_t whole, weir_tree_set_t part);

@@ -18,6 +18,14 @@ typedef struct packet {
 /* Its data is unset, its exit 0 and its weight 1. NULL if out of memory. */
 packet_t *packet_make(uint32_t tag, weir_tree_set_t from, size_t size);
 
+/* NULL if out of memory. */
+packet_t *packet_copy(const packet_t *packet);
+
+static inline weir_bytes_t packet_bytes(const packet_t *packet)
+{
+    return (weir_bytes_t){packet->data, packet->size};
+}
+
 /* Packets that travel together, and which it owns. All zeros is an empty one. */
 typedef ARRAY_OF(packet_t *) bundle_t;
 
@@ -25,6 +33,9 @@ typedef ARRAY_OF(packet_t *) bundle_t;
 weir_status_t bundle_add(bundle_t *bundle, packet_t *packet);
 /* Leaves `from` empty, or on failure as it was. */
 weir_status_t bundle_move(bundle_t *to, bundle_t *from);
+/* By rising key; packets with the same key keep their order. */
+weir_status_t bundle_sort(bundle_t *bundle, uint64_t (*key)(const packet_t *, const void *context),
+                          const void *context);
 void bundle_clear(bundle_t *bundle);
 void bundle_free(bundle_t *bundle);
 

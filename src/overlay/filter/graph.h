@@ -13,6 +13,10 @@ weir_status_t plan_compile(const char *dot, bool upstream, weir_buffer_t *plan);
 typedef enum waves { NO_WAVES, WAVES, TAG_WAVES } waves_t;
 waves_t plan_waves(weir_bytes_t plan);
 
+/* The DOT name of the vertex that a packet left, pointing into the plan; "" for 0 or an unknown
+ * one. */
+const char *plan_exit_name(weir_bytes_t plan, uint8_t exit);
+
 /* The filters of a domain's libraries, besides the built-in ones. NULL is none. */
 typedef struct filters filters_t;
 weir_status_t filters_load(const char *const *libraries, size_t count, filters_t **filters);
@@ -21,9 +25,13 @@ void filters_free(filters_t *filters);
 /* One thread at a time may use a graph, and different graphs share nothing that changes. */
 typedef struct graph graph_t;
 
-/* The plan may come from a peer. Fails by name for an unknown filter or a bad parameter. */
+/* The plan may come from a peer. Fails by name for an unknown filter or a bad parameter. The graph
+ * needs neither `plan` nor `filters` afterwards. */
 weir_status_t graph_open(weir_bytes_t plan, const filters_t *filters, graph_t **graph);
 void graph_free(graph_t *graph);
+
+/* Lowers the size of a result from WEIR_TREE_BUFFER_MAX. */
+void graph_limit_results(graph_t *graph, size_t bytes);
 
 typedef struct turn {
     bool at_root;
