@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "array/engine/bp/index.h"
+#include "array/engine/bp/journal.h"
 #include "array/engine/file/folder.h"
 #include "array/registry.h"
 
@@ -87,7 +87,10 @@ static const char *engine_of_hdf5(const char *path, const char *by_ending)
 
 static const char *engine_of_file(int fd, const char *path, const char *by_ending)
 {
-    char magic[8];
+    char magic[8], journal[PATH_MAX + sizeof BP_JOURNAL_ENDING];
+    snprintf(journal, sizeof journal, "%s" BP_JOURNAL_ENDING, path);
+    if (!by_ending && access(journal, F_OK) == 0)
+        return "bp";
     if (read(fd, magic, sizeof magic) != sizeof magic)
         return NULL;
     if (memcmp(magic, "CDF", 3) == 0 && (magic[3] == 1 || magic[3] == 2 || magic[3] == 5))

@@ -191,5 +191,9 @@ weir_status_t resolve_name(resolved_t *resolved, const config_t *config, const c
     if (side != WEIR_FOR_WRITER && side != WEIR_FOR_READER)
         return fail(WEIR_INVALID, "the side must be WEIR_FOR_WRITER or WEIR_FOR_READER");
     TRY(add_name(&(resolver_t){resolved, config, side}, name ? name : ""));
-    return apply_to_all(resolved, overrides, SKIP_OTHERS);
+    TRY(apply_to_all(resolved, overrides, SKIP_OTHERS));
+    for (size_t i = 0; i < resolved->count; i++)
+        TRY(status_context(target_choose_format(&resolved->targets[i], config, &resolved->scratch),
+                           "'%.300s'", resolved->targets[i].label));
+    return WEIR_OK;
 }

@@ -1,6 +1,7 @@
 #include "array/target.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "array/location.h"
 #include "array/registry.h"
@@ -128,6 +129,39 @@ weir_status_t target_apply(target_t *target, const char *options, strictness_t s
             return WEIR_OK;
         TRY(apply_one(target, key, value, strictness, seen));
     }
+}
+
+static bool wants_adios2(const target_t *target)
+{
+    const weir_setting_t *format = find_setting(target, "format");
+    struct stat about;
+    if (!format || strcmp(target->engine->name, "bp") != 0)
+        return false;
+    if (target->side == WEIR_FOR_READER && stat(target->address.path, &about) == 0)
+        return S_ISDIR(about.st_mode);
+    return !words_match(format->value, "bp3");
+}
+
+weir_status_t target_choose_format(target_t *target, const config_t *config, scratch_t *scratch)
+{
+    if (!wants_adios2(target))
+        return WEIR_OK;
+    const target_t before = *target;
+    plugin_t plugin;
+    TRY(registry_load(target->address.engine = "adios2", &target->engine, &plugin));
+    TRY(list_settings(target, scratch));
+    TRY(apply_defaults(target, config));
+    for (size_t i = 0; i < before.setting_count; i++) {
+        const weir_setting_t *given = &before.settings[i];
+        weir_setting_t *setting = find_setting(target, given->option->key);
+        if (!given->given)
+            continue;
+        if (!setting)
+            return fail(WEIR_INVALID, "option '%s' is for BP3 only", given->option->key);
+        *setting = (weir_setting_t){setting->option, given->value, true};
+        TRY(check_value(setting->option, setting->value));
+    }
+    return WEIR_OK;
 }
 
 void target_print_place(const target_t *target, const char *path, weir_buffer_t *out)

@@ -28,6 +28,9 @@ weir_status_t target_open(target_t *target, const char *label, unsigned side,
 weir_status_t target_apply(target_t *target, const char *options, strictness_t strictness,
                            scratch_t *scratch);
 
+/* Once all options are in: gives a .bp target with format=bp4 or bp5 to the adios2 engine. */
+weir_status_t target_choose_format(target_t *target, const config_t *config, scratch_t *scratch);
+
 /* Appends the options that were given and that `side` has, the first after `lead`, with no zero
  * byte. */
 void target_print_options(const target_t *target, unsigned side, const char *lead,

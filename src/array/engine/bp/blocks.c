@@ -19,9 +19,9 @@ weir_status_t bp_box_of(const bp_describer_t *describer, const bp_block_t *block
     const bp_index_t *index = describer->timeline->index;
     const bp_part_t *part = &index->parts.items[block->part];
     int ndim = card->ndim;
+    *box = (weir_box_t){0};
     if (ndim > WEIR_MAX_DIMS)
         return fail(WEIR_UNSUPPORTED, "it has %d dimensions; the limit is %d", ndim, WEIR_MAX_DIMS);
-    *box = (weir_box_t){0};
     bp_in_t in = bp_in(card->dimensions, index->dialect);
     for (int d = 0; d < ndim; d++) {
         box->count[d] = bp_number(&in, 8);

@@ -3,8 +3,8 @@
 #define SETTING(field) offsetof(bp_settings_t, field)
 
 static const weir_option_t options[] = {
-    {"format", WEIR_OPTION_CHOICE, WEIR_FOR_WRITER, SETTING(format), "bp3", "bp3|bp4|bp5",
-     "bp3 is ADIOS 1's; the others are written by the adios2 plugin"},
+    {"format", WEIR_OPTION_CHOICE, WEIR_FOR_BOTH, SETTING(format), "bp3", "bp3|bp4|bp5",
+     "bp3 is ADIOS 1's; the others take the adios2 plugin. Readers go by the content, if any"},
     {"mode", WEIR_OPTION_CHOICE, WEIR_FOR_WRITER, SETTING(mode), "create", "create|append|update",
      "append adds steps to an old file; update first adds to its last step"},
     {"group", WEIR_OPTION_TEXT, WEIR_FOR_BOTH, SETTING(group), NULL, NULL,

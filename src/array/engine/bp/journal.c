@@ -2,15 +2,22 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/stat.h>
 
 typedef struct header {
     char magic[7];
     uint8_t version;
     uint64_t size, checksum; /* of the index that follows */
+    uint64_t own_checksum;   /* of the fields above */
 } header_t;
 
-static const header_t blank = {{'W', 'E', 'I', 'R', '-', 'B', 'P'}, 1, 0, 0};
+static const header_t blank = {{'W', 'E', 'I', 'R', '-', 'B', 'P'}, 1, 0, 0, 0};
+
+static uint64_t checksum_of(const header_t *header)
+{
+    return kernel_checksum(header, offsetof(header_t, own_checksum));
+}
 
 void bp_journal_begin(weir_buffer_t *record)
 {
@@ -30,8 +37,14 @@ weir_status_t bp_journal_write(const bp_journal_t *journal, weir_buffer_t *recor
     header_t header = blank;
     header.size = index.size;
     header.checksum = kernel_checksum(index.data, index.size);
+    header.own_checksum = checksum_of(&header);
     memcpy(record->data, &header, sizeof header);
     return io_write_at(journal->fd, record->data, record->size, journal->end, journal->path);
+}
+
+static weir_status_t fail_damaged(const bp_journal_t *journal)
+{
+    return fail(WEIR_CORRUPT, "'%s' is damaged at byte %" PRIu64, journal->path, journal->end);
 }
 
 /* Gives WEIR_END if there is no whole record. */
@@ -42,10 +55,14 @@ static weir_status_t read_record(const bp_journal_t *journal, uint64_t size, wei
         return WEIR_END;
     TRY(io_read_at(journal->fd, &header, sizeof header, journal->end, journal->path));
     uint64_t left = size - journal->end - sizeof header;
-    if (memcmp(header.magic, blank.magic, sizeof blank.magic) != 0 || header.size > left)
-        return WEIR_END;
-    if (header.version > blank.version)
+    if (memcmp(header.magic, blank.magic, sizeof blank.magic) == 0 &&
+        header.version > blank.version)
         return fail(WEIR_UNSUPPORTED, "'%s' was written by a later Weir", journal->path);
+    /* A file may grow before its bytes arrive, and they then read as zeros. */
+    if (header.own_checksum != checksum_of(&header))
+        return header.own_checksum ? fail_damaged(journal) : WEIR_END;
+    if (header.size > left)
+        return WEIR_END;
     weir_buffer_clear(index);
     if (!weir_buffer_extend(index, header.size))
         return fail_memory();
@@ -53,7 +70,7 @@ static weir_status_t read_record(const bp_journal_t *journal, uint64_t size, wei
                    journal->path));
     if (kernel_checksum(index->data, index->size) == header.checksum)
         return WEIR_OK;
-    return header.size == left ? WEIR_END : fail(WEIR_CORRUPT, "'%s' is damaged", journal->path);
+    return header.size == left ? WEIR_END : fail_damaged(journal);
 }
 
 weir_status_t bp_journal_read(bp_journal_t *journal, bp_index_t *index)

@@ -28,7 +28,7 @@ static int by_entry(const void *first, const void *second)
 static void find_subfiles(bp_part_t *parts, const bp_step_t *step)
 {
     const bp_block_t *first = step->blocks.items; /* of the last part that has any */
-    size_t left = step->blocks.count;
+    size_t left = first ? step->blocks.count : 0;
     /* The parts of a step have headers of one size. */
     uint64_t header = left ? first->offset - parts[step->parts.items[0]].offset : 0;
     for (size_t i = 0; i < step->parts.count; i++) {

@@ -32,7 +32,7 @@ typedef struct bp_slots {
 
 static inline size_t bp_file_of(size_t rank, size_t ranks, size_t files)
 {
-    return rank * files / ranks;
+    return rank ? rank * files / ranks : 0;
 }
 
 /* The ends start at 0. Free the slots even after a failure. */

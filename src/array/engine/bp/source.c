@@ -119,7 +119,8 @@ static weir_status_t look_until_still(bp_source_t *source)
         if (fstat(source->fd, &about) != 0)
             return fail_errno("cannot read '%s'", source->path);
         if (!S_ISREG(about.st_mode))
-            return fail(WEIR_INVALID, "'%s' is not a BP3 file, nor a BP4 or BP5 folder",
+            return fail(WEIR_INVALID,
+                        "'%s' is not a BP3 file; to wait for a BP4 or BP5 folder, give format=",
                         source->path);
         if ((looks || source->state == BP_CLOSED) && is_same(&about, &source->about))
             return status;
