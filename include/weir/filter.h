@@ -47,7 +47,7 @@ struct weir_filter_instance {
     /* For run(): logs why inputs[index] is of no use. Later results do not stand for it. */
     void (*leave_out)(weir_filter_instance_t *instance, size_t index, const char *why);
     /* For run(): puts out a copy of the bytes, as the result of all the inputs that have not been
-     * left out. Fails with WEIR_FULL above WEIR_TREE_BUFFER_MAX. */
+     * left out, if there are any. Fails with WEIR_FULL above WEIR_TREE_BUFFER_MAX. */
     weir_status_t (*emit)(weir_filter_instance_t *instance, uint32_t tag, const void *data,
                           size_t size);
     weir_status_t (*fail)(weir_status_t status, const char *format, ...) WEIR_PRINTF(2, 3);

@@ -142,14 +142,6 @@ static weir_status_t hold(vertex_t *vertex, packet_t **packet)
     return WEIR_OK;
 }
 
-static weir_status_t hold_all(vertex_t *vertex, bundle_t *set)
-{
-    for (size_t i = 0; i < set->count; i++)
-        TRY(hold(vertex, &set->items[i]));
-    set->count = 0;
-    return WEIR_OK;
-}
-
 static weir_status_t release_batches(vertex_t *vertex)
 {
     batcher_t *batcher = vertex->state;
@@ -163,6 +155,15 @@ static weir_status_t release_batches(vertex_t *vertex)
             i++;
     }
     return WEIR_OK;
+}
+
+/* A full batch waits for the end of the set, which may hold more branches of the same buffers. */
+static weir_status_t hold_all(vertex_t *vertex, bundle_t *set)
+{
+    for (size_t i = 0; i < set->count; i++)
+        TRY(hold(vertex, &set->items[i]));
+    set->count = 0;
+    return release_batches(vertex);
 }
 
 static void close_batcher(vertex_t *vertex)

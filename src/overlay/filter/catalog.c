@@ -2,6 +2,8 @@
 
 #include <stddef.h>
 
+enum { PREFIX_LENGTH = sizeof "SYNC_" - 1 };
+
 static const filter_t *const built_in[] = {
     &sync_wave_filter,      &sync_tag_wave_filter, &sync_tag_filter, &sync_batch_filter,
     &sync_tag_batch_filter, &sum_filter,           &min_filter,      &max_filter,
@@ -14,7 +16,7 @@ struct filters {
 
 bool name_is_reserved(const char *name)
 {
-    size_t length = strnlen(name, strlen("SYNC_"));
+    size_t length = strnlen(name, PREFIX_LENGTH);
     return word_is(name, length, "SYNC_") || word_is(name, length, "DATA_");
 }
 
@@ -34,32 +36,34 @@ static const weir_filter_t *find_user(const filters_t *filters, const char *name
     return NULL;
 }
 
+/* nearest_offer() compares with lower case, and a name is shown as it is written. */
+static void offer(nearest_t *nearest, const char *name, size_t skipped)
+{
+    short_text_t lower = {""};
+    for (size_t i = 0; name[skipped + i] && i + 1 < sizeof lower.s; i++)
+        lower.s[i] = ascii_lower(name[skipped + i]);
+    nearest_t trial = {.typed = nearest->typed};
+    nearest_offer(&trial, lower.s);
+    if (trial.distance < nearest->distance)
+        *nearest = (nearest_t){trial.typed, name, trial.distance};
+}
+
 weir_status_t filters_find(const filters_t *filters, const char *name, vertex_t *vertex)
 {
     vertex->user = find_user(filters, name);
     vertex->filter = vertex->user ? &user_filter : built_in_filter(name);
     if (vertex->filter)
         return WEIR_OK;
-    /* nearest_offer() wants the known words in lower case. The built-in ones are offered without
-     * their prefixes too, so that SUM leads to DATA_SUM. */
-    nearest_t nearest = {.typed = name};
-    const char *best = NULL;
-    for (size_t i = 0; i < COUNT_OF(built_in) + (filters ? filters->users.count : 0); i++) {
-        bool is_built_in = i < COUNT_OF(built_in);
-        const char *known =
-            is_built_in ? built_in[i]->name : filters->users.items[i - COUNT_OF(built_in)]->name;
-        short_text_t lower = {""};
-        for (size_t j = 0; known[j] && j + 1 < sizeof lower.s; j++)
-            lower.s[j] = ascii_lower(known[j]);
-        size_t before = nearest.distance;
-        nearest_offer(&nearest, lower.s);
-        if (is_built_in)
-            nearest_offer(&nearest, lower.s + strlen("data_"));
-        if (!best || nearest.distance < before)
-            best = known;
+    nearest_t nearest = {.typed = name, .distance = SIZE_MAX};
+    for (size_t i = 0; i < COUNT_OF(built_in); i++) {
+        offer(&nearest, built_in[i]->name, 0);             /* NOLINT(*.NullDereference) */
+        offer(&nearest, built_in[i]->name, PREFIX_LENGTH); /* so that SUM leads to DATA_SUM */
     }
+    for (size_t i = 0; filters && i < filters->users.count; i++)
+        offer(&nearest, filters->users.items[i]->name, 0);
     return fail(WEIR_INVALID, "there is no filter '%s'%s; the nearest is %s", name,
-                name_is_reserved(name) ? "" : ", built in or in this domain's libraries", best);
+                name_is_reserved(name) ? "" : ", built in or in this domain's libraries",
+                nearest.word);
 }
 
 static weir_status_t admit(filters_t *filters, const weir_filter_t *filter)

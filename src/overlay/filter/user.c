@@ -28,6 +28,8 @@ static weir_status_t emit(weir_filter_instance_t *instance, uint32_t tag, const 
     label_t label;
     void *copy;
     TRY(vertex_label(host->vertex, host->counted.items, host->counted.count, &label));
+    if (label.weight == 0)
+        return WEIR_OK;
     label.tag = tag;
     TRY(vertex_make(host->vertex, label, size, &copy));
     if (size > 0)

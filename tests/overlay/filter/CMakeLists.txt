@@ -5,3 +5,6 @@ target_include_directories(test_filters PRIVATE ${PROJECT_SOURCE_DIR}/include)
 set_target_properties(test_filters PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 add_dependencies(overlay_filter_shared test_filters example_filters)
+
+target_link_options(overlay_filter_memory PRIVATE
+  LINKER:--wrap=malloc,--wrap=calloc,--wrap=reallocarray)

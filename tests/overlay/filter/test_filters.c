@@ -301,20 +301,6 @@ static void an_odd_buffer_is_logged_but_not_every_time(void **state)
     graph_free(graph);
 }
 
-static void a_sum_of_neighbours_is_made_in_the_first_packet(void **state)
-{
-    (void)state;
-    graph_t *graph = graph_of("SRC -> SYNC_WAVE -> \"DATA_SUM(i64)\" -> SNK", true);
-    bundle_t wave = {0};
-    for (int64_t i = 0; i < 32; i++)
-        add_packet(&wave, (uint64_t)(i * 5 % 32), 0, &i, sizeof i);
-    const packet_t *first = wave.items[0];
-    run_in_place(graph, (turn_t){.flush = true}, &wave);
-    REQUIRE(wave.count == 1 && wave.items[0] == first && *(int64_t *)first->data == 31 * 16);
-    bundle_free(&wave);
-    graph_free(graph);
-}
-
 int main(void)
 {
     setenv("WEIR_LOG", "off", 1);
@@ -325,7 +311,6 @@ int main(void)
         TEST(buffers_are_joined_gathered_and_grouped_in_order_of_id),
         TEST(a_result_over_the_limit_is_split_between_members),
         TEST(an_odd_buffer_is_logged_but_not_every_time),
-        TEST(a_sum_of_neighbours_is_made_in_the_first_packet),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

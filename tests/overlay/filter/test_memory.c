@@ -1,0 +1,88 @@
+/* Counts allocations and makes them fail, through the linker's --wrap. */
+#include <stdlib.h>
+
+#include "rig.h"
+
+static uint64_t allocations, failing; /* which one fails, from 1; or 0 */
+
+#define WRAP(function, parameters, arguments)                                                      \
+    void *__real_##function parameters;                                                            \
+    void *__wrap_##function parameters;                                                            \
+    void *__wrap_##function parameters                                                             \
+    {                                                                                              \
+        return ++allocations == failing ? NULL : __real_##function arguments;                      \
+    }
+
+WRAP(malloc, (size_t size), (size))
+WRAP(calloc, (size_t count, size_t size), (count, size))
+WRAP(reallocarray, (void *old, size_t count, size_t size), (old, count, size))
+
+static void a_wave_of_sums_allocates_once_at_most(void **state)
+{
+    (void)state;
+    graph_t *graph = graph_of("SRC -> SYNC_WAVE -> \"DATA_SUM(i64)\" -> SNK", true);
+    bundle_t wave = {0}, out = {0};
+    for (uint64_t round = 0; round < 5; round++) {
+        uint64_t gap = round % 2;
+        for (uint64_t i = 0; i < 32; i++)
+            add_packet(&wave, i * 5 % 32 * (1 + gap), 0, &i, sizeof i);
+        allocations = 0;
+        REQUIRE_OK(graph_run(graph, (turn_t){.flush = true}, &wave, &out));
+        REQUIRE(round == 0 || allocations == gap);
+        REQUIRE(out.count == 1 && *(uint64_t *)out.items[0]->data == 496);
+        bundle_clear(&out);
+    }
+    bundle_free(&wave);
+    bundle_free(&out);
+    graph_free(graph);
+}
+
+static void add_members(bundle_t *bundle)
+{
+    for (uint64_t i = 0; i < 6; i++)
+        add_packet(bundle, 20 - 2 * i, i % 2, (double[]){1, 2}, i == 2 ? 16 : 8);
+}
+
+static void a_graph_is_usable_after_any_allocation_fails(void **state)
+{
+    (void)state;
+    weir_buffer_t plan =
+        plan_of("SRC -> \"SYNC_BATCH(6,1)\" -> SYNC_TAG -> {DATA_SUM DATA_MEAN \"DATA_TOP(2)\" "
+                "DATA_GROUP f "
+                "\"DATA_HISTOGRAM(0,1,2)\"} -> DATA_CONCAT -> SNK; f [filter=\"SHIFT(1)\"]",
+                true);
+    uint64_t failures = 0;
+    for (uint64_t which = 1, made = 1; made + 1 >= which; which++) {
+        graph_t *graph = graph_from(&plan);
+        bundle_t in = {0}, out = {0};
+        add_members(&in);
+        allocations = 0;
+        failing = which;
+        weir_status_t status = graph_run(graph, AT_ROOT_NOW, &in, &out);
+        failing = 0;
+        made = allocations;
+        REQUIRE((status == WEIR_OK || status == WEIR_NO_MEMORY) && in.count == 0);
+        failures += status != WEIR_OK;
+        run_in_place(graph, AT_ROOT_NOW, &in); /* what the batch still held */
+        bundle_clear(&in);
+        add_members(&in);
+        run_in_place(graph, AT_ROOT_NOW, &in);
+        REQUIRE(in.count == 2 && *(double *)in.items[0]->data == 2 &&
+                *(double *)in.items[1]->data == 3);
+        bundle_free(&in);
+        bundle_free(&out);
+        graph_free(graph);
+    }
+    REQUIRE(failures > 50);
+    weir_buffer_free(&plan);
+}
+
+int main(void)
+{
+    setenv("WEIR_LOG", "off", 1);
+    const struct CMUnitTest tests[] = {
+        TEST(a_wave_of_sums_allocates_once_at_most),
+        TEST(a_graph_is_usable_after_any_allocation_fails),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
