@@ -54,14 +54,20 @@ target_include_directories(weir PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/i
                                        $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_target_properties(weir PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
-# Adds libweir-NAME.so, a layer above libweir, as Weir::NAME. Tests link weir_NAME_objects.
+# Adds libweir-NAME.so, a layer above libweir, as Weir::NAME. ON names the other such layers that
+# it calls. Tests link weir_NAME_objects, and get those layers' objects with it.
 function(weir_layer name)
   cmake_parse_arguments(layer "" "" "SOURCES;ON;LIBRARIES" ${ARGN})
   add_library(weir_${name}_objects OBJECT ${layer_SOURCES})
   target_link_libraries(weir_${name}_objects PUBLIC weir_support ${layer_LIBRARIES})
   add_library(weir-${name} SHARED)
   add_library(Weir::${name} ALIAS weir-${name})
-  target_link_libraries(weir-${name} PUBLIC weir ${layer_ON} PRIVATE weir_${name}_objects)
+  target_link_libraries(weir-${name} PUBLIC weir PRIVATE weir_${name}_objects)
+  foreach(below ${layer_ON})
+    target_link_libraries(weir-${name} PUBLIC weir-${below})
+    target_sources(weir_${name}_objects INTERFACE
+      $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:$<TARGET_OBJECTS:weir_${below}_objects>>)
+  endforeach()
   if(NOT WEIR_SANITIZE)
     target_link_options(weir-${name} PRIVATE -Wl,--no-undefined)
   endif()

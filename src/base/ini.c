@@ -20,6 +20,7 @@ typedef struct parser {
     int lines_read;
     int line; /* on which the current statement starts */
     char *value;
+    bool headings; /* are visited too */
     config_visitor_t *visit;
     void *self;
     weir_status_t status;
@@ -43,7 +44,7 @@ static weir_status_t read_all(int fd, const char *path, weir_buffer_t *text)
     return weir_buffer_status(text);
 }
 
-static weir_status_t read_text(const char *path, weir_buffer_t *text)
+weir_status_t config_file_text(const char *path, weir_buffer_t *text)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
@@ -118,16 +119,16 @@ static char *next_statement(parser_t *parser)
     return statement;
 }
 
-static weir_status_t feed_heading(char *statement, char *out, size_t size)
+static weir_status_t feed_heading(parser_t *parser, char *statement, char *out, size_t size)
 {
     char *rest = statement + 1;
-    const char *name = words_cut(&rest, ']');
+    char *name = words_cut(&rest, ']');
     if (!rest || *rest || !*name)
         return fail(WEIR_INVALID, "expected a heading such as [fields], on a line of its own");
     if (strlen(name) > CONFIG_WORD_MAX)
         return fail(WEIR_INVALID, "the name of a section has at most %d bytes", CONFIG_WORD_MAX);
     snprintf(out, size, "[%s]", name);
-    return WEIR_OK;
+    return parser->headings ? parser->visit(parser->self, parser->line, name, NULL, NULL) : WEIR_OK;
 }
 
 static weir_status_t feed_setting(parser_t *parser, char *statement, char *out, size_t size)
@@ -150,7 +151,7 @@ static char *feed(char *out, int size, void *self)
     char *statement = parser->status == WEIR_OK ? next_statement(parser) : NULL;
     if (!statement)
         return NULL;
-    parser->status = *statement == '[' ? feed_heading(statement, out, (size_t)size)
+    parser->status = *statement == '[' ? feed_heading(parser, statement, out, (size_t)size)
                                        : feed_setting(parser, statement, out, (size_t)size);
     return parser->status == WEIR_OK ? out : NULL;
 }
@@ -175,12 +176,23 @@ static weir_status_t parse(parser_t *parser, const char *path)
     return status_context(parser->status, "%s:%d", path, parser->line);
 }
 
-weir_status_t config_file_read(const char *path, config_visitor_t *visit, void *self)
+static weir_status_t read_file(const char *path, parser_t parser)
 {
     weir_buffer_t text = {0};
-    weir_status_t status = read_text(path, &text);
+    weir_status_t status = config_file_text(path, &text);
+    parser.rest = (char *)text.data;
     if (status == WEIR_OK)
-        status = parse(&(parser_t){.rest = (char *)text.data, .visit = visit, .self = self}, path);
+        status = parse(&parser, path);
     weir_buffer_free(&text);
     return status;
+}
+
+weir_status_t config_file_read(const char *path, config_visitor_t *visit, void *self)
+{
+    return read_file(path, (parser_t){.visit = visit, .self = self});
+}
+
+weir_status_t config_file_read_all(const char *path, config_visitor_t *visit, void *self)
+{
+    return read_file(path, (parser_t){.headings = true, .visit = visit, .self = self});
 }

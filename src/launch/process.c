@@ -10,7 +10,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "launch/child.h"
+#include "launch/spawned.h"
 
 enum { KEEP_DEFAULT = 16 << 20, CHUNK = 16 << 10 };
 
@@ -20,7 +20,7 @@ typedef struct capture {
 } capture_t;
 
 struct weir_process {
-    child_t child;
+    spawned_t child;
     int poller;
     int stop_signal; /* 0 if it is detached */
 
@@ -203,7 +203,7 @@ static weir_status_t start(weir_process_t *process, const weir_launch_options_t 
     TRY(open_outlet(process, options->errors, &process->errors, &streams[2]));
     for (int i = 0; i < 3; i++)
         TRY(lift(&streams[i]));
-    TRY(child_start(&process->child, invocation, streams, options->detach));
+    TRY(spawned_start(&process->child, invocation, streams, options->detach));
     return watch(process, EPOLL_CTL_ADD, process->child.pidfd, EPOLLIN);
 }
 
@@ -258,7 +258,7 @@ static weir_status_t finish(weir_process_t *process)
     TRY(gather(process, &process->output));
     TRY(gather(process, &process->errors));
     hang_up_all(process);
-    TRY(child_exit(&process->child, &process->exit));
+    TRY(spawned_exit(&process->child, &process->exit));
     process->ended = true;
     return watch(process, EPOLL_CTL_DEL, process->child.pidfd, 0);
 }
@@ -315,7 +315,7 @@ void weir_process_signal(weir_process_t *process, int signal)
         weir_buffer_u8(&process->unsent, '\n');
     }
     if (!name || process->unsent.failed || feed(process) != WEIR_OK)
-        child_signal(&process->child, signal);
+        spawned_signal(&process->child, signal);
 }
 
 void weir_process_free(weir_process_t *process)
@@ -323,9 +323,9 @@ void weir_process_free(weir_process_t *process)
     if (!process)
         return;
     if (process->stop_signal)
-        child_stop(&process->child, process->stop_signal);
+        spawned_stop(&process->child, process->stop_signal);
     hang_up_all(process);
-    child_release(&process->child);
+    spawned_release(&process->child);
     if (process->poller >= 0)
         close(process->poller);
     weir_buffer_free(&process->unsent);

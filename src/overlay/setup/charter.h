@@ -7,8 +7,10 @@
 #include "overlay/ids.h"
 
 enum { MOST_HEIRS = 32, MOST_LANES = 8, MOST_POOL_THREADS = 64 };
+enum { MOST_LEVELS = 64, SESSION_NAME_MAX = 64 };
 
-/* The [session] section. Text that was not given is NULL, and paths are absolute. */
+/* The [session] section. Text that was not given is NULL, and paths are absolute, but for a
+ * program that is to be found on $PATH. */
 typedef struct session_settings {
     const char *name;
     const char *state;  /* the folder for contact files and logs; NULL: each host's usual one */
@@ -34,6 +36,12 @@ typedef struct domain_settings {
     uint64_t send_threads, receive_threads, filter_threads;
     const char *tls_certificate, *tls_key, *tls_name;
 } domain_settings_t;
+
+/* A daemon with a fixed port has one more than this: one for each lane, and the ring's. */
+static inline unsigned lane_count(const domain_settings_t *domain)
+{
+    return (unsigned)MAX(1, MAX(domain->send_threads, domain->receive_threads));
+}
 
 /* A daemon's place in its domain's tree. */
 typedef struct place {
@@ -69,7 +77,8 @@ void charter_encode_child(const charter_t *charter, size_t child, const acquaint
                           weir_buffer_t *out);
 void charter_encode(const charter_t *charter, weir_buffer_t *out);
 
-/* Copies what it needs. The charter must be freed even after a failure. */
+/* Copies what it needs. Fails with WEIR_CORRUPT, or WEIR_UNSUPPORTED for another version. The
+ * charter must be freed even after a failure. */
 weir_status_t charter_decode(weir_bytes_t bytes, charter_t *charter);
 void charter_free(charter_t *charter);
 

@@ -26,9 +26,13 @@ weir_status_t setup_local(const char *name, uint32_t leaves, uint32_t fanout, se
 void setup_free(setup_t *setup);
 
 /* Adds the places of a tree over `count` hosts, filled level by level. The last fan-out repeats,
- * and a level that is not full is spread evenly over the one above. */
+ * and a level that is not full is spread evenly over the one above. The hosts are not copied. */
 weir_status_t domain_plant(domain_t *domain, const char *const *hosts, size_t count,
                            const uint32_t *fanouts, size_t fanout_count);
+
+/* Appends the trees, and the ring if there is one, as a DOT graph with no zero byte. That of one
+ * domain can be read back as its topology. */
+void setup_print_dot(const setup_t *setup, weir_buffer_t *out);
 
 /* The charter of domains.items[domain].places.items[place], with the secret from the session's file
  * or else a random one. Of the others it lists those that have a fixed port. It points into the

@@ -1,33 +1,33 @@
 /* A child process, from its start until it is reaped. */
-#ifndef WEIR_LAUNCH_CHILD_H
-#define WEIR_LAUNCH_CHILD_H
+#ifndef WEIR_LAUNCH_SPAWNED_H
+#define WEIR_LAUNCH_SPAWNED_H
 
 #include <sys/types.h>
 
 #include "launch/launcher.h"
 
 /* It stays a zombie until it is released, so that its number names no other process group. */
-typedef struct child {
+typedef struct spawned {
     pid_t pid; /* 0: there is none */
     int pidfd;
-} child_t;
+} spawned_t;
 
 enum { STREAM_SHARED = -1, STREAM_NULL = -2 };
 
 /* `streams` are its stdin, stdout and stderr: each a descriptor above 2, or one of the above. */
-weir_status_t child_start(child_t *child, const invocation_t *invocation, const int streams[3],
-                          bool own_session);
+weir_status_t spawned_start(spawned_t *child, const invocation_t *invocation, const int streams[3],
+                            bool own_session);
 
 /* For a child whose pidfd is readable. Fails if another has reaped it. */
-weir_status_t child_exit(const child_t *child, weir_exit_t *exit);
+weir_status_t spawned_exit(const spawned_t *child, weir_exit_t *exit);
 
 /* Signals its process group. */
-void child_signal(const child_t *child, int signal);
+void spawned_signal(const spawned_t *child, int signal);
 
 /* Sends `signal`, and SIGKILL to whatever is left a second later. */
-void child_stop(const child_t *child, int signal);
+void spawned_stop(const spawned_t *child, int signal);
 
 /* Reaps it now, or whenever it ends. */
-void child_release(child_t *child);
+void spawned_release(spawned_t *child);
 
 #endif

@@ -1,4 +1,4 @@
-#include "launch/child.h"
+#include "launch/spawned.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -95,11 +95,11 @@ static weir_status_t fail_reaped(void)
                          "waits for any child");
 }
 
-static weir_status_t watch(child_t *child, pid_t pid)
+static weir_status_t watch(spawned_t *child, pid_t pid)
 {
     int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
     if (pidfd >= 0) {
-        *child = (child_t){pid, pidfd};
+        *child = (spawned_t){pid, pidfd};
         return WEIR_OK;
     }
     if (errno == ESRCH)
@@ -111,8 +111,8 @@ static weir_status_t watch(child_t *child, pid_t pid)
     return status;
 }
 
-weir_status_t child_start(child_t *child, const invocation_t *invocation, const int streams[3],
-                          bool own_session)
+weir_status_t spawned_start(spawned_t *child, const invocation_t *invocation, const int streams[3],
+                            bool own_session)
 {
     const char **environment = merge_environment(invocation->environment);
     if (!environment)
@@ -128,12 +128,12 @@ weir_status_t child_start(child_t *child, const invocation_t *invocation, const 
     return error ? explain(error, invocation) : watch(child, pid);
 }
 
-static bool peek(const child_t *child, siginfo_t *info)
+static bool peek(const spawned_t *child, siginfo_t *info)
 {
     return waitid(P_PID, (id_t)child->pid, info, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
-weir_status_t child_exit(const child_t *child, weir_exit_t *exit)
+weir_status_t spawned_exit(const spawned_t *child, weir_exit_t *exit)
 {
     siginfo_t info = {0};
     if (!peek(child, &info))
@@ -143,7 +143,7 @@ weir_status_t child_exit(const child_t *child, weir_exit_t *exit)
     return WEIR_OK;
 }
 
-void child_signal(const child_t *child, int signal)
+void spawned_signal(const spawned_t *child, int signal)
 {
     siginfo_t info;
     if (child->pid == 0 || !peek(child, &info))
@@ -160,14 +160,14 @@ static void await_end(int pidfd, int milliseconds)
         milliseconds = milliseconds > 0 ? milliseconds / 2 : milliseconds;
 }
 
-void child_stop(const child_t *child, int signal)
+void spawned_stop(const spawned_t *child, int signal)
 {
     if (child->pid == 0)
         return;
-    child_signal(child, signal);
+    spawned_signal(child, signal);
     await_end(child->pidfd, STOP_MILLISECONDS);
     if (signal != SIGKILL)
-        child_signal(child, SIGKILL);
+        spawned_signal(child, SIGKILL);
 }
 
 static void *reap(void *pid)
@@ -177,7 +177,7 @@ static void *reap(void *pid)
 }
 
 /* A thread is the one way to leave no zombie that needs no signal handler. */
-void child_release(child_t *child)
+void spawned_release(spawned_t *child)
 {
     if (child->pid == 0)
         return;
