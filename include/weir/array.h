@@ -504,6 +504,12 @@ WEIR_API weir_status_t weir_resolve(const char *name, unsigned side, const char 
                                     const weir_options_t *options, weir_resolution_t **resolution);
 WEIR_API void weir_resolution_free(weir_resolution_t *resolution);
 
+/* Tells whether `name` is a section of weir.ini that serves `side`, for a caller that has a
+ * location of its own to use otherwise. Fails as an open would if a file cannot be read or parsed.
+ */
+WEIR_API weir_status_t weir_has_section(const char *name, unsigned side,
+                                        const weir_options_t *options, bool *found);
+
 /* The setting of the option `key`, or NULL if the location has no such option. */
 WEIR_API const weir_setting_t *weir_find_setting(const weir_location_t *location, const char *key);
 

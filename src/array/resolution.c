@@ -97,6 +97,17 @@ void weir_resolution_free(weir_resolution_t *resolution)
     free(self);
 }
 
+weir_status_t weir_has_section(const char *name, unsigned side, const weir_options_t *options,
+                               bool *found)
+{
+    config_t config = {0};
+    weir_status_t status = config_load(&config, options ? options->config : NULL);
+    *found = status == WEIR_OK && name && config_has_name(&config, name) &&
+             (side != WEIR_FOR_WRITER || config_find(&config, name, "to"));
+    config_free(&config);
+    return status;
+}
+
 const weir_setting_t *weir_find_setting(const weir_location_t *location, const char *key)
 {
     for (size_t i = 0; i < location->setting_count; i++)
