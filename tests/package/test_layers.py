@@ -50,14 +50,28 @@ def is_plugin(path):
     return any(folder in path.parents for folder in plugin_folders() if folder.parent.name != "src")
 
 
+def may_compat_include(home, path, include):
+    """A compatibility layer has Weir's public headers and its own. Its public ones stand alone."""
+    name = include[1:]
+    is_public = path.parent == home / "include"
+    if include[0] == "<":
+        return not (SOURCE / "src" / name).exists() and not (is_public and "weir/" in name)
+    folders = [home / "include"] + [home] * (not is_public)
+    return ".." not in name and any((folder / name).exists() for folder in folders)
+
+
 def may_include(path, include):
-    """Whether the file at `path`, in src/ or include/, may have this #include."""
+    """Whether the file at `path`, in src/, include/ or compat/, may have this #include."""
     top, folder = path.relative_to(SOURCE).parts[:2]
+    if top == "compat":
+        return may_compat_include(SOURCE / top / folder, path, include)
     layer = folder if top == "src" else HEADER_LAYERS.get(path.stem, path.stem)
     name = include[1:]
     if name.startswith("weir/"):
         header = name.removeprefix("weir/").removesuffix(".h")
         return LAYERS.index(HEADER_LAYERS.get(header, header)) <= LAYERS.index(layer)
+    if (SOURCE / "compat" / name).exists():
+        return layer == "cli" and path.name == "check.c" and name.endswith("/check.h")
     if include[0] == "<":
         return not (SOURCE / "src" / name).exists()
     if top == "include" or ".." in name:
@@ -75,7 +89,7 @@ def symbols(path, *flags):
 
 
 def test_layers_include_only_what_is_below_them():
-    files = [*HEADERS, *(SOURCE / "src").rglob("*.[ch]")]
+    files = [*HEADERS, *(SOURCE / "src").rglob("*.[ch]"), *(SOURCE / "compat").rglob("*.[ch]")]
     assert len(files) > len(HEADERS)
     assert [(f, i) for f in files for i in includes(f) if not may_include(f, i)] == []
 
@@ -90,6 +104,12 @@ def test_layers_include_only_what_is_below_them():
         ("src/array/any.c", '"base/io.h'),
         ("src/array/any.c", "<base/io.h"),
         ("src/cli/any.c", '"base/support.h'),
+        ("src/array/any.c", "<adios1/config/check.h"),
+        ("src/cli/any.c", "<adios1/config/xml.h"),
+        ("compat/adios1/any.c", '"base/support.h'),
+        ("compat/adios1/any.c", "<array/engine/bp/bp.h"),
+        ("compat/adios1/include/any.h", '"core.h'),
+        ("compat/adios1/include/any.h", "<weir/base.h"),
         ("include/weir/base.h", "<weir/array.h"),
         ("include/weir/array.h", '"base/support.h'),
     ],

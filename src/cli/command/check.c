@@ -1,4 +1,10 @@
 #include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+#ifdef WEIR_HAS_ADIOS1
+#include <adios1/config/check.h>
+#endif
 
 #include "cli/command.h"
 #include "cli/constant.h"
@@ -96,10 +102,45 @@ static void tell_repair(const char *what, void *argument)
     print_line("%s", what);
 }
 
+#ifdef WEIR_HAS_ADIOS1
+
+static void tell_finding(const char *message, bool is_error, void *context)
+{
+    (void)is_error;
+    (void)context;
+    say("%s", message);
+}
+
+static weir_status_t check_xml(const char *path)
+{
+    adios1_findings_t found = weir_adios1_check(path, tell_finding);
+    if (found.errors)
+        return weir_fail(WEIR_INVALID, "%s has %zu error%s", path, found.errors,
+                         plural(found.errors));
+    print_line("%s: ok, %zu group%s, %zu variable%s, %zu warning%s", path, found.groups,
+               plural(found.groups), found.variables, plural(found.variables), found.warnings,
+               plural(found.warnings));
+    return WEIR_OK;
+}
+
+#else
+
+static weir_status_t check_xml(const char *path)
+{
+    return weir_fail(WEIR_UNSUPPORTED,
+                     "%s: this build cannot check XML; build Weir from source, with libmxml-dev",
+                     path);
+}
+
+#endif
+
 static int run(const arguments_t *arguments)
 {
     check_t check = {0};
     const char *name = arguments->operands.items[0];
+    const char *ending = strrchr(name, '.');
+    if (ending && strcasecmp(ending, ".xml") == 0 && !flag_value(arguments, "repair"))
+        return conclude(check_xml(name));
     weir_status_t status =
         flag_value(arguments, "repair") ? weir_repair(name, NULL, tell_repair, NULL) : WEIR_OK;
     int exit_status = conclude(status == WEIR_OK ? check_location(&check, name) : status);
@@ -116,7 +157,8 @@ const command_t check_command = {
     .most = 1,
     .summary = "Read everything in a location, and name any damage",
     .details = "In a .weir file this verifies the checksums of all data and metadata. It goes on\n"
-               "past damage, and then exits with 1.",
+               "past damage, and then exits with 1. In FILE.xml, the configuration of an\n"
+               "ADIOS 1 program, it names each error and its line.",
     .flags = {{.name = "repair",
                .help = "first rebuild a lost or damaged index or head; the original is kept"}},
     .run = run,

@@ -1,0 +1,198 @@
+#include "read/piece.h"
+
+#include "outcome.h"
+#include "read/selection.h"
+
+static int choose_block(piece_t *piece, int index)
+{
+    const weir_variable_t *variable = piece->variable;
+    if (index < 0 || (size_t)index >= variable->block_count)
+        return fail(err_out_of_bound, "'%s' has %zu blocks in this step, so none is number %d",
+                    variable->name, variable->block_count, index);
+    piece->selection.in_block = true;
+    piece->selection.block = (size_t)index;
+    return 0;
+}
+
+/* Of the array that the piece's coordinates are in. */
+static const uint64_t *extents(const piece_t *piece)
+{
+    return piece->selection.in_block ? piece->variable->blocks[piece->selection.block]->count
+                                     : piece->variable->shape;
+}
+
+static int set_box(piece_t *piece, const file_t *file,
+                   const ADIOS_SELECTION_BOUNDINGBOX_STRUCT *box)
+{
+    const weir_variable_t *variable = piece->variable;
+    if (box->ndim != variable->ndim)
+        return fail(err_out_of_bound, "'%s' has %d dimensions, and the selection %d",
+                    variable->name, variable->ndim, box->ndim);
+    file_order(file, box->ndim, box->start, piece->box.start);
+    file_order(file, box->ndim, box->count, piece->box.count);
+    for (int d = 0; d < box->ndim; d++) {
+        uint64_t extent = extents(piece)[d], start = piece->box.start[d],
+                 count = piece->box.count[d];
+        if (count > extent || start > extent - count)
+            return fail(err_out_of_bound,
+                        "'%s': %" PRIu64 " elements from %" PRIu64
+                        " do not fit in a dimension of %" PRIu64,
+                        variable->name, count, start, extent);
+    }
+    return 0;
+}
+
+/* The box, or the block, that a selection covers. Where no block is named, a scalar or a local
+ * array means its first. */
+static int set_region(piece_t *piece, const file_t *file, const ADIOS_SELECTION *selection)
+{
+    const weir_variable_t *variable = piece->variable;
+    bool by_block = selection && selection->type == ADIOS_SELECTION_WRITEBLOCK;
+    if (by_block || variable->kind != WEIR_GLOBAL)
+        TRY(choose_block(piece, by_block ? selection->u.block.index : 0));
+    piece->box = (weir_box_t){.ndim = variable->ndim};
+    for (int d = 0; d < variable->ndim; d++)
+        piece->box.count[d] = extents(piece)[d];
+    if (selection && selection->type == ADIOS_SELECTION_BOUNDINGBOX && variable->ndim)
+        return set_box(piece, file, &selection->u.bb);
+    return 0;
+}
+
+static int set_points(piece_t *piece, const file_t *file, const ADIOS_SELECTION_POINTS_STRUCT *list)
+{
+    const weir_box_t *box = &piece->box;
+    bool are_offsets = list->ndim == 1 && list->container_selection;
+    if (list->ndim != box->ndim && !are_offsets)
+        return fail(err_invalid_dimension, "'%s' has %d dimensions, and the points %d",
+                    piece->variable->name, box->ndim, list->ndim);
+    piece->points = zeroed(list->npoints, (size_t)box->ndim * sizeof(uint64_t));
+    for (size_t i = 0; i < list->npoints; i++) {
+        uint64_t *at = piece->points + i * (size_t)box->ndim;
+        bool is_within =
+            !are_offsets || offset_to_point(list->points[i], box->ndim, box->count, at);
+        if (!are_offsets)
+            file_order(file, box->ndim, list->points + i * (size_t)box->ndim, at);
+        for (int d = 0; d < box->ndim; d++) {
+            is_within &= at[d] < box->count[d];
+            at[d] += box->start[d];
+        }
+        if (!is_within)
+            return fail(err_out_of_bound, "'%s': point %zu lies outside it", piece->variable->name,
+                        i);
+    }
+    piece->selection.points = piece->points;
+    piece->selection.point_count = list->npoints;
+    piece->selection.out_bytes = list->npoints * weir_type_size(piece->variable->type);
+    return 0;
+}
+
+static int set_run(piece_t *piece, const ADIOS_SELECTION_WRITEBLOCK_STRUCT *run)
+{
+    size_t size = weir_type_size(piece->variable->type),
+           elements = piece->selection.out_bytes / size;
+    if (run->nelements > elements || run->element_offset > elements - run->nelements)
+        return fail(err_out_of_bound, "block %d of '%s' has only %zu elements", run->index,
+                    piece->variable->name, elements);
+    piece->is_run = true;
+    piece->first = run->element_offset * size;
+    piece->selection.out_bytes = run->nelements * size;
+    return 0;
+}
+
+int piece_plan(piece_t *piece, const file_t *file, const weir_variable_t *variable,
+               const ADIOS_SELECTION *selection)
+{
+    *piece = (piece_t){variable, WEIR_SELECTION(variable->name, variable->type, NULL, 0),
+                       .points = NULL};
+    bool by_points = selection && selection->type == ADIOS_SELECTION_POINTS;
+    TRY(set_region(piece, file, by_points ? selection->u.points.container_selection : selection));
+    if (!variable->ndim) {
+        piece->selection.out_bytes = variable->blocks[piece->selection.block]->bytes;
+        return 0;
+    }
+    if (by_points)
+        return set_points(piece, file, &selection->u.points);
+    piece->selection.box = &piece->box;
+    piece->selection.out_bytes = weir_type_size(variable->type);
+    for (int d = 0; d < variable->ndim; d++)
+        piece->selection.out_bytes *= piece->box.count[d];
+    bool by_run = selection && selection->type == ADIOS_SELECTION_WRITEBLOCK &&
+                  selection->u.block.is_sub_pg_selection;
+    return by_run ? set_run(piece, &selection->u.block) : 0;
+}
+
+/* ADIOS leaves alone the part of a buffer that no block covers, where Weir refuses the read. */
+static weir_status_t read_around_holes(weir_reader_t *reader, const piece_t *piece)
+{
+    const weir_variable_t *variable = piece->variable;
+    const weir_box_t *box = &piece->box;
+    weir_status_t status = WEIR_OK;
+    for (size_t i = variable->block_count; status == WEIR_OK && i-- > 0;) {
+        const weir_block_t *block = variable->blocks[i];
+        weir_box_t part = {.ndim = box->ndim};
+        weir_memory_t memory = {.size = sizeof memory};
+        bool meets = true;
+        for (int d = 0; meets && d < box->ndim; d++) {
+            uint64_t start = MAX(box->start[d], block->start[d]);
+            uint64_t end = MIN(box->start[d] + box->count[d], block->start[d] + block->count[d]);
+            meets = start < end;
+            part.start[d] = start - block->start[d];
+            part.count[d] = end - start;
+            memory.shape[d] = box->count[d];
+            memory.start[d] = start - box->start[d];
+        }
+        if (meets)
+            status = weir_read_selections(
+                reader,
+                &WEIR_SELECTION(variable->name, variable->type, piece->selection.out,
+                                piece->selection.out_bytes, .in_block = true, .block = i,
+                                .box = &part, .memory = &memory),
+                1);
+    }
+    return status;
+}
+
+static weir_status_t read_alone(weir_reader_t *reader, const piece_t *piece)
+{
+    const weir_selection_t *selection = &piece->selection;
+    if (!selection->out_bytes)
+        return WEIR_OK;
+    if (!piece->variable->ndim && !piece->is_run)
+        return weir_read_block(reader, selection->name, selection->type, selection->block,
+                               selection->out, selection->out_bytes);
+    if (piece->is_run) {
+        const void *block;
+        weir_status_t status =
+            weir_borrow_block(reader, selection->name, selection->type, selection->block, &block);
+        if (status == WEIR_OK)
+            memcpy(selection->out, (const char *)block + piece->first, selection->out_bytes);
+        return status;
+    }
+    weir_status_t status = weir_read_selections(reader, selection, 1);
+    return status == WEIR_NOT_FOUND && selection->box && !selection->in_block
+               ? read_around_holes(reader, piece)
+               : status;
+}
+
+static bool joins_batch(const piece_t *piece)
+{
+    return piece->variable->ndim && !piece->is_run && piece->selection.out_bytes;
+}
+
+int pieces_read(const file_t *file, piece_t *pieces, size_t count)
+{
+    weir_reader_t *reader = file->source->reader;
+    weir_selection_t *batch = zeroed(count, sizeof *batch);
+    size_t batched = 0;
+    for (size_t i = 0; i < count; i++)
+        if (joins_batch(&pieces[i]))
+            batch[batched++] = pieces[i].selection;
+    weir_status_t status = batched ? weir_read_selections(reader, batch, batched) : WEIR_OK;
+    free(batch);
+    bool one_by_one = status == WEIR_NOT_FOUND;
+    status = one_by_one ? WEIR_OK : status;
+    for (size_t i = 0; status == WEIR_OK && i < count; i++)
+        if (one_by_one || !joins_batch(&pieces[i]))
+            status = read_alone(reader, &pieces[i]);
+    return code_of(status, err_file_read_error);
+}

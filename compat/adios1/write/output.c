@@ -1,0 +1,272 @@
+#include "write/output.h"
+
+#include "outcome.h"
+
+#include "adios.h"
+
+/* That one set of ranks keeps open. Streams and pools do not count. */
+enum { MOST_OPEN_FILES = 16 };
+
+static list_t kept; /* the one last used is last */
+
+static int close_writer(output_t *output)
+{
+    weir_status_t status = weir_writer_close(output->writer);
+    output->writer = NULL;
+    return code_of(status, err_write_error);
+}
+
+static int output_free(output_t *output)
+{
+    int code = close_writer(output);
+    code = output->in_step ? 0 : code; /* adios_finalize() tells of that in ADIOS's terms */
+    list_remove(&kept, output);
+    destination_free(output->destination);
+    free(output->name);
+    free(output);
+    return code;
+}
+
+/* The usual case, which reads no configuration: the same open as last time. */
+static bool take_again(const team_t *team, const group_t *group, const char *name, open_mode_t mode,
+                       list_t *outputs)
+{
+    size_t wanted = 1;
+    for (size_t i = 0; i < kept.count; i++) {
+        output_t *output = kept.items[i];
+        if (output->team == team && output->group == group && strcmp(output->name, name) == 0 &&
+            output->storage_version == group->storage_version &&
+            output->updated == (mode == UPDATE)) {
+            list_add(outputs, output);
+            wanted = output->siblings;
+        }
+    }
+    /* The ranks need not have defined the same variables. */
+    if (team_agrees(team, outputs->count == wanted))
+        return true;
+    list_free(outputs, NULL);
+    return false;
+}
+
+static int share_plan(const team_t *team, const group_t *group, const char *name, open_mode_t mode,
+                      list_t *plan)
+{
+    weir_buffer_t bytes = {0};
+    int code = team->rank ? 0 : plan_make(group, name, mode, team->size, plan);
+    for (size_t i = 0; !code && i < plan->count; i++) {
+        const destination_t *from = plan->items[i];
+        weir_buffer_raw(&bytes, from, sizeof *from);
+        const char *texts[] = {from->key, from->text, from->resumed_text};
+        for (size_t t = 0; t < COUNT_OF(texts); t++)
+            weir_buffer_text(&bytes, texts[t] ? texts[t] : "");
+    }
+    list_free(plan, destination_free);
+    code =
+        team_share(team, code ? code : code_of(weir_buffer_status(&bytes), err_no_memory), &bytes);
+    for (weir_cursor_t in = weir_cursor(bytes.data, bytes.size); !code && in.left;) {
+        destination_t *to = list_add(plan, copy_of(weir_cursor_raw(&in, sizeof *to), sizeof *to));
+        char **texts[] = {&to->key, &to->text, &to->resumed_text};
+        for (size_t t = 0; t < COUNT_OF(texts); t++)
+            *texts[t] = text_copy(weir_cursor_text(&in));
+    }
+    weir_buffer_free(&bytes);
+    return code;
+}
+
+static int make_room(const team_t *team, const list_t *spared)
+{
+    output_t *oldest = NULL;
+    size_t files = 0;
+    for (size_t i = kept.count; i-- > 0;) {
+        output_t *output = kept.items[i];
+        bool can_go = output->team == team && output->destination->only_files && !output->in_step &&
+                      !output->destination->by_section;
+        for (size_t s = 0; s < spared->count; s++)
+            can_go &= spared->items[s] != output;
+        oldest = can_go ? output : oldest;
+        files += can_go;
+    }
+    return files >= MOST_OPEN_FILES && oldest ? output_free(oldest) : 0;
+}
+
+/* The output for `destination`, which it takes. */
+static output_t *take(const team_t *team, destination_t *destination)
+{
+    for (size_t i = 0; i < kept.count; i++) {
+        output_t *output = kept.items[i];
+        if (output->team == team && strcmp(output->destination->key, destination->key) == 0) {
+            destination_free(output->destination);
+            output->destination = destination;
+            return output;
+        }
+    }
+    output_t output = {.team = team, .destination = destination};
+    return list_add(&kept, copy_of(&output, sizeof output));
+}
+
+static int take_planned(const team_t *team, const group_t *group, const char *name,
+                        open_mode_t mode, list_t *outputs)
+{
+    list_t plan = {0};
+    int code = share_plan(team, group, name, mode, &plan);
+    for (size_t i = 0; i < plan.count; i++)
+        list_add(outputs, take(team, plan.items[i]));
+    list_free(&plan, NULL);
+    return code ? code : make_room(team, outputs);
+}
+
+/* Whether "w" starts the destination again. A section gathers a group's files as steps, so there it
+ * does so only for the name that was written last. */
+static bool is_replaced(const output_t *output, const char *name, open_mode_t mode)
+{
+    const destination_t *destination = output->destination;
+    return mode == CREATE &&
+           (!output->name || (destination->only_files &&
+                              (!destination->by_section || strcmp(output->name, name) == 0)));
+}
+
+static int open_writer(output_t *output, const char *name, open_mode_t mode, bool is_planned_anew)
+{
+    const destination_t *destination = output->destination;
+    if (output->in_step)
+        return fail(err_file_open_error, "'%s' is open already; call adios_close() first", name);
+    bool replaces = is_replaced(output, name, mode);
+    /* A BP writer has one group, and takes its options from that. */
+    if (replaces || (destination->only_bp && (is_planned_anew || mode == UPDATE)))
+        TRY(close_writer(output));
+    if (output->writer)
+        return 0;
+    const char *text = replaces ? destination->text : destination->resumed_text;
+    if (!*text)
+        return fail(err_invalid_file_mode,
+                    "'%s' exists, and its format takes more steps only from the run that made it",
+                    name);
+    output->bytes = 0;
+    output->attribute_version = UINT64_MAX;
+    return code_of(weir_writer_open(&output->writer, text, &output->team->options),
+                   err_file_open_error);
+}
+
+int outputs_begin(const team_t *team, const group_t *group, const char *name, open_mode_t mode,
+                  list_t *outputs)
+{
+    bool is_known = take_again(team, group, name, mode, outputs);
+    if (!is_known)
+        TRY(take_planned(team, group, name, mode, outputs));
+    for (size_t i = 0; i < outputs->count; i++)
+        TRY(open_writer(outputs->items[i], name, mode, !is_known));
+    for (size_t i = 0; i < outputs->count; i++) {
+        output_t *output = outputs->items[i];
+        if (output->group != group)
+            output->attribute_version = UINT64_MAX;
+        free(output->name);
+        output->name = text_copy(name);
+        output->in_step = true;
+        output->group = group;
+        output->updated = mode == UPDATE;
+        output->siblings = outputs->count;
+        output->storage_version = group->storage_version;
+        list_remove(&kept, output);
+        list_add(&kept, output);
+    }
+    return 0;
+}
+
+/* Keeps the first failure's message while later calls are made. */
+static void keep_first(int *first, char **message, int code)
+{
+    if (code && !*first) {
+        *first = code;
+        *message = text_copy(weir_last_error());
+    }
+}
+
+static int raise_first(int code, char *message)
+{
+    code = code ? fail(code, "%s", message) : 0;
+    free(message);
+    return code;
+}
+
+static int commit(output_t *output)
+{
+    int code = code_of(weir_commit(output->writer), err_write_error);
+    uint64_t allowed = output->group->aggregation_bytes;
+    output->in_step = false;
+    if (code)
+        output->attribute_version = UINT64_MAX;
+    if (!output->destination->only_bp ||
+        (allowed && team_agrees(output->team, output->bytes < allowed)))
+        return code;
+    if (!code || allowed)
+        return code ? code : close_writer(output);
+    /* A close would replace the old file with an empty one. */
+    weir_writer_abort(output->writer);
+    output->writer = NULL;
+    return code;
+}
+
+static bool is_synchronised(const output_t *output, const output_t *with)
+{
+    const char *name = output->group ? output->group->sync_group : NULL;
+    return name && output->team == with->team && !output->in_step && output->destination->only_bp &&
+           strcmp(name, with->group->name) == 0;
+}
+
+int outputs_commit(const list_t *outputs)
+{
+    int code = 0;
+    char *message = NULL;
+    for (size_t i = 0; i < outputs->count; i++)
+        keep_first(&code, &message, commit(outputs->items[i]));
+    for (size_t i = 0; i < kept.count; i++)
+        if (is_synchronised(kept.items[i], outputs->items[0]))
+            keep_first(&code, &message, close_writer(kept.items[i]));
+    return raise_first(code, message);
+}
+
+void outputs_forget(const group_t *group)
+{
+    for (size_t i = 0; i < kept.count; i++)
+        if (((output_t *)kept.items[i])->group == group)
+            ((output_t *)kept.items[i])->group = NULL;
+}
+
+int outputs_close(void)
+{
+    int code = 0;
+    char *message = NULL;
+    while (kept.count)
+        keep_first(&code, &message, output_free(kept.items[0]));
+    list_free(&kept, NULL);
+    return raise_first(code, message);
+}
+
+/* ---- Hints ---- */
+
+int adios_start_calculation(void)
+{
+    for (size_t i = 0; i < kept.count; i++)
+        weir_begin_computation(((output_t *)kept.items[i])->writer);
+    return report(0);
+}
+
+int adios_stop_calculation(void)
+{
+    for (size_t i = 0; i < kept.count; i++)
+        weir_end_computation(((output_t *)kept.items[i])->writer);
+    return report(0);
+}
+
+int adios_end_iteration(void)
+{
+    int code = 0;
+    char *message = NULL;
+    for (size_t i = 0; i < kept.count; i++) {
+        const output_t *output = kept.items[i];
+        if (output->writer && output->destination->in_background)
+            keep_first(&code, &message,
+                       code_of(weir_end_iteration(output->writer), err_write_error));
+    }
+    return report(raise_first(code, message));
+}

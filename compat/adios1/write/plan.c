@@ -1,0 +1,254 @@
+#include "write/plan.h"
+
+#include <unistd.h>
+
+#include "outcome.h"
+
+typedef struct planner {
+    const group_t *group;
+    open_mode_t mode;
+    int ranks;
+    const method_t *method; /* NULL for a section */
+} planner_t;
+
+int section_named(const char *name, unsigned side, char **text)
+{
+    bool found;
+    *text = NULL;
+    TRY(code_of(weir_has_section(name, side, NULL, &found), err_file_open_error));
+    if (found)
+        *text = location_escape(name);
+    return 0;
+}
+
+static bool engine_is(const weir_location_t *location, const char *engine)
+{
+    return strcmp(location->engine, engine) == 0;
+}
+
+static bool is_file(const weir_location_t *location)
+{
+    return location->stores && !engine_is(location, "pool");
+}
+
+/* Adds an option that the location has, unless the user has set it. Frees `value`. */
+static void offer(char **options, const weir_location_t *location, const char *key, char *value)
+{
+    const weir_setting_t *setting = weir_find_setting(location, key);
+    if (setting && !setting->given && value) {
+        char *escaped = location_escape(value);
+        text_append(options, "%s%s=%s", *options ? "&" : "", key, escaped);
+        free(escaped);
+    }
+    free(value);
+}
+
+/* For a list such as "T=zlib|P=zlib". What would mean something there becomes a wildcard. */
+static void add_pattern(char **list, const variable_t *variable)
+{
+    char *pattern = text_copy(variable->stored);
+    for (char *special = pattern; (special = strpbrk(special, "*[]\\|=:"));)
+        *special = '?';
+    text_append(list, "%s%s", *list ? "|" : "", pattern);
+    free(pattern);
+}
+
+static void offer_storage(char **options, const weir_location_t *location, const group_t *group)
+{
+    char *codecs = NULL, *breaks = NULL;
+    for (size_t i = 0; i < group->variables.count; i++) {
+        const variable_t *variable = group->variables.items[i];
+        if (variable->codec_level && variable->ndim) {
+            add_pattern(&codecs, variable);
+            text_append(&codecs, "=zlib:%d", variable->codec_level);
+        }
+        if (variable->breaks) {
+            add_pattern(&breaks, variable);
+            text_append(&breaks, ":%s", variable->breaks);
+        }
+    }
+    if (codecs && !engine_is(location, "bp") && !engine_is(location, "file")) {
+        free(codecs);
+        codecs = text_copy("zlib");
+    }
+    offer(options, location, "codec", codecs);
+    offer(options, location, "breaks", breaks);
+}
+
+/* What the program's own declarations imply for a location, or NULL. */
+static char *implied_options(const planner_t *planner, const weir_location_t *location,
+                             bool resumes)
+{
+    const group_t *group = planner->group;
+    char *options = NULL;
+    bool exists = resumes && is_file(location) && access(location->path, F_OK) == 0;
+    /* A BP file is opened again for each step, by when it will exist. */
+    if (exists || (resumes && engine_is(location, "bp")))
+        offer(
+            &options, location, "mode",
+            text_copy(planner->mode == UPDATE && engine_is(location, "bp") ? "update" : "append"));
+    offer_storage(&options, location, group);
+    if (!engine_is(location, "bp"))
+        return options;
+    offer(&options, location, "group", text_copy(group->name));
+    offer(&options, location, "view", text_copy("adios"));
+    offer(&options, location, "order", text_copy(group->is_fortran ? "fortran" : "c"));
+    offer(&options, location, "stats",
+          text_copy(group->statistics == adios_stat_no       ? "off"
+                    : group->statistics == adios_stat_minmax ? "minmax"
+                                                             : "on"));
+    if (!exists && planner->method && planner->method->kind->has_subfiles && planner->ranks > 1)
+        offer(&options, location, "subfiles", text_format("%d", planner->ranks));
+    return options;
+}
+
+static int resolve(const char *name, const char *options, weir_resolution_t **resolution)
+{
+    return code_of(weir_resolve(name, WEIR_FOR_WRITER, options, NULL, resolution),
+                   err_file_open_error);
+}
+
+/* `name` stays as it is if nothing is implied, so that a section can be edited during the run. */
+static int complete(const planner_t *planner, const char *name, const weir_resolution_t *resolution,
+                    bool resumes, char **text)
+{
+    bool any = false;
+    int code = 0;
+    for (size_t i = 0; !code && i < resolution->location_count; i++) {
+        weir_resolution_t *full;
+        char *options = implied_options(planner, resolution->locations[i], resumes);
+        any |= options != NULL;
+        if (!(code = resolve(resolution->locations[i]->text, options, &full)))
+            text_append(text, "%s%s", i ? "," : "", full->text);
+        weir_resolution_free(full);
+        free(options);
+    }
+    if (!any) {
+        free(*text);
+        *text = text_copy(name);
+    }
+    return code;
+}
+
+static int add_destination(const planner_t *planner, const char *name,
+                           const weir_resolution_t *resolution, list_t *destinations)
+{
+    const weir_location_t *first = resolution->locations[0];
+    destination_t *destination = list_add(destinations, zeroed(1, sizeof *destination));
+    destination->by_section = !planner->method;
+    destination->key =
+        planner->method ? text_format("%s:%s", first->engine, first->real_path) : text_copy(name);
+    destination->only_files = destination->only_bp = true;
+    for (size_t i = 0; i < resolution->location_count; i++) {
+        const weir_location_t *location = resolution->locations[i];
+        const weir_setting_t *async = weir_find_setting(location, "async");
+        destination->has_bp |= engine_is(location, "bp");
+        destination->only_bp &= engine_is(location, "bp");
+        destination->only_files &= is_file(location);
+        destination->in_background |= async && async->given;
+    }
+    TRY(complete(planner, name, resolution, false, &destination->text));
+    /* A format that cannot be appended to fails only if it comes to that. */
+    if (complete(planner, name, resolution, true, &destination->resumed_text)) {
+        free(destination->resumed_text);
+        destination->resumed_text = NULL;
+    }
+    return 0;
+}
+
+/* Resolves a method's place with its parameters. */
+static int resolve_method(const method_t *method, const char *name, weir_resolution_t **resolution)
+{
+    static bool warned;
+    char *place = method_place(method, name), *options = NULL, *unknown = NULL;
+    int code = resolve(place, NULL, resolution);
+    if (!code)
+        method_options(method, (*resolution)->locations[0], &options, &unknown);
+    if (options) {
+        weir_resolution_free(*resolution);
+        code = resolve(place, options, resolution);
+    }
+    if (unknown && !warned)
+        warn("%s ignores the unknown parameters: %s", method->kind->name, unknown);
+    warned |= unknown != NULL;
+    free(place);
+    free(options);
+    free(unknown);
+    return code;
+}
+
+static bool shares_file(const method_t *a, const method_t *b)
+{
+    static const char files[] = "bp hdf5 netcdf";
+    return strstr(files, a->kind->engine) && strstr(files, b->kind->engine) &&
+           strcmp(a->kind->engine, b->kind->engine) != 0 && strcmp(a->base_path, b->base_path) == 0;
+}
+
+/* Where two formats would go to one file, HDF5 and NetCDF add their endings. */
+static char *name_for(const group_t *group, const method_t *method, const char *name)
+{
+    const char *engine = method->kind->engine;
+    for (size_t i = 0; strcmp(engine, "bp") != 0 && i < group->methods.count; i++)
+        if (shares_file(method, group->methods.items[i]))
+            return text_format("%s.%s", name, strcmp(engine, "hdf5") == 0 ? "h5" : "nc");
+    return text_copy(name);
+}
+
+/* Two methods that come to the same destination write it once. */
+static void drop_repeat(list_t *destinations)
+{
+    destination_t *last = destinations->items[destinations->count - 1];
+    for (size_t i = 0; i + 1 < destinations->count; i++)
+        if (strcmp(((destination_t *)destinations->items[i])->key, last->key) == 0) {
+            list_remove(destinations, last);
+            destination_free(last);
+            return;
+        }
+}
+
+static int add_methods(planner_t *planner, const char *name, list_t *destinations)
+{
+    const group_t *group = planner->group;
+    if (!group->methods.count)
+        return fail(err_no_method_defined,
+                    "group '%s' has no method; give it one, or a section in weir.ini", group->name);
+    for (size_t i = 0; i < group->methods.count; i++) {
+        weir_resolution_t *resolution;
+        planner->method = group->methods.items[i];
+        char *own_name = name_for(group, planner->method, name);
+        int code = resolve_method(planner->method, own_name, &resolution);
+        code = code ? code : add_destination(planner, resolution->text, resolution, destinations);
+        weir_resolution_free(resolution);
+        free(own_name);
+        TRY(code);
+        drop_repeat(destinations);
+    }
+    return 0;
+}
+
+int plan_make(const group_t *group, const char *name, open_mode_t mode, int ranks,
+              list_t *destinations)
+{
+    planner_t planner = {group, mode, ranks, NULL};
+    char *section;
+    TRY(section_named(name, WEIR_FOR_WRITER, &section));
+    if (!section)
+        TRY(section_named(group->name, WEIR_FOR_WRITER, &section));
+    if (!section)
+        return add_methods(&planner, name, destinations);
+    weir_resolution_t *resolution;
+    int code = resolve(section, NULL, &resolution);
+    code = code ? code : add_destination(&planner, section, resolution, destinations);
+    weir_resolution_free(resolution);
+    free(section);
+    return code;
+}
+
+void destination_free(void *item)
+{
+    destination_t *destination = item;
+    free(destination->key);
+    free(destination->text);
+    free(destination->resumed_text);
+    free(destination);
+}

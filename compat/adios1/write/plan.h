@@ -1,0 +1,27 @@
+/* Where an adios_open() sends its step: by weir.ini, or else by the group's methods. Local. */
+#ifndef WEIR_ADIOS1_WRITE_PLAN_H
+#define WEIR_ADIOS1_WRITE_PLAN_H
+
+#include "config/method.h"
+
+typedef enum open_mode { CREATE = 'w', APPEND = 'a', UPDATE = 'u' } open_mode_t;
+
+/* What one Weir writer is opened on. */
+typedef struct destination {
+    char *key;          /* the same for every way of naming it */
+    char *text;         /* opens it anew */
+    char *resumed_text; /* opens it to add steps; for UPDATE, to add to the last. Or NULL */
+    bool by_section;
+    bool has_bp, only_bp;
+    bool only_files;
+    bool in_background;
+} destination_t;
+
+int plan_make(const group_t *group, const char *name, open_mode_t mode, int ranks,
+              list_t *destinations);
+void destination_free(void *destination);
+
+/* Sets *text to `name` as a location if weir.ini has a section of that name, or else to NULL. */
+int section_named(const char *name, unsigned side, char **text);
+
+#endif
