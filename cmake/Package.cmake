@@ -9,7 +9,7 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "pkg-config, python3-numpy")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "pkg-config, python3, python3-numpy")
 set(CPACK_STRIP_FILES ON)
 # Otherwise weir.pc would name the folder in which the package is put together.
 set(CPACK_SET_DESTDIR ON)

@@ -26,4 +26,4 @@ def test_pip_installs_from_a_git_url():
         "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig",
         "PYTHON": "python",
     }
-    assert_runs_the_main_job(OFFLINE, settings, fortran=False)
+    assert_runs_the_main_job(OFFLINE, settings, everything=False)

@@ -34,7 +34,7 @@ def settings_for(prefix):
     }
 
 
-def assert_runs_the_main_job(start, settings, fortran=True):
+def assert_runs_the_main_job(start, settings, everything=True):
     """`start` goes before the job's command, and `settings` are all that it knows of Weir."""
     job = Path("job").absolute()
     job.mkdir()
@@ -43,6 +43,8 @@ def assert_runs_the_main_job(start, settings, fortran=True):
         shutil.copy(SOURCE / name, job)
     for name in "tests/bindings/ranks.f90 tests/package/main_job".split():
         shutil.copy(SOURCE / name, job)
+    for path in SOURCE.glob("tests/adios1/programs/forms_1_2.*"):
+        shutil.copy(path, job)
     environment = {
         "HOME": str(job),
         "TMPDIR": str(job),
@@ -54,11 +56,13 @@ def assert_runs_the_main_job(start, settings, fortran=True):
         "PYTHON": sys.executable,
         **settings,
     }
-    command = ["./main_job", str(SIZE), str(STEPS), *["fortran"] * fortran]
+    command = ["./main_job", str(SIZE), str(STEPS), *["everything"] * everything]
     slowly(*start, *command, cwd=job, env=environment)
 
     plates = list(serial_heat())
     assert_analysis((job / "analysis.txt").read_text(), plates)
     np.testing.assert_allclose(np.load(job / "heat.npy"), plates[::25], rtol=1e-12)
     assert (job / "heat.raw").read_bytes() == np.load(job / "heat.npy").tobytes()
-    assert not fortran or (job / "fortran.txt").read_text() == "0 1\n10 11\n20 21\n"
+    if everything:  # pip installs neither of these
+        assert (job / "fortran.txt").read_text() == "0 1\n10 11\n20 21\n"
+        assert (job / "adios1.txt").read_text().startswith("0 1 2 100 101 102 up to 102\n")

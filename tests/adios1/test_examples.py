@@ -1,0 +1,32 @@
+"""Programs print and store the same on Weir as on ADIOS 1.13. full_examples.py has many more."""
+
+import os
+from pathlib import Path
+
+import pytest
+from examples import compare
+from processes import run
+from toolchains import PROGRAMS, AdiosTools, WeirTools, assert_same, bpls
+
+
+@pytest.mark.parametrize(
+    "series, commands",
+    [
+        ("C/global-array", ["adios_global", "adios_read_global"]),
+        ("Fortran/scalars", ["scalars_write", "scalars_read"]),
+    ],
+)
+def test_some_of_adios_s_examples(series, commands, tmp_path):
+    compare(series, tmp_path, commands)
+
+
+@pytest.mark.parametrize("source", ["tour.c", "tour.F90"])
+def test_a_tour_of_the_calls(source):
+    results = []
+    for tools in AdiosTools(), WeirTools():
+        folder = Path(type(tools).__name__)
+        folder.mkdir()
+        program = tools.build(PROGRAMS / source, mpi=False, folder=folder)
+        printed = run(program, cwd=folder, env={**os.environ, "WEIR_LOG": "off"}).stdout
+        results.append(printed + bpls(folder / "tour.bp", "-lad"))
+    assert_same(*results, source)
