@@ -2,6 +2,7 @@
 option(WEIR_BENCH "Build the benchmarks" OFF)
 if(WEIR_BENCH OR WEIR_TESTS)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+  add_subdirectory(adios1)
   add_subdirectory(arrays)
   add_subdirectory(network)
   add_subdirectory(output)

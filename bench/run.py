@@ -15,6 +15,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+import adios1
 import arrays
 import languages
 import network
@@ -26,7 +27,7 @@ import store
 from measure import Bench, Row, measure
 
 # A suite is a module with a list of rows.
-SUITES = [arrays, languages, output, planes, queries, network, store]
+SUITES = [arrays, languages, adios1, output, planes, queries, network, store]
 ROWS: dict[str, Row] = {row.name: row for suite in SUITES for row in suite.ROWS}
 
 
