@@ -57,7 +57,7 @@ set_target_properties(weir PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PRO
 # Adds libweir-NAME.so, a layer above libweir, as Weir::NAME. ON names the other such layers that
 # it calls. Tests link weir_NAME_objects, and get those layers' objects with it.
 function(weir_layer name)
-  cmake_parse_arguments(layer "" "" "SOURCES;ON;LIBRARIES" ${ARGN})
+  cmake_parse_arguments(layer "" "DESCRIPTION" "SOURCES;ON;LIBRARIES" ${ARGN})
   add_library(weir_${name}_objects OBJECT ${layer_SOURCES})
   target_link_libraries(weir_${name}_objects PUBLIC weir_support ${layer_LIBRARIES})
   add_library(weir-${name} SHARED)
@@ -74,4 +74,6 @@ function(weir_layer name)
   set_target_properties(weir-${name} PROPERTIES EXPORT_NAME ${name} INSTALL_RPATH $ORIGIN
                         VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
   install(TARGETS weir-${name} EXPORT Weir)
+  list(TRANSFORM layer_ON PREPEND weir-)
+  weir_pkg_config(weir-${name} "${layer_DESCRIPTION}" REQUIRES ${layer_ON} weir)
 endfunction()

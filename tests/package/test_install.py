@@ -40,6 +40,11 @@ def test_pkg_config_alone(prefix):
     assert_works("./program", prefix, shared=True)
 
 
+def test_pkg_config_brings_the_layers_below(prefix):
+    run("sh", "-c", f'eval "cc {FLAGS} layers.c $(pkg-config --cflags --libs weir-overlay)"')
+    assert run("./a.out").stdout == "launched\n"
+
+
 @pytest.mark.skipif(bool(SANITIZE), reason="the sanitizers cannot be linked statically")
 def test_pkg_config_statically(prefix):
     compile_with("-static $(pkg-config --static --cflags --libs weir)")
@@ -51,6 +56,7 @@ def test_the_cmake_package(prefix):
     run("cmake", "--build", "build")
     assert_works("build/shared", prefix, shared=True)
     assert_works("build/static", prefix, shared=False)
+    assert run("build/layers").stdout == "launched\n"
 
 
 def test_the_command_finds_its_library_and_plugins_after_a_move(prefix):

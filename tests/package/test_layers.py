@@ -27,6 +27,7 @@ HEADER_LAYERS = {
 HEADERS = sorted((SOURCE / "include/weir").glob("*.h"))
 PLUGINS = sorted((BUILD / "lib/weir").glob("*.so"))
 LIBRARY = BUILD / "lib/libweir.so"
+UPPER_LIBRARIES = sorted((BUILD / "lib").glob("libweir-*.so"))
 
 UNWELCOME = """exit _exit _Exit quick_exit abort __assert_fail err errx error raise
     signal sigaction sysv_signal __sysv_signal bsd_signal sigset
@@ -132,8 +133,9 @@ def test_a_public_header_compiles_alone(header, compiler, tmp_path):
 
 def test_options_can_be_made_in_place_in_cxx(tmp_path):
     (tmp_path / "options.cc").write_text(
-        "#include <weir/weir.h>\n"
+        "#include <weir/launch.h>\n#include <weir/weir.h>\n"
         "int main() { return WEIR_REQUEST(.deadline = 5)->deadline != 5 ||\n"
+        "    WEIR_LAUNCH(.keep = 1)->keep != 1 ||\n"
         "    WEIR_CONNECT(.kind = WEIR_UNRELIABLE)->size != sizeof(weir_connect_options_t); }\n"
     )
     run(
@@ -144,15 +146,26 @@ def test_options_can_be_made_in_place_in_cxx(tmp_path):
     run("./a.out")
 
 
+def public_functions(layers):
+    text = "".join(h.read_text() for h in HEADERS if HEADER_LAYERS.get(h.stem, h.stem) in layers)
+    declared = re.findall(r"^WEIR_API [^;(]*?\b(weir_\w+)\(", text, re.M)
+    return {name for name in declared if not name.endswith("_plugin")}
+
+
 @pytest.mark.parametrize("library, table", [("libweir.so", "-D"), ("libweir.a", "-g")])
 def test_libweir_exports_its_public_functions_and_nothing_else(library, table):
-    text = "".join(h.read_text() for h in HEADERS if HEADER_LAYERS.get(h.stem, h.stem) in LIBWEIR)
-    declared = set(re.findall(r"^WEIR_API [^;(]*?\b(weir_\w+)\(", text, re.M))
-    declared = {name for name in declared if not name.endswith("_plugin")}
-    assert symbols(BUILD / "lib" / library, table, "--defined-only") == declared
+    assert symbols(BUILD / "lib" / library, table, "--defined-only") == public_functions(LIBWEIR)
 
 
-@pytest.mark.parametrize("library", [LIBRARY, *PLUGINS], ids=lambda path: path.name)
+@pytest.mark.parametrize("layer", ["launch", "overlay"])
+def test_an_upper_library_exports_its_public_functions_and_nothing_else(layer):
+    exported = symbols(BUILD / f"lib/libweir-{layer}.so", "-D", "--defined-only")
+    assert exported == public_functions([layer])
+
+
+@pytest.mark.parametrize(
+    "library", [LIBRARY, *UPPER_LIBRARIES, *PLUGINS], ids=lambda path: path.name
+)
 def test_no_library_exits_handles_signals_or_prints(library):
     imported = symbols(library, "-D", "--undefined-only")
     assert "__cxa_finalize" in imported

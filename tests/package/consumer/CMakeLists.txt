@@ -7,3 +7,6 @@ target_link_libraries(shared PRIVATE Weir::weir)
 
 add_executable(static writer.c clash.c)
 target_link_libraries(static PRIVATE Weir::weir_static)
+
+add_executable(layers layers.c)
+target_link_libraries(layers PRIVATE Weir::overlay)

@@ -27,6 +27,7 @@ class Weir(CMakePackage):
     variant("zfp", default=False, description="The zfp codec")
     variant("ucx", default=False, description="The UCX transport")
     variant("libfabric", default=False, description="The libfabric transport")
+    variant("overlay", default=True, description="The overlay, and weir tree")
     variant("etcd", default=False, description="The directory in etcd")
 
     depends_on("c", type="build")
@@ -51,6 +52,7 @@ class Weir(CMakePackage):
     depends_on("zfp", when="+zfp")
     depends_on("ucx@1.13:", when="+ucx")
     depends_on("libfabric@1.11:", when="+libfabric")
+    depends_on("graphviz", when="+overlay")
     depends_on("curl", when="+etcd")
 
     def cmake_args(self) -> list[str]:
