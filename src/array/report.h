@@ -3,7 +3,6 @@
 #define WEIR_ARRAY_REPORT_H
 
 #include "base/support.h"
-#include "base/tree.h"
 
 typedef struct report {
     weir_status_t status; /* of the lowest rank that failed */

@@ -45,4 +45,17 @@ void gathered_free(gathered_t *gathered);
  */
 weir_status_t group_scatter(const group_t *group, const void *all, void *mine, size_t size);
 
+/* What a rank has heard from those just below it in that tree, in their order. All zeros to begin
+ * with; it may be used again. */
+typedef struct branches {
+    weir_buffer_t *parts;
+    size_t count;
+} branches_t;
+
+/* For merging on the way up: each rank hears its branches and then, unless it is rank 0, tells its
+ * parent, even after a failure. */
+weir_status_t group_hear_branches(const group_t *group, branches_t *branches);
+weir_status_t group_tell_parent(const group_t *group, weir_bytes_t bytes);
+void branches_free(branches_t *branches);
+
 #endif

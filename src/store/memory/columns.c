@@ -4,7 +4,7 @@
 
 static item_t **children(item_t *item)
 {
-    return ((branches_t *)item - 1)->child;
+    return ((item_branches_t *)item - 1)->child;
 }
 
 static uint64_t priority(const item_t *item)

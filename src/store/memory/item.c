@@ -2,7 +2,7 @@
 
 static size_t lead(size_t column_size)
 {
-    return column_size > 0 ? sizeof(branches_t) : 0;
+    return column_size > 0 ? sizeof(item_branches_t) : 0;
 }
 
 item_t *item_create(heap_t *heap, const row_name_t *row, weir_bytes_t column, item_kind_t kind,

@@ -43,9 +43,9 @@ typedef struct item {
     _Alignas(8) unsigned char payload[];
 } item_t;
 
-typedef struct branches {
+typedef struct item_branches {
     item_t *child[2];
-} branches_t;
+} item_branches_t;
 
 typedef struct columns {
     item_t *root;
