@@ -29,7 +29,7 @@ typedef struct run {
 /* One part of a name, which takes each value of each of its runs in turn. */
 typedef struct wheel {
     size_t begin, end, run;
-    uint64_t value;
+    uint64_t step; /* within the run */
 } wheel_t;
 
 /* One item of a list, such as rack[1-2]node[01-16,20]*2. */
@@ -109,7 +109,7 @@ static weir_status_t read_wheel(const char **at, pattern_t *pattern)
         TRY(read_ranges(at, run, pattern));
     else if (!ARRAY_PUSH(pattern->runs, run))
         return fail_memory();
-    wheel_t wheel = {begin, pattern->runs.count, begin, pattern->runs.items[begin].first};
+    wheel_t wheel = {.begin = begin, .end = pattern->runs.count, .run = begin};
     return ARRAY_PUSH(pattern->wheels, wheel) ? WEIR_OK : fail_memory();
 }
 
@@ -145,7 +145,7 @@ static weir_status_t add_name(const pattern_t *pattern, weir_buffer_t *names)
         length += taken;
         if (run->width > 0)
             length += (size_t)snprintf(name + length, sizeof name - length, "%0*" PRIu64,
-                                       run->width, wheel->value);
+                                       run->width, run->first + wheel->step);
         if (length > WEIR_HOST_NAME_MAX)
             return fail(WEIR_INVALID, "a name is over the limit of %d bytes", WEIR_HOST_NAME_MAX);
     }
@@ -162,11 +162,12 @@ static void turn(pattern_t *pattern)
 {
     for (size_t i = pattern->wheels.count; i-- > 0;) {
         wheel_t *wheel = &pattern->wheels.items[i];
-        if (wheel->value++ < pattern->runs.items[wheel->run].last)
+        const run_t *run = &pattern->runs.items[wheel->run];
+        if (wheel->step++ < run->last - run->first)
             return;
         bool carry = ++wheel->run == wheel->end;
         wheel->run = carry ? wheel->begin : wheel->run;
-        wheel->value = pattern->runs.items[wheel->run].first;
+        wheel->step = 0;
         if (!carry)
             return;
     }
