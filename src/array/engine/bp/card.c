@@ -59,10 +59,15 @@ static weir_bytes_t decode_histogram(bp_in_t *in)
     return bp_since(in, start);
 }
 
+static size_t aspects_of(uint8_t type)
+{
+    return bp_is_complex(type) ? BP_MOST_ASPECTS : 1;
+}
+
 static void decode_statistics(bp_in_t *in, uint64_t bitmap, bp_card_t *card)
 {
     in->cursor.failed |= bitmap >> BP_STATISTICS != 0;
-    for (int aspect = 0; aspect < (bp_is_complex(card->type) ? BP_MOST_ASPECTS : 1); aspect++)
+    for (size_t aspect = 0; aspect < aspects_of(card->type); aspect++)
         for (int i = 0; i < BP_STATISTICS; i++)
             if (bitmap & 1U << i)
                 card->statistics[aspect][i] = i == BP_HISTOGRAM
@@ -130,7 +135,9 @@ static bool decode_item(bp_in_t *in, bool is_attribute, uint64_t *bitmap, bp_car
 
 void bp_card_decode(bp_in_t *in, uint8_t type, bool is_attribute, bp_card_t *card)
 {
-    *card = (bp_card_t){.type = type};
+    /* Clearing the aspects that only complex numbers have would take as long as the decoding. */
+    memset(card, 0, offsetof(bp_card_t, statistics) + aspects_of(type) * sizeof *card->statistics);
+    card->type = type;
     uint64_t items = bp_number(in, 1), length = bp_number(in, 4), bitmap = 0;
     size_t left = in->cursor.left;
     /* ADIOS 1 never reads the length, and so it serves only to pass over what ADIOS2 added. */

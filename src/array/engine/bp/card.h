@@ -42,8 +42,8 @@ typedef struct bp_card {
     uint64_t value_count;
     uint32_t variable; /* that an attribute refers to */
     weir_bytes_t transform, transform_details;
-    uint64_t stored; /* bytes after a transform */
-    weir_bytes_t statistics[BP_MOST_ASPECTS][BP_STATISTICS];
+    uint64_t stored;                                         /* bytes after a transform */
+    weir_bytes_t statistics[BP_MOST_ASPECTS][BP_STATISTICS]; /* of the aspects that it has */
 } bp_card_t;
 
 /* Fails the cursor if the card is malformed. `type` is that of its entry. */

@@ -24,6 +24,19 @@ static weir_status_t tell_list(const teller_t *teller, const char *name, weir_ty
                                  &list);
 }
 
+/* How many of the next few steps have as many blocks of the same variables, so that a list of the
+ * whole file need not visit them. */
+static uint32_t count_alike(const bp_timeline_t *timeline, const bp_step_t *step)
+{
+    enum { MOST = 63 };
+    const bp_step_t *next = step + 1, *end = timeline->steps.items + timeline->steps.count;
+    for (; next < end && next - step <= MOST && next->blocks.count == step->blocks.count; next++)
+        for (size_t i = 0; i < step->blocks.count; i++)
+            if (next->blocks.items[i].ref.entry != step->blocks.items[i].ref.entry)
+                return (uint32_t)(next - step - 1);
+    return (uint32_t)(next - step - 1);
+}
+
 static weir_status_t tell_file(const teller_t *teller, const weir_buffer_t *attribute_groups)
 {
     const bp_source_t *source = teller->describer->source;
@@ -45,6 +58,8 @@ static weir_status_t tell_file(const teller_t *teller, const weir_buffer_t *attr
     TRY(tell(teller, "bp:big_endian", WEIR_I32, &(int32_t){index->dialect.swapped}));
     TRY(tell(teller, "bp:version", WEIR_I32, &(int32_t){index->dialect.version}));
     TRY(tell(teller, "bp:file_size", WEIR_U64, &(uint64_t){(uint64_t)source->about.st_size}));
+    uint32_t alike = count_alike(teller->describer->timeline, step);
+    TRY(tell(teller, "bp:alike_steps", WEIR_U32, &alike));
     return tell(teller, "bp:time_index", WEIR_U32, &step->time);
 }
 

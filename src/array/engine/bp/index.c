@@ -51,6 +51,7 @@ static bp_entry_t *new_entry(bp_index_t *index, bp_entries_t *entries, const bp_
                           .group = like->group,
                           .id = like->id ? like->id : index->last_id + 1,
                           .position = (uint32_t)entries->list.count,
+                          .origin = like->origin,
                           .type = like->type};
     index->last_id = MAX(index->last_id, entry->id);
     return entry->path && entry->name && ARRAY_PUSH(entries->list, entry) &&
@@ -89,7 +90,16 @@ static weir_status_t split_entry(const bp_index_t *index, bool is_attribute,
         if (card.place.subfile >= count)
             continue;
         bp_index_t *piece = &pieces[card.place.subfile];
+        const bp_entries_t *own = is_attribute ? &piece->attributes : &piece->variables;
+        bp_entry_t *last = own->list.count ? own->list.items[own->list.count - 1] : NULL;
+        if (last && last->origin == entry) {
+            weir_buffer_raw(&last->cards, start, bp_since(&in, start).size);
+            TRY(weir_buffer_status(&last->cards));
+            last->count++;
+            continue;
+        }
         bp_entry_t like = *entry;
+        like.origin = entry;
         TRY(bp_index_group(piece, index->groups.items[entry->group], &like.group));
         TRY(bp_index_add(piece, is_attribute, &like, bp_since(&in, start), 1));
     }

@@ -23,6 +23,7 @@ typedef struct bp_entry {
     uint8_t type;
     uint64_t count;
     weir_buffer_t cards;
+    const struct bp_entry *origin; /* in a piece of a split index: the entry that it is a part of */
 } bp_entry_t;
 
 typedef struct bp_entries {

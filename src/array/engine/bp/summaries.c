@@ -72,7 +72,8 @@ static void encode_block(const bp_describer_t *describer, size_t position, bool 
     const weir_variable_t *variable = &block->variable->shown;
     tally_t tally;
     tally_start(&tally, variable->type, NULL);
-    if (variable->ndim && variable->type <= WEIR_F64 &&
+    /* ADIOS's view has them in attributes instead. */
+    if (!describer->as_adios && variable->ndim && variable->type <= WEIR_F64 &&
         (sound_sums || variable->type == WEIR_F64)) {
         bp_card_t card;
         bp_timeline_card(describer->timeline, describer->blocks.items[position]->ref, false, &card);
