@@ -102,9 +102,9 @@ def allow_for_faults(expected, found):
         result = expected["adios_read_wb_subpg"]
         result["printed"] = result["printed"].replace("24 25 26 27 0 0", "22 23 24 25 26 27")
     if "stat_write" in expected:
-        # bpls prints no box for the blocks of its own complex array with a time index.
+        # bpls loses the boxes of the blocks, in this file of its own with a time index.
         for result in expected["stat_write"], found["stat_write"]:
-            result["adios_stat.bp"] = re.sub(r"\[.*\] = \(", "(", result["adios_stat.bp"])
+            result["adios_stat.bp"] = re.sub(r"(block \d+:) \[.*\]", r"\1", result["adios_stat.bp"])
 
 
 def compare(series, scratch, commands=None):

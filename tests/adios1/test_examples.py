@@ -28,5 +28,8 @@ def test_a_tour_of_the_calls(source):
         folder.mkdir()
         program = tools.build(PROGRAMS / source, mpi=False, folder=folder)
         printed = run(program, cwd=folder, env={**os.environ, "WEIR_LOG": "off"}).stdout
+        if source == "tour.F90":
+            old = tools.build(PROGRAMS / "tour_old.F90", mpi=False, old_read=True, folder=folder)
+            printed += run(old, cwd=folder).stdout
         results.append(printed + bpls(folder / "tour.bp", "-lad"))
     assert_same(*results, source)

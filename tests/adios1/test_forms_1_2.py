@@ -16,7 +16,8 @@ def build(source):
 
 
 def test_c_writes_with_and_without_xml_and_reads():
-    result = run(*launch(2), build("forms_1_2.c"))
+    program = build("forms_1_2.c")
+    result = run(*launch(2), program)
     assert result.stdout.splitlines() == [
         "0 1 2 100 101 102 up to 102",
         "0 3 3 0 0 in bins",
@@ -24,6 +25,11 @@ def test_c_writes_with_and_without_xml_and_reads():
     ]
     assert result.stderr == "restarted with 102\n"
     assert 'purpose attr = "One row for each rank"' in bpls("by_xml.bp", "-la")
+
+    xml = Path("forms_1_2.xml")
+    bins = 'min="0" max="300" count="3"', 'break-points="1, 2.5, 102"'
+    xml.write_text(xml.read_text().replace(*bins))
+    assert "\n1 2 2 1 in bins\n" in run(*launch(2), program).stdout
 
 
 def test_fortran_programs_couple_in_memory(serve, start):

@@ -1,5 +1,6 @@
 """Each of ADIOS's methods does its work on one of Weir's engines."""
 
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -112,6 +113,49 @@ def test_weir_ini_makes_programs_for_files_stream(serial, start, weir, section):
     assert reader.finish().stdout == printed_for(1)
     assert not Path("x.bp").exists()
     assert run(serial, "read", "kept.weir", BP, "").stdout == printed_for(1)
+
+
+def paused_writer(start, program, method):
+    return start("env", "PAUSE=1", program, "write", "x.bp", method, "", stdin=subprocess.PIPE)
+
+
+def allow_step(writer, step):
+    writer.stdin.write(b".")
+    writer.stdin.flush()
+    if step < 2:
+        writer.wait_for(f"before step {step + 1}")
+
+
+@pytest.mark.parametrize("method", [BP, FLEXPATH])
+def test_a_reader_with_no_timeout_waits_for_a_stream(serial, start, method):
+    Path("weir.ini").write_text("[x.bp]\nto = stream:live\n")
+    reader = start("env", "IMPATIENT=1", serial, "read", "x.bp", method, "")
+    writer = paused_writer(start, serial, "MPI")
+    for step, line in enumerate(printed_for(1).splitlines(keepends=True)):
+        allow_step(writer, step)
+        assert reader.stdout.readline().decode() == line
+    writer.finish()
+    reader.finish()
+
+
+def test_a_killed_writer_ends_its_stream_with_a_message(serial, start):
+    reader = start(serial, "read", "x.bp", FLEXPATH, "")
+    writer = paused_writer(start, serial, "FLEXPATH")
+    allow_step(writer, 0)
+    assert reader.stdout.readline() == b"0 1 2 3 K\n"
+    writer.kill()
+    result = reader.finish()
+    assert result.stdout == "" and "stream:x.bp" in result.stderr
+
+
+def test_adios_reads_a_bp_file_between_steps_and_after_a_kill(serial, start):
+    writer = paused_writer(start, serial, "MPI")
+    for step, listed in enumerate(["T {1, 4} = 0 / 3", "T 2*{1, 4} = 0 / 103"]):
+        allow_step(writer, step)
+        assert listed in bpls("x.bp", "-l")
+    writer.kill()
+    writer.wait()
+    assert "T 2*{1, 4} = 0 / 103" in bpls("x.bp", "-l")
 
 
 def test_a_parameter_takes_effect_or_is_named(serial):

@@ -4,6 +4,7 @@ import difflib
 import os
 import re
 import shutil
+import tempfile
 from pathlib import Path
 
 from processes import BUILD, build_setting, mpirun, require, run
@@ -69,7 +70,9 @@ def launch(ranks):
     The programs of others leak, as Open MPI does, so only serial ones of ours are checked.
     """
     options = os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
-    return ["env", f"ASAN_OPTIONS={options}", *(mpirun(ranks) if ranks else [])]
+    # Two of Open MPI's that start together may fail to make the session folder that they share.
+    own = tempfile.mkdtemp(dir=Path.cwd().parent)
+    return ["env", f"ASAN_OPTIONS={options}", f"TMPDIR={own}", *(mpirun(ranks) if ranks else [])]
 
 
 def bpls(path, *flags):

@@ -90,7 +90,7 @@ static void describe(catalog_t *catalog, entry_t *entry, const weir_variable_t *
     }
 }
 
-void catalog_add(catalog_t *catalog, const weir_step_t *step)
+void catalog_add(catalog_t *catalog, const weir_step_t *step, uint64_t count)
 {
     int group = note_groups(catalog, step);
     for (size_t i = 0; i < step->variable_count; i++) {
@@ -99,9 +99,9 @@ void catalog_add(catalog_t *catalog, const weir_step_t *step)
         if (enter(&catalog->variables, variable->name,
                   note_number(NOTE_OF(variable, "bp:group"), 0, group), &entry))
             describe(catalog, entry, variable);
-        presence_t presence = {step->index, (int)variable->block_count};
-        memcpy(must(weir_buffer_extend(&entry->steps, sizeof presence)), &presence,
-               sizeof presence);
+        presence_t *presences = must(weir_buffer_extend(&entry->steps, count * sizeof *presences));
+        for (uint64_t later = 0; later < count; later++)
+            presences[later] = (presence_t){step->index + later, (int)variable->block_count};
     }
 }
 

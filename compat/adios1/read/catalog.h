@@ -45,8 +45,9 @@ typedef struct catalog {
     uint64_t last_step;
 } catalog_t;
 
-/* Steps are added in order. Global attributes are taken from the last. */
-void catalog_add(catalog_t *catalog, const weir_step_t *step);
+/* Steps are added in order, each for `count` that have the same variables and numbers of blocks.
+ * Global attributes are taken from the last. */
+void catalog_add(catalog_t *catalog, const weir_step_t *step, uint64_t count);
 void catalog_finish(catalog_t *catalog, const weir_step_t *last);
 void catalog_free(catalog_t *catalog);
 

@@ -60,11 +60,16 @@ static int list_all_steps(file_t *file)
     /* The first need not be step 0, if only the last few are kept. */
     if (count)
         TRY(code_of(weir_next_step(reader, 0), err_file_open_error));
-    for (uint64_t index = count ? weir_current_step(reader)->index : 0; index < count; index++) {
+    for (uint64_t index = count ? weir_current_step(reader)->index : 0; index < count;) {
         TRY(file_seek(file, index));
-        catalog_add(&file->catalog, weir_current_step(reader));
-        file->shown.last_step++;
+        const weir_step_t *step = weir_current_step(reader);
+        uint64_t run = MIN(1 + (uint64_t)note_or(step, "bp:alike_steps", 0), count - index);
+        catalog_add(&file->catalog, step, run);
+        file->shown.last_step += (int)run;
+        index += run;
     }
+    if (count)
+        TRY(file_seek(file, count - 1));
     finish_catalog(file);
     return 0;
 }
@@ -113,7 +118,7 @@ static int take_step(file_t *file, bool newest, double timeout)
         TRY(code_of(weir_seek(source->reader, count - 1), err_file_read_error));
     requests_clear(file);
     catalog_free(&file->catalog);
-    catalog_add(&file->catalog, weir_current_step(source->reader));
+    catalog_add(&file->catalog, weir_current_step(source->reader), 1);
     finish_catalog(file);
     file->shown.current_step = (int)file->catalog.last_step;
     file->shown.last_step = (int)(count - 1);
@@ -135,17 +140,23 @@ static int file_free(file_t *file)
     return code;
 }
 
+/* A program for files expects its steps to be there, and ADIOS's FLEXPATH ignores the timeout.
+ * Either would take a stream's slow writer for its end. */
+static bool outwaits_program(const source_t *source)
+{
+    return !source->seeks && (source->method <= ADIOS_READ_METHOD_BP_AGGREGATE ||
+                              source->method == ADIOS_READ_METHOD_FLEXPATH);
+}
+
 static int begin(file_t *file, bool whole, double timeout)
 {
     source_t *source = file->source;
     file->is_whole = whole && !source->is_staged;
     if (file->is_whole)
         return list_all_steps(file);
-    /* A program that was written for files expects its input to be there. */
-    bool expects_file = !source->seeks && source->method <= ADIOS_READ_METHOD_BP_AGGREGATE;
     if (whole)
         timeout = source->has_stepped ? WEIR_FOREVER : FIRST_WAIT;
-    else if (expects_file && timeout >= 0)
+    else if (outwaits_program(source) && timeout >= 0)
         timeout = MAX(timeout, FIRST_WAIT);
     int code = take_step(file, false, timeout);
     /* Closing a reader that only waited would cost it the steps that are kept for it. */
@@ -187,8 +198,7 @@ static ADIOS_FILE *open_for_program(const char *name, int method, ranks_t ranks,
 {
     file_t *file;
     int code = file_open(name, method, ranks, whole, timeout, &file);
-    bool is_usual = code == err_end_of_stream || (code == err_file_not_found && !whole);
-    (is_usual ? report_quietly : report)(code);
+    (code == err_end_of_stream ? report_quietly : report)(code);
     if (!file)
         return NULL;
     file->is_fortran = is_fortran;
@@ -213,7 +223,7 @@ int adios_advance_step(ADIOS_FILE *shown, int newest, float timeout)
         return report(fail(err_operation_not_supported,
                            "%s has all its steps open; advance only after adios_read_open()",
                            shown->path));
-    int code = take_step(file, newest, timeout);
+    int code = take_step(file, newest, outwaits_program(file->source) ? -1 : timeout);
     if (code != err_step_notready)
         return code == err_end_of_stream ? report_quietly(code) : report(code);
     /* The step that the program has stays readable, where that can be. As in ADIOS, this code comes

@@ -1,7 +1,10 @@
 /* A writer and a reader for any method. Element (y, x) of T in step s is 100 s + 10 y + x.
  *
  *   steps write NAME METHOD PARAMETERS [METHOD PARAMETERS]...
- *   steps read NAME METHOD_NUMBER PARAMETERS */
+ *   steps read NAME METHOD_NUMBER PARAMETERS
+ *
+ * With $PAUSE the writer needs a byte of input for each step. With $IMPATIENT the reader gives no
+ * time to wait. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +24,8 @@ static int write_step(const char *name, int step)
     for (int x = 0; x < COLUMNS; x++)
         row[x] = 100 * step + 10 * rank + x;
     adios_stop_calculation();
+    if (getenv("PAUSE") && fprintf(stderr, "before step %d\n", step) && getchar() == EOF)
+        return 1;
     return adios_open(&file, "fields", name, step ? "a" : "w", MPI_COMM_WORLD) ||
            adios_write(file, "ranks", &ranks) || adios_write(file, "rank", &rank) ||
            adios_write(file, "T", row) || adios_close(file) || adios_end_iteration();
@@ -42,11 +47,12 @@ static int write_steps(const char *name, char **methods)
     return adios_finalize(rank) || failed;
 }
 
-/* The last rank prints each step's values. A BP file has no end, so it stops after the third. */
+/* The last rank prints each step's values. A BP file has no end, so it waits only for three. */
 static int read_steps(const char *name, enum ADIOS_READ_METHOD method, const char *parameters)
 {
+    float wait = getenv("IMPATIENT") ? 0 : 60;
     adios_read_init_method(method, MPI_COMM_WORLD, parameters);
-    ADIOS_FILE *file = adios_read_open(name, method, MPI_COMM_WORLD, ADIOS_LOCKMODE_CURRENT, 60);
+    ADIOS_FILE *file = adios_read_open(name, method, MPI_COMM_WORLD, ADIOS_LOCKMODE_CURRENT, wait);
     if (!file)
         return 1;
     do {
@@ -62,10 +68,11 @@ static int read_steps(const char *name, enum ADIOS_READ_METHOD method, const cha
             printf("%g ", t[i]);
         if (rank == ranks - 1)
             puts(units);
+        fflush(stdout);
         free(units);
         adios_free_varinfo(info);
         adios_release_step(file);
-    } while (!adios_advance_step(file, 0, method || file->current_step < STEPS - 1 ? 60 : 0));
+    } while (!adios_advance_step(file, 0, method || file->current_step < STEPS - 1 ? wait : 0));
     int failed = adios_errno != err_end_of_stream && (method || adios_errno != err_step_notready);
     return adios_read_close(file) || adios_read_finalize_method(method) || failed;
 }

@@ -65,6 +65,21 @@ static void write_fields(void)
     }
 }
 
+/* Many steps, of which one differs, in a file of their own and under a changed path. */
+static void write_many_steps(int64_t group)
+{
+    for (int step = 0; step < 70; step++) {
+        int64_t file;
+        adios_open(&file, "extras", "long.bp", step ? "a" : "w", MPI_COMM_WORLD);
+        adios_set_path(file, "/run");
+        adios_write(file, "late", (char[]){1, 2, (char)step});
+        if (step == 67)
+            adios_write(file, "late", (char[]){3, 4, 5});
+        adios_close(file);
+    }
+    printf("forgetting: %d\n", adios_delete_vardefs(group));
+}
+
 /* A second group joins the file's last step. */
 static void write_extras(void)
 {
@@ -79,6 +94,7 @@ static void write_extras(void)
     adios_write(file, "/old/moved", &(int){9});
     printf("an unknown variable: %d\n", adios_write(file, "absent", "abc"));
     adios_close(file);
+    write_many_steps(group);
     printf("an unknown group: %d\n", adios_open(&file, "absent", "x.bp", "w", MPI_COMM_WORLD));
 }
 
@@ -252,6 +268,26 @@ static void read_steps(void)
     adios_read_close(file);
 }
 
+static void read_in_chunks(void)
+{
+    char bytes[3];
+    ADIOS_VARCHUNK *chunk;
+    ADIOS_FILE *file = adios_read_open_file("long.bp", ADIOS_READ_METHOD_BP, MPI_COMM_WORLD);
+    ADIOS_VARINFO *info = adios_inq_var(file, "/run/late");
+    printf("%d steps; blocks: %d %d %d\n", info->nsteps, info->nblocks[66], info->nblocks[67],
+           info->sum_nblocks);
+    ADIOS_SELECTION *block = adios_selection_writeblock(0);
+    adios_schedule_read_byid(file, block, info->varid, 65, 1, bytes);
+    adios_perform_reads(file, 0);
+    while (adios_check_reads(file, &chunk) > 0) {
+        print_values("a chunk", chunk->type, chunk->data, 3);
+        adios_free_chunk(chunk);
+    }
+    adios_selection_delete(block);
+    adios_free_varinfo(info);
+    adios_read_close(file);
+}
+
 int main(void)
 {
     adios_init_noxml(MPI_COMM_WORLD);
@@ -261,5 +297,6 @@ int main(void)
     adios_read_init_method(ADIOS_READ_METHOD_BP, MPI_COMM_WORLD, "");
     read_whole();
     read_steps();
+    read_in_chunks();
     return adios_read_finalize_method(ADIOS_READ_METHOD_BP);
 }
