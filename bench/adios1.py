@@ -12,6 +12,8 @@ LAUNCH = (
     "-n 2 --bind-to core --mca mpi_yield_when_idle 0 --mca pml ob1 --mca btl self,vader "
     "--mca btl_tcp_if_include lo --mca oob_tcp_if_include lo"
 )
+# ADIOS allocates its buffer anew in each step, and writes up to twice as fast if glibc keeps that.
+KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "2000000000"}
 STATISTICS_OFF, MIN_AND_MAX = -1, 0
 
 
@@ -41,7 +43,11 @@ def seconds(bench: Bench, setting: Setting, verb: str, work: Work) -> float:
     if verb == "write":
         arguments += [setting.method, setting.parameters, setting.statistics, setting.aggregation]
     flags = [*LAUNCH.split(), *["--allow-run-as-root"] * (os.geteuid() == 0)]
-    return float(bench.run(mpirun, [*flags, *map(str, arguments)], {}).split()[-1])
+    environment = {
+        "TMPDIR": str(bench.folder),
+        **(KEEP_MEMORY if setting.program == "adios" else {}),
+    }
+    return float(bench.run(mpirun, [*flags, *map(str, arguments)], environment).split()[-1])
 
 
 def rate(setting: Setting, verb: str, work: Work) -> Trial:
@@ -102,5 +108,5 @@ ROWS = [
         SMALL,
         aggregation=64 << 20,
     ),
-    row("adios1-series", "reading those steps", "steps/s", "read", SMALL),
+    row("adios1-series", "reading those steps", "steps/s", "read", SMALL, aggregation=64 << 20),
 ]

@@ -16,7 +16,7 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     size_t bytes = strtoul(argv[2], NULL, 10) * strtoul(argv[3], NULL, 10) * 1024;
-    char path[32], *data = malloc(bytes);
+    char path[32], *data = aligned_alloc(4096, bytes);
     snprintf(path, sizeof path, "run.bp.%d", rank);
     int fd = open(path, O_RDWR | O_CREAT, 0600);
     if (fd < 0 || !data)
