@@ -18,6 +18,8 @@ foreach(source ${targets})
   endif()
 endforeach()
 
+target_link_libraries(fuzz_bp PRIVATE bp_shared test_support)
+
 target_link_options(fuzz_file PRIVATE
   LINKER:--wrap=kernel_checksum,--wrap=kernel_pass,--wrap=io_random)
 target_link_libraries(fuzz_file PRIVATE file_shared test_support)

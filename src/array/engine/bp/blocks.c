@@ -28,10 +28,16 @@ weir_status_t bp_box_of(const bp_describer_t *describer, const bp_block_t *block
         box->shape[d] = bp_number(&in, 8);
         box->start[d] = bp_number(&in, 8);
     }
+    if (ndim == 1 && box->shape[0] == BP_OWN_VALUE)
+        *box = (weir_box_t){.shape = {BP_JOINED}, .count = {1}};
     if (part->fortran)
         reverse(box->count, ndim);
-    /* An old time dimension is the slowest of the counts. The shape and start leave it out. */
-    if (*part->time_name && ndim > 0 && box->count[0] == 1 && box->shape[ndim - 1] == 0)
+    /* An old time dimension is the slowest of the counts. The shape and start leave it out.
+     * ADIOS2 has none, and puts the step's number in place of its name. */
+    bool names_time = part->time_name[strspn(part->time_name, "0123456789")];
+    if (names_time && ndim > 0 &&
+        !describer->timeline->timeless.items[block->ref.entry->position] &&
+        box->shape[ndim - 1] == 0)
         memmove(box->count, box->count + 1, (size_t)--ndim * sizeof *box->count);
     if (part->fortran) {
         reverse(box->shape, ndim);

@@ -1,4 +1,4 @@
-/* The numbers, names and types of ADIOS's BP format, versions 1 to 3. docs/bp.md outlines it. */
+/* The numbers, names and types of ADIOS's BP format, versions 1 to 3. */
 #ifndef WEIR_BP_FORMAT_H
 #define WEIR_BP_FORMAT_H
 
@@ -22,7 +22,8 @@ enum {
 enum { BP_LONGEST_TEXT = INT16_MAX };
 
 #define BP_NO_SUBFILE UINT32_MAX
-#define BP_JOINED (UINT64_MAX - 1) /* as a global dimension */
+#define BP_JOINED (UINT64_MAX - 1)    /* as a global dimension */
+#define BP_OWN_VALUE (UINT64_MAX - 2) /* likewise, in ADIOS2: one value from each process */
 
 /* ADIOS hides the attributes whose path holds this. */
 #define BP_HIDDEN "__adios__"

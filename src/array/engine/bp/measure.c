@@ -6,7 +6,7 @@
 #include "array/convert.h"
 #include "array/location.h"
 
-enum { MOST_BREAKS = 4096, BATCH = 512 };
+enum { MOST_BREAKS = 65536, BATCH = 512 };
 
 static weir_status_t parse_bins(char *text, bp_breaks_t *breaks)
 {

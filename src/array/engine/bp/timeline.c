@@ -78,6 +78,14 @@ static uint32_t time_of(const bp_timeline_t *timeline, const bp_card_t *card)
     return parts[timeline->landmarks.items[low]].time;
 }
 
+/* The index does not say which dimension is time. It is the slowest, and 1 in every block. */
+static bool may_be_timed(const bp_index_t *index, const bp_part_t *part, const bp_card_t *card)
+{
+    bp_in_t in = bp_in(card->dimensions, index->dialect);
+    bp_take(&in, part->fortran ? card->dimensions.size - 3 * sizeof(uint64_t) : 0);
+    return bp_number(&in, 8) == 1;
+}
+
 static weir_status_t add_block(bp_timeline_t *timeline, bp_ref_t ref, const bp_card_t *card)
 {
     bp_step_t *step = bp_timeline_find(timeline, time_of(timeline, card));
@@ -88,6 +96,8 @@ static weir_status_t add_block(bp_timeline_t *timeline, bp_ref_t ref, const bp_c
                     ref.entry->full_name, card->place.time);
     if (!ref.at)
         TRY(names_set(&timeline->variable_names, ref.entry->full_name, (void *)ref.entry));
+    const bp_part_t *part = &timeline->index->parts.items[step->parts.items[0]];
+    timeline->timeless.items[ref.entry->position] |= !may_be_timed(timeline->index, part, card);
     step->resolved = false;
     bp_block_t block = {ref, card->place.offset, card->place.subfile, 0, 0};
     return ARRAY_PUSH(step->blocks, block) ? WEIR_OK : fail_memory();
@@ -136,6 +146,9 @@ weir_status_t bp_timeline_update(bp_timeline_t *timeline)
         return WEIR_OK;
     while (timeline->parts_seen < timeline->index->parts.count)
         TRY(add_part(timeline, (uint32_t)timeline->parts_seen++));
+    while (timeline->timeless.count < timeline->index->variables.list.count)
+        if (!ARRAY_PUSH(timeline->timeless, false))
+            return fail_memory();
     TRY(add_entries(timeline, false));
     return add_entries(timeline, true);
 }
@@ -162,6 +175,7 @@ void bp_timeline_free(bp_timeline_t *timeline)
     names_free(&timeline->variable_names);
     free(timeline->variables_seen.items);
     free(timeline->attributes_seen.items);
+    free(timeline->timeless.items);
     free(timeline->landmarks.items);
     scratch_free(&timeline->memory);
     *timeline = (bp_timeline_t){.index = timeline->index, .group = timeline->group};

@@ -46,6 +46,7 @@ typedef struct bp_timeline {
 
     size_t parts_seen;
     bp_offsets_t variables_seen, attributes_seen; /* bytes of each entry's cards */
+    ARRAY_OF(bool) timeless;      /* for each variable's entry: it has no old time dimension */
     ARRAY_OF(uint32_t) landmarks; /* parts whose offsets date the cards that have no time */
     scratch_t memory;
 } bp_timeline_t;
