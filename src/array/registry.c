@@ -16,7 +16,8 @@ const registry_row_t registry_rows[] = {
     {"netcdf", "NAME.nc", ".nc.nc4.cdf", NULL, "libnetcdf-dev"},
     {"hdf5", "NAME.h5", ".h5.hdf5", NULL, "libhdf5-dev"},
     {"bp", "NAME.bp", ".bp", &bp_engine, NULL},
-    {"adios2", "NAME.bp?format=bp5", NULL, NULL, "libadios2 (from conda-forge)"},
+    {"adios2", "NAME.bp?format=bp5", NULL, NULL,
+     "libadios2 2.12 (conda-forge has it; see docs/bp.md)"},
     {0},
 };
 

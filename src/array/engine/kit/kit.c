@@ -5,6 +5,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <time.h>
+
+#define POLL_SECONDS 0.02
 
 const weir_host_t *host;
 
@@ -91,6 +94,22 @@ bool is_being_written(int fd)
         return errno == EWOULDBLOCK;
     flock(fd, LOCK_UN);
     return false;
+}
+
+double seconds_now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+weir_status_t pause_for_step(double since, double timeout)
+{
+    double pause = timeout < 0 ? POLL_SECONDS : MIN(POLL_SECONDS, since + timeout - seconds_now());
+    if (pause <= 0)
+        return fail(WEIR_TIMEOUT, "no step yet: %s", host->last_error());
+    nanosleep(&(struct timespec){.tv_nsec = (long)(pause * 1e9)}, NULL);
+    return WEIR_OK;
 }
 
 void *list_add(void *items, size_t *count, size_t item_size)

@@ -1,4 +1,4 @@
-/* What the engines for NetCDF and HDF5 share. Each keeps its steps in one file, through a library
+/* What the engines for NetCDF, HDF5 and ADIOS2 share. Each keeps its steps through a library
  * that only rank 0 writes with. format.h lists what such an engine adds. */
 #ifndef WEIR_KIT_H
 #define WEIR_KIT_H
@@ -57,6 +57,12 @@ descriptor_path_t descriptor_path(int fd);
 
 /* Whether the file bears the lock that HDF5 takes to write, where the file system has locks. */
 bool is_being_written(int fd);
+
+double seconds_now(void);
+
+/* Sleeps between two looks for a step. Once `timeout` has passed, fails with WEIR_TIMEOUT and the
+ * last error as its reason. */
+weir_status_t pause_for_step(double since, double timeout);
 
 /* A growing array of structs that each start with a name that they own. All zeros is an empty one.
  */

@@ -3,12 +3,9 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "format.h"
-
-#define POLL_SECONDS 0.02
 
 typedef struct reader {
     const weir_opening_t *opening;
@@ -71,23 +68,12 @@ static weir_status_t open_source(reader_t *reader)
     return status;
 }
 
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
 static weir_status_t await_source(reader_t *reader, double timeout)
 {
-    double deadline = now() + timeout;
+    double since = seconds_now();
     weir_status_t status;
-    while ((status = open_source(reader)) == WEIR_NOT_FOUND) {
-        double pause = timeout < 0 ? POLL_SECONDS : MIN(POLL_SECONDS, deadline - now());
-        if (pause <= 0)
-            return fail(WEIR_TIMEOUT, "no step yet: %s", host->last_error());
-        nanosleep(&(struct timespec){.tv_nsec = (long)(pause * 1e9)}, NULL);
-    }
+    while ((status = open_source(reader)) == WEIR_NOT_FOUND)
+        TRY(pause_for_step(since, timeout));
     /* A caller may go on after WEIR_CORRUPT, and here there is no later step to go on to. */
     if (status == WEIR_CORRUPT && reader->found_damaged)
         return WEIR_IO;

@@ -24,6 +24,7 @@ class Weir(CMakePackage):
     variant("adios1", default=False, description="The calls and XML of ADIOS 1")
     variant("hdf5", default=True, description="The HDF5 plugin")
     variant("netcdf", default=True, description="The NetCDF plugin")
+    variant("adios2", default=False, description="The plugin for BP4 and BP5")
     variant("zfp", default=False, description="The zfp codec")
     variant("ucx", default=False, description="The UCX transport")
     variant("libfabric", default=False, description="The libfabric transport")
@@ -49,6 +50,7 @@ class Weir(CMakePackage):
     depends_on("hdf5@1.10.2: +hl", when="+hdf5")
     depends_on("mxml@2.11:3", when="+adios1")
     depends_on("netcdf-c", when="+netcdf")
+    depends_on("adios2@2.12:", when="+adios2")
     depends_on("zfp", when="+zfp")
     depends_on("ucx@1.13:", when="+ucx")
     depends_on("libfabric@1.11:", when="+libfabric")
@@ -61,6 +63,7 @@ class Weir(CMakePackage):
             "mpi": "-DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON",
             "hdf5": "-DCMAKE_DISABLE_FIND_PACKAGE_HDF5=ON",
             "fortran": "-DCMAKE_Fortran_COMPILER=NOTFOUND",
+            "adios2": "-DWEIR_ADIOS2_LIBRARY=OFF",
             "zfp": "-DZFP_LIBRARY=OFF",
         }
         hidden = [flag for name, flag in hiding.items() if self.spec.satisfies(f"~{name}")]

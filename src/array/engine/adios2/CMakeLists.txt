@@ -1,0 +1,21 @@
+# Only rank 0 writes, so ADIOS2's serial library serves every MPI.
+# CMAKE_PREFIX_PATH would do, but a conda prefix there would supply Weir's other libraries too.
+set(WEIR_ADIOS2_PREFIX "" CACHE PATH "The prefix of ADIOS2, if CMake does not find it")
+find_path(WEIR_ADIOS2_HEADERS adios2_c.h HINTS ${WEIR_ADIOS2_PREFIX} PATH_SUFFIXES include)
+find_library(WEIR_ADIOS2_LIBRARY adios2_c HINTS ${WEIR_ADIOS2_PREFIX} PATH_SUFFIXES lib lib64)
+set(found OFF)
+if(WEIR_ADIOS2_HEADERS AND WEIR_ADIOS2_LIBRARY)
+  # Earlier releases give no way to learn the length of a string before they copy it.
+  file(STRINGS ${WEIR_ADIOS2_HEADERS}/adios2/c/adios2_c_engine.h calls REGEX adios2_get_string)
+  if(calls)
+    set(found ON)
+  endif()
+endif()
+weir_feature("ADIOS2 plugin, for BP4 and BP5" ${found} "libadios2 2.12, from conda-forge")
+if(found)
+  file(GLOB sources CONFIGURE_DEPENDS *.c)
+  weir_plugin(engine-adios2 ${sources})
+  target_include_directories(weir-engine-adios2 SYSTEM PRIVATE ${WEIR_ADIOS2_HEADERS})
+  target_link_libraries(weir-engine-adios2 PRIVATE engine_kit ${WEIR_ADIOS2_LIBRARY})
+  set_target_properties(weir-engine-adios2 PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
