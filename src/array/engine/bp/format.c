@@ -45,8 +45,20 @@ uint8_t bp_type_of(weir_type_t type)
 
 size_t bp_type_size(uint8_t type)
 {
-    weir_type_t known = bp_weir_type(type);
-    return type == BP_LONG_DOUBLE ? 16 : known == WEIR_STRING ? 0 : weir_type_size(known);
+    static const uint8_t sizes[UINT8_MAX + 1] = {[BP_BYTE] = 1,
+                                                 [1] = 2,
+                                                 [2] = 4,
+                                                 [4] = 8,
+                                                 [50] = 1,
+                                                 [51] = 2,
+                                                 [52] = 4,
+                                                 [54] = 8,
+                                                 [5] = 4,
+                                                 [6] = 8,
+                                                 [BP_LONG_DOUBLE] = 16,
+                                                 [BP_COMPLEX] = 8,
+                                                 [BP_DOUBLE_COMPLEX] = 16};
+    return sizes[type];
 }
 
 bool bp_is_long_text(const weir_variable_t *variable)

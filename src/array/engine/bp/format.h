@@ -57,9 +57,19 @@ static inline bp_in_t bp_in(weir_bytes_t bytes, bp_dialect_t dialect)
     return (bp_in_t){weir_cursor(bytes.data, bytes.size), dialect};
 }
 
+/* weir_cursor_raw(), with no call where it succeeds: an index is millions of small fields. */
+static inline const void *bp_raw(bp_in_t *in, uint64_t size)
+{
+    weir_cursor_t *cursor = &in->cursor;
+    if (cursor->failed || !size || size > cursor->left)
+        return weir_cursor_raw(cursor, size);
+    cursor->left -= size;
+    return (cursor->next += size) - size;
+}
+
 static inline weir_bytes_t bp_take(bp_in_t *in, uint64_t size)
 {
-    const void *data = weir_cursor_raw(&in->cursor, size);
+    const void *data = bp_raw(in, size);
     return (weir_bytes_t){data, data ? size : 0};
 }
 
@@ -73,7 +83,7 @@ static inline weir_bytes_t bp_since(const bp_in_t *in, const unsigned char *star
 static inline uint64_t bp_number(bp_in_t *in, size_t size)
 {
     uint64_t value = 0;
-    const void *data = weir_cursor_raw(&in->cursor, size);
+    const void *data = bp_raw(in, size);
     if (data)
         memcpy(&value, data, size);
     return in->dialect.swapped ? __builtin_bswap64(value) >> (64 - 8 * size) : value;

@@ -185,9 +185,23 @@ static void encode_entries(const bp_index_t *index, const bp_entries_t *entries,
     bp_patch(out, start + 4, out->size - start - 12, 8);
 }
 
+/* Growing by steps would copy a large index, and fault its pages in, several times. */
+static void reserve_room(const bp_index_t *index, weir_buffer_t *out)
+{
+    enum { USUAL_PART = 64, USUAL_ENTRY = 128 };
+    size_t size = out->size, room = (index->parts.count + 2) * USUAL_PART;
+    for (size_t i = 0; i < index->variables.list.count; i++)
+        room += USUAL_ENTRY + index->variables.list.items[i]->cards.size;
+    for (size_t i = 0; i < index->attributes.list.count; i++)
+        room += USUAL_ENTRY + index->attributes.list.items[i]->cards.size;
+    weir_buffer_extend(out, room);
+    out->size = size;
+}
+
 weir_status_t bp_index_encode(const bp_index_t *index, uint64_t offset, weir_buffer_t *out)
 {
     uint64_t base = offset - out->size, offsets[3] = {offset};
+    reserve_room(index, out);
     encode_parts(index, out);
     offsets[1] = base + out->size;
     encode_entries(index, &index->variables, out);
