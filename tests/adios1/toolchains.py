@@ -70,7 +70,7 @@ def launch(ranks):
     The programs of others leak, as Open MPI does, so only serial ones of ours are checked.
     """
     options = os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
-    # Two of Open MPI's that start together may fail to make the session folder that they share.
+    # An MPI program that runs alone makes a session folder too.
     own = tempfile.mkdtemp(dir=Path.cwd().parent)
     return ["env", f"ASAN_OPTIONS={options}", f"TMPDIR={own}", *(mpirun(ranks) if ranks else [])]
 

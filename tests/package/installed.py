@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from heat import SIZE, STEPS, assert_analysis, serial_heat
-from processes import SOURCE, mpirun
+from processes import SOURCE, bare_mpirun
 
 # What is tested is where things go, and optimising would take most of the time.
 UNOPTIMISED = "-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O0 -DCMAKE_C_FLAGS_RELEASE=-O0"
@@ -52,7 +52,7 @@ def assert_runs_the_main_job(start, settings, everything=True):
         "WEIR_SITE_CONFIG": os.devnull,
         "MPICC": "mpicc",
         "MPIFORT": "mpifort",
-        "MPIRUN": " ".join(mpirun(1)[:-2]),
+        "MPIRUN": " ".join(bare_mpirun()),
         "PYTHON": sys.executable,
         **settings,
     }

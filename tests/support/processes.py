@@ -1,10 +1,12 @@
 """Runs the programs of a build as real processes, for the tests that are written in Python."""
 
+import atexit
 import os
 import re
 import select
 import shutil
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -35,13 +37,20 @@ def run(*command, status=0, text=True, **options):
     return result
 
 
-def mpirun(ranks):
-    """The start of a command that runs `ranks` processes on this machine, over loopback."""
+def bare_mpirun():
+    """The start of a command that runs processes on this machine, over loopback."""
     require(shutil.which("mpirun"), "Open MPI")
     flags = "--oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader"
     flags += " --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo"
     as_root = ["--allow-run-as-root"] if os.geteuid() == 0 else []
-    return ["mpirun", *as_root, *flags.split(), "-n", str(ranks)]
+    return ["mpirun", *as_root, *flags.split()]
+
+
+def mpirun(ranks):
+    """The same for `ranks` processes, with a folder: two that share one race to make it."""
+    folder = tempfile.mkdtemp(prefix="mpirun-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return [*bare_mpirun(), "--mca", "orte_tmpdir_base", folder, "-n", str(ranks)]
 
 
 class Background(subprocess.Popen):

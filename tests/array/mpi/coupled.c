@@ -86,6 +86,8 @@ static void launch(void *unused)
     (void)unused;
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         REQUIRE(putenv(settings[i]) == 0);
+    char folder[4096]; /* two mpiruns that share one race to make it */
+    REQUIRE(getcwd(folder, sizeof folder) && setenv("OMPI_MCA_orte_tmpdir_base", folder, 1) == 0);
     execl(MPIEXEC, MPIEXEC, "-n", "5", BUILD_DIR "/tests/array_mpi", "rank", (char *)NULL);
     fail_msg("cannot run %s", MPIEXEC);
 }
