@@ -202,6 +202,10 @@ typedef struct weir_contact {
  * is 0600, or 0640 with a `contact_group`. */
 WEIR_API weir_status_t weir_contact_publish(weir_endpoint_t *endpoint, const char *path);
 
+/* The same for any address, such as a peer's. `group` may be NULL. */
+WEIR_API weir_status_t weir_contact_write(const char *path, const weir_contact_t *contact,
+                                          const char *group);
+
 /* Fails with WEIR_NOT_FOUND if the file is missing, or not yet whole on a shared file system;
  * WEIR_DENIED if it may not be read; WEIR_UNSUPPORTED if it is of a later version; and WEIR_CORRUPT
  * if it is some other kind of file. */

@@ -42,32 +42,48 @@ static bool contact_decode(const char *text, weir_contact_t *contact)
     return strlen(checksum) == 16 && memcmp(expected + size - 17, checksum, 16) == 0;
 }
 
-static weir_status_t write_contact(const weir_endpoint_t *endpoint, int fd, const char *path)
+static weir_status_t fill(int fd, const char *path, const char *address,
+                          const weir_secret_t *secret, gid_t group)
 {
-    if (endpoint->contact_group != (gid_t)-1 &&
-        (fchown(fd, (uid_t)-1, endpoint->contact_group) != 0 || fchmod(fd, 0640) != 0))
+    if (group != (gid_t)-1 && (fchown(fd, (uid_t)-1, group) != 0 || fchmod(fd, 0640) != 0))
         return fail_errno("cannot share '%s' with the contact group", path);
     char text[CONTACT_MAX];
-    return io_write_at(fd, text, contact_encode(endpoint->address, &endpoint->secret, text), 0,
-                       path);
+    return io_write_at(fd, text, contact_encode(address, secret, text), 0, path);
 }
 
-weir_status_t weir_contact_publish(weir_endpoint_t *endpoint, const char *path)
+static weir_status_t write_contact(const char *path, const char *address,
+                                   const weir_secret_t *secret, gid_t group)
 {
-    if (!*endpoint->address)
-        return fail(WEIR_INVALID, "cannot publish '%s': the endpoint does not listen", path);
     char draft[PATH_MAX + 8];
     snprintf(draft, sizeof draft, "%s.XXXXXX", path);
     int fd = mkostemp(draft, O_CLOEXEC);
     if (fd < 0)
         return fail_errno("cannot write the contact file '%s'", path);
-    weir_status_t status = write_contact(endpoint, fd, path);
+    weir_status_t status = fill(fd, path, address, secret, group);
     /* NFS reports a failed write only at the close. */
     if ((close(fd) != 0 && status == WEIR_OK) || (status == WEIR_OK && rename(draft, path) != 0))
         status = fail_errno("cannot write the contact file '%s'", path);
     if (status != WEIR_OK)
         unlink(draft);
     return status;
+}
+
+weir_status_t weir_contact_publish(weir_endpoint_t *endpoint, const char *path)
+{
+    if (!*endpoint->address)
+        return fail(WEIR_INVALID, "cannot publish '%s': the endpoint does not listen", path);
+    return write_contact(path, endpoint->address, &endpoint->secret, endpoint->contact_group);
+}
+
+weir_status_t weir_contact_write(const char *path, const weir_contact_t *contact, const char *group)
+{
+    size_t length = strnlen(contact->address, sizeof contact->address);
+    if (length == 0 || length == sizeof contact->address || strpbrk(contact->address, BLANKS))
+        return fail(WEIR_INVALID, "cannot write '%s': the contact has no sound address", path);
+    gid_t id = (gid_t)-1;
+    if (group)
+        TRY(unix_group_find(group, &id));
+    return write_contact(path, contact->address, &contact->secret, id);
 }
 
 /* `text` has CONTACT_MAX bytes. */

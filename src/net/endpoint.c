@@ -29,7 +29,7 @@ static weir_status_t check_options(const weir_endpoint_options_t *options)
     return WEIR_OK;
 }
 
-static weir_status_t find_group(const char *name, gid_t *id)
+weir_status_t unix_group_find(const char *name, gid_t *id)
 {
     /* The entry lists the group's members, who can be thousands. */
     const size_t capacity = 4 * MIB;
@@ -59,7 +59,7 @@ static weir_status_t apply_options(weir_endpoint_t *endpoint)
     TRY(tls_open(endpoint));
     TRY(tap_open(endpoint));
     if (options->contact_group)
-        TRY(find_group(options->contact_group, &endpoint->contact_group));
+        TRY(unix_group_find(options->contact_group, &endpoint->contact_group));
     if (!options->secret)
         return io_random(&endpoint->secret, sizeof endpoint->secret);
     endpoint->secret = *options->secret;
