@@ -24,3 +24,8 @@ if(MPI_C_FOUND)
     target_link_libraries(${name} PRIVATE Weir::weir MPI::MPI_C)
   endforeach()
 endif()
+
+if(TARGET weir-overlay)
+  add_executable(load overlay/load.c)
+  target_link_libraries(load PRIVATE Weir::overlay)
+endif()

@@ -9,6 +9,13 @@ target_include_directories(weir_command PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(weir_command PRIVATE Weir::weir PkgConfig::jansson Threads::Threads m
                                            ${CMAKE_DL_LIBS})
 
+if(TARGET weir-overlay)
+  file(GLOB sources CONFIGURE_DEPENDS tree/*.c)
+  target_sources(weir_command PRIVATE ${sources})
+  target_link_libraries(weir_command PRIVATE Weir::overlay)
+  target_compile_definitions(weir_command PRIVATE WEIR_HAS_OVERLAY)
+endif()
+
 # It finds libweir by a relative path: in the build folder, or under any prefix.
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(weir_command PROPERTIES OUTPUT_NAME weir INSTALL_RPATH $ORIGIN/${bin_to_lib})

@@ -12,9 +12,13 @@
 #include "cli/support.h"
 
 static const command_t *const commands[] = {
-    &cp_command,     &ls_command,    &dump_command, &query_command, &diff_command, &check_command,
-    &status_command, &serve_command, &pool_command, &put_command,   &get_command,  &drop_command,
-    &dir_command,    &ping_command,  &perf_command, &info_command,
+    &cp_command,    &ls_command,     &dump_command,  &query_command, &diff_command,
+    &check_command, &status_command, &serve_command, &pool_command,  &put_command,
+    &get_command,   &drop_command,   &dir_command,   &ping_command,  &perf_command,
+#ifdef WEIR_HAS_OVERLAY
+    &tree_command,
+#endif
+    &info_command,
 };
 
 static int print_overview(FILE *out, int exit_status)

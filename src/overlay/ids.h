@@ -6,7 +6,7 @@
 
 #include "base/support.h"
 
-enum { MOST_DOMAINS = 64, MOST_RANKS = 1 << 24 };
+enum { MOST_DOMAINS = WEIR_TREE_DOMAINS_MAX, MOST_RANKS = 1 << 24 };
 
 /* The rank is lowest, so that the like members of a subtree make one range. */
 static inline weir_tree_id_t id_of(unsigned domain, uint32_t slot, uint32_t rank)

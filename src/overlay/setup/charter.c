@@ -79,6 +79,9 @@ void charter_encode_child(const charter_t *charter, size_t child, const acquaint
     put_texts(out, charter->domain_names, charter->domain_count);
     weir_buffer_varint(out, charter->domain_index);
     weir_buffer_varint(out, charter->daemon_count);
+    weir_buffer_varint(out, charter->leaf_count);
+    weir_buffer_u8(out, charter->is_transient);
+    weir_buffer_u8(out, charter->is_childless);
     put_subtree(out, &charter->places.items[child]);
     weir_buffer_varint(out, charter->lineage.count + (parent != NULL));
     put_acquaintances(out, parent, parent != NULL);
@@ -148,6 +151,9 @@ static weir_status_t take_domains(weir_cursor_t *in, charter_t *charter)
     charter->domain_index = take_below(in, charter->domain_count);
     charter->domain.name = names ? names[charter->domain_index] : NULL;
     charter->daemon_count = take_below(in, (uint64_t)MOST_DOMAINS * MOST_DAEMONS + 1);
+    charter->leaf_count = take_below(in, (uint64_t)MOST_DAEMONS + 1);
+    charter->is_transient = take_below(in, 2);
+    charter->is_childless = take_below(in, 2);
     return WEIR_OK;
 }
 

@@ -65,6 +65,9 @@ typedef struct charter {
     uint32_t domain_index, domain_count;
     const char *const *domain_names;
     uint32_t daemon_count; /* in the session */
+    uint32_t leaf_count;   /* in its domain */
+    bool is_transient;     /* it ends with its parent, and the manager with its first client */
+    bool is_childless;     /* something else starts its children */
     weir_secret_t secret;
     ARRAY_OF(place_t) places;         /* its own, and then its descendants' */
     ARRAY_OF(acquaintance_t) lineage; /* its parent first */

@@ -67,6 +67,7 @@ weir_status_t setup_charter(const setup_t *setup, size_t domain, size_t place, c
     charter->session = setup->session;
     charter->domain = domains[domain].settings;
     charter->domain_index = (uint32_t)domain;
+    charter->leaf_count = domains[domain].leaf_count;
     charter->domain_count = (uint32_t)setup->domains.count;
 
     size_t count = (size_t)own->descendants + 1;

@@ -1,0 +1,198 @@
+/* Runs a stream's graphs: at once, or in order on the driver's threads. */
+#include "overlay/node/inside.h"
+
+typedef struct task {
+    job_t job;
+    stream_t *stream;
+    mill_t *mill;
+    record_t head;
+    turn_t turn;
+    bundle_t in, out;
+    double deadline;
+    bool may_hold;
+    char *trouble;
+} task_t;
+
+static void trouble(stream_t *stream, uint64_t version, const char *text)
+{
+    if (stream->view.trouble || version != stream->view.design.version)
+        return;
+    const node_settings_t *settings = &stream->node->settings;
+    weir_fail(WEIR_INVALID, "at daemon %u of domain %u: %s", settings->rank, settings->self.domain,
+              text);
+    view_set_trouble(&stream->view, weir_last_error());
+    stream_stir(stream);
+}
+
+mill_t *mill_open(stream_t *stream, weir_bytes_t plan, uint64_t version)
+{
+    mill_t *mill = calloc(1, sizeof *mill);
+    if (!machine_got(&stream->node->machine, mill))
+        return NULL;
+    *mill = (mill_t){.references = 1, .version = version};
+    if (graph_open(plan, stream->node->settings.filters, &mill->graph) == WEIR_OK)
+        return mill;
+    trouble(stream, version, weir_last_error());
+    free(mill);
+    return NULL;
+}
+
+void mill_release(mill_t *mill)
+{
+    if (mill && --mill->references == 0) {
+        graph_free(mill->graph);
+        free(mill);
+    }
+}
+
+static mill_t *mill_for_plan(stream_t *stream, const parcel_t *plan, uint64_t version)
+{
+    return plan ? mill_open(stream, parcel_bytes(plan), version) : NULL;
+}
+
+void mills_fit(stream_t *stream, const design_t *design)
+{
+    if (design_compare(design, &stream->design) == 0)
+        return;
+    if (stream->is_holding)
+        mills_run_empty(stream, true);
+    mill_release(stream->earlier);
+    mill_release(stream->down);
+    mill_release(stream->replies);
+    design_assign(&stream->design, design);
+    stream->earlier = stream->up;
+    stream->up = mill_for_plan(stream, design->up, design->version);
+    stream->down = mill_for_plan(stream, design->down, design->version);
+    stream->replies = NULL;
+}
+
+mill_t *mill_for_data(stream_t *stream, uint64_t version)
+{
+    const design_t *latest = &stream->view.design;
+    if (version == stream->design.version)
+        return stream->up;
+    if (stream->earlier && stream->earlier->version == version)
+        return stream->earlier;
+    if (version != latest->version)
+        return NULL;
+    mill_release(stream->earlier);
+    return stream->earlier = mill_for_plan(stream, latest->up, version);
+}
+
+static void run(job_t *job)
+{
+    task_t *task = (task_t *)job;
+    if (!task->mill)
+        return;
+    if (graph_run(task->mill->graph, task->turn, &task->in, &task->out) != WEIR_OK)
+        task->trouble = strdup(weir_last_error());
+    if (task->head.kind == RECORD_DATA) {
+        task->deadline = graph_deadline(task->mill->graph);
+        task->may_hold = !task->turn.flush && graph_may_hold(task->mill->graph);
+    }
+}
+
+static void pass_on(task_t *task)
+{
+    stream_t *stream = task->stream;
+    machine_t *machine = &stream->node->machine;
+    record_t record = task->head;
+    if (task->trouble)
+        trouble(stream, stream->design.version, task->trouble);
+    if (record.kind == RECORD_DATA && task->mill == stream->up) {
+        stream->is_holding = task->may_hold;
+        stream->flush_due = task->deadline;
+        machine_wake(machine, task->deadline);
+    }
+    if (record.kind == RECORD_DATA ? task->out.count == 0 : !is_current(stream, &record))
+        return;
+
+    weir_buffer_t *body = body_begin(machine);
+    buffer_append(body, record.body);
+    bundle_encode(&task->out, body);
+    record.stream = stream->key;
+    record.body = body_end(machine);
+    record.parcel = NULL;
+    if (record.kind == RECORD_CAST)
+        cast_spread(stream, &record);
+    else if (record.kind == RECORD_REPLY)
+        reply_pass(stream, &record, task->turn.at_root);
+    else
+        flow_pass(stream, &record, task->turn.at_root);
+}
+
+static void task_clear(task_t *task)
+{
+    bundle_free(&task->in);
+    bundle_free(&task->out);
+    free(task->trouble);
+}
+
+static void task_free(void *item)
+{
+    task_t *task = item;
+    task_clear(task);
+    mill_release(task->mill);
+    parcel_release(task->head.parcel);
+    free(task);
+}
+
+static void finish(job_t *job)
+{
+    stream_t *stream = ((task_t *)job)->stream;
+    driver_t *driver = stream->node->machine.driver;
+    pass_on((task_t *)job);
+    task_free(queue_pop(&stream->tasks));
+    if (stream->tasks.count > 0)
+        driver->work(driver, queue_at(&stream->tasks, 0));
+    flow_resume(stream);
+}
+
+static void hand_over(const task_t *made)
+{
+    stream_t *stream = made->stream;
+    machine_t *machine = &stream->node->machine;
+    task_t *task = malloc(sizeof *task);
+    if (!machine_got(machine, task))
+        return;
+    *task = *made;
+    if (task->mill)
+        task->mill->references++;
+    if (!machine_got(machine,
+                     record_keep(&made->head, &task->head) && queue_push(&stream->tasks, task)))
+        task_free(task);
+    else if (stream->tasks.count == 1)
+        machine->driver->work(machine->driver, &task->job);
+}
+
+void grind(stream_t *stream, mill_t *mill, const record_t *head, bundle_t *in, bool flush)
+{
+    machine_t *machine = &stream->node->machine;
+    task_t task = {{run, finish, NULL}, stream, mill, *head, .in = *in, .deadline = INFINITY};
+    task.turn = (turn_t){stream->node->is_root, flush, flush ? 0 : machine_now(machine)};
+    *in = (bundle_t){0};
+    if (machine->driver->work) {
+        stream->is_holding |= !flush;
+        hand_over(&task);
+        return;
+    }
+    run(&task.job);
+    pass_on(&task);
+    task_clear(&task);
+}
+
+void mills_run_empty(stream_t *stream, bool flush)
+{
+    if (stream->up)
+        grind(stream, stream->up, &(record_t){.kind = RECORD_DATA, .number = stream->up->version},
+              &(bundle_t){0}, flush);
+}
+
+void mills_free(stream_t *stream)
+{
+    queue_free(&stream->tasks, task_free);
+    mill_t *mills[] = {stream->up, stream->earlier, stream->down, stream->replies};
+    for (size_t i = 0; i < COUNT_OF(mills); i++)
+        mill_release(mills[i]);
+    design_free(&stream->design);
+}

@@ -1,0 +1,3 @@
+weir_tests(overlay weir_overlay_objects weir_launch_objects)
+add_dependencies(overlay_shared weir_command test_filters)
+weir_pytests(overlay)

@@ -1,0 +1,1 @@
+weir_tests(overlay_simulated weir_overlay_objects)
