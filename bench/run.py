@@ -20,6 +20,7 @@ import arrays
 import languages
 import network
 import output
+import overlay
 import planes
 import queries
 import report
@@ -27,7 +28,7 @@ import store
 from measure import Bench, Row, measure
 
 # A suite is a module with a list of rows.
-SUITES = [arrays, languages, adios1, output, planes, queries, network, store]
+SUITES = [arrays, languages, adios1, output, planes, queries, network, store, overlay]
 ROWS: dict[str, Row] = {row.name: row for suite in SUITES for row in suite.ROWS}
 
 
