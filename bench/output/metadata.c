@@ -14,6 +14,7 @@
 #include "array/merge.h"
 #include "array/outline.h"
 #include "array/summary.h"
+#include "base/tree.h"
 
 enum { ROW = 10, SIDE = 2, VOLUME = SIDE * SIDE * SIDE, LOOKUPS = 20000 };
 
