@@ -66,6 +66,8 @@ static inline __attribute__((always_inline)) void copy_in(const shuttle_t *shutt
 {
     if (shuttle->length == USUAL_RUN)
         copy_runs(*shuttle, USUAL_RUN, manner);
+    else if (shuttle->length == USUAL_RUN / 2)
+        copy_runs(*shuttle, USUAL_RUN / 2, manner);
     else if (shuttle->length == sizeof(float) && manner < STREAMED)
         copy_runs(*shuttle, sizeof(float), manner);
     else if (shuttle->length == sizeof(double) && manner < STREAMED)

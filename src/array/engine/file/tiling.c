@@ -75,17 +75,17 @@ static void choose_for_vectors(const uint64_t *layer, uint64_t volume, uint64_t 
     tile[2] = layer[2];
 }
 
-/* As near to a cube as the layer allows, with rows of at least a cache line. So a plane costs about
- * the same in each direction. */
+/* As near to a cube as the layer allows, with rows of at least half a cache line. A plane across
+ * the rows costs the most, since each of its tiles is a read, so the last dimension grows last. */
 static void choose_cube(const uint64_t *layer, uint64_t volume, uint64_t line, uint64_t *tile)
 {
     if (layer[2] < 2 * line || box_volume(TILE_DIMS, layer) < 4 * volume)
         return;
     tile[0] = tile[1] = 1;
-    tile[2] = line;
+    tile[2] = MAX(line / 2, 1);
     for (;;) {
         int shortest = -1;
-        for (int d = TILE_DIMS - 1; d >= 0; d--)
+        for (int d = 0; d < TILE_DIMS; d++)
             if (tile[d] < layer[d] && (shortest < 0 || tile[d] < tile[shortest]))
                 shortest = d;
         if (shortest < 0 || 2 * box_volume(TILE_DIMS, tile) > volume)
