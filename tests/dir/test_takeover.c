@@ -55,7 +55,7 @@ static void a_killed_host_is_replaced_at_once_and_goes_as_a_member(void **state)
     weir_dir_entry_release(entry);
     AWAIT(agrees(&second, "hosting"));
     REQUIRE(agrees(&second, "valid") && !seen.disordered);
-    REQUIRE_EQUAL(entries_in("state"), 3);
+    AWAIT(entries_in("state") == 3); /* on a shared file system, a listing may be stale */
     weir_dir_close(dir);
 }
 

@@ -76,7 +76,8 @@ static void choose_for_vectors(const uint64_t *layer, uint64_t volume, uint64_t 
 }
 
 /* As near to a cube as the layer allows, with rows of at least half a cache line. A plane across
- * the rows costs the most, since each of its tiles is a read, so the last dimension grows last. */
+ * the rows costs the most, since each of its tiles is a read, so a tile is sooner deep than wide.
+ */
 static void choose_cube(const uint64_t *layer, uint64_t volume, uint64_t line, uint64_t *tile)
 {
     if (layer[2] < 2 * line || box_volume(TILE_DIMS, layer) < 4 * volume)
@@ -85,9 +86,11 @@ static void choose_cube(const uint64_t *layer, uint64_t volume, uint64_t line, u
     tile[2] = MAX(line / 2, 1);
     for (;;) {
         int shortest = -1;
-        for (int d = 0; d < TILE_DIMS; d++)
+        for (int i = 0; i < TILE_DIMS; i++) {
+            int d = (const int[]){0, 2, 1}[i];
             if (tile[d] < layer[d] && (shortest < 0 || tile[d] < tile[shortest]))
                 shortest = d;
+        }
         if (shortest < 0 || 2 * box_volume(TILE_DIMS, tile) > volume)
             return;
         tile[shortest] = MIN(2 * tile[shortest], layer[shortest]);
