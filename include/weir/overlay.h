@@ -94,7 +94,8 @@ WEIR_API weir_status_t weir_tree_detach(weir_tree_service_t *service, double tim
 WEIR_API weir_tree_id_t weir_tree_self(const weir_tree_service_t *service);
 
 /* For an attachment without a thread: serves all that is ready, without waiting. After it, the
- * descriptor polls readable when it should be called again. */
+ * descriptor polls readable when it should be called again, whatever calls are made meanwhile. Take
+ * what has come, with a timeout of 0, between each call and the next poll. */
 WEIR_API weir_status_t weir_tree_progress(weir_tree_service_t *service);
 WEIR_API int weir_tree_descriptor(const weir_tree_service_t *service);
 
@@ -117,7 +118,8 @@ WEIR_API weir_status_t weir_tree_subscribe(weir_tree_stream_t **stream,
                                            const weir_tree_graphs_t *graphs);
 
 /* Waves that no front end has got yet are filtered by the new graphs, unless those make another
- * kind of wave, or none, in which case they are dropped. After WEIR_INVALID the old ones stand. */
+ * kind of wave, or none, in which case they are dropped. Other buffers go on through the graph that
+ * they were sent under, if that is one of the last 8. After WEIR_INVALID the old ones stand. */
 WEIR_API weir_status_t weir_tree_replace(weir_tree_stream_t *stream,
                                          const weir_tree_graphs_t *graphs);
 

@@ -14,6 +14,17 @@ static bool has_changed(void *context)
     return watch->member->changes != watch->changes;
 }
 
+/* A wait serves the whole attachment, and so takes in what the program's poll() is to wake for. */
+static void unlock_after_waiting(weir_tree_service_t *service)
+{
+    if (service->is_polled) {
+        weir_endpoint_progress(harbor_endpoint(service->harbor, 0));
+        if (service->member.changes != service->changes_seen)
+            harbor_stir(service->harbor);
+    }
+    harbor_unlock(service->harbor);
+}
+
 weir_status_t client_persist(weir_tree_service_t *service, weir_status_t (*attempt)(void *context),
                              void *context, double timeout)
 {
@@ -30,8 +41,20 @@ weir_status_t client_persist(weir_tree_service_t *service, weir_status_t (*attem
         is_last = harbor_wait(service->harbor, has_changed, &watch, left) != WEIR_OK || left == 0;
         status = attempt(context);
     }
-    harbor_unlock(service->harbor);
+    unlock_after_waiting(service);
     return status == WEIR_BUSY ? WEIR_TIMEOUT : status;
+}
+
+weir_status_t client_drain(weir_tree_service_t *service, double deadline)
+{
+    harbor_lock(service->harbor);
+    weir_status_t status = WEIR_OK;
+    if (service->member.has_sent_data)
+        status = harbor_drain(service->harbor, clock_left(deadline));
+    service->member.has_sent_data = status != WEIR_OK;
+    unlock_after_waiting(service);
+    return status == WEIR_TIMEOUT ? fail(status, "its daemon has not taken all that it sent")
+                                  : status;
 }
 
 weir_status_t tree_name_check(const char *what, const char *name)
@@ -77,6 +100,7 @@ weir_status_t client_attach_at(const weir_contact_t *contact, void *context)
     if (!service)
         return fail_memory();
     service->contact = *contact;
+    service->has_thread = attaching->thread;
     weir_endpoint_options_t lane = WEIR_ENDPOINT_OPTIONS_INIT;
     lane.secret = &contact->secret;
     lane.timeout = contact_timeout(contact);
@@ -166,7 +190,10 @@ weir_status_t weir_tree_detach(weir_tree_service_t *service, double timeout)
 {
     if (!service)
         return WEIR_OK;
+    double deadline = clock_deadline(timeout);
     weir_status_t status = client_persist(service, is_all_flushed, &service->member, timeout);
+    if (status == WEIR_OK)
+        status = client_drain(service, deadline);
     if (status == WEIR_TIMEOUT)
         fail(status, "service '%s': detached before all that it sent had been received",
              service->member.service);
@@ -181,8 +208,10 @@ weir_tree_id_t weir_tree_self(const weir_tree_service_t *service)
 
 weir_status_t weir_tree_progress(weir_tree_service_t *service)
 {
-    weir_endpoint_progress(harbor_endpoint(service->harbor, 0));
     harbor_lock(service->harbor);
+    weir_endpoint_progress(harbor_endpoint(service->harbor, 0));
+    service->is_polled = !service->has_thread;
+    service->changes_seen = service->member.changes;
     weir_status_t status = member_status(&service->member);
     harbor_unlock(service->harbor);
     return status;

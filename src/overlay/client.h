@@ -13,6 +13,9 @@ struct weir_tree_service {
     member_t member;
     harbor_t *harbor;
     weir_contact_t contact;
+    bool has_thread;
+    bool is_polled;        /* by the program's own loop */
+    uint64_t changes_seen; /* by that */
 };
 
 /* A weir_tree_stream_t is a subscription_t. */
@@ -45,6 +48,9 @@ void client_free(weir_tree_service_t *service);
  * WEIR_TIMEOUT and no text. */
 weir_status_t client_persist(weir_tree_service_t *service, weir_status_t (*attempt)(void *context),
                              void *context, double timeout);
+
+/* Waits until the buffers that nobody acknowledges have left this process. */
+weir_status_t client_drain(weir_tree_service_t *service, double deadline);
 
 weir_status_t client_cast(weir_tree_stream_t *stream, casting_t *casting, double timeout);
 weir_status_t tree_name_check(const char *what, const char *name);

@@ -109,6 +109,21 @@ weir_status_t harbor_wait(harbor_t *harbor, weir_predicate_fn *ready, void *cont
     return weir_endpoint_wait(harbor->lanes->endpoint, ready, context, timeout);
 }
 
+static bool is_drained(void *lane)
+{
+    return !lane_has_unsent(lane);
+}
+
+weir_status_t harbor_drain(harbor_t *harbor, double timeout)
+{
+    return harbor_wait(harbor, is_drained, harbor->lanes, timeout);
+}
+
+void harbor_stir(harbor_t *harbor)
+{
+    arm(harbor, clock_now());
+}
+
 static void fire(void *context)
 {
     harbor_t *harbor = context;

@@ -41,5 +41,9 @@ void harbor_unlock_unhurried(harbor_t *harbor);
 /* Likewise: sends, and then waits as weir_endpoint_wait() does. */
 weir_status_t harbor_wait(harbor_t *harbor, weir_predicate_fn *ready, void *context,
                           double timeout);
+/* Likewise: waits until what has been sent has left this process. */
+weir_status_t harbor_drain(harbor_t *harbor, double timeout);
+/* Likewise, with no thread: makes the endpoint's descriptor readable. */
+void harbor_stir(harbor_t *harbor);
 
 #endif

@@ -322,6 +322,16 @@ bool lane_has_loans(const lane_t *lane)
     return false;
 }
 
+bool lane_has_unsent(const lane_t *lane)
+{
+    const pier_t *pier;
+    LIST_FOREACH (pier, &lane->piers, in_lane)
+        if (pier->link.owner && !pier->is_closed && pier->connection &&
+            weir_connection_backlog(pier->connection) > 0)
+            return true;
+    return lane_has_loans(lane);
+}
+
 void lane_clear(lane_t *lane)
 {
     for (pier_t *pier = LIST_FIRST(&lane->piers), *next; pier; pier = next) {

@@ -59,6 +59,8 @@ void pier_event(const weir_event_t *event, void *context);
 void lane_serve(lane_t *lane);
 /* Whether a peer has yet to fetch a body. */
 bool lane_has_loans(const lane_t *lane);
+/* Whether any body or message that was sent is still in this process. */
+bool lane_has_unsent(const lane_t *lane);
 void lane_clear(lane_t *lane);
 
 #endif

@@ -146,12 +146,11 @@ static weir_status_t try_flushing(void *context)
 
 weir_status_t weir_tree_flush(weir_tree_stream_t *stream, double timeout)
 {
-    harbor_t *harbor = service_of(subscription_of(stream))->harbor;
-    TRY(persist((call_t){.subscription = subscription_of(stream)}, try_flushing, timeout,
+    subscription_t *subscription = subscription_of(stream);
+    double deadline = clock_deadline(timeout);
+    TRY(persist((call_t){.subscription = subscription}, try_flushing, timeout,
                 "not all that it sent has been received"));
-    harbor_lock(harbor);
-    harbor_unlock(harbor); /* which sends what was held back */
-    return WEIR_OK;
+    return blame(subscription, client_drain(service_of(subscription), deadline));
 }
 
 weir_status_t weir_tree_unsubscribe(weir_tree_stream_t *stream, double timeout)

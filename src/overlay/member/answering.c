@@ -17,23 +17,34 @@ typedef struct asker {
     uint64_t assembled;
 } asker_t;
 
-static void forget_before(asker_t *asker, uint64_t number)
+static void question_free(question_t *question)
+{
+    parcel_release(question->reply);
+    free(question);
+}
+
+/* A probe among them may still be in the inbox. */
+static void forget_answered_before(asker_t *asker, uint64_t number)
 {
     table_t *questions = &asker->questions;
-    size_t count = 0;
-    for (; count < questions->count && questions->items[count].key < number; count++) {
-        question_t *question = questions->items[count].value;
-        parcel_release(question->reply);
-        free(question);
+    table_row_t *rows = questions->items;
+    size_t seen = 0, kept = 0;
+    for (; seen < questions->count && rows[seen].key < number; seen++) {
+        question_t *question = rows[seen].value;
+        if (question->is_answered)
+            question_free(question);
+        else
+            rows[kept++] = rows[seen];
     }
-    questions->count -= count;
-    if (count > 0)
-        memmove(questions->items, questions->items + count, questions->count * sizeof(table_row_t));
+    if (kept < seen)
+        memmove(rows + kept, rows + seen, (questions->count - seen) * sizeof *rows);
+    questions->count -= seen - kept;
 }
 
 static void asker_clear(asker_t *asker)
 {
-    forget_before(asker, UINT64_MAX);
+    FOR_EACH_VALUE (question_t, question, asker->questions)
+        question_free(question);
     table_free(&asker->questions);
     free(asker->assembly);
     asker->assembly = NULL;
@@ -174,7 +185,7 @@ bool cast_hear(subscription_t *subscription, const record_t *record)
     if (!machine_got(&member->machine, asker))
         return true;
     asker->id = record->from;
-    forget_before(asker, record->to);
+    forget_answered_before(asker, record->to);
     if (record->number < asker->next) {
         if (record->flags)
             hear_again(subscription, asker, record);

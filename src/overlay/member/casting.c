@@ -20,12 +20,24 @@ static void kept_free(void *kept)
 
 void casts_free(subscription_t *subscription)
 {
+    member_t *member = subscription->member;
+    member->first_cast = MAX(member->first_cast, subscription->next_cast);
     queue_free(&subscription->casts, kept_free);
+}
+
+/* Back ends may drop their replies to the questions before this. A run of plain casts does not
+ * search for it. */
+static uint64_t horizon(const subscription_t *subscription, const kept_t *sent)
+{
+    for (size_t i = 0;; i++) {
+        const kept_t *kept = queue_at(&subscription->casts, i);
+        if (!sent->flags || kept == sent || (kept->flags & CAST_QUESTION && !kept->is_finished))
+            return kept->number;
+    }
 }
 
 static void send_due(subscription_t *subscription)
 {
-    const kept_t *oldest = queue_at(&subscription->casts, 0);
     for (const kept_t *kept; subscription->is_settled &&
                              (kept = queue_at(&subscription->casts, subscription->casts_sent));) {
         if (subscription->bytes_sent >= WINDOW_BYTES && !(kept->flags & CAST_PROBE))
@@ -36,8 +48,9 @@ static void send_due(subscription_t *subscription)
         subscription->bytes_sent += kept->parcel->size;
         link_send(daemon_of(subscription->member), .kind = RECORD_CAST, .flags = kept->flags,
                   .stream = subscription->key, .generation = subscription->generation,
-                  .from = subscription->member->id, .to = oldest->number, .number = kept->number,
-                  .body = parcel_bytes(kept->parcel), .parcel = kept->parcel);
+                  .from = subscription->member->id, .to = horizon(subscription, kept),
+                  .number = kept->number, .body = parcel_bytes(kept->parcel),
+                  .parcel = kept->parcel);
     }
 }
 

@@ -169,8 +169,10 @@ weir_status_t letter_receive(member_t *member, const weir_tree_message_t **lette
 
 void mail_review(member_t *member)
 {
+    /* The news may be only of another member, so what costs much to repeat waits its turn. */
     FOR_EACH_VALUE (correspondent_t, other, member->active)
-        repeat(member, other, member->grace);
+        if (other->bytes <= 64 * KIB || isinf(other->repeat_due))
+            repeat(member, other, member->grace);
     size_t present = weir_tree_set_size(ids_view(&member->own->view.backs)) +
                      weir_tree_set_size(ids_view(&member->own->view.fronts));
     for (size_t i = 0; i < member->correspondents.count &&

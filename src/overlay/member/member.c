@@ -100,7 +100,8 @@ static bool hear_candidate(member_t *member, link_t *link, const record_t *recor
     if (record->kind != RECORD_WELCOME || !refuges_hear(member, record) ||
         !seeker_adopt(&member->seeker, link))
         return false;
-    member->id = record->to;
+    if (!member->has_id) /* it is read without the lock */
+        member->id = record->to;
     member->has_id = true;
     member->lonely_since = INFINITY;
     FOR_EACH_VALUE (subscription_t, subscription, member->subscriptions)
@@ -163,7 +164,7 @@ static void tick(machine_t *machine)
 void member_start(member_t *member, const member_settings_t *settings, driver_t *driver)
 {
     static const seeker_hooks_t hooks = {find_refuge, introduce, exhausted};
-    *member = (member_t){.machine = {receive, lose, tick, driver, INFINITY},
+    *member = (member_t){.machine = {receive, lose, tick, driver, .alarm = INFINITY},
                          .role = settings->role,
                          .id = settings->id ? *settings->id : 0,
                          .has_id = settings->id,

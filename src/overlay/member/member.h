@@ -56,9 +56,11 @@ struct member {
     weir_status_t end;
     char *reason; /* for which it last lost or missed one */
     uint64_t changes;
+    bool has_sent_data; /* which nobody acknowledges. Whoever flushes clears this */
 
     table_t subscriptions;
     subscription_t *own; /* to the service's own stream, which lists its members */
+    uint64_t first_cast; /* of a new one. Back ends remember the numbers that its last used */
 
     table_t correspondents; /* by id */
     table_t active;         /* those of them with letters or receipts outstanding */

@@ -38,6 +38,7 @@ void sending_resume(subscription_t *subscription)
 {
     while (subscription->backlog.count > 0 && can_send(subscription)) {
         record_t *record = queue_pop(&subscription->backlog);
+        subscription->member->has_sent_data |= record->kind == RECORD_DATA;
         credit_spend(&subscription->credit, daemon_of(subscription->member), record);
         backlog_release(record);
     }
@@ -53,6 +54,7 @@ static weir_status_t send_data(subscription_t *subscription, outgoing_t buffer)
         return fail_memory();
     send_up(subscription, record);
     parcel_release(record.parcel);
+    subscription->member->has_sent_data = true;
     return WEIR_OK;
 }
 

@@ -45,6 +45,7 @@ weir_status_t member_subscribe(member_t *member, const char *name, subscription_
     if (!made)
         return fail_memory();
     *made = (subscription_t){member, key, .taken_due = INFINITY, .probe_due = INFINITY};
+    made->next_cast = member->first_cast;
     snprintf(made->name, sizeof made->name, "%s", name);
     subscription_announce(made);
     *subscription = made;

@@ -46,14 +46,17 @@ bool cast_descend(stream_t *stream, const record_t *record)
     if (!stream->design.down)
         return cast_spread(stream, record);
     weir_cursor_t in = record_cursor(record);
-    cast_decode(&in, &stream->node->scratch);
+    /* Fragments were cut before the stream had this graph, and would not fit together after it. */
+    bool is_fragment = cast_decode(&in, &stream->node->scratch).total > 0;
+    mill_t *plain = is_fragment ? mill_open(stream, (weir_bytes_t){0}, 0) : NULL;
     record_t head = *record;
     head.body.size -= in.left;
     head.parcel = NULL;
     bundle_t bundle = {0};
     bundle_decode(&in, &stream->node->scratch, &bundle);
     if (!in.failed)
-        grind(stream, stream->down, &head, &bundle, true);
+        grind(stream, is_fragment ? plain : stream->down, &head, &bundle, true);
+    mill_release(plain);
     bundle_free(&bundle);
     return !in.failed;
 }

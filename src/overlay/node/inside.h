@@ -72,7 +72,8 @@ struct stream {
     queue_t rising, falling;
 
     design_t design; /* of the generation */
-    mill_t *up, *earlier, *down, *replies;
+    mill_t *up, *down, *replies;
+    table_t others; /* upstream mills, by version, for data that was sent under them */
     bool is_holding;
     double flush_due;
     queue_t tasks; /* for the driver's threads, which have only the first */

@@ -50,17 +50,35 @@ static mill_t *mill_for_plan(stream_t *stream, const parcel_t *plan, uint64_t ve
     return plan ? mill_open(stream, parcel_bytes(plan), version) : NULL;
 }
 
+static void drop_other(stream_t *stream, uint64_t version)
+{
+    mill_release(table_find(&stream->others, version));
+    table_remove(&stream->others, version);
+}
+
+/* Takes the mill, which may be NULL. */
+static void keep_other(stream_t *stream, mill_t *mill)
+{
+    const size_t most = 8;
+    if (!mill)
+        return;
+    drop_other(stream, mill->version);
+    if (stream->others.count == most)
+        drop_other(stream, stream->others.items->key);
+    if (!machine_got(&stream->node->machine, table_add(&stream->others, mill->version, mill)))
+        mill_release(mill);
+}
+
 void mills_fit(stream_t *stream, const design_t *design)
 {
     if (design_compare(design, &stream->design) == 0)
         return;
     if (stream->is_holding)
         mills_run_empty(stream, true);
-    mill_release(stream->earlier);
+    keep_other(stream, stream->up);
     mill_release(stream->down);
     mill_release(stream->replies);
     design_assign(&stream->design, design);
-    stream->earlier = stream->up;
     stream->up = mill_for_plan(stream, design->up, design->version);
     stream->down = mill_for_plan(stream, design->down, design->version);
     stream->replies = NULL;
@@ -71,12 +89,9 @@ mill_t *mill_for_data(stream_t *stream, uint64_t version)
     const design_t *latest = &stream->view.design;
     if (version == stream->design.version)
         return stream->up;
-    if (stream->earlier && stream->earlier->version == version)
-        return stream->earlier;
-    if (version != latest->version)
-        return NULL;
-    mill_release(stream->earlier);
-    return stream->earlier = mill_for_plan(stream, latest->up, version);
+    if (version == latest->version && !table_find(&stream->others, version))
+        keep_other(stream, mill_for_plan(stream, latest->up, version));
+    return table_find(&stream->others, version);
 }
 
 static void run(job_t *job)
@@ -137,12 +152,20 @@ static void task_free(void *item)
     free(task);
 }
 
+/* Its generation is over, and the next brings the same work again. */
+static bool is_stale(const task_t *task)
+{
+    return task && task->head.kind != RECORD_DATA && !is_current(task->stream, &task->head);
+}
+
 static void finish(job_t *job)
 {
     stream_t *stream = ((task_t *)job)->stream;
     driver_t *driver = stream->node->machine.driver;
     pass_on((task_t *)job);
-    task_free(queue_pop(&stream->tasks));
+    do
+        task_free(queue_pop(&stream->tasks));
+    while (is_stale(queue_at(&stream->tasks, 0)));
     if (stream->tasks.count > 0)
         driver->work(driver, queue_at(&stream->tasks, 0));
     flow_resume(stream);
@@ -191,7 +214,10 @@ void mills_run_empty(stream_t *stream, bool flush)
 void mills_free(stream_t *stream)
 {
     queue_free(&stream->tasks, task_free);
-    mill_t *mills[] = {stream->up, stream->earlier, stream->down, stream->replies};
+    FOR_EACH_VALUE (mill_t, mill, stream->others)
+        mill_release(mill);
+    table_free(&stream->others);
+    mill_t *mills[] = {stream->up, stream->down, stream->replies};
     for (size_t i = 0; i < COUNT_OF(mills); i++)
         mill_release(mills[i]);
     design_free(&stream->design);

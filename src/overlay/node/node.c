@@ -242,7 +242,8 @@ static void tick(machine_t *machine)
 
 void node_start(node_t *node, const node_settings_t *settings, driver_t *driver)
 {
-    *node = (node_t){.machine = {receive, lose, tick, driver, INFINITY}, .settings = *settings};
+    *node = (node_t){.machine = {receive, lose, tick, driver, .alarm = INFINITY},
+                     .settings = *settings};
     ring_start(node);
 }
 

@@ -104,6 +104,31 @@ void kill_daemon(unsigned domain, uint32_t rank)
                     ends(daemons[i], 60000));
 }
 
+static bool has_stopped(pid_t pid)
+{
+    char pattern[64];
+    snprintf(pattern, sizeof pattern, "/proc/%d/task/*/stat", pid);
+    glob_t threads;
+    REQUIRE(glob(pattern, 0, NULL, &threads) == 0);
+    bool all = true;
+    for (size_t i = 0; i < threads.gl_pathc; i++) {
+        char line[256];
+        FILE *file = fopen(threads.gl_pathv[i], "re");
+        REQUIRE(file && fgets(line, sizeof line, file));
+        all &= strstr(line, ") T ") != NULL;
+        fclose(file);
+    }
+    globfree(&threads);
+    return all;
+}
+
+void stop_daemon(unsigned domain, uint32_t rank)
+{
+    pid_t pid = (pid_t)daemon_at(domain, rank)->pid;
+    REQUIRE(kill(pid, SIGSTOP) == 0);
+    AWAIT(has_stopped(pid));
+}
+
 end_t join_stream(weir_tree_role_t role, const char *domain, int rank,
                   const weir_tree_graphs_t *graphs)
 {

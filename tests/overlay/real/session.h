@@ -23,6 +23,8 @@ void await_daemons(void);
 const weir_daemon_info_t *daemon_at(unsigned domain, uint32_t rank);
 /* Waits until it is dead. */
 void kill_daemon(unsigned domain, uint32_t rank);
+/* Waits until it has stopped. */
+void stop_daemon(unsigned domain, uint32_t rank);
 
 typedef struct end {
     weir_tree_service_t *service;

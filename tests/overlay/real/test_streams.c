@@ -243,29 +243,68 @@ static void batches_lose_nothing_when_their_back_ends_leave(void **state)
 static void an_attachment_without_a_thread_is_served_by_progress(void **state)
 {
     (void)state;
-    session_up("[domain d]\nhosts = localhost\nreceive_threads = 0\n");
+    session_up("timeout = 1h\n[domain d]\nhosts = localhost\nreceive_threads = 0\n");
     weir_tree_options_t options = WEIR_TREE_OPTIONS_INIT;
     options.thread = false;
     end_t back, front = join_stream(WEIR_TREE_FRONT, NULL, -1, WEIR_TREE_GRAPHS(.backs = 1));
     REQUIRE_OK(weir_tree_attach(&back.service, "test", "test", WEIR_TREE_BACK, &options));
     REQUIRE_OK(weir_tree_subscribe(&back.stream, back.service, "test", NULL));
-    REQUIRE_OK(weir_tree_send(front.stream, 0, "x", 1, LONG));
+    weir_tree_stream_t *other;
+    REQUIRE_OK(weir_tree_subscribe(&other, back.service, "other", NULL));
     const weir_tree_message_t *message = NULL;
     struct pollfd watched = {.fd = weir_tree_descriptor(back.service), .events = POLLIN};
-    for (REQUIRE_OK(weir_tree_progress(back.service));
-         weir_tree_receive(back.stream, 0, &message) == WEIR_TIMEOUT;) {
+    for (int round = 0; round < 100; round++) {
         REQUIRE_OK(weir_tree_progress(back.service));
-        if (weir_tree_receive(back.stream, 0, &message) == WEIR_OK)
-            break;
-        REQUIRE(poll(&watched, 1, 60000) == 1);
+        REQUIRE_OK(weir_tree_send(front.stream, 0, "x", 1, LONG));
+        /* This serves the whole attachment, and so may take in what poll() is to wait for. */
+        REQUIRE_STATUS(weir_tree_receive(other, round % 2 * 0.002, &message), WEIR_TIMEOUT);
+        do {
+            REQUIRE(poll(&watched, 1, 60000) == 1);
+            REQUIRE_OK(weir_tree_progress(back.service));
+        } while (weir_tree_receive(back.stream, 0, &message) == WEIR_TIMEOUT);
+        weir_tree_release(message);
     }
-    assert_non_null(message);
-    weir_tree_release(message);
 
     kill_daemon(0, 0);
     REQUIRE_ERROR(weir_tree_receive(back.stream, LONG, &message), WEIR_PEER_LOST, "within reach");
     weir_tree_detach(back.service, 0);
     weir_tree_detach(front.service, 0);
+}
+
+static void send_and_vanish(void *argument)
+{
+    size_t size = *(const size_t *)argument;
+    await_parent("join");
+    end_t back = join_stream(WEIR_TREE_BACK, NULL, -1, NULL);
+    tell_parent("joined");
+    await_parent("send");
+    REQUIRE_OK(weir_tree_send(back.stream, 0, noise(size), size, LONG));
+    REQUIRE_STATUS(weir_tree_flush(back.stream, 0.01), WEIR_TIMEOUT);
+    tell_parent("held");
+    REQUIRE_OK(weir_tree_flush(back.stream, LONG));
+    raise(SIGKILL);
+}
+
+static void a_flushed_buffer_has_left_its_process(void **state)
+{
+    (void)state;
+    size_t size = 4 << 20;
+    child_t back = spawn(send_and_vanish, &size);
+    session_up("timeout = 1h\n[domain d]\nhosts = localhost\ntransport = tcp\n");
+    end_t front = join_stream(WEIR_TREE_FRONT, NULL, -1, NULL);
+    tell_child(&back, "join");
+    wait_for_line(&back, "joined");
+    stop_daemon(0, 0);
+    tell_child(&back, "send");
+    wait_for_line(&back, "held");
+    kill((pid_t)daemon_at(0, 0)->pid, SIGCONT);
+    const weir_tree_message_t *message = next(front, WEIR_TREE_DATA);
+    unsigned char *data = noise(size);
+    REQUIRE(message->data.size == size && memcmp(message->data.data, data, size) == 0);
+    free(data);
+    weir_tree_release(message);
+    REQUIRE_OK(weir_tree_detach(front.service, LONG));
+    session_down();
 }
 
 static void misuse_is_named(void **state)
@@ -350,6 +389,7 @@ int main(void)
         SESSION_TEST(a_domains_filters_run_both_ways_and_their_absence_is_named),
         SESSION_TEST(batches_lose_nothing_when_their_back_ends_leave),
         SESSION_TEST(an_attachment_without_a_thread_is_served_by_progress),
+        SESSION_TEST(a_flushed_buffer_has_left_its_process),
         SESSION_TEST(misuse_is_named),
         SESSION_TEST(the_store_outlives_the_manager),
     };

@@ -312,6 +312,54 @@ static void the_next_front_end_gets_the_waves_that_the_last_did_not_take(void **
     world_free(&world);
 }
 
+static void a_large_cast_stays_whole_when_a_downstream_graph_comes(void **state)
+{
+    (void)state;
+    enum { SIZE = 12 << 20 }; /* more than may be under way */
+    world_t world = {.seed = 7};
+    world_plant(&world, 3, (uint32_t[]){2, 0});
+    actor_t *front = attach(&world, 0, 1, WEIR_TREE_FRONT);
+    subscription_t *to = subscribe(attach(&world, 0, 2, WEIR_TREE_BACK), "s", NULL);
+    subscription_t *from = subscribe(front, "s", "");
+    unsigned char *data = malloc(SIZE);
+    REQUIRE(data);
+    for (size_t i = 0; i < SIZE; i++)
+        data[i] = (unsigned char)(i % 251);
+    REQUIRE_OK(front_cast(from, &(casting_t){.buffer = {0, {data, SIZE}}}));
+
+    weir_buffer_t plan = {0};
+    REQUIRE_OK(plan_compile("digraph { SRC -> DATA_GATHER -> SNK }", false, &plan));
+    design_t design = {.down = parcel_copy(buffer_contents(&plan))};
+    subscription_propose(from, &design);
+    design_free(&design);
+    weir_buffer_free(&plan);
+    const weir_tree_message_t *cast;
+    RUN_UNTIL(&world, subscription_receive(to, &cast) == WEIR_OK);
+    assert_true(bytes_equal(cast->data, (weir_bytes_t){data, SIZE}));
+    weir_tree_release(cast);
+    free(data);
+    world_free(&world);
+}
+
+static void a_large_letter_is_not_repeated_for_each_newcomer(void **state)
+{
+    (void)state;
+    static const char block[1 << 20];
+    world_t world = {.seed = 8};
+    world_plant(&world, 1, (uint32_t[]){2, 0});
+    actor_t *from = attach(&world, 0, 0, WEIR_TREE_FRONT);
+    actor_t *to = attach(&world, 0, 0, WEIR_TREE_BACK);
+    world_run(&world, 1);
+    machine_t *stopped = to->machine;
+    to->machine = NULL;
+    REQUIRE_OK(letter_send(from->member, to->member->id, (outgoing_t){0, {block, sizeof block}}));
+    for (int i = 0; i < 20; i++)
+        attach(&world, 0, 0, WEIR_TREE_BACK);
+    assert_in_range(world.actors.items[0]->bytes, sizeof block, 3 * sizeof block);
+    to->machine = stopped;
+    world_free(&world);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -322,6 +370,8 @@ int main(void)
         cmocka_unit_test(a_front_end_that_does_not_receive_holds_back_its_own_stream_only),
         cmocka_unit_test(back_ends_come_and_go_between_the_waves_of_each_tag),
         cmocka_unit_test(the_next_front_end_gets_the_waves_that_the_last_did_not_take),
+        cmocka_unit_test(a_large_cast_stays_whole_when_a_downstream_graph_comes),
+        cmocka_unit_test(a_large_letter_is_not_repeated_for_each_newcomer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

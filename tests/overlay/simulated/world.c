@@ -305,6 +305,7 @@ static void happen(world_t *world, const event_t *event)
         machine->lose(machine, &wire->link, event->loss, "simulated");
     } else {
         event->actor->records++;
+        event->actor->bytes += event->record->body.size;
         if (!machine->receive(machine, &wire->link, event->record))
             fail_msg("at %g s, actor %s refused a record of kind %d", world->now,
                      event->actor->address, event->record->kind);

@@ -25,7 +25,7 @@ typedef struct actor {
     bool is_cut_off; /* from those that are not */
     ARRAY_OF(wire_t *) wires;
     double alarm;
-    uint64_t records; /* that it has received */
+    uint64_t records, bytes; /* that it has received */
 
     bool is_leaf;
     acquaintance_t *lineage;
