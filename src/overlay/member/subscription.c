@@ -127,6 +127,9 @@ static void enter(subscription_t *subscription, const view_t *state)
     if (waves != subscription->waves)
         tags_free(subscription);
     subscription->waves = waves;
+    /* Back ends that missed its leaving still keep their replies to its last subscription. */
+    if (subscription->generation == 0 && subscription->next_cast > 0)
+        wake_soon(subscription->member, &subscription->probe_due);
     subscription->generation = state->generation;
     subscription->is_settled = true;
     press(subscription);

@@ -360,6 +360,31 @@ static void a_large_letter_is_not_repeated_for_each_newcomer(void **state)
     world_free(&world);
 }
 
+static void a_reply_is_let_go_when_its_asker_leaves_and_returns_at_once(void **state)
+{
+    (void)state;
+    world_t world = {.seed = 9};
+    world_plant(&world, 1, (uint32_t[]){2, 0});
+    actor_t *front = attach(&world, 0, 0, WEIR_TREE_FRONT);
+    subscription_t *to = subscribe(attach(&world, 0, 0, WEIR_TREE_BACK), "s", NULL);
+    subscription_t *from = subscribe(front, "s", "");
+    REQUIRE_OK(front_cast(from, &(casting_t){.is_question = true}));
+    const weir_tree_message_t *message;
+    RUN_UNTIL(&world, subscription_receive(to, &message) == WEIR_OK);
+    REQUIRE_OK(back_reply(to, message, &(weir_bytes_t){"x", 1}));
+    weir_tree_release(message);
+    RUN_UNTIL(&world, from->inbox.count > 0);
+    subscription_leave(from);
+    REQUIRE_OK(member_subscribe(front->member, "s", &from));
+    actor_t *daemon = world.actors.items[0];
+    daemon->alarm = -1; /* so that it hears both before it next counts */
+    world_run(&world, 0.1);
+    daemon->alarm = INFINITY;
+    world_prod(daemon);
+    RUN_UNTIL(&world, subscription_flush(to) == WEIR_OK);
+    world_free(&world);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -372,6 +397,7 @@ int main(void)
         cmocka_unit_test(the_next_front_end_gets_the_waves_that_the_last_did_not_take),
         cmocka_unit_test(a_large_cast_stays_whole_when_a_downstream_graph_comes),
         cmocka_unit_test(a_large_letter_is_not_repeated_for_each_newcomer),
+        cmocka_unit_test(a_reply_is_let_go_when_its_asker_leaves_and_returns_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
