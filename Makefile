@@ -61,7 +61,7 @@ test-sanitize: export ASAN_OPTIONS = intercept_tls_get_addr=0
 test-threads:
 	@scripts/packages test
 	@$(call build,$(BUILD)/threads,-DWEIR_TESTS=ON $(sanitizers)) --target threaded_tests
-	@$(ctest) $(BUILD)/threads --label-exclude full --tests-regex '^(net|rpc|dir|stream)_|^file_codecs$$'
+	@$(ctest) $(BUILD)/threads --label-exclude full --tests-regex '^(net|rpc|dir|stream)_|^(file_codecs|overlay_streams)$$'
 test-threads: sanitizers = -DWEIR_SANITIZE=thread -DCMAKE_C_FLAGS_RELWITHDEBINFO='-O1 -g1'
 test-threads: export TSAN_OPTIONS = halt_on_error=1 atexit_sleep_ms=0
 test-threads: export WEIR_TEST_TRANSPORT ?= [st]*

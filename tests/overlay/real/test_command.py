@@ -90,8 +90,8 @@ def test_exec_groups_reduces_and_names_the_leaves_that_failed(tree):
         "2 failed: killed by signal 9",
     ):
         assert text in result.stderr
-    result = tree.shell("[ $WEIR_LEAF = 4 ] || exec sleep 1000", "--timeout", "1s", status=1)
-    assert "[0-3" in result.stderr and "failed: timed out" in result.stderr
+    result = tree.shell("exec sleep 1000", "--timeout", "100ms", status=1)
+    assert result.stderr == "weir: leaf [0-5] failed: timed out\n"
     assert "no-such" in tree("exec", "--session", "s", "--", "no-such", status=1).stderr
     assert tree.shell("echo 1", "--all", "--reduce", "sum").stdout == f"{len(tree.daemons())}\n"
 

@@ -1,4 +1,5 @@
 /* The calls of <weir/overlay.h>, on real daemons. */
+#include <fnmatch.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -104,6 +105,9 @@ static void waves_and_large_buffers_survive_a_kill(void **state)
     (void)state;
     enum { WAVES = 600 };
     char text[256];
+    const char *wanted = getenv("WEIR_TEST_TRANSPORT");
+    if (wanted && sscanf(settings, "transport = %15s", text) == 1 && fnmatch(wanted, text, 0) != 0)
+        skip();
     snprintf(text, sizeof text, "grace = 5s\n" TREE "%s", settings);
     session_up(text);
     cast_t cast = assemble(SUMS, NULL);

@@ -385,6 +385,27 @@ static void a_reply_is_let_go_when_its_asker_leaves_and_returns_at_once(void **s
     world_free(&world);
 }
 
+static void filter_threads_skip_the_waves_of_a_past_generation(void **state)
+{
+    (void)state;
+    enum { COUNT = 1000 };
+    world_t world = {.seed = 10, .has_workers = true};
+    world_plant(&world, 1, (uint32_t[]){2, 0});
+    actor_t *front = attach(&world, 0, 0, WEIR_TREE_FRONT);
+    actor_t *back = attach(&world, 0, 0, WEIR_TREE_BACK);
+    actor_t *newcomer = attach(&world, 0, 0, WEIR_TREE_FRONT);
+    subscription_t *sums = subscribe(front, "s", "SYNC_WAVE -> DATA_SUM ->");
+    subscription_t *numbers = subscribe(back, "s", NULL);
+    for (int i = 0; i < COUNT; i++)
+        send_number(back, numbers, 0, i);
+    world_run(&world, 0.005);
+    subscription_leave(subscribe(newcomer, "s", NULL));
+    for (int i = 0; i < COUNT; i++)
+        expect_wave(front, sums, 0, i, 0);
+    assert_in_range(world.actors.items[0]->jobs, COUNT, COUNT * 3 / 2);
+    world_free(&world);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -398,6 +419,7 @@ int main(void)
         cmocka_unit_test(a_large_cast_stays_whole_when_a_downstream_graph_comes),
         cmocka_unit_test(a_large_letter_is_not_repeated_for_each_newcomer),
         cmocka_unit_test(a_reply_is_let_go_when_its_asker_leaves_and_returns_at_once),
+        cmocka_unit_test(filter_threads_skip_the_waves_of_a_past_generation),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

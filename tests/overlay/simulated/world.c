@@ -155,6 +155,7 @@ static double now(driver_t *driver)
 static void work(driver_t *driver, job_t *job)
 {
     actor_t *actor = (actor_t *)driver;
+    actor->jobs++;
     schedule(actor->world, (event_t){.time = actor->world->now + 1e-4 * fraction(actor->world),
                                      .kind = JOB,
                                      .actor = actor,

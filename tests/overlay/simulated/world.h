@@ -26,6 +26,7 @@ typedef struct actor {
     ARRAY_OF(wire_t *) wires;
     double alarm;
     uint64_t records, bytes; /* that it has received */
+    uint64_t jobs;
 
     bool is_leaf;
     acquaintance_t *lineage;
