@@ -240,6 +240,9 @@ static weir_status_t write_values(weir_writer_t *writer, const char *name, given
     TRY(describe(values, &array));
     if ((shape != NULL) + local + joined > 1 || (offset && !shape))
         return weir_fail(WEIR_INVALID, "give either shape, with any offset; or local; or joined");
+    if (joined && !box->ndim)
+        return weir_fail(WEIR_INVALID,
+                         "'%s' has no dimension to be joined along; make it an array of one", name);
     TRY(take_integers(shape, "shape", box->ndim, box->shape));
     TRY(take_integers(offset, "offset", box->ndim, box->start));
     if (local)

@@ -77,6 +77,15 @@ def test_random_slices_match_numpy():
     assert variable.statistics().max == whole.max()
 
 
+def test_each_block_of_a_string_is_its_own():
+    with weir.Writer("run.weir") as writer:
+        for text in "a longer one", "short":
+            writer.write("s", text)
+        writer.commit()
+    variable = first_step("run.weir")["s"]
+    assert [variable.read(block=i) for i in (0, 1)] == ["a longer one", "short"]
+
+
 def test_mistakes_raise_and_name_their_cause():
     with weir.Writer("run.weir") as writer:
         with pytest.raises(weir.Busy):
@@ -87,6 +96,7 @@ def test_mistakes_raise_and_name_their_cause():
             ([1], {"shape": (2, 2)}, weir.Invalid),
             ([1], {"shape": (2,), "start": (-1,)}, weir.Invalid),
             ([1], {"start": (1,)}, weir.Invalid),
+            (1, {"joined": True}, weir.Invalid),
             ("a\0b", {}, weir.Invalid),
         ]:
             with pytest.raises(error):
@@ -250,3 +260,17 @@ def test_xarray_reads_lazily():
     assert data["T"].sel(x=0, y=0)[::-1].values.tolist() == [4, 3, 2]
     assert np.isnan(pickle.loads(pickle.dumps(data))["T"][1, 0, 1])
     data.close()
+
+
+def test_xarray_keeps_every_step_of_a_variable_that_some_lack():
+    written = {"mesh": [0], "even": [0, 2, 4], "early": [0, 1], "middle": [2, 3], "late": [4]}
+    with weir.Writer("run.weir") as writer:
+        for step in range(5):
+            for name in [name for name, steps in written.items() if step in steps]:
+                writer.write(name, [step, -step])
+            writer.commit(time=step / 2)
+    with xarray.open_dataset("run.weir") as data:
+        assert data["mesh"].dims == ("mesh_0",)
+        for name, steps in list(written.items())[1:]:
+            assert data[name].values.tolist() == [[step, -step] for step in steps]
+            assert data[name][f"{name}_step"].values.tolist() == [step / 2 for step in steps]

@@ -28,6 +28,8 @@ program values
   call weir_write(writer, "note", "some text  ")
   call weir_write(writer, "truth", .true., stat=stat)
   if (stat /= WEIR_INVALID .or. index(weir_last_error(), "integers") == 0) error stop 1
+  call weir_write(writer, "one", 1, joined=.true., stat=stat)
+  if (stat /= WEIR_INVALID) error stop 15
   call weir_commit(writer, time=0.5d0)
   call weir_writer_close(writer)
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import threading
 import warnings
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray
@@ -64,7 +64,9 @@ class Source:
 class LazyArray(BackendArray):
     """A variable through `steps`, or with `is_static` in the first of them alone."""
 
-    def __init__(self, source: Source, variable: Variable, steps: range, is_static: bool) -> None:
+    def __init__(
+        self, source: Source, variable: Variable, steps: list[int], is_static: bool
+    ) -> None:
         self.source, self.steps, self.is_static = source, steps, is_static
         self.name, self.dtype, self.step_shape = variable.name, variable.dtype, variable.shape
         self.shape = variable.shape if is_static else (len(steps), *variable.shape)
@@ -84,7 +86,7 @@ class LazyArray(BackendArray):
             if self.is_static:
                 return self.read_step(self.steps[0], key)
             chosen = self.steps[key[0]]
-            if not isinstance(chosen, range):
+            if not isinstance(chosen, list):
                 return self.read_step(chosen, key[1:])
             shape = np.broadcast_to(0, self.step_shape)[key[1:]].shape
             values = np.empty((len(chosen), *shape), self.dtype)
@@ -93,35 +95,57 @@ class LazyArray(BackendArray):
             return values
 
 
+class Series(NamedTuple):
+    """A variable as it first appears, and the steps that have it."""
+
+    variable: Variable
+    attrs: dict[str, Any]
+    steps: list[int]
+
+
+def survey(source: Source, steps: range) -> tuple[dict[str, Series], dict[int, float | None]]:
+    """Also gives each step's time."""
+    found: dict[str, Series] = {}
+    times = {}
+    for index in steps:
+        step = source.step(index)
+        times[index] = step.time
+        for name in step:
+            if name not in found:
+                found[name] = Series(step[name], step[name].attrs, [])
+            found[name].steps.append(index)
+    return found, times
+
+
 def describe(source: Source) -> xarray.Dataset:
-    """From the first and the last step."""
     steps = source.kept_steps()
     if not steps:
         return xarray.Dataset()
-    first = source.step(steps[0])
-    found = [(variable, variable.attrs) for variable in first.values()]
+    found, times = survey(source, steps)
     last = source.step(steps[-1])
     axis = last.dimension or "step"
+    axes: dict[str, Sequence[int]] = {axis: steps}
     variables: dict[str, Any] = {}
-    left_out = sorted(set(last) - {variable.name for variable, _ in found})
-    for variable, attrs in found:
-        later = last.get(variable.name)
+    left_out = []
+    for name, (variable, attrs, own) in found.items():
+        later = last.get(name)
         if variable.local or (later and later.shape != variable.shape):
-            left_out.append(variable.name)
+            left_out.append(name)
             continue
-        is_static = variable.constant or not later
-        dims = variable.dims or tuple(f"{variable.name}_{d}" for d in range(variable.ndim))
+        is_static = variable.constant or (own == [steps[0]] and not later)
+        dims = variable.dims or tuple(f"{name}_{d}" for d in range(variable.ndim))
+        if not is_static:
+            dims = (axis if len(own) == len(steps) else f"{name}_{axis}", *dims)
+            axes[dims[0]] = own
         lazy: Any = indexing.LazilyIndexedArray
-        array = lazy(LazyArray(source, variable, steps, is_static))
-        variables[variable.name] = (dims if is_static else (axis, *dims), array, attrs)
+        variables[name] = (dims, lazy(LazyArray(source, variable, own, is_static)), attrs)
     if left_out:
-        reason = "they are local, change their shape, or come after the first step"
+        reason = "they are local, or change their shape"
         warnings.warn(f"{source.name}: {', '.join(left_out)} left out: {reason}", stacklevel=1)
-    attrs, has_times = last.attrs, last.time is not None
-    if axis not in variables:
-        places = [source.step(index).time for index in steps] if has_times else steps
-        variables[axis] = ((axis,), np.array(places, float if has_times else int), {})
-    return xarray.Dataset(variables, attrs=attrs)
+    for name, indexes in axes.items():
+        places = indexes if last.time is None else np.array([times[i] for i in indexes], float)
+        variables.setdefault(name, ((name,), np.asarray(places), {}))
+    return xarray.Dataset(variables, attrs=last.attrs)
 
 
 class Backend(BackendEntrypoint):

@@ -217,6 +217,7 @@ declare(
     step_count=(P, P),
     find_variable=(P, TEXT, P),
     read=(P, TEXT, c_int, P, P, c_size_t),
+    read_block=(P, TEXT, c_int, c_size_t, P, c_size_t),
     read_selections=(P, P, c_size_t),
     borrow_lasting=(P, TEXT, c_int, P, P, P),
     statistics=(P, TEXT, c_size_t, P),

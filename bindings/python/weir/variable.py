@@ -151,12 +151,12 @@ class Variable:
     ) -> Any:
         """As indexing, but also within one `block`, converted to `dtype`, or into `out`."""
         with self._stay as handle:
-            if self._variable.type == STRING:
-                return self._read_text(handle)
             shape = self.shape
             if block is not None:
                 block = range(self._variable.block_count)[block]
                 shape = tuple(self._variable.blocks[block].contents.count[: self.ndim])
+            if self._variable.type == STRING:
+                return self._read_text(handle, block)
             part = select(key, shape)
             is_whole = self.local and block is None
             if is_whole and key is not Ellipsis:
@@ -190,9 +190,13 @@ class Variable:
             raise Invalid(f"out is {out.dtype}, but dtype is {np.dtype(dtype)}")
         return out.reshape(part.shape)
 
-    def _read_text(self, handle: Handle) -> str:
-        text = ctypes.create_string_buffer(self._variable.bytes)
-        handle.call(library.weir_read, encode(self.name), STRING, None, text, len(text))
+    def _read_text(self, handle: Handle, block: int | None) -> str:
+        if block is None:
+            function, size = library.weir_read, self._variable.bytes
+        else:
+            function, size = library.weir_read_block, self._variable.blocks[block].contents.bytes
+        text = ctypes.create_string_buffer(size)
+        handle.call(function, encode(self.name), STRING, block, text, size)
         return decode(text.value)
 
     def view(self, key: Any = ...) -> Array:

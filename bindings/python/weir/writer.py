@@ -42,6 +42,8 @@ def box_of(
     ndim = len(count)
     if ndim > native.MAX_DIMS:
         raise Invalid(f"{name!r} has {ndim} dimensions; the limit is {native.MAX_DIMS}")
+    if joined and not ndim:
+        raise Invalid(f"{name!r} has no dimension to be joined along; make it an array of one")
     box = native.Box(ndim, count=extents("count", count, ndim))
     if not local:
         box.shape = extents("shape", count if shape is None else shape, ndim)
