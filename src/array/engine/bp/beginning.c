@@ -41,15 +41,30 @@ static weir_status_t check_appendable(const bp_dialect_t *dialect, const bp_sett
     return WEIR_OK;
 }
 
+/* If the last rank has the subfile of its own number, so have all, which spares sorting the blocks.
+ * A step with more parts than those and one for attributes may have had writers of two kinds. */
+static bool give_subfiles_by_rank(bp_part_t *parts, const bp_step_t *step, uint64_t subfiles)
+{
+    bool by_rank = step->parts.count <= subfiles + 1;
+    for (size_t i = 0; by_rank && i < step->parts.count; i++)
+        by_rank = parts[step->parts.items[i]].rank < subfiles;
+    for (size_t i = 0; by_rank && i < step->parts.count; i++)
+        parts[step->parts.items[i]].subfile = parts[step->parts.items[i]].rank;
+    return by_rank;
+}
+
 /* The subfiles' own indexes are made again at the close, so every part must know its subfile. */
 static weir_status_t count_subfiles(const bp_timeline_t *timeline, uint64_t *count)
 {
     *count = 0;
     for (size_t s = 0; timeline->index->dialect.has_subfiles && s < timeline->steps.count; s++) {
         bp_step_t *step = &timeline->steps.items[s];
-        TRY(bp_timeline_resolve(timeline, step));
+        uint64_t used = 0;
         for (size_t i = 0; i < step->blocks.count; i++)
-            *count = MAX(*count, (uint64_t)step->blocks.items[i].subfile + 1);
+            used = MAX(used, (uint64_t)step->blocks.items[i].subfile + 1);
+        if (!give_subfiles_by_rank(timeline->index->parts.items, step, used))
+            TRY(bp_timeline_resolve(timeline, step));
+        *count = MAX(*count, used);
     }
     return WEIR_OK;
 }

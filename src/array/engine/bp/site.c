@@ -278,20 +278,25 @@ weir_status_t bp_site_reopen(bp_site_t *site, const bp_index_t *index, uint64_t 
     TRY(flush_parent(site));
     bool was_closed = index_offset != WEIR_UNSET;
     ends[0] = was_closed ? index_offset : (uint64_t)about.st_size;
+    /* A file that holds only an index loses just its footer: its pages serve again, and ext4 would
+     * write a file that was emptied to the device at each close. */
     if (was_closed)
-        TRY(cut(site->fd, index_offset, site->path));
+        TRY(cut(site->fd, subfiles ? (uint64_t)about.st_size - BP_FOOTER_SIZE : index_offset,
+                site->path));
     for (size_t i = 0; i < subfiles; i++)
         TRY(reopen_subfile(subfile_path(site, site->folder, i).s, was_closed, &ends[i]));
     return WEIR_OK;
 }
 
-/* The file is cut first, so that it ends with a footer only once the index is whole. */
+/* The write must lengthen the file, so that it ends with a footer only once the index is whole. */
 static weir_status_t write_index(const bp_site_t *site, int fd, const bp_index_t *index,
                                  uint64_t offset, const char *path)
 {
     weir_buffer_t bytes = {0};
+    struct stat about;
     weir_status_t status = bp_index_encode(index, offset, &bytes);
-    if (status == WEIR_OK)
+    if (status == WEIR_OK &&
+        (fstat(fd, &about) != 0 || (uint64_t)about.st_size > offset + bytes.size - BP_FOOTER_SIZE))
         status = cut(fd, offset, path);
     if (status == WEIR_OK)
         status = io_write_at(fd, bytes.data, bytes.size, offset, path);
