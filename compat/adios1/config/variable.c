@@ -175,8 +175,9 @@ static int evaluate(const variable_t *variable, extent_t *extent, uint64_t *numb
     const attribute_t *attribute;
     TRY(look_up(variable, extent, &attribute));
     if (!attribute && !extent->scalar->value)
-        return fail(err_dimension_required, "'%s' needs '%s', which this step has not written yet",
-                    variable->key, extent->name);
+        return fail(err_invalid_var_as_dimension,
+                    "'%s' needs '%s', which this step has not written yet", variable->key,
+                    extent->name);
     long double value = attribute ? number_at(attribute->type, attribute->data, 0)
                                   : number_at(extent->scalar->type, extent->scalar->value, 0);
     if (value < 0)

@@ -188,7 +188,7 @@ int weir_adios1_get_statistics(ADIOS_FILE *file, const char *name, figures_t to)
     else if (info && !adios_inq_var_stat(file, info, true, false)) {
         const ADIOS_VARSTAT *from = info->statistics;
         size_t size = type_size(info->type);
-        give_if_known(to.value, 0, info->value, size);
+        give_if_known(to.value, 0, info->value ? info->value : from->min, size);
         give_if_known(to.min, 0, from->min, size);
         give_if_known(to.max, 0, from->max, size);
         give_if_known(to.mean, 0, from->avg, sizeof(double));

@@ -121,33 +121,72 @@ int piece_plan(piece_t *piece, const file_t *file, const weir_variable_t *variab
     return by_run ? set_run(piece, &selection->u.block) : 0;
 }
 
-/* ADIOS leaves alone the part of a buffer that no block covers, where Weir refuses the read. */
-static weir_status_t read_around_holes(weir_reader_t *reader, const piece_t *piece)
+/* The elements that a block and a box share, and where they are in the whole array. */
+static uint64_t intersect(const weir_block_t *block, const weir_box_t *box, weir_box_t *part)
 {
-    const weir_variable_t *variable = piece->variable;
-    const weir_box_t *box = &piece->box;
+    uint64_t elements = 1;
+    part->ndim = box->ndim;
+    for (int d = 0; elements && d < box->ndim; d++) {
+        uint64_t end = MIN(box->start[d] + box->count[d], block->start[d] + block->count[d]);
+        part->start[d] = MAX(box->start[d], block->start[d]);
+        elements *= part->count[d] = end - MIN(part->start[d], end);
+    }
+    return elements;
+}
+
+/* Blocks that overlap and also leave a hole may pass, but then the hole is found by the read. */
+static bool has_overlap(const weir_variable_t *variable, const weir_box_t *box)
+{
+    weir_box_t part;
+    uint64_t room = 1, covered = 0;
+    for (int d = 0; d < box->ndim; d++)
+        room *= box->count[d];
+    for (size_t i = 0; i < variable->block_count && covered <= room; i++)
+        covered += intersect(variable->blocks[i], box, &part);
+    return covered > room;
+}
+
+/* As ADIOS reads: the last block shows where several overlap, and a part of the buffer that none
+ * covers is left alone. Weir would take the lowest rank's, and refuse a hole. */
+static weir_status_t read_by_blocks(weir_reader_t *reader, const weir_variable_t *variable,
+                                    const weir_box_t *box, void *out, size_t bytes)
+{
     weir_status_t status = WEIR_OK;
-    for (size_t i = variable->block_count; status == WEIR_OK && i-- > 0;) {
-        const weir_block_t *block = variable->blocks[i];
-        weir_box_t part = {.ndim = box->ndim};
-        weir_memory_t memory = {.size = sizeof memory};
-        bool meets = true;
-        for (int d = 0; meets && d < box->ndim; d++) {
-            uint64_t start = MAX(box->start[d], block->start[d]);
-            uint64_t end = MIN(box->start[d] + box->count[d], block->start[d] + block->count[d]);
-            meets = start < end;
-            part.start[d] = start - block->start[d];
-            part.count[d] = end - start;
+    weir_box_t part = {0};
+    weir_memory_t memory = {.size = sizeof memory};
+    for (size_t i = 0; status == WEIR_OK && i < variable->block_count; i++) {
+        if (!intersect(variable->blocks[i], box, &part))
+            continue;
+        for (int d = 0; d < box->ndim; d++) {
             memory.shape[d] = box->count[d];
-            memory.start[d] = start - box->start[d];
+            memory.start[d] = part.start[d] - box->start[d];
+            part.start[d] -= variable->blocks[i]->start[d];
         }
-        if (meets)
-            status = weir_read_selections(
-                reader,
-                &WEIR_SELECTION(variable->name, variable->type, piece->selection.out,
-                                piece->selection.out_bytes, .in_block = true, .block = i,
-                                .box = &part, .memory = &memory),
-                1);
+        status = weir_read_selections(reader,
+                                      &WEIR_SELECTION(variable->name, variable->type, out, bytes,
+                                                      .in_block = true, .block = i, .box = &part,
+                                                      .memory = &memory),
+                                      1);
+    }
+    return status;
+}
+
+static weir_status_t read_global(weir_reader_t *reader, const piece_t *piece)
+{
+    const weir_selection_t *selection = &piece->selection;
+    if (selection->box)
+        return read_by_blocks(reader, piece->variable, selection->box, selection->out,
+                              selection->out_bytes);
+    weir_status_t status = WEIR_OK;
+    size_t size = weir_type_size(selection->type), ndim = (size_t)piece->box.ndim;
+    weir_box_t one = {.ndim = piece->box.ndim};
+    for (size_t i = 0; status == WEIR_OK && i < selection->point_count; i++) {
+        for (size_t d = 0; d < ndim; d++) {
+            one.start[d] = piece->points[i * ndim + d];
+            one.count[d] = 1;
+        }
+        status =
+            read_by_blocks(reader, piece->variable, &one, (char *)selection->out + i * size, size);
     }
     return status;
 }
@@ -168,15 +207,15 @@ static weir_status_t read_alone(weir_reader_t *reader, const piece_t *piece)
             memcpy(selection->out, (const char *)block + piece->first, selection->out_bytes);
         return status;
     }
-    weir_status_t status = weir_read_selections(reader, selection, 1);
-    return status == WEIR_NOT_FOUND && selection->box && !selection->in_block
-               ? read_around_holes(reader, piece)
-               : status;
+    weir_status_t status =
+        piece->has_overlap ? WEIR_NOT_FOUND : weir_read_selections(reader, selection, 1);
+    return status == WEIR_NOT_FOUND && !selection->in_block ? read_global(reader, piece) : status;
 }
 
 static bool joins_batch(const piece_t *piece)
 {
-    return piece->variable->ndim && !piece->is_run && piece->selection.out_bytes;
+    return piece->variable->ndim && !piece->is_run && piece->selection.out_bytes &&
+           !piece->has_overlap;
 }
 
 int pieces_read(const file_t *file, piece_t *pieces, size_t count)
@@ -184,9 +223,12 @@ int pieces_read(const file_t *file, piece_t *pieces, size_t count)
     weir_reader_t *reader = file->source->reader;
     weir_selection_t *batch = zeroed(count, sizeof *batch);
     size_t batched = 0;
-    for (size_t i = 0; i < count; i++)
-        if (joins_batch(&pieces[i]))
-            batch[batched++] = pieces[i].selection;
+    for (piece_t *piece = pieces; piece < pieces + count; piece++) {
+        piece->has_overlap =
+            !piece->selection.in_block && has_overlap(piece->variable, &piece->box);
+        if (joins_batch(piece))
+            batch[batched++] = piece->selection;
+    }
     weir_status_t status = batched ? weir_read_selections(reader, batch, batched) : WEIR_OK;
     free(batch);
     bool one_by_one = status == WEIR_NOT_FOUND;

@@ -9,8 +9,9 @@ typedef struct piece {
     weir_selection_t selection;
     weir_box_t box;
     uint64_t *points;
-    bool is_run;    /* some bytes of a block, which no box describes */
-    uint64_t first; /* its first byte */
+    bool has_overlap; /* blocks do, within the box */
+    bool is_run;      /* some bytes of a block, which no box describes */
+    uint64_t first;   /* its first byte */
 } piece_t;
 
 /* Fills in all but selection.out. The reader must be in the variable's step. */

@@ -13,6 +13,7 @@ typedef struct part {
 typedef struct tally {
     part_t parts[MOST_PARTS];
     bool is_used, lacks_range, lacks_sums;
+    bool has_void; /* a block that is all NaN */
 } tally_t;
 
 typedef struct survey {
@@ -26,6 +27,7 @@ static void tally_add(tally_t *total, const tally_t *more)
 {
     total->lacks_range |= more->lacks_range;
     total->lacks_sums |= more->lacks_sums;
+    total->has_void |= more->has_void;
     for (int p = 0; more->is_used && p < MOST_PARTS; p++) {
         part_t *to = &total->parts[p];
         const part_t *from = &more->parts[p];
@@ -50,7 +52,10 @@ static bool load_note(const weir_variable_t *variable, const char *name, size_t 
 static void tally_stored(const survey_t *survey, const weir_variable_t *variable, size_t block,
                          tally_t *tally)
 {
-    tally->is_used = true;
+    long double finite = 1;
+    load_note(variable, "bp:finite", block * (size_t)survey->parts, &finite);
+    tally->is_used = finite != 0;
+    tally->has_void = !tally->is_used;
     for (int p = 0; p < survey->parts; p++) {
         part_t *part = &tally->parts[p];
         size_t at = block * (size_t)survey->parts + (size_t)p;
@@ -104,6 +109,7 @@ static int tally_block(const survey_t *survey, const weir_variable_t *variable, 
                 err_file_read_error));
     long double count = own.count, mean = own.mean, deviation = own.deviation;
     tally->is_used = own.count > 0;
+    tally->has_void = !tally->is_used;
     tally->parts[0] =
         (part_t){exact(variable->type, own.exact_min), exact(variable->type, own.exact_max), count,
                  mean * count, (deviation * deviation + mean * mean) * count};
@@ -114,7 +120,7 @@ static void give(const survey_t *survey, const tally_t *tally, void **min, void 
                  double **mean, double **deviation)
 {
     size_t parts = (size_t)survey->parts, size = type_size(survey->type);
-    if (tally->lacks_range)
+    if (tally->lacks_range || (tally->has_void && !tally->is_used))
         return;
     *min = info_take(survey->info, parts, size);
     *max = info_take(survey->info, parts, size);

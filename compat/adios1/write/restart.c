@@ -45,7 +45,7 @@ static int grant(restart_t *restart, const wish_t *wish)
     const entry_t *entry;
     const weir_variable_t *variable;
     TRY(catalog_variable(&restart->file->catalog, wish->name, &entry));
-    TRY(file_enter(restart->file, entry, 0, &variable));
+    TRY(file_enter(restart->file, entry, entry_steps(entry) - 1, &variable));
     size_t block = 0;
     while (block < variable->block_count && variable->blocks[block]->rank != restart->rank)
         block++;

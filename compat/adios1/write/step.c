@@ -105,10 +105,12 @@ static int place(variable_t *variable, const void *data, weir_box_t *box)
     if (!data && !is_empty)
         return fail(err_invalid_data, "the data of '%s' is NULL", variable->key);
     for (int d = 0; d < box->ndim; d++) {
-        if (!has_shape || is_empty || box->shape[0] == WEIR_JOINED)
-            box->start[d] = 0;
-        if (has_shape && is_empty)
+        if (has_shape && is_empty) {
             box->count[d] = MIN(box->count[d], box->shape[d]);
+            box->start[d] = MIN(box->start[d], box->shape[d] - box->count[d]);
+        }
+        if (!has_shape || box->shape[0] == WEIR_JOINED)
+            box->start[d] = 0;
         if (has_shape &&
             (box->count[d] > box->shape[d] || box->start[d] > box->shape[d] - box->count[d]))
             return fail(err_out_of_bound,

@@ -66,7 +66,7 @@ static void write_with_mistakes(void)
     EXPECT(adios_open(&file, "g", "no/x.bp", "w", MPI_COMM_WORLD), err_file_open_error);
     EXPECT(adios_write(file, "line", line), err_invalid_file_pointer);
     EXPECT(adios_open(&file, "g", "x.bp", "w", MPI_COMM_WORLD), 0);
-    EXPECT(adios_write(file, "line", line), err_dimension_required);
+    EXPECT(adios_write(file, "line", line), err_invalid_var_as_dimension);
     adios_write(file, "first", &(int){3});
     EXPECT(adios_write(file, "line", line), err_out_of_bound);
     adios_write(file, "first", &(int){1});

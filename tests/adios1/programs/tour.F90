@@ -6,7 +6,8 @@ program tour
   integer(8) :: group, file, id, box, total, dims(2)
   integer :: err, step, i, variables, attributes, first, last, kind, steps, ndim, bytes, columns
   integer :: primes(3) = 0
-  real(8) :: t(3, 4), part(2, 2, 2), scale
+  integer(8) :: start(2), count(2), points(4) = [1, 2, 3, 4]
+  real(8) :: t(3, 4), part(2, 2, 2), scale, value, least, most, mean, deviation, each(3, 4)
   character(16) :: label, names(16)
 
   call adios_init_noxml(0, err)
@@ -47,13 +48,33 @@ program tour
   call adios_get_attr(file, "primes", primes(1), err)
   call adios_get_attr(file, "scale", scale, err)
   print *, kind, bytes, primes, scale
+  call adios_get_statistics(file, "T", value, least, most, mean, deviation, each(:, 1), &
+                            each(:, 2), each(:, 3), each(:, 4), err)
+  print "(5f9.3)", value, least, most, mean, deviation
+  ! ADIOS leaves these at zero.
+  write (0, "(12f8.2)") each
 
+  call adios_selection_points(box, 2, 2_8, points)
+  call adios_selection_get_type(box, kind)
+  call adios_selection_get_npoints(box, total)
+  call adios_selection_get_points(box, start, 0_8, 1_8)
+  print *, kind, total, start
+  call adios_selection_delete(box)
+  call adios_selection_auto(box, "any")
+  call adios_selection_get_hints(box, label)
+  print *, label
+  call adios_selection_delete(box)
   call adios_selection_boundingbox(box, 2, [1_8, 2_8], [2_8, 2_8])
+  call adios_selection_get_ndim(box, ndim)
+  call adios_selection_get_boundingbox(box, start, count)
+  print *, ndim, start, count
   call adios_schedule_read(file, box, "T", 1, 2, part, err)
   call adios_perform_reads(file, err)
   print *, part
   call adios_selection_delete(box)
   call adios_selection_writeblock(box, 0)
+  call adios_selection_get_index(box, i)
+  print *, i
   call adios_schedule_read(file, box, "every_other", 2, 1, part, err)
   call adios_perform_reads(file, err)
   print *, part(:, :, 1)

@@ -17,6 +17,8 @@ program tour_old
   print *, bytes, part
   call adios_read_var(group, "columns", [2_8], [1_8], columns, bytes)
   print *, bytes, columns
+  call adios_read_local_var(group, "every_other", 1, [0_8, 0_8], [2_8, 2_8], part, bytes)
+  print *, bytes, part(:, :, 1)
   call adios_inq_attr(group, "scale", kind, size, err)
   call adios_get_attr(group, "scale", scale, err)
   print *, kind, size, scale

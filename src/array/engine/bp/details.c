@@ -66,9 +66,11 @@ static weir_status_t tell_file(const teller_t *teller, const weir_buffer_t *attr
 static weir_status_t tell_statistic(const teller_t *teller, const weir_variable_t *variable,
                                     const bp_card_t *cards, int statistic)
 {
-    static const char *const names[] = {"bp:min", "bp:max", "bp:count", "bp:sum", "bp:sum_square"};
+    static const char *const names[] = {"bp:min", "bp:max",        "bp:count",
+                                        "bp:sum", "bp:sum_square", [BP_FINITE] = "bp:finite"};
     bool is_complex = bp_is_complex(cards->type);
     weir_type_t type = statistic == BP_COUNT                ? WEIR_U32
+                       : statistic == BP_FINITE             ? WEIR_U8
                        : statistic <= BP_MAX && !is_complex ? variable->type
                                                             : WEIR_F64;
     weir_buffer_clear(teller->values);
@@ -126,6 +128,14 @@ static weir_status_t tell_variable(const teller_t *teller, const weir_variable_t
     }
     for (int statistic = 0; statistic <= BP_SUM_SQUARE; statistic++)
         TRY(tell_statistic(teller, variable, cards, statistic));
+    /* Mostly all blocks have values, and a note on each would only slow the reader. */
+    for (size_t i = 0; i < variable->block_count; i++) {
+        weir_bytes_t finite = cards[i].statistics[0][BP_FINITE];
+        if (finite.size && !*(const uint8_t *)finite.data) {
+            TRY(tell_statistic(teller, variable, cards, BP_FINITE));
+            break;
+        }
+    }
     return tell_histogram(teller, cards, variable->block_count);
 }
 
