@@ -24,6 +24,8 @@ const medium_t hdf5_groups = {"HDF5 groups", "run.h5?layout=groups&codec=zlib", 
 const medium_t bp_file = {"BP3", "run.bp", "run.bp", false};
 const medium_t bp_subfiles = {"BP3 in subfiles", "run.bp?subfiles=2&codec=zlib&order=fortran",
                               "run.bp", false};
+static const medium_t bp5_folder = {"BP5", "run.bp?format=bp5", "run.bp", false};
+static const medium_t bp4_folder = {"BP4", "run.bp?format=bp4", "run.bp", false};
 const medium_t *const usual_media[] = {&plain_file, &packed_file, &shm_stream, &tcp_stream,
                                        &near_pool,  &far_pool,    NULL};
 const medium_t *const scenario_media[] = {&plain_file,  &packed_file, &shm_stream,    &tcp_stream,
@@ -111,9 +113,15 @@ void play(const scenario_t *scenario, const medium_t *medium)
     join_children(children, running + scenario->readers);
 }
 
+bool is_in_adios2(void)
+{
+    return self.medium == &bp5_folder || self.medium == &bp4_folder;
+}
+
 bool keeps_blocks(void)
 {
-    return self.medium != &netcdf_file && self.medium != &hdf5_file && self.medium != &hdf5_groups;
+    return self.medium != &netcdf_file && self.medium != &hdf5_file &&
+           self.medium != &hdf5_groups && !is_in_adios2();
 }
 
 static bool is_among(const char *promise, const char *const *promises)
@@ -121,6 +129,28 @@ static bool is_among(const char *promise, const char *const *promises)
     while (*promises && strcmp(*promises, promise) != 0)
         promises++;
     return *promises != NULL;
+}
+
+/* What docs/bp.md says that BP4 and BP5 do not keep. */
+static bool is_beyond_adios2(const medium_t *medium, const char *promise)
+{
+    static const char *const either[] = {/* There is an empty list; the variables come by name. */
+                                         "every form comes back as set", "arrays of every type",
+                                         /* A variable changes its type or its dimensions. */
+                                         "random selections match a naive array",
+                                         "the smallest change is noticed",
+                                         "dimension names apply while they fit",
+                                         /* ADIOS2 looks through all of 20,000 blocks for each. */
+                                         "thousands of blocks", NULL};
+    static const char *const in_bp4[] = {
+        /* An attribute changes, or comes in a later step. */
+        "the latest step wins, then the lowest rank", "a hole is an error or the fill value",
+        "every type, with overlaps and fill values", "a constant follows a later fill value",
+        /* A string is long, or a local block empty. */
+        "what every rank sets is stored once", "empty, long and non-ASCII strings",
+        "arrays and steps may be empty", "local arrays", "queries agree with a naive array",
+        "so do those that the engine scans", NULL};
+    return is_among(promise, either) || (medium == &bp4_folder && is_among(promise, in_bp4));
 }
 
 /* What docs/hdf5.md says that a layout does not keep. */
@@ -149,6 +179,8 @@ static bool is_beyond(const medium_t *medium, const char *promise)
         "lent blocks are aligned and stay put", "a wrong read names its cause",
         "wrong buffers and blocks are refused", "nothing is read outside a step", "local arrays",
         NULL};
+    if (medium == &bp4_folder || medium == &bp5_folder)
+        return is_beyond_adios2(medium, promise);
     if (medium == &producer_pool) /* its reader starts before there are steps to seek */
         return is_among(promise,
                         (const char *[]){"files have random access",
@@ -176,6 +208,10 @@ int play_all(const scenario_t *scenarios, size_t count, const medium_t *const *m
     static showing_t showings[MOST_TESTS];
     static struct CMUnitTest tests[MOST_TESTS];
     size_t total = 0;
+    /* These need an environment of their own, which bp/full_adios2.py gives. */
+    static const medium_t *const adios2_media[] = {&bp5_folder, &bp4_folder, NULL};
+    if (getenv("WEIR_TEST_ADIOS2"))
+        media = adios2_media;
     for (; *media; media++)
         for (size_t i = 0; i < count; i++) {
             if (is_beyond(*media, scenarios[i].promise))

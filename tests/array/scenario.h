@@ -22,6 +22,8 @@ extern const medium_t plain_file, packed_file, shm_stream, tcp_stream, near_pool
 
 /* False for a format that keeps only the arrays that the blocks make up. */
 bool keeps_blocks(void);
+/* BP4 and BP5, which keep the parts of blocks that show, and whose bounds Weir does not use. */
+bool is_in_adios2(void);
 /* False for a stream. */
 bool keeps_steps(void);
 /* Whether it is in a pool, whose servers start with the first program. */

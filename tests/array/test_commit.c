@@ -86,7 +86,7 @@ static void read_the_retried_constant(weir_reader_t *reader)
 {
     enter_step(reader, 0);
     enter_step(reader, 1);
-    REQUIRE_EQUAL(variable_of(reader, "a")->block_count, keeps_blocks() ? 3 : 1);
+    REQUIRE_EQUAL(variable_of(reader, "a")->block_count, keeps_blocks() || is_in_adios2() ? 3 : 1);
     REQUIRE_INTS(reader, "a", NULL, 0, 1, 2);
 }
 

@@ -198,7 +198,7 @@ static weir_status_t tick_off(void *context, const weir_matches_t *found)
     size_t size = weir_type_size(current.type);
     for (size_t i = 0; i < found->count; i++) {
         cell_t *cell = cell_at(found->block, found->points + i * (size_t)current.blocks[0].ndim);
-        REQUIRE(cell->expected && cell->block == found->block);
+        REQUIRE(cell->expected && (cell->block == found->block || is_in_adios2()));
         cell->expected = false;
         double value[2];
         store(current.type, value, 0, cell->value);
@@ -342,7 +342,7 @@ static void check_arrays(weir_reader_t *reader)
             check_query(reader, &seed);
     }
     REQUIRE(totals.count > 100000 && totals.scanned_bytes > 0);
-    REQUIRE((totals.skipped_bytes > 0) == keeps_steps());
+    REQUIRE((totals.skipped_bytes > 0) == (keeps_steps() && !is_in_adios2()));
 }
 
 static void query_arrays(weir_reader_t *reader)
@@ -424,7 +424,8 @@ static void query_ramp(weir_reader_t *reader)
         WEIR_QUERY(.above = WEIR_SIGNED(COLUMNS), .below = WEIR_REAL(2 * COLUMNS));
     REQUIRE_OK(weir_query(reader, "ramp", middle, follow_ramp, &(weir_status_t){0}, &findings));
     REQUIRE(findings.count == COLUMNS - 1);
-    REQUIRE(findings.scanned_bytes == sizeof(int32_t) * COLUMNS * (!keeps_steps() ? ROWS : 1));
+    bool has_bounds = keeps_steps() && !is_in_adios2();
+    REQUIRE(findings.scanned_bytes == sizeof(int32_t) * COLUMNS * (has_bounds ? 1 : ROWS));
     REQUIRE_OK(
         weir_query(reader, "ramp", NULL, follow_ramp, &(weir_status_t){WEIR_END}, &findings));
     REQUIRE(findings.count > 0 && findings.count < COLUMNS);

@@ -209,3 +209,13 @@ def test_wrong_settings_and_other_files_are_left_alone(weir, writer):
         assert message in weir("cp", "run.bp", location, "--force", status=1).stderr
     assert sorted(os.listdir()) == ["mine.bp", "old.bp", "run.bp"]
     assert weir.ls("run.bp?format=bp5")["engine"] == "bp"
+
+
+@pytest.mark.parametrize(
+    "topic",
+    "attributes blocks commit conversions lending misuse queries selections statistics steps"
+    " values".split(),
+)
+def test_the_scenarios_of_every_engine(topic):
+    settings = {"WEIR_TEST_ADIOS2": "1", "WEIR_TEST_FILTER": "BP?: *"}
+    assert "OK ] BP5: " in run(BUILD / f"tests/array_{topic}", env=os.environ | settings).stdout
