@@ -148,8 +148,7 @@ static bool is_beyond_adios2(const medium_t *medium, const char *promise)
         "every type, with overlaps and fill values", "a constant follows a later fill value",
         /* A string is long, or a local block empty. */
         "what every rank sets is stored once", "empty, long and non-ASCII strings",
-        "arrays and steps may be empty", "local arrays", "queries agree with a naive array",
-        "so do those that the engine scans", NULL};
+        "arrays and steps may be empty", "local arrays", NULL};
     return is_among(promise, either) || (medium == &bp4_folder && is_among(promise, in_bp4));
 }
 

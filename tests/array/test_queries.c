@@ -35,8 +35,9 @@ static void random_extent(uint64_t *seed, weir_box_t *box, int d, uint64_t shape
 static array_t make_array(int index)
 {
     uint64_t seed = 1000 + (uint64_t)index;
+    /* BP4 leaves out an empty local block, and so numbers the others differently. */
     array_t array = {.type = WEIR_I8 + index % 12,
-                     .local = index % 7 == 6,
+                     .local = index % 7 == 6 && strcmp(self.medium->name, "BP4") != 0,
                      .has_fill = random_below(&seed, 2),
                      .block_count = 1 + (int)random_below(&seed, MOST_BLOCKS)};
     snprintf(array.name, sizeof array.name, "a%d", index);
