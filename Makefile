@@ -53,7 +53,7 @@ test-sanitize:
 	@scripts/packages test
 	@$(call build,$(BUILD)/sanitize,-DWEIR_TESTS=ON -DWEIR_WERROR=ON $(sanitizers))
 	@$(ctest) $(BUILD)/sanitize --label-exclude full
-test-sanitize: sanitizers = -DWEIR_SANITIZE=address,undefined
+test-sanitize: sanitizers = -DWEIR_SANITIZE=address,undefined -DCMAKE_C_FLAGS_RELWITHDEBINFO='-O2 -g1'
 # gcc 12's runtime guesses the bounds of a plugin's thread-local storage from its address, and a
 # wrong guess crashes the leak check. Without the guess, it still scans what the loader allocated.
 test-sanitize: export ASAN_OPTIONS = intercept_tls_get_addr=0
