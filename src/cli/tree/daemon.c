@@ -58,6 +58,8 @@ static weir_status_t live(const weir_daemon_options_t *options)
     getrlimit(RLIMIT_NOFILE, &files);
     files.rlim_cur = MAX(files.rlim_cur, MIN(files.rlim_max, 1 << 16));
     setrlimit(RLIMIT_NOFILE, &files);
+    /* Once there are threads, each growth of the table of descriptors takes some 10 ms. */
+    close(fcntl(STDIN_FILENO, F_DUPFD, 1023));
     signal(SIGPIPE, SIG_IGN);
 
     weir_daemon_t *daemon;
