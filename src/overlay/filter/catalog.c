@@ -8,7 +8,7 @@ static const filter_t *const built_in[] = {
     &sync_wave_filter,      &sync_tag_wave_filter, &sync_tag_filter, &sync_batch_filter,
     &sync_tag_batch_filter, &sum_filter,           &min_filter,      &max_filter,
     &mean_filter,           &histogram_filter,     &top_filter,      &concat_filter,
-    &gather_filter,         &group_filter};
+    &gather_filter,         &group_filter,         &merge_filter};
 
 struct filters {
     ARRAY_OF(const weir_filter_t *) users;

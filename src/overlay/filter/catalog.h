@@ -6,7 +6,7 @@
 
 extern const filter_t sync_wave_filter, sync_tag_wave_filter, sync_tag_filter, sync_batch_filter,
     sync_tag_batch_filter, sum_filter, min_filter, max_filter, mean_filter, histogram_filter,
-    top_filter, concat_filter, gather_filter, group_filter;
+    top_filter, concat_filter, gather_filter, group_filter, merge_filter;
 
 /* Runs whichever filter is vertex->user. */
 extern const filter_t user_filter;
