@@ -19,6 +19,7 @@ include(cmake/Install.cmake)
 
 add_subdirectory(src/launch)
 add_subdirectory(src/overlay)
+add_subdirectory(src/monitor)
 add_subdirectory(src/cli)
 add_subdirectory(bindings)
 add_subdirectory(compat/adios1)

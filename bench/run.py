@@ -18,6 +18,7 @@ from pathlib import Path
 import adios1
 import arrays
 import languages
+import monitor
 import network
 import output
 import overlay
@@ -28,7 +29,7 @@ import store
 from measure import Bench, Row, measure
 
 # A suite is a module with a list of rows.
-SUITES = [arrays, languages, adios1, output, planes, queries, network, store, overlay]
+SUITES = [arrays, languages, adios1, output, planes, queries, network, store, overlay, monitor]
 ROWS: dict[str, Row] = {row.name: row for suite in SUITES for row in suite.ROWS}
 
 

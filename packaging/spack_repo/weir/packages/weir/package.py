@@ -55,6 +55,9 @@ class Weir(CMakePackage):
     depends_on("ucx@1.13:", when="+ucx")
     depends_on("libfabric@1.11:", when="+libfabric")
     depends_on("graphviz", when="+overlay")
+    depends_on("libyaml", when="+overlay")
+    depends_on("mxml@2.11:3", when="+overlay")
+    depends_on("libmicrohttpd@0.9.71:", when="+overlay")
     depends_on("curl", when="+etcd")
 
     def cmake_args(self) -> list[str]:

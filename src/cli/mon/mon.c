@@ -1,0 +1,204 @@
+#include "cli/mon/mon.h"
+
+#include <limits.h>
+#include <strings.h>
+
+#include "cli/interrupt.h"
+#include "cli/table.h"
+
+weir_status_t mon_open(mon_job_t *job)
+{
+    return job->monitor ? WEIR_OK
+                        : weir_monitor_open(&job->monitor, job->options.session, &job->tree);
+}
+
+static int print_raw(const mon_job_t *job, weir_status_t status, const weir_metrics_t *metrics)
+{
+    if (status != WEIR_OK)
+        return conclude(status);
+    table_t table = {.columns = 6};
+    for (size_t i = 0; !job->format && i < metrics->count; i++) {
+        const weir_metric_t *row = metrics->items[i];
+        figure_t figure = figure_of(row);
+        const char *cells[] = {row->host, row->group, row->name, row->job, row->metric, figure.s};
+        for (size_t j = 0; j < COUNT_OF(cells); j++)
+            table_cell(&table, "%s", cells[j]);
+    }
+    if (job->format)
+        job->format(stdout, metrics);
+    else
+        table_print(&table);
+    if (metrics->missing)
+        status = weir_fail(WEIR_TIMEOUT, "%s", metrics->alerts);
+    weir_metrics_free(metrics);
+    return conclude(status);
+}
+
+static int sample(mon_job_t *job)
+{
+    const weir_metrics_t *metrics;
+    weir_status_t status = weir_monitor_sample(&job->options, &metrics);
+    return print_raw(job, status, metrics);
+}
+
+static int query(mon_job_t *job)
+{
+    const weir_metrics_t *metrics = NULL;
+    weir_status_t status = mon_open(job);
+    if (status == WEIR_OK)
+        status = weir_monitor_query(job->monitor, job->operands.items[0], job->options.classes,
+                                    job->timeout, &metrics);
+    return print_raw(job, status, metrics);
+}
+
+static weir_status_t collecting(const weir_metrics_t *metrics, void *has_begun)
+{
+    (void)metrics;
+    if (!*(bool *)has_begun)
+        say("collecting");
+    *(bool *)has_begun = true;
+    return interrupt_check();
+}
+
+static int collect(mon_job_t *job)
+{
+    weir_monitor_options_t options = job->options;
+    options.turn = collecting;
+    options.context = &(bool){false};
+    interrupt_catch();
+    weir_status_t status = weir_monitor_collect(&options);
+    return conclude(status == WEIR_END || status == WEIR_CANCELLED ? WEIR_OK : status);
+}
+
+static int set(mon_job_t *job)
+{
+    weir_buffer_t settings = {0};
+    for (size_t i = 0; i < job->operands.count; i++) {
+        weir_buffer_raw(&settings, job->operands.items[i], strlen(job->operands.items[i]));
+        weir_buffer_u8(&settings, i + 1 < job->operands.count ? ' ' : 0);
+    }
+    weir_status_t status = mon_open(job);
+    if (status == WEIR_OK)
+        status = weir_monitor_set(job->monitor, must(settings.failed ? NULL : settings.data),
+                                  job->timeout);
+    weir_buffer_free(&settings);
+    return conclude(status);
+}
+
+typedef struct task {
+    action_t action;
+    const char *flags;  /* that it takes, each between blanks */
+    const char *format; /* the usual one */
+    int (*run)(mon_job_t *job);
+} task_t;
+
+#define ATTACH " session state "
+
+static const task_t tasks[] = {
+    {{"sample", "no argument", 0, 0}, " root host classes format ", "json", sample},
+    {{"collect", "no argument", 0, 0}, ATTACH "root host ", "table", collect},
+    {{"serve", "no argument", 0, 0}, ATTACH "config export prometheus ", "table", mon_serve},
+    {{"status", "no argument", 0, 0}, ATTACH "timeout by name format ", "table", mon_status},
+    {{"top", "no argument", 0, 0}, ATTACH "timeout by name sort count every ", "table", mon_top},
+    {{"check", "no argument", 0, 0}, ATTACH "timeout ", "table", mon_check},
+    {{"query", "HOSTS", 1, 1}, ATTACH "timeout classes format ", "json", query},
+    {{"set", "KEY=VALUE...", 1, SIZE_MAX}, ATTACH "timeout ", "table", set},
+};
+
+static weir_status_t parse(mon_job_t *job, const task_t *task)
+{
+    const arguments_t *arguments = job->arguments;
+    for (const flag_t *flag = arguments->command->flags; flag->name; flag++) {
+        char word[32];
+        snprintf(word, sizeof word, " %s ", flag->name);
+        if (flag_value(arguments, flag->name) && !strstr(task->flags, word))
+            return weir_fail(WEIR_INVALID, "%s does not take --%s", task->action.name, flag->name);
+    }
+    TRY(flag_parse(arguments, "timeout", WEIR_OPTION_SECONDS, &job->timeout));
+    TRY(flag_parse(arguments, "every", WEIR_OPTION_SECONDS, &job->every));
+    TRY(flag_parse(arguments, "count", WEIR_OPTION_COUNT, &job->count));
+    if (job->every < 0.01 || job->every > 86400)
+        return weir_fail(WEIR_INVALID, "--every is from 10ms to a day");
+    if (job->count == 0 && flag_value(arguments, "count"))
+        return weir_fail(WEIR_INVALID, "--count is at least 1");
+    const char *sort = flag_value(arguments, "sort"), *format = flag_value(arguments, "format");
+    static const char *const sorts[] = {"read_bytes", "write_bytes", "operations",
+                                        "full",       "cpu",         "busy"};
+    bool is_known = !sort;
+    for (size_t i = 0; i < COUNT_OF(sorts); i++)
+        is_known = is_known || strcmp(sort, sorts[i]) == 0;
+    if (!is_known)
+        return weir_fail(WEIR_INVALID,
+                         "--sort is read_bytes, write_bytes, operations, full, cpu or busy");
+    job->tree.state = flag_value(arguments, "state");
+    job->options =
+        *WEIR_MONITOR(.session = flag_value(arguments, "session"), .tree = &job->tree,
+                      .root = flag_value(arguments, "root"), .host = flag_value(arguments, "host"),
+                      .classes = flag_value(arguments, "classes"),
+                      .config = flag_value(arguments, "config"));
+    format = format ? format : task->format;
+    return strcasecmp(format, "table") == 0 ? WEIR_OK : format_find(format, &job->format);
+}
+
+static int run(const arguments_t *arguments)
+{
+    /* To Nagios, the usual status of a misuse would mean CRITICAL. */
+    int misused = strcmp(arguments->operands.items[0], "check") ? EXIT_USAGE : WEIR_LEVEL_UNKNOWN;
+    const task_t *task = find_action(arguments, tasks, COUNT_OF(tasks), sizeof *tasks);
+    if (!task)
+        return misused;
+    mon_job_t job = {arguments,
+                     {arguments->operands.items + 1, arguments->operands.count - 1},
+                     WEIR_TREE_OPTIONS_INIT,
+                     .timeout = 10,
+                     .every = 2};
+    if (parse(&job, task) != WEIR_OK) {
+        misuse(arguments->command, "%s", weir_last_error());
+        return misused;
+    }
+    int exit_status = task->run(&job);
+    weir_monitor_close(job.monitor);
+    return exit_status;
+}
+
+const command_t mon_command = {
+    .name = "mon",
+    .operands = "ACTION [ARGUMENT]...",
+    .least = 1,
+    .most = INT_MAX,
+    .terse = true,
+    .summary = "Watch the load on Lustre and on hosts, and name the jobs behind it",
+    .details = "  sample            this node's raw counters, now; it needs no session\n"
+               "  collect           be this node's collector, in a session of `weir tree`\n"
+               "  serve             be the session's hub, which gathers, judges and exports\n"
+               "  status            the load on each system, file system and server\n"
+               "  top               the busiest jobs, live on a terminal\n"
+               "  check             a Nagios plugin: exits 0 OK, 1 NOTICE, 2 CRITICAL, 3 UNKNOWN\n"
+               "  query HOSTS       the raw counters of such as node[01-04], now\n"
+               "  set KEY=VALUE...  change intervals and classes: interval=2s io=1s lock=off\n"
+               "The classes are io, meta, load, rpc, lock, job_stats and process.",
+    .flags =
+        {
+            {"session", "NAME", "the session ($WEIR_TREE_SESSION)", false},
+            {"format", "FORMAT", "sample, query, status: json, xml, yaml, prometheus or table",
+             false},
+            {"root", "DIR", "sample, collect: the folder that holds proc/ and sys/ (/)", false},
+            {"host", "NAME", "sample, collect: this node's name, as the scheduler has it", false},
+            {"classes", "LIST", "sample, query: only these, such as io,meta", false},
+            {"by", "GROUP",
+             "status, top: job, user, project, system, filesystem, server, target, host", false},
+            {"name", "NAME", "status, top: only this one; top lists the jobs on that server",
+             false},
+            {"sort", "METRIC", "top: read_bytes, write_bytes, operations, full, cpu or busy",
+             false},
+            {"count", "N", "top: so many screens (endless on a terminal, or else 1)", false},
+            {"every", "TIME", "top: between screens (2s)", false},
+            {"config", "FILE", "serve: intervals, the scheduler, thresholds and notices", false},
+            {"export", "TO", "serve: to FORMAT:FILE or FORMAT:tcp://HOST:PORT", true},
+            {"prometheus", "PORT", "serve: /metrics on loopback, or at ADDRESS:PORT", false},
+            {"timeout", "TIME", "how long to wait for an answer (10s)", false},
+            {"state", "FOLDER", "where the session is found ($WEIR_TREE_STATE, /tmp/weir-UID)",
+             false},
+        },
+    .run = run,
+};

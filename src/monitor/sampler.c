@@ -1,0 +1,291 @@
+#include "monitor/sampler.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "monitor/metrics.h"
+
+/* A search costs more than the reading, and targets seldom come. */
+enum { READS_PER_SEARCH = 10, MOST_WARNINGS = 1000 };
+
+const char *const class_names[CLASS_COUNT] = {"io",   "meta",      "load",   "rpc",
+                                              "lock", "job_stats", "process"};
+
+typedef struct source {
+    const char *group; /* NULL: the folder above the file's own */
+    const char *pattern;
+    unsigned classes;
+    parser_fn *parse;
+} source_t;
+
+/* Lustre has moved its files among these from version to version. */
+#define LUSTRE "{proc/fs,sys/fs,sys/kernel/debug}/lustre/"
+#define OF(name) (1u << CLASS_##name)
+
+static const source_t sources[] = {
+    {NULL, LUSTRE "{{llite,obdfilter}/*/stats,mdt/*/md_stats}", OF(IO) | OF(META), parse_stats},
+    {NULL, LUSTRE "osc/*/stats", OF(IO) | OF(RPC), parse_stats},
+    {NULL, LUSTRE "mdc/*/stats", OF(RPC), parse_stats},
+    {"service", LUSTRE "{ost/OSS,mds/MDS,mgs/MGS}/*/stats", OF(RPC), parse_stats},
+    {"ldlm", LUSTRE "ldlm/services/*/stats", OF(LOCK), parse_stats},
+    {"ldlm", LUSTRE "ldlm/namespaces/*/lock_count", OF(LOCK), parse_value},
+    {"job_stats", LUSTRE "{obdfilter,mdt}/*/job_stats", OF(JOB_STATS), parse_job_stats},
+    {"target", LUSTRE "{osd-*/*/{kbytes,files}{total,free},{obdfilter,mdt,mgs}/*/num_exports}",
+     OF(LOAD), parse_value},
+    {"health", LUSTRE "health_check", OF(LOAD), parse_health},
+    {"lnet", "{proc/sys,sys/kernel/debug}/lnet/stats", OF(IO) | OF(RPC), parse_lnet},
+    {"cpu", "proc/stat", OF(LOAD), parse_cpu},
+    {"cpu", "proc/loadavg", OF(LOAD), parse_load},
+    {"memory", "proc/meminfo", OF(LOAD), parse_memory},
+    {"disk", "proc/diskstats", OF(LOAD), parse_disks},
+    {"network", "proc/net/dev", OF(LOAD), parse_network},
+    /* A process's own file would gain all of a child's I/O at the instant that it is reaped. */
+    {"process", "proc/[0-9]*/task/*/io", OF(PROCESS), parse_process},
+};
+
+_Static_assert(COUNT_OF(sources) == COUNT_OF(((sampler_t *)0)->files), "a list for each source");
+
+weir_status_t classes_parse(const char *list, unsigned *classes)
+{
+    *classes = list ? 0 : ALL_CLASSES;
+    for (size_t length; list && (length = strcspn(list += strspn(list, ", "), ", "));) {
+        unsigned class = 0;
+        while (class < CLASS_COUNT && !word_is(list, length, class_names[class]))
+            class ++;
+        if (class == CLASS_COUNT)
+            return fail(WEIR_INVALID,
+                        "'%.*s' is not a class: io, meta, load, rpc, lock, job_stats or process",
+                        (int)length, list);
+        *classes |= 1u << class;
+        list += length;
+    }
+    return *classes ? WEIR_OK : fail(WEIR_INVALID, "the list of classes is empty");
+}
+
+weir_status_t sampler_open(sampler_t *sampler, const weir_monitor_options_t *options)
+{
+    const char *root = options->root ? options->root : "/";
+    char path[PATH_MAX + 8];
+    if (!realpath(root, sampler->root))
+        return fail_errno("cannot read the root '%s'", root);
+    snprintf(path, sizeof path, "%s/proc", sampler->root);
+    bool has_proc = access(path, F_OK) == 0;
+    snprintf(path, sizeof path, "%s/sys", sampler->root);
+    if (!has_proc && access(path, F_OK) != 0)
+        return fail(WEIR_NOT_FOUND, "the root '%s' holds neither proc/ nor sys/", root);
+    if (is(sampler->root, "/"))
+        *sampler->root = 0;
+    field_clean(sampler->host, options->host ? options->host : host_name().s);
+    return WEIR_OK;
+}
+
+static void forget(sampler_t *sampler, size_t source)
+{
+    for (size_t i = 0; i < sampler->files[source].count; i++)
+        free(sampler->files[source].items[i].path);
+    sampler->files[source].count = 0;
+}
+
+void sampler_close(sampler_t *sampler)
+{
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        forget(sampler, i);
+        free(sampler->files[i].items);
+    }
+    sheet_free(&sampler->warned);
+}
+
+/* Where the last `count` parts of a path begin. */
+static char *path_tail(char *path, int count)
+{
+    char *at = path + strlen(path);
+    while (at > path && (at[-1] != '/' || --count > 0))
+        at--;
+    return at;
+}
+
+static void search(sampler_t *sampler, size_t source)
+{
+    char pattern[2 * PATH_MAX + 128], *end = pattern;
+    for (const char *at = sampler->root; *at; *end++ = *at++)
+        if (strchr("\\*?[]{},", *at))
+            *end++ = '\\';
+    sprintf(end, "/%s", sources[source].pattern);
+    forget(sampler, source);
+    glob_t paths = {0};
+    names_t seen = {0};
+    glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &paths);
+    for (size_t i = 0; i < paths.gl_pathc; i++) {
+        char *path = paths.gl_pathv[i], *tail = path_tail(path, 3);
+        /* A server's links to its OSTs are no client's, and one file may stand in two places. */
+        if ((after(tail, "osc/") && strstr(tail, "-osc-MDT")) || names_find(&seen, tail))
+            continue;
+        found_t file = {strdup(path)};
+        if (!file.path || names_set(&seen, tail, tail) != WEIR_OK ||
+            !ARRAY_PUSH(sampler->files[source], file))
+            free(file.path);
+    }
+    names_free(&seen);
+    globfree(&paths);
+    sampler->reads_left[source] = sources[source].parse == parse_process ? 1 : READS_PER_SEARCH;
+}
+
+void complain(reading_t *reading, const char *what)
+{
+    sheet_t *warned = &reading->sampler->warned;
+    if (warned->entries.count >= MOST_WARNINGS || names_find(&warned->index, reading->path))
+        return;
+    sheet_at_key(warned, reading->path);
+    if (reading->line)
+        log_warning("%s:%zu: %s; that is left out", reading->path, reading->line, what);
+    else
+        log_warning("%s: %s; it is left out", reading->path, what);
+}
+
+char *read_line(reading_t *reading)
+{
+    char *text = reading->sampler->text, *end;
+    const size_t room = sizeof reading->sampler->text - 1;
+    while (!(end = memchr(text + reading->start, '\n', reading->end - reading->start))) {
+        size_t held = reading->end - reading->start;
+        if (reading->has_ended)
+            return NULL;
+        memmove(text, text + reading->start, held);
+        reading->start = 0;
+        ssize_t got = held < room ? read(reading->fd, text + held, room - held) : 0;
+        if (got < 0 && !is(reading->group, "process"))
+            complain(reading, strerror(errno));
+        reading->end = held + (size_t)MAX(got, 0);
+        reading->has_ended = got <= 0 && held < room;
+        reading->is_cut = got <= 0 && held > 0;
+        if (reading->is_cut)
+            text[reading->end++] = '\n';
+    }
+    char *line = text + reading->start;
+    reading->start = (size_t)(end + 1 - text);
+    reading->line++;
+    end[end > line && end[-1] == '\r' ? -1 : 0] = 0;
+    return reading->line == 1 && after(line, "\xef\xbb\xbf") ? line + 3 : line;
+}
+
+bool take_count(char **text, uint64_t *count)
+{
+    char *at = *text;
+    while (*at == ' ' || *at == '\t')
+        at++;
+    const char *first = at;
+    uint64_t number = 0;
+    for (; *at >= '0' && *at <= '9'; at++)
+        if (__builtin_mul_overflow(number, 10, &number) ||
+            __builtin_add_overflow(number, *at - '0', &number))
+            return false;
+    if (at == first || (*at && *at != ' ' && *at != '\t' && *at != ',' && *at != '}'))
+        return false;
+    *text = at;
+    *count = number;
+    return true;
+}
+
+size_t take_counts(char **text, uint64_t *counts, size_t most)
+{
+    size_t taken = 0;
+    while (taken < most && take_count(text, &counts[taken]))
+        taken++;
+    return taken;
+}
+
+static entry_t *place(reading_t *reading, class_t class, const char *job, const char *metric)
+{
+    if (!(reading->classes >> class & 1))
+        return NULL;
+    return sheet_at(&reading->out[reading->is_dump ? 0 : class],
+                    (fields_t){reading->group, reading->name, job, metric});
+}
+
+void put_counter(reading_t *reading, class_t class, const char *job, const char *metric,
+                 uint64_t count)
+{
+    entry_t *entry = place(reading, class, job, metric);
+    if (entry) {
+        entry->kind = WEIR_METRIC_COUNTER;
+        entry->count += count;
+        entry->read_at = reading->at;
+    }
+}
+
+void put_gauge(reading_t *reading, class_t class, const char *metric, double value)
+{
+    entry_t *entry = place(reading, class, NULL, metric);
+    if (entry)
+        entry->value = value;
+}
+
+static void read_file(reading_t reading, const source_t *source, char *path)
+{
+    char tail[3 * (NAME_MAX + 1)], *rest = tail;
+    snprintf(tail, sizeof tail, "%s", path_tail(path, 3));
+    const char *above = strsep(&rest, "/"), *folder = strsep(&rest, "/");
+    reading.path = path;
+    reading.group = source->group ? source->group : above;
+    reading.name = folder;
+    reading.classes &= source->classes;
+    reading.at = clock_now();
+    reading.fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (reading.fd >= 0) {
+        source->parse(&reading);
+        close(reading.fd);
+    } else if (errno != ENOENT && source->parse != parse_process) {
+        complain(&reading, strerror(errno));
+    }
+}
+
+static void read_all(reading_t reading)
+{
+    sampler_t *sampler = reading.sampler;
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        if (!(sources[i].classes & reading.classes))
+            continue;
+        if (reading.is_dump || sampler->reads_left[i] == 0)
+            search(sampler, i);
+        sampler->reads_left[i]--;
+        for (size_t j = 0; j < sampler->files[i].count; j++)
+            read_file(reading, &sources[i], sampler->files[i].items[j].path);
+    }
+}
+
+void sampler_read(sampler_t *sampler, unsigned classes, sheet_t out[CLASS_COUNT])
+{
+    read_all((reading_t){sampler, .classes = classes, .out = out});
+}
+
+void sampler_dump(sampler_t *sampler, unsigned classes, weir_buffer_t *rows)
+{
+    sheet_t all = {0};
+    read_all((reading_t){sampler, .classes = classes, .out = &all, .is_dump = true});
+    sheet_sort(&all);
+    for (size_t i = 0; i < all.entries.count; i++)
+        metrics_put_row(rows, all.entries.items[i], sampler->host, "", "");
+    rows->failed |= all.failed;
+    sheet_free(&all);
+}
+
+weir_status_t weir_monitor_sample(const weir_monitor_options_t *given,
+                                  const weir_metrics_t **metrics)
+{
+    weir_monitor_options_t options = {0};
+    sampler_t sampler = {0};
+    unsigned classes;
+    *metrics = NULL;
+    TRY(sized_adopt(&options, sizeof options, given, "WEIR_MONITOR"));
+    TRY(classes_parse(options.classes, &classes));
+    TRY(sampler_open(&sampler, &options));
+    weir_buffer_t out = {0};
+    metrics_put_head(&out, &(weir_metrics_t){.time = wall_time()});
+    sampler_dump(&sampler, classes, &out);
+    sampler_close(&sampler);
+    return metrics_from(&out, metrics);
+}

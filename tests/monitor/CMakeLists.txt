@@ -1,0 +1,6 @@
+if(TARGET weir-monitor)
+  weir_pytests(monitor)
+  add_executable(monitor_load load.c)
+  target_link_libraries(monitor_load PRIVATE Weir::monitor)
+  set_target_properties(monitor_load PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endif()
