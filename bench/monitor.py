@@ -15,7 +15,7 @@ from pathlib import Path
 
 from measure import Bench, Goal, Row, Trial, TrialFailed
 
-OSTS, SECONDS = 8, 30
+OSTS, SECONDS = 8, 30  # long enough for one search for targets, and one for processes
 OPERATIONS = "getattr setattr punch sync destroy create statfs get_info set_info quotactl".split()
 
 

@@ -109,7 +109,7 @@ void alerts_judge(alerts_t *alerts, const config_t *config, const jobs_t *jobs, 
     for (size_t i = 0; i < alerts->raised.entries.count; i++) {
         const char *old = alerts->raised.entries.items[i]->key;
         fields_t key = key_split(old, room);
-        if (!names_find(&now.raised.index, old))
+        if (!sheet_find_key(&now.raised, old))
             buffer_print(notices, "OK %s: %s %s has cleared\n", key.job, key.group, key.name);
     }
     buffer_append(&now.lines, buffer_contents(&lesser));

@@ -176,7 +176,7 @@ static weir_status_t hear_hosts(weir_monitor_t *monitor, query_t *query, double 
         if (status != WEIR_OK)
             return status == WEIR_TIMEOUT ? WEIR_OK : status;
         weir_cursor_t in = message_cursor(letter);
-        entry_t *host = names_find(&query->hosts.index, weir_cursor_text(&in));
+        entry_t *host = sheet_find_key(&query->hosts, weir_cursor_text(&in));
         if (letter->tag == monitor->queries && host && host->count == 0) {
             query->letters.items[query->letters.count++] = letter;
             host->count = query->letters.count;

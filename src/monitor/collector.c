@@ -14,6 +14,7 @@ typedef struct collector {
     sampler_t sampler;
     double intervals[CLASS_COUNT]; /* 0 is off, as all are until a hub has asked */
     double read_at[CLASS_COUNT];
+    bool was_asked[CLASS_COUNT]; /* at that reading */
     sheet_t now[CLASS_COUNT], before[CLASS_COUNT], sums;
     jobs_t jobs;
     uint64_t jobs_number;
@@ -21,7 +22,7 @@ typedef struct collector {
 } collector_t;
 
 /* Reads the classes that are due, and gives the time when the next is. */
-static double sample(collector_t *collector)
+static double sample(collector_t *collector, bool is_asked)
 {
     double now = clock_now(), next = INFINITY;
     unsigned due = 0;
@@ -33,8 +34,11 @@ static double sample(collector_t *collector)
             collector->read_at[i] = 0;
             continue;
         }
-        /* One that is nearly due goes with the rest, which saves waking for it. */
-        if (collector->read_at[i] == 0 || now >= collector->read_at[i] + 0.98 * interval) {
+        /* Waking costs as much as reading, so a class goes with a question that is near its time,
+         * and then waits a little for the next. */
+        double share = is_asked ? 0.9 : collector->was_asked[i] ? 1.1 : 0.98;
+        if (collector->read_at[i] == 0 || now >= collector->read_at[i] + share * interval) {
+            collector->was_asked[i] = is_asked;
             sheet_t spare = collector->before[i];
             collector->before[i] = collector->now[i];
             collector->now[i] = spare;
@@ -42,7 +46,7 @@ static double sample(collector_t *collector)
             collector->read_at[i] = now;
             due |= 1u << i;
         }
-        next = MIN(next, collector->read_at[i] + interval);
+        next = MIN(next, collector->read_at[i] + interval * (collector->was_asked[i] ? 1.1 : 1));
     }
     if (due)
         sampler_read(&collector->sampler, due, collector->now);
@@ -66,7 +70,7 @@ static weir_status_t answer_gather(collector_t *collector, const weir_tree_messa
         TRY(jobs_load(&collector->jobs, weir_cursor_bytes(&in), collector->sampler.host));
         collector->jobs_number = jobs_number;
     }
-    sample(collector);
+    sample(collector, true);
 
     char system[16];
     snprintf(system, sizeof system, "%u",
@@ -117,9 +121,9 @@ static weir_status_t collect(collector_t *collector, const weir_monitor_options_
     for (;;) {
         TRY(take_turn(options, NULL));
         const weir_tree_message_t *message;
-        double wait = sample(collector) - clock_now();
+        double wait = sample(collector, false) - clock_now();
         weir_status_t status =
-            weir_tree_receive(collector->link.stream, MAX(0, MIN(wait, 1)), &message);
+            weir_tree_receive(collector->link.stream, MAX(0, MIN(wait, 1.2)), &message);
         if (status == WEIR_OK && message->kind == WEIR_TREE_QUESTION)
             status = answer_gather(collector, message);
         else if (status == WEIR_OK)

@@ -13,7 +13,10 @@ static const char *domain_name(hub_t *hub, const char *number)
     short_text_t *name = &hub->domains[strtoul(number, NULL, 10) % WEIR_TREE_DOMAINS_MAX];
     weir_session_t *session = NULL;
     const weir_survey_t *survey = NULL;
-    if (!*name->s &&
+    bool surveys = !*name->s && hub->surveyed_at != hub->asked_at; /* once for each gathering */
+    if (surveys)
+        hub->surveyed_at = hub->asked_at;
+    if (surveys &&
         weir_session_open(&session, hub->options.session, hub->options.tree) == WEIR_OK &&
         weir_session_survey(session, 5, &survey) == WEIR_OK)
         for (size_t i = 0; i < survey->count; i++)

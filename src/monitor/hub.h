@@ -30,7 +30,7 @@ typedef struct hub {
     uint64_t table_number;
     bool table_is_wanted;
 
-    double asked_at;
+    double asked_at, surveyed_at;
     bool is_asking, was_stale;
     short_text_t domains[WEIR_TREE_DOMAINS_MAX];
 } hub_t;

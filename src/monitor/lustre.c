@@ -7,9 +7,15 @@ enum { COUNTER_NAME_MAX = 60 };
 
 bool is_operation(const char *metric)
 {
-    return is_among(metric, " open close getattr setattr statfs create mknod link symlink unlink "
-                            "mkdir rmdir rename readdir getxattr setxattr listxattr removexattr "
-                            "sync fsync truncate punch destroy flock migrate ");
+    static const char names[][12] = {"open",        "close",   "getattr",  "setattr",  "statfs",
+                                     "sync",        "punch",   "create",   "destroy",  "mknod",
+                                     "link",        "symlink", "unlink",   "mkdir",    "rmdir",
+                                     "rename",      "readdir", "getxattr", "setxattr", "listxattr",
+                                     "removexattr", "fsync",   "truncate", "flock",    "migrate"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (metric[0] == names[i][0] && metric[1] == names[i][1] && is(metric, names[i]))
+            return true;
+    return false;
 }
 
 static class_t class_of(const reading_t *reading, const char *counter)
@@ -45,6 +51,11 @@ static bool parse_counter(reading_t *reading, char *line)
     size_t given = take_counts(&line, numbers, 3);
     if (given < 3 && (given > 0 || line[strspn(line, BLANKS)]))
         return false;
+    /* A collector keeps only what goes into the sums. */
+    bool is_wait = is(metric, "req_waittime");
+    if (!reading->is_dump && !is_bytes && !is_wait &&
+        !(is_among(reading->group, " llite obdfilter mdt ") && is_operation(metric)))
+        return true;
     class_t class = class_of(reading, metric);
     /* Some versions count an OST's statfs twice, in two layers. */
     if (is(reading->group, "obdfilter") &&
@@ -53,8 +64,8 @@ static bool parse_counter(reading_t *reading, char *line)
         length += (size_t)sprintf(metric + length, "_2");
     if (!is_bytes || given)
         put_counter(reading, class, NULL, metric, is_bytes ? numbers[2] : samples);
-    sprintf(metric + length, is_bytes ? "_samples" : "_sum");
-    if (is_bytes || given)
+    stpcpy(metric + length, is_bytes ? "_samples" : "_sum");
+    if ((is_bytes || given) && (reading->is_dump || is_wait))
         put_counter(reading, class, NULL, metric, is_bytes ? samples : numbers[2]);
     return true;
 }

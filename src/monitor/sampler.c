@@ -10,7 +10,7 @@
 #include "monitor/metrics.h"
 
 /* A search costs more than the reading, and targets seldom come. */
-enum { READS_PER_SEARCH = 10, MOST_WARNINGS = 1000 };
+enum { READS_PER_SEARCH = 30, SECONDS_PER_SEARCH = 60, MOST_WARNINGS = 1000 };
 
 const char *const class_names[CLASS_COUNT] = {"io",   "meta",      "load",   "rpc",
                                               "lock", "job_stats", "process"};
@@ -131,13 +131,14 @@ static void search(sampler_t *sampler, size_t source)
     }
     names_free(&seen);
     globfree(&paths);
+    sampler->searched_at[source] = clock_now();
     sampler->reads_left[source] = sources[source].parse == parse_process ? 1 : READS_PER_SEARCH;
 }
 
 void complain(reading_t *reading, const char *what)
 {
     sheet_t *warned = &reading->sampler->warned;
-    if (warned->entries.count >= MOST_WARNINGS || names_find(&warned->index, reading->path))
+    if (warned->entries.count >= MOST_WARNINGS || sheet_find_key(warned, reading->path))
         return;
     sheet_at_key(warned, reading->path);
     if (reading->line)
@@ -227,7 +228,8 @@ void put_gauge(reading_t *reading, class_t class, const char *metric, double val
 static void read_file(reading_t reading, const source_t *source, char *path)
 {
     char tail[3 * (NAME_MAX + 1)], *rest = tail;
-    snprintf(tail, sizeof tail, "%s", path_tail(path, 3));
+    const char *end = path_tail(path, 3);
+    *(char *)mempcpy(tail, end, strnlen(end, sizeof tail - 1)) = 0;
     const char *above = strsep(&rest, "/"), *folder = strsep(&rest, "/");
     reading.path = path;
     reading.group = source->group ? source->group : above;
@@ -249,7 +251,8 @@ static void read_all(reading_t reading)
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
         if (!(sources[i].classes & reading.classes))
             continue;
-        if (reading.is_dump || sampler->reads_left[i] == 0)
+        if (reading.is_dump || sampler->reads_left[i] == 0 ||
+            clock_now() > sampler->searched_at[i] + SECONDS_PER_SEARCH)
             search(sampler, i);
         sampler->reads_left[i]--;
         for (size_t j = 0; j < sampler->files[i].count; j++)

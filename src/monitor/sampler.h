@@ -32,6 +32,7 @@ typedef struct sampler {
     char root[PATH_MAX], host[FIELD_MAX + 1];
     ARRAY_OF(found_t) files[16]; /* of each source, */
     unsigned reads_left[16];     /* until it is searched for again */
+    double searched_at[16];
     sheet_t warned;
     char text[32 << 10];
 } sampler_t;

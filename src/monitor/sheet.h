@@ -27,7 +27,8 @@ typedef struct entry {
 /* All zeros is an empty one. */
 typedef struct sheet {
     ARRAY_OF(entry_t *) entries;
-    names_t index;
+    struct sheet_slot *slots;
+    size_t slot_count;
     scratch_t memory;
     bool failed; /* an allocation did, and what was to be added is lost */
 } sheet_t;
@@ -58,6 +59,7 @@ entry_t *sheet_at(sheet_t *sheet, fields_t fields);
 void sheet_add(sheet_t *sheet, fields_t fields, double value);
 /* NULL if it is absent. */
 entry_t *sheet_find(const sheet_t *sheet, fields_t fields);
+entry_t *sheet_find_key(const sheet_t *sheet, const char *key);
 
 void sheet_sort(sheet_t *sheet);
 void sheet_clear(sheet_t *sheet);

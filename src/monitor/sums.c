@@ -37,7 +37,7 @@ void rates_find(sheet_t *now, const sheet_t *before)
 {
     for (size_t i = 0; i < now->entries.count; i++) {
         entry_t *entry = now->entries.items[i];
-        const entry_t *old = names_find(&before->index, entry->key);
+        const entry_t *old = sheet_find_key(before, entry->key);
         if (entry->kind == WEIR_METRIC_COUNTER && old && entry->count >= old->count &&
             entry->read_at > old->read_at) {
             entry->value = (double)(entry->count - old->count) / (entry->read_at - old->read_at);

@@ -66,6 +66,14 @@ static int heaviest_first(const void *a, const void *b)
     return lead != 0 ? (lead > 0) - (lead < 0) : (left > right) - (left < right);
 }
 
+static void add_share(table_t *table, const subject_t *subject, size_t figure)
+{
+    if (subject->has[figure])
+        table_cell(table, "%.0f%%", 100 * subject->figures[figure]);
+    else
+        table_cell(table, "%s", "");
+}
+
 static void add_subject(table_t *table, const view_t *view, const subject_t *subject)
 {
     table_cell(table, "%s", view->of_shares ? subject->first->job : subject->first->name);
@@ -77,13 +85,12 @@ static void add_subject(table_t *table, const view_t *view, const subject_t *sub
         table_cell(table, "%s", subject->first->project);
     } else if (!is(view->group, "user") && !is(view->group, "project")) {
         bool is_host = is(view->group, "host") || is(view->group, "system");
-        size_t share = is_host ? CPU : FULL;
         const weir_metric_t *job = subject->culprit ? subject->culprit->first : NULL;
-        table_cell(table, subject->has[share] ? "%.0f%%" : "", 100 * subject->figures[share]);
+        add_share(table, subject, is_host ? CPU : FULL);
         if (job)
             table_cell(table, *job->user ? "%s (%s)" : "%s", job->job, job->user);
         else
-            table_cell(table, subject->has[BUSY] ? "%.0f%%" : "", 100 * subject->figures[BUSY]);
+            add_share(table, subject, BUSY);
     }
     table_cell(table, "%s", subject->level ? weir_level_name(subject->level) : "");
 }
