@@ -26,10 +26,23 @@ import planes
 import queries
 import report
 import store
+import tiers
 from measure import Bench, Row, measure
 
 # A suite is a module with a list of rows.
-SUITES = [arrays, languages, adios1, output, planes, queries, network, store, overlay, monitor]
+SUITES = [
+    arrays,
+    languages,
+    adios1,
+    output,
+    planes,
+    queries,
+    network,
+    store,
+    overlay,
+    monitor,
+    tiers,
+]
 ROWS: dict[str, Row] = {row.name: row for suite in SUITES for row in suite.ROWS}
 
 

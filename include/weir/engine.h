@@ -251,6 +251,21 @@ typedef struct weir_host {
 /* A plugin's entry point. `host` and the result last as long as the process. */
 WEIR_API const weir_engine_t *weir_engine_plugin(const weir_host_t *host);
 
+/* What a `.weir` file with tier=on calls for its data files, in place of the system's calls of the
+ * same names. The plugin weir-tier-files.so fills it. */
+typedef struct weir_file_calls {
+    size_t size; /* sizeof(weir_file_calls_t) */
+    int (*openat)(int folder, const char *name, int flags, unsigned mode);
+    int64_t (*pwrite)(int fd, const void *data, size_t size, int64_t offset);
+    int (*fdatasync)(int fd);
+    int (*close)(int fd);
+    int (*unlinkat)(int folder, const char *name);
+    int (*release)(int fd); /* makes the descriptor fit for any other call */
+} weir_file_calls_t;
+
+/* NULL if the tiers have not been set up on this node. */
+WEIR_API const weir_file_calls_t *weir_tier_plugin(void);
+
 #ifdef __cplusplus
 }
 #endif

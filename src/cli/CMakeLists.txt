@@ -41,6 +41,12 @@ if(has_mon AND microhttpd_FOUND)
   install(TARGETS weir_command_endpoint LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/weir/command)
 endif()
 
+if(TARGET weir-tier)
+  target_sources(weir_command PRIVATE tier/tier.c)
+  target_link_libraries(weir_command PRIVATE Weir::tier)
+  target_compile_definitions(weir_command PRIVATE WEIR_HAS_TIER)
+endif()
+
 # It finds libweir by a relative path: in the build folder, or under any prefix.
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(weir_command PROPERTIES OUTPUT_NAME weir INSTALL_RPATH $ORIGIN/${bin_to_lib})

@@ -21,6 +21,9 @@ static const command_t *const commands[] = {
 #ifdef WEIR_HAS_MONITOR
     &mon_command,
 #endif
+#ifdef WEIR_HAS_TIER
+    &tier_command,
+#endif
     &info_command,
 };
 

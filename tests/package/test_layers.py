@@ -157,7 +157,7 @@ def test_libweir_exports_its_public_functions_and_nothing_else(library, table):
     assert symbols(BUILD / "lib" / library, table, "--defined-only") == public_functions(LIBWEIR)
 
 
-@pytest.mark.parametrize("layer", ["launch", "overlay", "monitor"])
+@pytest.mark.parametrize("layer", ["launch", "overlay", "monitor", "tier"])
 def test_an_upper_library_exports_its_public_functions_and_nothing_else(layer):
     exported = symbols(BUILD / f"lib/libweir-{layer}.so", "-D", "--defined-only")
     assert exported == public_functions([layer])

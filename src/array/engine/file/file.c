@@ -23,6 +23,8 @@ static const weir_option_t options[] = {
      "write in whole stripes of this size; 1MiB where nodes share a data file"},
     {"adaptive", WEIR_OPTION_SWITCH, WEIR_FOR_WRITER, SETTING(adaptive), "off", NULL,
      "move blocks from slow data files to fast ones"},
+    {"tier", WEIR_OPTION_SWITCH, WEIR_FOR_WRITER, SETTING(tier), "off", NULL,
+     "write data to this node's fast tiers, which `weir tier serve` drains"},
     {"codec", WEIR_OPTION_TEXT, WEIR_FOR_WRITER, SETTING(codec), "none", NULL,
      "zlib, zstd, lz4 or zfp:ERROR, for all variables or some, as in zstd:3|T=zfp:1e-3"},
     {"tile", WEIR_OPTION_TEXT, WEIR_FOR_WRITER, SETTING(tile), "auto", NULL,

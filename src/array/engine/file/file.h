@@ -15,6 +15,7 @@ typedef struct file_settings {
     uint64_t stripe_count, stripe_size;
     bool adaptive;
     bool async;
+    bool tier;
     uint64_t budget;
     const char *codec;
     const char *tile;

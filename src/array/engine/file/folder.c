@@ -15,6 +15,8 @@ enum { FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_CLOEXEC };
 
 static const char *const prefixes[PART_KINDS] = {"head-", "draft-", "claim-", "index-", "data-"};
 
+static const weir_file_calls_t *_Atomic tier_calls; /* lasts as the plugin does */
+
 bool weave_is_valid(weave_t weave)
 {
     if (!weave.lanes)
@@ -115,6 +117,18 @@ weir_status_t folder_stripe(int folder, uint64_t count, uint64_t size)
     return fail_errno("cannot set the folder's stripes");
 }
 
+weir_status_t folder_load_tiers(const weir_file_calls_t **calls)
+{
+    plugin_t plugin;
+    TRY(plugin_load("tier", "files", "weir_tier_plugin", "libgraphviz-dev", &plugin));
+    *calls = ((const weir_file_calls_t *(*)(void))plugin.entry)();
+    if (!*calls)
+        return fail(WEIR_NOT_FOUND, "tier=on, but this node has no tiers; start `weir tier serve`, "
+                                    "or set $WEIR_TIER_STATE to its state folder");
+    tier_calls = *calls;
+    return WEIR_OK;
+}
+
 weir_status_t folder_list(int folder, void (*visit)(part_t part, void *argument), void *argument)
 {
     int fd = openat(folder, ".", FOLDER_FLAGS);
@@ -167,7 +181,9 @@ weir_status_t part_rename(int folder, part_t from, part_t to)
 weir_status_t part_remove(int folder, part_t part)
 {
     part_name_t name = part_name(part);
-    if (unlinkat(folder, name.s, 0) != 0 && errno != ENOENT)
+    const weir_file_calls_t *calls = tier_calls;
+    if ((calls ? calls->unlinkat(folder, name.s) : unlinkat(folder, name.s, 0)) != 0 &&
+        errno != ENOENT)
         return fail_errno("cannot remove '%s'", name.s);
     return WEIR_OK;
 }

@@ -2,6 +2,8 @@
 #ifndef WEIR_FILE_FOLDER_H
 #define WEIR_FILE_FOLDER_H
 
+#include <weir/engine.h>
+
 #include "base/support.h"
 
 /* How long a listing that contradicts itself is taken for a stale cache, in seconds. */
@@ -56,6 +58,9 @@ weir_status_t folder_sync_parent(int folder);
 
 /* Has Lustre give this layout to the files made in the folder from now on. 0 is its default. */
 weir_status_t folder_stripe(int folder, uint64_t count, uint64_t size);
+
+/* Loads the plugin for tier=on. From then on part_remove() tells the tiers, too. */
+weir_status_t folder_load_tiers(const weir_file_calls_t **calls);
 
 /* Calls `visit` for each part, and passes over every other name. */
 weir_status_t folder_list(int folder, void (*visit)(part_t part, void *argument), void *argument);

@@ -8,12 +8,15 @@
 typedef struct handle {
     bool open;
     int fd;
+    const weir_file_calls_t *calls; /* or NULL */
     part_t part;
     part_name_t name;
 } handle_t;
 
 /* `flags` are those of open(2). Fails with WEIR_NOT_FOUND, or with WEIR_BUSY under O_EXCL. */
 weir_status_t part_open(int folder, part_t part, int flags, handle_t *handle);
+weir_status_t part_open_with(const weir_file_calls_t *calls, int folder, part_t part, int flags,
+                             handle_t *handle);
 
 /* Offsets and sizes are those of the handle's subfile. The size of a lane may count holes. */
 weir_status_t handle_size(const handle_t *handle, uint64_t *size);

@@ -43,7 +43,8 @@ weir_status_t output_ready(output_t *output)
 {
     if (output->file.open)
         return WEIR_OK;
-    TRY(part_open(output->tools->folder, output->part, O_WRONLY | O_CREAT, &output->file));
+    TRY(part_open_with(output->tools->calls, output->tools->folder, output->part,
+                       O_WRONLY | O_CREAT, &output->file));
     uint64_t size = 0;
     weir_status_t status = output->part.weave.lanes ? WEIR_OK : handle_size(&output->file, &size);
     if (status == WEIR_OK && output->tools->durable)

@@ -130,6 +130,8 @@ static weir_status_t start(writer_t *writer, const weir_opening_t *opening,
                                    settings.keep > 0};
     TRY(spread_open(spread, &writer->group, &spreading));
     TRY(group_agree(&writer->group, open_packer(*given, spread->neighbours, &tools->packer)));
+    if (given->tier)
+        TRY(group_agree(&writer->group, folder_load_tiers(&tools->calls)));
     settings.weave = spread->weave;
     settings.lasting = spread->lasting;
 

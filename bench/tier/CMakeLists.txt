@@ -1,0 +1,1 @@
+add_executable(tier-io io.c)

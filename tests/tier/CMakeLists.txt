@@ -1,0 +1,3 @@
+if(TARGET weir-tier)
+  weir_pytests(tier)
+endif()
