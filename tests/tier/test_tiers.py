@@ -68,13 +68,13 @@ def test_random_calls_see_what_they_would_with_no_tiers(node, contents, seed, ke
     os.mkdir("plain")
     program = [sys.executable, "-S", HERE / "programs/shuffle.py"]
     expected = run(*program, "plain", str(seed), "400").stdout
-    node.serve(memory="300kB", disk="600kB", **keys)
+    node.serve(memory="120kB", disk="300kB", **keys)
     seen = node("run", "--", *program, "slow", str(seed), "400").stdout
     assert seen.splitlines() == expected.splitlines()
     node("flush")
     node.await_empty()
     assert contents("slow") == contents("plain")
-    assert node.status()["spills"] > 0
+    assert node.status()["drained"] > 0
 
 
 def test_a_growing_file_spills_from_tier_to_tier(node):
