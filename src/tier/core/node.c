@@ -9,6 +9,7 @@ path_t path_of(const char *format, ...)
     path_t path;
     va_list arguments;
     va_start(arguments, format);
+    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized)
     if (vsnprintf(path.s, sizeof path.s, format, arguments) >= (int)sizeof path.s)
         path.s[0] = '\0';
     va_end(arguments);
