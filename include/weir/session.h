@@ -67,7 +67,7 @@ typedef struct weir_daemon_info {
     uint64_t epoch;       /* 0 unless it is its domain's manager */
     uint32_t leaf_count;  /* of its domain, in the session's file */
     uint64_t attachments; /* of programs */
-    const char *trouble;  /* why a child of it did not start, or "" */
+    const char *trouble;  /* how a child of it failed to start or died, or "" */
     const char *awaited;  /* the host of a child that is still starting, or "" */
 } weir_daemon_info_t;
 

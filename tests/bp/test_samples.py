@@ -12,7 +12,7 @@ SAMPLES = sorted(FOLDER.glob("*/*.bp"))
 pytestmark = pytest.mark.skipif(not SAMPLES, reason=f"the sample files are not in {FOLDER}")
 
 
-@pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.parent.name)
+@pytest.mark.parametrize("path", SAMPLES, ids=[path.parent.name for path in SAMPLES])
 def test_a_sample_matches_its_listing_and_values(weir, path):
     listed, dumped, blocks = (
         path.with_name(f"bpls-{form}.txt").read_text() for form in ("la", "d", "blocks")

@@ -1,4 +1,4 @@
-/* Starts a daemon's children, and keeps the reason of the first that fails to start. */
+/* Starts a daemon's children, and keeps the reason of the first that fails to start, or dies. */
 #include "overlay/daemon/daemon.h"
 
 static void note_trouble(weir_daemon_t *daemon)
@@ -16,6 +16,9 @@ static void stirred(weir_daemon_t *daemon, watched_t *watched)
     child->has_greeted |= greeting_find(weir_process_output(watched->process)) != NULL;
     if (has_ended && !child->has_greeted) {
         daemon_failed(watched->process, exit, child->host);
+        note_trouble(daemon);
+    } else if (has_ended && (exit.code != 0 || exit.signal != 0)) {
+        fail(WEIR_PEER_LOST, "the daemon on %s has died (%s)", child->host, exit_text(exit).s);
         note_trouble(daemon);
     }
     if (has_ended)

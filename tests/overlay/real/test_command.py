@@ -161,6 +161,18 @@ def test_a_daemon_that_cannot_start_is_named_and_the_rest_are_stopped(tree):
     tree.await_quiet()
 
 
+def test_a_daemon_that_dies_while_others_start_is_named(tree):
+    Path("ssh").write_text(
+        '#!/bin/sh\ncase "$*" in *" bad "*) echo weir-daemon x y; exit 9;; esac\n'
+        'while [ "$1" != -- ]; do shift; done; shift 2; exec sh -c "$*"\n'
+    )
+    Path("ssh").chmod(0o755)  # a mock
+    text = "[domain d]\nhosts = a, bad\nlauncher = ssh\nlauncher_command = "
+    errors = tree.up(text + os.path.abspath("ssh"), status=1).stderr
+    assert "the daemon on bad has died (exit status 9)" in errors
+    tree.await_quiet()
+
+
 @pytest.mark.parametrize(
     ("edges", "named"), [("a -> b -> c -> b", "b"), ("a -> b; x -> y", "x"), ("a -> a", "cycle")]
 )
