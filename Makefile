@@ -44,7 +44,7 @@ test:
 	@$(call build,$(BUILD),-DWEIR_TESTS=ON)
 	@$(ctest) $(BUILD) --label-exclude full
 
-test-full:
+test-full: test-threads
 	@scripts/packages full
 	@$(call build,$(BUILD),-DWEIR_TESTS=ON)
 	@$(ctest) $(BUILD)
