@@ -161,6 +161,18 @@ const void *find_action(const arguments_t *arguments, const void *rows, size_t c
     return NULL;
 }
 
+weir_status_t check_action_flags(const arguments_t *arguments, const action_t *action,
+                                 const char *taken)
+{
+    for (const flag_t *flag = arguments->command->flags; flag->name; flag++) {
+        char word[32];
+        snprintf(word, sizeof word, " %s ", flag->name);
+        if (flag_value(arguments, flag->name) && !strstr(taken, word))
+            return weir_fail(WEIR_INVALID, "%s does not take --%s", action->name, flag->name);
+    }
+    return WEIR_OK;
+}
+
 bool take_number(const char **text, uint64_t *number)
 {
     const char *first = *text + strspn(*text, " ");

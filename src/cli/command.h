@@ -70,6 +70,10 @@ typedef struct action {
 const void *find_action(const arguments_t *arguments, const void *rows, size_t count,
                         size_t row_size);
 
+/* Fails for a flag that was given and is not in `taken`, where each stands between blanks. */
+weir_status_t check_action_flags(const arguments_t *arguments, const action_t *action,
+                                 const char *taken);
+
 /* Reads the digits at *text, and moves past them. False if there are none, or too many. */
 bool take_number(const char **text, uint64_t *number);
 

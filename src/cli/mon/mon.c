@@ -108,12 +108,7 @@ static const task_t tasks[] = {
 static weir_status_t parse(mon_job_t *job, const task_t *task)
 {
     const arguments_t *arguments = job->arguments;
-    for (const flag_t *flag = arguments->command->flags; flag->name; flag++) {
-        char word[32];
-        snprintf(word, sizeof word, " %s ", flag->name);
-        if (flag_value(arguments, flag->name) && !strstr(task->flags, word))
-            return weir_fail(WEIR_INVALID, "%s does not take --%s", task->action.name, flag->name);
-    }
+    TRY(check_action_flags(arguments, &task->action, task->flags));
     TRY(flag_parse(arguments, "timeout", WEIR_OPTION_SECONDS, &job->timeout));
     TRY(flag_parse(arguments, "every", WEIR_OPTION_SECONDS, &job->every));
     TRY(flag_parse(arguments, "count", WEIR_OPTION_COUNT, &job->count));

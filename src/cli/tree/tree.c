@@ -78,12 +78,7 @@ static weir_status_t parse(tree_job_t *job, const task_t *task)
 {
     const uint64_t most = 1 << 19;
     const arguments_t *arguments = job->arguments;
-    for (const flag_t *flag = arguments->command->flags; flag->name; flag++) {
-        char word[32];
-        snprintf(word, sizeof word, " %s ", flag->name);
-        if (flag_value(arguments, flag->name) && !strstr(task->flags, word))
-            return weir_fail(WEIR_INVALID, "%s does not take --%s", task->action.name, flag->name);
-    }
+    TRY(check_action_flags(arguments, &task->action, task->flags));
     TRY(flag_parse(arguments, "timeout", WEIR_OPTION_SECONDS, &job->timeout));
     TRY(flag_parse(arguments, "local", WEIR_OPTION_COUNT, &job->leaves));
     TRY(flag_parse(arguments, "fanout", WEIR_OPTION_COUNT, &job->fanout));

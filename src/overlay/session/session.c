@@ -4,8 +4,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-weir_status_t session_attach_at(const weir_contact_t *contact, weir_session_t *session)
+weir_status_t session_attach_at(const weir_contact_t *contact, void *context)
 {
+    weir_session_t *session = context;
     attaching_t attaching = {AGENT_SERVICE, WEIR_TREE_FRONT, .thread = true};
     TRY(client_attach_at(contact, &attaching));
     session->client = attaching.attached;
@@ -115,12 +116,6 @@ static weir_status_t stop_reachable(weir_session_t *session, double timeout)
     return status;
 }
 
-static weir_status_t is_there(const weir_contact_t *contact, void *context)
-{
-    weir_session_t *island = context;
-    return session_attach_at(contact, island);
-}
-
 weir_status_t weir_session_stop(weir_session_t *session, double timeout)
 {
     double deadline = clock_deadline(timeout);
@@ -128,7 +123,7 @@ weir_status_t weir_session_stop(weir_session_t *session, double timeout)
     /* Some may have been cut off from the rest. This also waits for this host's to end. */
     while (!session->is_transient && clock_left(deadline) != 0) {
         weir_session_t island = *session;
-        if (folder_try(&session->folder, NULL, -1, is_there, &island) != WEIR_OK)
+        if (folder_try(&session->folder, NULL, -1, session_attach_at, &island) != WEIR_OK)
             break;
         stop_reachable(&island, clock_left(deadline));
         client_free(island.client);

@@ -14,7 +14,8 @@ struct weir_session {
     bool is_transient;
 };
 
-weir_status_t session_attach_at(const weir_contact_t *contact, weir_session_t *session);
+/* A contact_fn, for a weir_session_t. */
+weir_status_t session_attach_at(const weir_contact_t *contact, void *context);
 
 /* `filter` reduces the replies; with NULL they come one by one. With NULL `to`, all are asked. */
 weir_status_t session_ask(weir_session_t *session, const weir_tree_set_t *to, outgoing_t request,
