@@ -22,6 +22,8 @@ HEADER_LAYERS = {
     "transport": "net",
     "filter": "overlay",
     "session": "overlay",
+    "expression": "flow",
+    "provenance": "flow",
     "weir": LIBWEIR[-1],
 }
 HEADERS = sorted((SOURCE / "include/weir").glob("*.h"))

@@ -1,0 +1,16 @@
+pkg_check_modules(libconfig QUIET IMPORTED_TARGET GLOBAL libconfig)
+pkg_check_modules(sqlite3 QUIET IMPORTED_TARGET GLOBAL sqlite3)
+pkg_check_modules(jansson QUIET IMPORTED_TARGET GLOBAL jansson)
+if(libconfig_FOUND AND sqlite3_FOUND AND jansson_FOUND)
+  set(has_flow ON)
+endif()
+weir_feature("weir run and weir prov" "${has_flow}" "libconfig-dev libsqlite3-dev")
+if(NOT has_flow)
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.c expression/*.c plan/*.c provenance/*.c run/*.c)
+if(sources)
+  weir_layer(flow DESCRIPTION "Workflows and their provenance" SOURCES ${sources} ON launch
+             LIBRARIES PkgConfig::libconfig PkgConfig::sqlite3 PkgConfig::jansson)
+endif()
