@@ -96,7 +96,8 @@ static int check_operands(const arguments_t *arguments)
 
 int arguments_parse(arguments_t *arguments, const command_t *command, int argc, char **argv)
 {
-    *arguments = (arguments_t){.command = command};
+    *arguments = (arguments_t){
+        .command = command, .misused = command->misused ? command->misused(argv + 1) : EXIT_USAGE};
     struct option options[MAX_FLAGS + 2] = {{"help", no_argument, NULL, 'h'}};
     for (int i = 0; i < flag_count(command); i++) {
         int takes = command->flags[i].value ? required_argument : no_argument;
@@ -104,12 +105,12 @@ int arguments_parse(arguments_t *arguments, const command_t *command, int argc, 
     }
     for (int at = 1, option; (option = getopt_long(argc, argv, "-:h", options, NULL)) != -1;) {
         if (take_option(arguments, option, argv[at]) != 0)
-            return EXIT_USAGE;
+            return arguments->misused;
         at = optind;
     }
     while (optind < argc)
         add_word(&arguments->operands, argv[optind++]);
-    return arguments->help ? 0 : check_operands(arguments);
+    return arguments->help || check_operands(arguments) == 0 ? 0 : arguments->misused;
 }
 
 void arguments_free(arguments_t *arguments)

@@ -27,6 +27,7 @@ typedef struct command {
     bool terse;                               /* its flags are too many for the usage line */
     int failure;                              /* the exit status of a failure, if that is not 1 */
     int (*run)(const arguments_t *arguments); /* gives the exit status */
+    int (*misused)(char *const *words);       /* that of a misuse, if it may not be EXIT_USAGE */
 } command_t;
 
 typedef struct words {
@@ -37,11 +38,12 @@ typedef struct words {
 struct arguments {
     const command_t *command;
     bool help;
+    int misused; /* the exit status of a misuse */
     words_t operands;
     words_t values[MAX_FLAGS]; /* of each of the command's flags */
 };
 
-/* Sorts the words after the command's name. Gives 0, or reports a misuse and gives EXIT_USAGE.
+/* Sorts the words after the command's name. Gives 0, or reports a misuse and gives `misused`.
  * The caller frees the arguments in either case. */
 int arguments_parse(arguments_t *arguments, const command_t *command, int argc, char **argv);
 void arguments_free(arguments_t *arguments);

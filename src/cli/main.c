@@ -55,10 +55,6 @@ static int run_command(const command_t *command, int argc, char **argv)
 {
     arguments_t arguments;
     int exit_status = arguments_parse(&arguments, command, argc, argv);
-    /* To Nagios, the usual status of a misuse would mean CRITICAL, and 3 means UNKNOWN. */
-    if (exit_status != 0 && argc > 1 && strcmp(argv[0], "mon") == 0 &&
-        strcmp(argv[1], "check") == 0)
-        exit_status = 3;
     if (exit_status == 0 && arguments.help)
         print_help(command);
     else if (exit_status == 0)

@@ -185,19 +185,19 @@ static weir_status_t host(job_t *job)
 
 typedef struct task {
     action_t action;
-    bool has_json;
+    const char *flags; /* that it takes, each between blanks */
     weir_status_t (*run)(job_t *job);
 } task_t;
 
 static const task_t tasks[] = {
-    {{"list", "[PATH]", 0, 1}, true, list},
-    {{"show", "PATH", 1, 1}, true, show},
-    {{"create", "PATH [METADATA]", 1, 2}, false, create},
-    {{"remove", "PATH", 1, 1}, false, remove_entry},
-    {{"delegate", "PATH LOCATION", 2, 2}, false, delegate},
-    {{"reclaim", "PATH", 1, 1}, false, delegate},
-    {{"watch", "PATH", 1, 1}, true, watch},
-    {{"host", "no operand", 0, 0}, false, host},
+    {{"list", "[PATH]", 0, 1}, " json ", list},
+    {{"show", "PATH", 1, 1}, " json ", show},
+    {{"create", "PATH [METADATA]", 1, 2}, "", create},
+    {{"remove", "PATH", 1, 1}, "", remove_entry},
+    {{"delegate", "PATH LOCATION", 2, 2}, "", delegate},
+    {{"reclaim", "PATH", 1, 1}, "", delegate},
+    {{"watch", "PATH", 1, 1}, " json ", watch},
+    {{"host", "no operand", 0, 0}, " listen ", host},
 };
 
 static int run(const arguments_t *arguments)
@@ -205,6 +205,8 @@ static int run(const arguments_t *arguments)
     const task_t *task = find_action(arguments, tasks, COUNT_OF(tasks), sizeof *tasks);
     if (!task)
         return EXIT_USAGE;
+    if (check_action_flags(arguments, &task->action, task->flags) != WEIR_OK)
+        return misuse(arguments->command, "%s", weir_last_error());
     const words_t *words = &arguments->operands;
     job_t job = {.path = words->count > 1 ? words->items[1] : "/",
                  .second = words->count > 2 ? words->items[2] : NULL,
@@ -212,9 +214,6 @@ static int run(const arguments_t *arguments)
     weir_dir_options_t options = WEIR_DIR_OPTIONS_INIT;
     options.host = task->run == host;
     options.listen = flag_value(arguments, "listen");
-    if ((job.json && !task->has_json) || (options.listen && !options.host))
-        return misuse(arguments->command, "%s does not take --%s", task->action.name,
-                      job.json && !task->has_json ? "json" : "listen");
     weir_status_t status = weir_dir_open(&job.dir, NULL, &options);
     if (status == WEIR_OK)
         status = task->run(&job);

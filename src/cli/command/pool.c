@@ -221,26 +221,24 @@ static weir_status_t await_members(job_t *job)
 
 typedef struct task {
     action_t action;
-    const char *flags; /* that it takes, besides --directory and --timeout */
+    const char *flags; /* that it takes, each between blanks */
     double timeout;
     weir_status_t (*run)(job_t *job);
 } task_t;
 
+#define REACH " directory timeout "
+
 static const task_t tasks[] = {
-    {{"list", "[PATH]", 0, 1}, "json", 5, list_pools},
-    {{"status", "/POOL", 1, 1}, "json", 5, show_status},
-    {{"keys", "/POOL [KEY]", 1, 2}, "json bucket", 60, list_keys},
-    {{"wait", "/POOL", 1, 1}, "members", 60, await_members},
+    {{"list", "[PATH]", 0, 1}, REACH "json ", 5, list_pools},
+    {{"status", "/POOL", 1, 1}, REACH "json ", 5, show_status},
+    {{"keys", "/POOL [KEY]", 1, 2}, REACH "json bucket ", 60, list_keys},
+    {{"wait", "/POOL", 1, 1}, REACH "members ", 60, await_members},
 };
 
 static weir_status_t parse(job_t *job, const task_t *task, const arguments_t *arguments)
 {
-    static const char *const particular[] = {"json", "bucket", "members"};
+    TRY(check_action_flags(arguments, &task->action, task->flags));
     const words_t *words = &arguments->operands;
-    for (size_t i = 0; i < COUNT_OF(particular); i++)
-        if (flag_value(arguments, particular[i]) && !strstr(task->flags, particular[i]))
-            return weir_fail(WEIR_INVALID, "%s does not take --%s", task->action.name,
-                             particular[i]);
     job->path = words->count > 1 ? words->items[1] : "/";
     job->row = words->count > 2 ? words->items[2] : NULL;
     job->json = flag_value(arguments, "json");

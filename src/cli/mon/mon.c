@@ -135,13 +135,21 @@ static weir_status_t parse(mon_job_t *job, const task_t *task)
     return strcasecmp(format, "table") == 0 ? WEIR_OK : format_find(format, &job->format);
 }
 
+/* To Nagios, the usual status of a misuse would mean CRITICAL. */
+static int misused(char *const *words)
+{
+    for (; *words; words++)
+        for (size_t i = 0; i < COUNT_OF(tasks); i++)
+            if (strcmp(*words, tasks[i].action.name) == 0)
+                return tasks[i].run == mon_check ? WEIR_LEVEL_UNKNOWN : EXIT_USAGE;
+    return EXIT_USAGE;
+}
+
 static int run(const arguments_t *arguments)
 {
-    /* To Nagios, the usual status of a misuse would mean CRITICAL. */
-    int misused = strcmp(arguments->operands.items[0], "check") ? EXIT_USAGE : WEIR_LEVEL_UNKNOWN;
     const task_t *task = find_action(arguments, tasks, COUNT_OF(tasks), sizeof *tasks);
     if (!task)
-        return misused;
+        return arguments->misused;
     mon_job_t job = {arguments,
                      {arguments->operands.items + 1, arguments->operands.count - 1},
                      WEIR_TREE_OPTIONS_INIT,
@@ -149,7 +157,7 @@ static int run(const arguments_t *arguments)
                      .every = 2};
     if (parse(&job, task) != WEIR_OK) {
         misuse(arguments->command, "%s", weir_last_error());
-        return misused;
+        return arguments->misused;
     }
     int exit_status = task->run(&job);
     weir_monitor_close(job.monitor);
@@ -196,4 +204,5 @@ const command_t mon_command = {
              false},
         },
     .run = run,
+    .misused = misused,
 };

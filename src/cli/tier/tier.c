@@ -145,17 +145,17 @@ static int show(const arguments_t *arguments, const char *state)
 
 typedef struct task {
     action_t action;
-    const char *flag; /* that it takes besides --state */
+    const char *flags; /* that it takes, each between blanks */
     int (*run)(const arguments_t *arguments, const char *state);
 } task_t;
 
 static const task_t tasks[] = {
-    {{"serve", "FILE", 1, 1}, "", serve},
-    {{"check", "FILE", 1, 1}, "", check},
-    {{"run", "-- PROGRAM...", 1, SIZE_MAX}, "job", run_program},
-    {{"status", "", 0, 0}, "json", show},
-    {{"flush", "", 0, 0}, "timeout", flush},
-    {{"stage", "PATH...", 1, SIZE_MAX}, "", stage},
+    {{"serve", "FILE", 1, 1}, " state ", serve},
+    {{"check", "FILE", 1, 1}, " state ", check},
+    {{"run", "-- PROGRAM...", 1, SIZE_MAX}, " state job ", run_program},
+    {{"status", "", 0, 0}, " state json ", show},
+    {{"flush", "", 0, 0}, " state timeout ", flush},
+    {{"stage", "PATH...", 1, SIZE_MAX}, " state ", stage},
 };
 
 static int run(const arguments_t *arguments)
@@ -163,10 +163,8 @@ static int run(const arguments_t *arguments)
     const task_t *task = find_action(arguments, tasks, COUNT_OF(tasks), sizeof *tasks);
     if (!task)
         return EXIT_USAGE;
-    for (const flag_t *flag = arguments->command->flags + 1; flag->name; flag++)
-        if (flag_value(arguments, flag->name) && strcmp(flag->name, task->flag) != 0)
-            return misuse(arguments->command, "%s does not take --%s", task->action.name,
-                          flag->name);
+    if (check_action_flags(arguments, &task->action, task->flags) != WEIR_OK)
+        return misuse(arguments->command, "%s", weir_last_error());
     return task->run(arguments, flag_value(arguments, "state"));
 }
 
