@@ -1,0 +1,3 @@
+if(TARGET weir-flow)
+  weir_tests(expression weir_flow_objects)
+endif()
