@@ -1,4 +1,4 @@
-/* Starts programs: on this host, by ssh or by srun. Link with -lweir-launch. */
+/* Starts programs: on this host, or by mpirun, ssh, srun or sbatch. Link with -lweir-launch. */
 #ifndef WEIR_LAUNCH_H
 #define WEIR_LAUNCH_H
 
@@ -22,10 +22,10 @@ typedef struct weir_launch_options {
     size_t size; /* sizeof(weir_launch_options_t) */
 
     const char *const *command; /* ends with NULL. No shell reads it, and it is found on $PATH */
-    const char *launcher;       /* "local", which NULL stands for, "ssh" or "srun" */
-    const char *host;           /* for ssh and srun */
-    /* What to run in place of the word ssh or srun, such as ssh with options; or what to put before
-     * a local command. May be NULL. */
+    const char *launcher; /* "local", which NULL stands for, "mpi", "ssh", "srun" or "sbatch" */
+    const char *host;     /* ssh needs one, and local ignores it */
+    /* What to run in place of the word mpirun, ssh, srun or sbatch, such as that with options; or
+     * what to put before a local command. May be NULL. */
     const char *const *launcher_command;
     const char *const *environment; /* NAME=VALUE to add, ending with NULL; or NULL */
     const char *folder;             /* to start in, or NULL */
@@ -35,6 +35,17 @@ typedef struct weir_launch_options {
     size_t keep; /* the most bytes kept of each; 0: 16 MiB. The rest is read and dropped */
 
     bool detach; /* it has a session of its own, and outlives the handle and the caller */
+
+    int ranks;       /* copies of the program; 0 is 1. A local program has one */
+    int cores;       /* that Slurm gives each rank; 0 is 1 */
+    const char *log; /* a file to append stdout and stderr to, in place of the outlets; or NULL */
+    /* A word that names the Slurm job or step, and no other of this user's; or NULL. It has up to
+     * 128 bytes, and no blank, comma or slash. */
+    const char *tag;
+    /* For sbatch: programs that run at once in the same job, which ends as soon as one fails. Of
+     * each, only command, environment, folder, ranks, cores and log count. Ends with NULL; or NULL.
+     */
+    const struct weir_launch_options *const *companions;
 } weir_launch_options_t;
 
 #define WEIR_LAUNCH(...) WEIR_SIZED(weir_launch_options_t, __VA_ARGS__)
@@ -48,8 +59,13 @@ typedef struct weir_exit {
 WEIR_API weir_status_t weir_launcher_check(const char *name);
 
 /* Starts the program in a process group of its own, and does not wait for it. Fails with
- * WEIR_NOT_FOUND if the local program, ssh or srun is missing. */
+ * WEIR_NOT_FOUND if the local program, or the launcher's own, is missing. */
 WEIR_API weir_status_t weir_launch(weir_process_t **process, const weir_launch_options_t *options);
+
+/* Ends the Slurm job or step that a launch with this launcher and tag left when its caller was
+ * killed, and waits for that. WEIR_OK also if there is none, as with the other launchers. Fails
+ * with WEIR_TIMEOUT if Slurm has not ended it, or not answered, after two minutes. */
+WEIR_API weir_status_t weir_launch_cancel(const weir_launch_options_t *options);
 
 /* Polls readable when weir_process_wait() has something to do, until that has given WEIR_OK. */
 WEIR_API int weir_process_descriptor(const weir_process_t *process);
@@ -65,18 +81,19 @@ WEIR_API weir_bytes_t weir_process_errors(const weir_process_t *process);
 /* Whether more came than `keep`. */
 WEIR_API bool weir_process_overflowed(const weir_process_t *process);
 
-/* Signals the process group. docs/launch.md says which signals ssh and srun pass on. */
+/* Signals the process group. docs/launch.md says what each launcher makes of a signal. */
 WEIR_API void weir_process_signal(weir_process_t *process, int signal);
 
-/* Kills the process group and waits up to a second for the program's end, unless it is detached;
- * and frees the handle. Output that was being kept then has no reader. NULL is ignored. */
+/* Kills the process group and waits a few seconds at most for the program's end, unless it is
+ * detached; and frees the handle. Output that was being kept then has no reader. NULL is ignored.
+ */
 WEIR_API void weir_process_free(weir_process_t *process);
 
 /* ---- Lists of hosts ---- */
 
 enum { WEIR_HOSTS_MAX = 1 << 20, WEIR_HOST_NAME_MAX = 255 };
 
-/* WEIR_OK if ssh and srun can be given this as a host. */
+/* WEIR_OK if the launchers can be given this as a host. */
 WEIR_API weir_status_t weir_host_check(const char *name);
 
 /* Appends each name in a list such as "login, node[01-16,20], localhost*4" to `names`, with its

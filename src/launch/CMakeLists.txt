@@ -1,2 +1,2 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-weir_layer(launch DESCRIPTION "Starts programs here, by ssh or by srun" SOURCES ${sources})
+weir_layer(launch DESCRIPTION "Starts programs here, or by MPI, ssh or Slurm" SOURCES ${sources})

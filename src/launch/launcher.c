@@ -1,12 +1,16 @@
 #include "launch/launcher.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #define NAME_START "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
-static const launcher_t *const launchers[] = {&local_launcher, &ssh_launcher, &srun_launcher};
+enum { TAG_MAX = 128 };
+
+static const launcher_t *const launchers[] = {&local_launcher, &mpi_launcher, &ssh_launcher,
+                                              &srun_launcher, &sbatch_launcher};
 
 static weir_status_t find_launcher(const char *name, const launcher_t **launcher)
 {
@@ -15,7 +19,8 @@ static weir_status_t find_launcher(const char *name, const launcher_t **launcher
         if (!name || words_match(name, launchers[i]->name))
             return WEIR_OK;
     }
-    return fail(WEIR_INVALID, "'%.100s' is not a launcher; there are local, ssh and srun", name);
+    return fail(WEIR_INVALID,
+                "'%.100s' is not a launcher; there are local, mpi, ssh, srun and sbatch", name);
 }
 
 weir_status_t weir_launcher_check(const char *name)
@@ -31,22 +36,78 @@ static weir_status_t check_variable(const char *setting)
     return fail(WEIR_INVALID, "'%.100s' does not set a variable; write NAME=VALUE", setting);
 }
 
-static weir_status_t check_options(const weir_launch_options_t *options, const launcher_t *launcher)
+static weir_status_t check_program(const weir_launch_options_t *options)
 {
     if (!options->command || !options->command[0] || !*options->command[0])
         return fail(WEIR_INVALID, "there is no command to launch");
     if (*options->command[0] == '-')
         return fail(WEIR_INVALID, "'%.100s' is an option, not a program", options->command[0]);
+    if (options->ranks < 0 || options->cores < 0)
+        return fail(WEIR_INVALID, "ranks and cores cannot be negative");
+    for (const char *const *setting = options->environment; setting && *setting; setting++)
+        TRY(check_variable(*setting));
+    return WEIR_OK;
+}
+
+weir_launch_options_t options_adopt(const weir_launch_options_t *given)
+{
+    weir_launch_options_t options = {0};
+    memcpy(&options, given, MIN(given->size, sizeof options));
+    return options;
+}
+
+short_text_t unique_word(void)
+{
+    uint64_t number = (uint64_t)(clock_now() * 1e9); /* stands if the kernel has no better */
+    io_random(&number, sizeof number);
+    short_text_t word;
+    snprintf(word.s, sizeof word.s, "weir-%016" PRIx64, number);
+    return word;
+}
+
+static weir_status_t check_tag(const char *tag)
+{
+    if (*tag && strlen(tag) <= TAG_MAX && !strpbrk(tag, " ,/") && !has_control_character(tag))
+        return WEIR_OK;
+    return fail(WEIR_INVALID,
+                "'%.200s' is no tag: one has up to %d bytes, and no blank, comma or slash", tag,
+                TAG_MAX);
+}
+
+static weir_status_t check_batch(const weir_launch_options_t *options)
+{
+    if (options->input.size > 0)
+        return fail(WEIR_INVALID, "a batch job takes no input");
+    if (!options->log &&
+        (options->output == WEIR_OUTLET_KEEP || options->errors == WEIR_OUTLET_KEEP))
+        return fail(WEIR_INVALID, "a batch job's output cannot be kept; give it a log");
+    for (size_t i = 0; options->companions && options->companions[i]; i++) {
+        weir_launch_options_t companion = {0};
+        TRY(sized_adopt(&companion, sizeof companion, options->companions[i], "WEIR_LAUNCH()"));
+        TRY(status_context(check_program(&companion), "companion %zu", i));
+    }
+    return WEIR_OK;
+}
+
+static weir_status_t check_options(const weir_launch_options_t *options, const launcher_t *launcher)
+{
+    TRY(check_program(options));
     if ((unsigned)options->output > WEIR_OUTLET_KEEP ||
         (unsigned)options->errors > WEIR_OUTLET_KEEP)
         return fail(WEIR_INVALID, "output and errors must each be a weir_outlet_t");
     if (options->input.size > 0 && !options->input.data)
         return fail(WEIR_INVALID, "the input has a size but no data");
-    for (const char *const *setting = options->environment; setting && *setting; setting++)
-        TRY(check_variable(*setting));
-    if (launcher->remote && !options->host)
+    if (options->tag)
+        TRY(check_tag(options->tag));
+    if (launcher->batch)
+        TRY(check_batch(options));
+    else if (options->companions && *options->companions)
+        return fail(WEIR_INVALID, "only sbatch starts companions");
+    if (!launcher->program && options->ranks > 1)
+        return fail(WEIR_INVALID, "a local program has one rank; launch %d by mpi", options->ranks);
+    if (launcher->needs_host && !options->host)
         return fail(WEIR_INVALID, "%s needs a host", launcher->name);
-    return launcher->remote ? weir_host_check(options->host) : WEIR_OK;
+    return launcher->program && options->host ? weir_host_check(options->host) : WEIR_OK;
 }
 
 weir_status_t launcher_prepare(const weir_launch_options_t *options, const launcher_t **launcher,
@@ -56,12 +117,30 @@ weir_status_t launcher_prepare(const weir_launch_options_t *options, const launc
     TRY(check_options(options, *launcher));
     if (options->launcher_command && *options->launcher_command)
         invocation_add(invocation, options->launcher_command);
-    else if ((*launcher)->remote)
-        invocation_add(invocation, WORDS((*launcher)->name));
+    else if ((*launcher)->program)
+        invocation_add(invocation, WORDS((*launcher)->program));
     (*launcher)->prepare(options, invocation);
+    if (invocation->settings.count > 0) {
+        invocation_set(invocation, NULL);
+        invocation->environment = invocation->settings.items;
+    }
     if (invocation->failed || !ARRAY_PUSH(invocation->words, NULL))
         return fail_memory();
     return weir_buffer_status(&invocation->preamble);
+}
+
+weir_status_t weir_launch_cancel(const weir_launch_options_t *given)
+{
+    weir_launch_options_t options = {0};
+    const launcher_t *launcher;
+    TRY(sized_adopt(&options, sizeof options, given, "WEIR_LAUNCH()"));
+    TRY(find_launcher(options.launcher, &launcher));
+    if (!launcher->cancel)
+        return WEIR_OK;
+    if (!options.tag)
+        return fail(WEIR_INVALID, "what %s started can be found only by its tag", launcher->name);
+    TRY(check_tag(options.tag));
+    return launcher->cancel(&options);
 }
 
 void invocation_add(invocation_t *invocation, const char *const *words)
@@ -70,7 +149,23 @@ void invocation_add(invocation_t *invocation, const char *const *words)
         invocation->failed |= !ARRAY_PUSH(invocation->words, *words);
 }
 
-void invocation_print(invocation_t *invocation, const char *format, ...)
+void invocation_add_script(invocation_t *invocation, weir_buffer_t *script)
+{
+    weir_buffer_u8(script, 0);
+    invocation->failed |= script->failed;
+    if (!script->failed)
+        invocation_add(
+            invocation,
+            WORDS("/bin/sh", "-c", invocation_text(invocation, "%s", (const char *)script->data)));
+    weir_buffer_free(script);
+}
+
+void invocation_set(invocation_t *invocation, const char *setting)
+{
+    invocation->failed |= !ARRAY_PUSH(invocation->settings, setting);
+}
+
+const char *invocation_text(invocation_t *invocation, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -81,12 +176,14 @@ void invocation_print(invocation_t *invocation, const char *format, ...)
         free(text);
     }
     va_end(arguments);
-    invocation->failed |= !word || !ARRAY_PUSH(invocation->words, word);
+    invocation->failed |= !word;
+    return word ? word : "";
 }
 
 void invocation_free(invocation_t *invocation)
 {
     free(invocation->words.items);
+    free(invocation->settings.items);
     weir_buffer_free(&invocation->preamble);
     scratch_free(&invocation->memory);
 }

@@ -1,5 +1,3 @@
-#include <signal.h>
-
 #include "launch/launcher.h"
 
 static void prepare(const weir_launch_options_t *options, invocation_t *invocation)
@@ -9,4 +7,4 @@ static void prepare(const weir_launch_options_t *options, invocation_t *invocati
     invocation->folder = options->folder;
 }
 
-const launcher_t local_launcher = {.name = "local", .stop_signal = SIGKILL, .prepare = prepare};
+const launcher_t local_launcher = {.name = "local", .prepare = prepare};

@@ -3,16 +3,19 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <math.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "launch/job.h"
 #include "launch/spawned.h"
 
-enum { KEEP_DEFAULT = 16 << 20, CHUNK = 16 << 10 };
+enum { KEEP_DEFAULT = 16 << 20, CHUNK = 16 << 10, NOTICE_SECONDS = 5 };
 
 typedef struct capture {
     int fd;
@@ -21,8 +24,11 @@ typedef struct capture {
 
 struct weir_process {
     spawned_t child;
+    job_t *job; /* in place of a child */
     int poller;
-    int stop_signal; /* 0 if it is detached */
+    bool detached;
+    bool needs_notice, has_notice; /* see launcher_t */
+    int fuse;                      /* a timer, after which it is killed */
 
     int lifeline;         /* a socket, since a pipe would raise SIGPIPE */
     weir_buffer_t unsent; /* from `sent` on */
@@ -56,6 +62,7 @@ static void hang_up(weir_process_t *process, int *fd)
 
 static void hang_up_all(weir_process_t *process)
 {
+    hang_up(process, &process->fuse);
     hang_up(process, &process->lifeline);
     hang_up(process, &process->output.fd);
     hang_up(process, &process->errors.fd);
@@ -191,20 +198,35 @@ static weir_status_t lift(int *fd)
     return WEIR_OK;
 }
 
+static weir_status_t open_outlets(weir_process_t *process, const weir_launch_options_t *options,
+                                  int streams[3])
+{
+    if (!options->log) {
+        TRY(open_outlet(process, options->output, &process->output, &streams[1]));
+        return open_outlet(process, options->errors, &process->errors, &streams[2]);
+    }
+    streams[2] = STREAM_OUTPUT;
+    return log_open(options->log, &streams[1]);
+}
+
 static weir_status_t start(weir_process_t *process, const weir_launch_options_t *options,
                            const invocation_t *invocation, int streams[3])
 {
-    if ((process->poller = epoll_create1(EPOLL_CLOEXEC)) < 0)
-        return fail_errno("cannot watch the program");
     weir_bytes_t preamble = buffer_contents(&invocation->preamble);
     TRY(invocation->lifeline ? open_lifeline(process, preamble, options->input, &streams[0])
                              : open_input_file(preamble, options->input, &streams[0]));
-    TRY(open_outlet(process, options->output, &process->output, &streams[1]));
-    TRY(open_outlet(process, options->errors, &process->errors, &streams[2]));
+    TRY(open_outlets(process, options, streams));
     for (int i = 0; i < 3; i++)
         TRY(lift(&streams[i]));
     TRY(spawned_start(&process->child, invocation, streams, options->detach));
     return watch(process, EPOLL_CTL_ADD, process->child.pidfd, EPOLLIN);
+}
+
+static weir_status_t submit(weir_process_t *process, const weir_launch_options_t *options,
+                            const invocation_t *invocation)
+{
+    TRY(job_submit(&process->job, options, invocation));
+    return watch(process, EPOLL_CTL_ADD, job_descriptor(process->job), EPOLLIN);
 }
 
 static weir_status_t launch(weir_process_t *process, const weir_launch_options_t *options)
@@ -213,10 +235,13 @@ static weir_status_t launch(weir_process_t *process, const weir_launch_options_t
     invocation_t invocation = {0};
     int streams[3] = {STREAM_NULL, STREAM_NULL, STREAM_NULL};
     weir_status_t status = launcher_prepare(options, &launcher, &invocation);
+    if (status == WEIR_OK && (process->poller = epoll_create1(EPOLL_CLOEXEC)) < 0)
+        status = fail_errno("cannot watch the program");
     if (status == WEIR_OK)
-        status = start(process, options, &invocation, streams);
-    if (status != WEIR_OK || !options->detach)
-        process->stop_signal = launcher->stop_signal;
+        status = launcher->batch ? submit(process, options, &invocation)
+                                 : start(process, options, &invocation, streams);
+    process->needs_notice = launcher->needs_notice;
+    process->detached = status == WEIR_OK && options->detach;
     for (int i = 0; i < 3; i++)
         if (streams[i] >= 0)
             close(streams[i]);
@@ -233,6 +258,7 @@ weir_status_t weir_launch(weir_process_t **process, const weir_launch_options_t 
     if (!made)
         return fail_memory();
     *made = (weir_process_t){.poller = -1,
+                             .fuse = -1,
                              .lifeline = -1,
                              .output.fd = -1,
                              .errors.fd = -1,
@@ -266,8 +292,18 @@ static weir_status_t finish(weir_process_t *process)
 static weir_status_t serve(weir_process_t *process, const struct epoll_event *event)
 {
     int fd = event->data.fd;
+    if (process->job) {
+        TRY(job_exit(process->job, &process->exit));
+        process->ended = true;
+        return watch(process, EPOLL_CTL_DEL, fd, 0);
+    }
     if (fd == process->child.pidfd)
         return finish(process);
+    if (fd == process->fuse) {
+        spawned_signal(&process->child, SIGKILL);
+        hang_up(process, &process->fuse);
+        return WEIR_OK;
+    }
     if (fd == process->lifeline && event->events == EPOLLOUT)
         return feed(process);
     if (fd == process->lifeline) {
@@ -307,8 +343,42 @@ weir_status_t weir_process_wait(weir_process_t *process, double timeout, weir_ex
     return WEIR_OK;
 }
 
+static void give_notice(weir_process_t *process)
+{
+    if (!process->has_notice)
+        spawned_signal(&process->child, SIGTERM);
+    process->has_notice = true;
+}
+
+static void kill_after_notice(weir_process_t *process)
+{
+    if (process->fuse >= 0 || process->ended)
+        return;
+    struct itimerspec delay = {.it_value.tv_sec = NOTICE_SECONDS};
+    process->fuse = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    if (process->fuse < 0 || timerfd_settime(process->fuse, 0, &delay, NULL) != 0 ||
+        watch(process, EPOLL_CTL_ADD, process->fuse, EPOLLIN) != WEIR_OK)
+        spawned_signal(&process->child, SIGKILL);
+}
+
+static bool is_meant_to_end(int signal)
+{
+    return signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM ||
+           signal == SIGKILL;
+}
+
 void weir_process_signal(weir_process_t *process, int signal)
 {
+    if (process->job) {
+        job_cancel(process->job, signal);
+        return;
+    }
+    if (process->needs_notice && is_meant_to_end(signal)) {
+        give_notice(process);
+        if (signal == SIGKILL)
+            kill_after_notice(process);
+        return;
+    }
     const char *name = process->lifeline >= 0 ? lifeline_signal_name(signal) : NULL;
     if (name) {
         weir_buffer_raw(&process->unsent, name, strlen(name));
@@ -318,12 +388,24 @@ void weir_process_signal(weir_process_t *process, int signal)
         spawned_signal(&process->child, signal);
 }
 
+static void stop(weir_process_t *process)
+{
+    if (process->needs_notice && !process->ended) {
+        give_notice(process);
+        spawned_await(&process->child, NOTICE_SECONDS);
+    }
+    spawned_signal(&process->child, SIGKILL);
+    if (!process->ended)
+        spawned_await(&process->child, 1);
+}
+
 void weir_process_free(weir_process_t *process)
 {
     if (!process)
         return;
-    if (process->stop_signal)
-        spawned_stop(&process->child, process->stop_signal);
+    job_free(process->job, process->detached);
+    if (!process->detached)
+        stop(process);
     hang_up_all(process);
     spawned_release(&process->child);
     if (process->poller >= 0)

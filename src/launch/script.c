@@ -8,7 +8,7 @@ void script_add(weir_buffer_t *script, const char *syntax)
 }
 
 /* Between single quotation marks nothing is special but the closing one. */
-static void add_quoted(weir_buffer_t *script, const char *before, const char *word)
+void script_add_word(weir_buffer_t *script, const char *before, const char *word)
 {
     script_add(script, before);
     script_add(script, "'");
@@ -21,18 +21,23 @@ static void add_quoted(weir_buffer_t *script, const char *before, const char *wo
     script_add(script, "'");
 }
 
-void script_add_program(weir_buffer_t *script, const weir_launch_options_t *options)
+void script_add_setting(weir_buffer_t *script, const weir_launch_options_t *options)
 {
     if (options->folder) {
         /* With ./ before it, a name is no option, and is not looked up in $CDPATH. */
-        add_quoted(script, *options->folder == '/' ? "cd -P " : "cd -P ./", options->folder);
+        script_add_word(script, *options->folder == '/' ? "cd -P " : "cd -P ./", options->folder);
         script_add(script, " && ");
     }
     for (const char *const *setting = options->environment; setting && *setting; setting++) {
-        add_quoted(script, "export ", *setting);
+        script_add_word(script, "export ", *setting);
         script_add(script, " && ");
     }
+}
+
+void script_add_program(weir_buffer_t *script, const weir_launch_options_t *options)
+{
+    script_add_setting(script, options);
     script_add(script, "exec");
     for (const char *const *word = options->command; *word; word++)
-        add_quoted(script, " ", *word);
+        script_add_word(script, " ", *word);
 }

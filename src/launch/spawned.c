@@ -10,7 +10,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STOP_MILLISECONDS = 1000 };
+weir_status_t log_open(const char *path, int *fd)
+{
+    *fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    return *fd < 0 ? fail_errno("cannot open the log '%s'", path) : WEIR_OK;
+}
 
 static size_t count_words(const char *const *words)
 {
@@ -52,6 +56,8 @@ static int list_actions(posix_spawn_file_actions_t *actions, const int streams[3
     for (int fd = 0; fd < 3 && !error; fd++) {
         if (streams[fd] == STREAM_NULL)
             error = posix_spawn_file_actions_addopen(actions, fd, "/dev/null", O_RDWR, 0);
+        else if (streams[fd] == STREAM_OUTPUT)
+            error = posix_spawn_file_actions_adddup2(actions, STDOUT_FILENO, fd);
         else if (streams[fd] != STREAM_SHARED)
             error = posix_spawn_file_actions_adddup2(actions, streams[fd], fd);
     }
@@ -153,21 +159,12 @@ void spawned_signal(const spawned_t *child, int signal)
         kill(child->pid, signal);
 }
 
-static void await_end(int pidfd, int milliseconds)
+void spawned_await(const spawned_t *child, int seconds)
 {
-    while (poll(&(struct pollfd){.fd = pidfd, .events = POLLIN}, 1, milliseconds) < 0 &&
-           errno == EINTR)
-        milliseconds = milliseconds > 0 ? milliseconds / 2 : milliseconds;
-}
-
-void spawned_stop(const spawned_t *child, int signal)
-{
-    if (child->pid == 0)
-        return;
-    spawned_signal(child, signal);
-    await_end(child->pidfd, STOP_MILLISECONDS);
-    if (signal != SIGKILL)
-        spawned_signal(child, SIGKILL);
+    struct pollfd ended = {.fd = child->pidfd, .events = POLLIN};
+    int milliseconds = seconds * 1000;
+    while (child->pid != 0 && poll(&ended, 1, milliseconds) < 0 && errno == EINTR)
+        milliseconds /= 2;
 }
 
 static void *reap(void *pid)

@@ -15,6 +15,18 @@ const char *lifeline_signal_name(int signal)
     return (size_t)signal < COUNT_OF(names) ? names[signal] : NULL;
 }
 
+static void add_program(weir_buffer_t *script, const weir_launch_options_t *options)
+{
+    (options->ranks > 1 ? mpi_add_to_script : script_add_program)(script, options);
+}
+
+#define RELAY "while read -r name; do kill -s \"$name\" 0; done; "
+/* mpirun needs time to end its ranks, and gives that up if it is told twice. */
+#define RELAY_WITH_NOTICE                                                                          \
+    "told=; while read -r name; do case $name in USR*) kill -s \"$name\" 0;; "                     \
+    "*) [ \"$told\" ] || kill -s TERM 0; told=1;; esac; done; [ \"$told\" ] || kill -s TERM 0; "   \
+    "for second in 1 2 3 4 5; do kill -s 0 $$ && sleep 1; done; "
+
 /* Without a terminal, sshd signals nothing when its client goes; it only closes stdin. A watcher
  * therefore holds stdin, passes the input on, and then acts for the caller on the process group,
  * which sshd made for this session. What the program leaves unread is dropped, lest it be taken for
@@ -28,9 +40,10 @@ static void add_watched_program(weir_buffer_t *script, const weir_launch_options
     script_add(script, "trap : " CARRIED "; exec 3<&0 4>&2 2>/dev/null; "
                        "( { trap '' " CARRIED "; ");
     script_add(script, feed);
-    script_add(script, "exec >&-; while read -r name; do kill -s \"$name\" 0; done; "
-                       "kill -s KILL 0; } <&3 4>&- & ) | { exec 2>&4 3<&- 4>&-; ");
-    script_add_program(script, options);
+    script_add(script, "exec >&-; ");
+    script_add(script, options->ranks > 1 ? RELAY_WITH_NOTICE : RELAY);
+    script_add(script, "kill -s KILL 0; } <&3 4>&- & ) | { exec 2>&4 3<&- 4>&-; ");
+    add_program(script, options);
     script_add(script, "; }");
 }
 
@@ -39,7 +52,7 @@ static void prepare(const weir_launch_options_t *options, invocation_t *invocati
     weir_buffer_t *script = &invocation->preamble;
     invocation->lifeline = !options->detach;
     script_add(script, "{ "); /* so that a script that is cut short does nothing */
-    (invocation->lifeline ? add_watched_program : script_add_program)(script, options);
+    (invocation->lifeline ? add_watched_program : add_program)(script, options);
     script_add(script, "; }");
 
     invocation_add(invocation, WORDS("-T", "-o", "BatchMode=yes", "--", options->host));
@@ -48,4 +61,4 @@ static void prepare(const weir_launch_options_t *options, invocation_t *invocati
 }
 
 const launcher_t ssh_launcher = {
-    .name = "ssh", .remote = true, .stop_signal = SIGKILL, .prepare = prepare};
+    .name = "ssh", .program = "ssh", .needs_host = true, .prepare = prepare};

@@ -31,6 +31,21 @@ void finish(weir_process_t *process, int code, const char *output)
     weir_process_free(process);
 }
 
+weir_exit_t end_of(weir_process_t *process)
+{
+    weir_exit_t exit;
+    REQUIRE_OK(weir_process_wait(process, PATIENCE, &exit));
+    weir_process_free(process);
+    return exit;
+}
+
+void confine_mpi(void)
+{
+    static char settings[][40] = {MPI_SETTINGS};
+    for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
+        putenv(settings[i]);
+}
+
 pid_t await_pid(weir_process_t *process)
 {
     while (!strchr(weir_process_output(process).data, '\n')) {
@@ -96,6 +111,28 @@ void check_freeing_kills_the_group(weir_launch_options_t way)
     REQUIRE(is_running(grandchild));
     weir_process_free(process);
     AWAIT(!is_running(grandchild));
+}
+
+/* No rank ends before all of both launches have started, and each may use every core. */
+void check_ranks_run_beside_others(weir_launch_options_t way, int ranks)
+{
+    char here[PATH_MAX], all[32], expected[256] = "", *end = expected;
+    REQUIRE(getcwd(here, sizeof here));
+    snprintf(all, sizeof all, "ALL=%d", 2 * ranks);
+    way.folder = here;
+    way.ranks = ranks;
+    way.environment = WORDS(all, MPI_SETTINGS);
+    weir_process_t *count = start((weir_launch_options_t){0}, WORDS("nproc"));
+    REQUIRE_OK(weir_process_wait(count, PATIENCE, NULL));
+    for (int i = 0; i < ranks; i++)
+        end = stpcpy(end, weir_process_output(count).data);
+    weir_process_free(count);
+
+    const char *meet =
+        "touch rank.$$; until [ $(ls rank.* | wc -l) = $ALL ]; do sleep 0.1; done; nproc";
+    weir_process_t *first = start(way, SHELL(meet)), *second = start(way, SHELL(meet));
+    finish(first, 0, expected);
+    finish(second, 0, expected);
 }
 
 void check_detached_outlives_the_handle(weir_launch_options_t way)

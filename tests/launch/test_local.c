@@ -135,7 +135,17 @@ static void refusals_name_the_cause(void **state)
     REFUSED(WEIR_INVALID, "an option", .command = WORDS("-c"));
     REFUSED(WEIR_INVALID, "'rsh' is not a launcher", .command = command, .launcher = "rsh");
     REFUSED(WEIR_INVALID, "NAME=VALUE", .command = command, .environment = WORDS("A B=1"));
-    REFUSED(WEIR_INVALID, "needs a host", .command = command, .launcher = "srun");
+    REFUSED(WEIR_INVALID, "needs a host", .command = command, .launcher = "ssh");
+    REFUSED(WEIR_INVALID, "has one rank", .command = command, .ranks = 2);
+    REFUSED(WEIR_INVALID, "negative", .command = command, .cores = -1);
+    REFUSED(WEIR_INVALID, "is no tag", .command = command, .tag = "a,b");
+    REFUSED(WEIR_NOT_FOUND, "the log 'no/log'", .command = command, .log = "no/log");
+    const weir_launch_options_t *empty[] = {WEIR_LAUNCH(.ranks = 1), NULL};
+    REFUSED(WEIR_INVALID, "only sbatch", .command = command, .companions = empty);
+    REFUSED(WEIR_INVALID, "companion 0: there is no command", .command = command,
+            .launcher = "sbatch", .companions = empty);
+    REFUSED(WEIR_INVALID, "give it a log", .command = command, .launcher = "sbatch",
+            .output = WEIR_OUTLET_KEEP);
     REFUSED(WEIR_NOT_FOUND, "no-ssh", .command = command, .launcher = "ssh", .host = "a",
             .launcher_command = absent);
     for (const char *const *host = WORDS("-V", "me@-V", "a b", "a,b", "./a", ""); *host; host++)

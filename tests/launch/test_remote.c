@@ -1,4 +1,4 @@
-/* ssh against a real sshd on loopback, and srun against a mock. */
+/* ssh against a real sshd on loopback, mpirun, and srun against a mock. */
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -112,6 +112,49 @@ static void a_mock_srun_keeps_the_common_promises(void **state)
     check_detached_outlives_the_handle(srun);
 }
 
+static void mpirun_starts_ranks(void **state)
+{
+    (void)state;
+    if (access("/usr/bin/mpirun", X_OK) != 0)
+        skip_without("Open MPI");
+    confine_mpi();
+    weir_launch_options_t mpi = {.launcher = "mpi"};
+    check_text_stays_text(mpi);
+    check_ranks_run_beside_others(mpi, 3);
+}
+
+static void ssh_starts_ranks_and_ends_them(void **state)
+{
+    (void)state;
+    need_sshd();
+    if (access("/usr/bin/mpirun", X_OK) != 0)
+        skip_without("Open MPI");
+    weir_launch_options_t way = ssh;
+    way.ranks = 2;
+    way.environment = WORDS("W=a '$b", MPI_SETTINGS);
+    finish(start(way, WORDS("sh", "-c", "echo \"$W$1\"", "-", ":")), 0, "a '$b:\na '$b:\n");
+    weir_process_t *process = start(way, SHELL("echo $$; exec sleep 100"));
+    pid_t rank = await_pid(process);
+    weir_process_free(process);
+    AWAIT(!is_running(rank));
+}
+
+static void a_log_takes_both_streams(void **state)
+{
+    (void)state;
+    need_sshd();
+    weir_launch_options_t ways[] = {{.folder = "/"}, ssh};
+    for (int i = 0; i < 2; i++) {
+        ways[i].log = "log";
+        finish(start(ways[i], SHELL(i ? "echo far >&2" : "echo out; echo errors >&2")), 0, "");
+    }
+    char *log = read_whole_file("log", NULL);
+    REQUIRE_TEXT(log, "out\nerrors\nfar\n");
+    free(log);
+    REQUIRE_OK(weir_launch_cancel(WEIR_LAUNCH(.launcher = "ssh")));
+    REQUIRE_ERROR(weir_launch_cancel(WEIR_LAUNCH(.launcher = "srun")), WEIR_INVALID, "tag");
+}
+
 int main(int argc, char **argv)
 {
     (void)argc;
@@ -125,6 +168,9 @@ int main(int argc, char **argv)
         TEST(ssh_carries_signals_past_unread_input),
         TEST(a_remote_program_ends_with_its_killed_caller),
         TEST(remote_failures_come_back),
+        TEST(mpirun_starts_ranks),
+        TEST(ssh_starts_ranks_and_ends_them),
+        TEST(a_log_takes_both_streams),
         TEST(a_mock_srun_keeps_the_common_promises),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

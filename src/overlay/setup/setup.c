@@ -166,7 +166,12 @@ static weir_status_t choose_launcher(domain_settings_t *domain, bool here, const
     *key = "launcher";
     if (!domain->launcher)
         domain->launcher = here ? "local" : "ssh";
-    return weir_launcher_check(domain->launcher);
+    if (words_match(domain->launcher, "local") || words_match(domain->launcher, "ssh") ||
+        words_match(domain->launcher, "srun"))
+        return WEIR_OK;
+    return fail(WEIR_INVALID,
+                "'%.100s' is not a launcher of daemons; there are local, ssh and srun",
+                domain->launcher);
 }
 
 /* Its plugin may be installed only on the domain's own hosts. */
