@@ -3,7 +3,7 @@ if(NOT jansson_FOUND)
   message(FATAL_ERROR "Weir needs jansson. On Debian: apt-get install libjansson-dev")
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.c command/*.c perf/*.c pipeline/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c command/*.c perf/*.c pipeline/*.c web/*.c)
 add_executable(weir_command ${sources})
 target_include_directories(weir_command PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(weir_command PRIVATE Weir::weir PkgConfig::jansson Threads::Threads m
@@ -40,6 +40,12 @@ if(has_mon AND microhttpd_FOUND)
   add_dependencies(weir_command weir_command_endpoint)
   install(TARGETS weir_command_endpoint LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/weir/command)
 endif()
+
+foreach(program weir_command_plot weir_command_web)
+  if(TARGET ${program})
+    add_dependencies(weir_command ${program})
+  endif()
+endforeach()
 
 if(TARGET weir-tier)
   target_sources(weir_command PRIVATE tier/tier.c)

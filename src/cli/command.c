@@ -99,12 +99,15 @@ int arguments_parse(arguments_t *arguments, const command_t *command, int argc, 
     *arguments = (arguments_t){
         .command = command, .misused = command->misused ? command->misused(argv + 1) : EXIT_USAGE};
     struct option options[MAX_FLAGS + 2] = {{"help", no_argument, NULL, 'h'}};
+    int output = 0; /* -o stands for --output */
     for (int i = 0; i < flag_count(command); i++) {
+        output = strcmp(command->flags[i].name, "output") == 0 ? FIRST_FLAG + i : output;
         int takes = command->flags[i].value ? required_argument : no_argument;
         options[i + 1] = (struct option){command->flags[i].name, takes, NULL, FIRST_FLAG + i};
     }
-    for (int at = 1, option; (option = getopt_long(argc, argv, "-:h", options, NULL)) != -1;) {
-        if (take_option(arguments, option, argv[at]) != 0)
+    const char *letters = output ? "-:ho:" : "-:h";
+    for (int at = 1, option; (option = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
+        if (take_option(arguments, option == 'o' ? output : option, argv[at]) != 0)
             return arguments->misused;
         at = optind;
     }

@@ -24,7 +24,7 @@ static const command_t *const commands[] = {
 #ifdef WEIR_HAS_TIER
     &tier_command,
 #endif
-    &info_command,
+    &plot_command,  &info_command,
 };
 
 static int print_overview(FILE *out, int exit_status)

@@ -1,0 +1,71 @@
+/* `weir web` and `weir plot`. Each becomes a program of src/web, as its handover.h describes. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/message.h"
+#include "cli/support.h"
+
+static char *pair(const char *name, const char *value)
+{
+    char *text;
+    return must(asprintf(&text, "%s=%s", name, value) < 0 ? NULL : text);
+}
+
+static int hand_over(const arguments_t *arguments)
+{
+    const command_t *command = arguments->command;
+    Dl_info library;
+    char program[PATH_MAX] = "", self[PATH_MAX] = "";
+    if (dladdr(weir_version(), &library) && strrchr(library.dli_fname, '/'))
+        snprintf(program, sizeof program, "%.*s/weir/command/weir-%s",
+                 (int)(strrchr(library.dli_fname, '/') - library.dli_fname), library.dli_fname,
+                 command->name);
+    char *words[MAX_FLAGS + 5] = {program};
+    size_t count = 1;
+    words[count++] = pair("weir", realpath("/proc/self/exe", self) ? self : "weir");
+    for (size_t i = 0; i < arguments->operands.count; i++)
+        words[count++] = pair(i ? "1" : "0", arguments->operands.items[i]);
+    for (size_t i = 0; i < MAX_FLAGS; i++)
+        if (arguments->values[i].count > 0)
+            words[count++] =
+                pair(command->flags[i].name, flag_value(arguments, command->flags[i].name));
+    execv(program, words);
+    say("cannot run %s: %s; for `weir %s`, build Weir with libconfig-dev, libsqlite3-dev, "
+        "libpng-dev and libmicrohttpd-dev",
+        program, strerror(errno), command->name);
+    while (count > 1)
+        free(words[--count]);
+    return EXIT_FAILURE;
+}
+
+const command_t plot_command = {
+    .name = "plot",
+    .operands = "LOC VAR -o FILE.png",
+    .least = 2,
+    .most = 2,
+    .summary = "Draw a variable or an expression as a PNG image",
+    .details = "An array of one dimension is a line, of two a field, and of more a slice\n"
+               "through the middle. A scalar is drawn over the steps. VAR may be an\n"
+               "expression, such as 'sqrt(u^2 + v^2)' or 'T - old.weir:T'.",
+    .flags =
+        {
+            {"output", "FILE", .help = "the image, also as -o; - is standard output"},
+            {"step", "N", .help = "the step (the newest); of a series, the last"},
+            {"select", "ITEMS",
+             .help = "for each dimension an index, : or FIRST:END, as in 5,:,0:64"},
+            {"series", NULL, .help = "draw the min, max and mean of each step"},
+            {"block", "N", .help = "which block of a rank-local array (0)"},
+            {"min", "X", .help = "the low end of the scale (the data's)"},
+            {"max", "X", .help = "its high end"},
+            {"colormap", "NAME", .help = "viridis, magma, coolwarm or gray"},
+            {"size", "WxH", .help = "in pixels (800x600)"},
+            {"title", "TEXT", .help = "in place of the name and step"},
+        },
+    .terse = true,
+    .run = hand_over,
+};

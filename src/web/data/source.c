@@ -1,0 +1,162 @@
+#include "web/data/source.h"
+
+#define STREAM_ANSWER 2.0 /* seconds for a live writer to show its newest step */
+
+weir_status_t source_open(source_t **opened, const char *name, const char *location)
+{
+    source_t *source = calloc(1, sizeof *source);
+    weir_status_t status = source && (source->name = strdup(name)) ? WEIR_OK : fail_memory();
+    if (status == WEIR_OK)
+        status = weir_resolve(location, WEIR_FOR_READER, "observe=on", NULL, &source->resolution);
+    if (status == WEIR_OK) {
+        source->is_stream = !source->resolution->locations[0]->stores;
+        status = weir_reader_open(&source->reader, source->resolution->text, NULL);
+    }
+    if (status != WEIR_OK)
+        source_close(source);
+    *opened = status == WEIR_OK ? source : NULL;
+    return status;
+}
+
+void source_close(source_t *source)
+{
+    if (!source)
+        return;
+    failure_t earlier = {0};
+    failure_keep(&earlier, WEIR_IO);
+    (void)weir_reader_close(source->reader);
+    weir_resolution_free(source->resolution);
+    free(source->name);
+    free(source);
+    failure_raise(&earlier);
+}
+
+/* Asking for a step gives up the current one, so first ask whether there is a newer. */
+static weir_status_t observe(source_t *source)
+{
+    const weir_step_t *step = weir_current_step(source->reader);
+    weir_stream_status_t *report = NULL;
+    weir_status_t status = weir_stream_status(source->resolution->text, NULL, &report);
+    uint64_t committed = report ? report->committed : 0;
+    free(report);
+    if (source->patience == 0)
+        TRY(status);
+    if (step && committed <= step->index + 1)
+        return WEIR_OK;
+    if (committed == 0 && source->patience == 0)
+        return fail(WEIR_NOT_FOUND, "%s has no steps yet", source->name);
+    if (committed == 0)
+        log_warning("waiting for a step of %s", source->name);
+    status = weir_next_step(source->reader, fmax(source->patience, STREAM_ANSWER));
+    return status == WEIR_END ? fail(WEIR_NOT_FOUND, "%s has ended", source->name) : status;
+}
+
+weir_status_t source_steps(source_t *source, steps_t *steps)
+{
+    *steps = (steps_t){0};
+    if (source->is_stream) {
+        TRY(observe(source));
+        uint64_t index = weir_current_step(source->reader)->index;
+        *steps = (steps_t){index, index + 1};
+        return WEIR_OK;
+    }
+    TRY(weir_step_count(source->reader, &steps->end));
+    /* Under keep=N the old steps are gone. */
+    if (steps->end == 0 || source_seek(source, 0) != WEIR_NOT_FOUND)
+        return WEIR_OK;
+    for (uint64_t kept = steps->end - 1; steps->first < kept;) {
+        uint64_t middle = steps->first + (kept - steps->first) / 2;
+        if (source_seek(source, middle) == WEIR_NOT_FOUND)
+            steps->first = middle + 1;
+        else
+            kept = middle;
+    }
+    return WEIR_OK;
+}
+
+weir_status_t source_seek(source_t *source, uint64_t step)
+{
+    const weir_step_t *current = weir_current_step(source->reader);
+    if (current && (source->is_stream || current->index == step))
+        return WEIR_OK;
+    return source->is_stream ? observe(source) : weir_seek(source->reader, step);
+}
+
+const char *source_state(source_t *source, steps_t steps)
+{
+    if (source->is_stream)
+        return "live";
+    if (steps.end > 0)
+        (void)source_seek(source, steps.end - 1);
+    weir_status_t status = weir_next_step(source->reader, 0);
+    return status == WEIR_OK || status == WEIR_TIMEOUT ? "live"
+           : status == WEIR_PEER_LOST                  ? "lost"
+                                                       : "finished";
+}
+
+static const weir_attribute_t *find_attribute(const weir_variable_t *variable, const char *name)
+{
+    for (size_t i = 0; variable && i < variable->attribute_count; i++)
+        if (strcmp(variable->attributes[i]->name, name) == 0 && variable->attributes[i]->count > 0)
+            return variable->attributes[i];
+    return NULL;
+}
+
+const char *variable_text(const weir_variable_t *variable, const char *attribute)
+{
+    const weir_attribute_t *found = find_attribute(variable, attribute);
+    return found && found->type == WEIR_STRING ? *(const char *const *)found->data : NULL;
+}
+
+double variable_number(const weir_variable_t *variable, const char *attribute, double otherwise)
+{
+    const weir_attribute_t *found = find_attribute(variable, attribute);
+    return found && !type_is_text(found->type) ? element_value(found->type, found->data)
+                                               : otherwise;
+}
+
+typedef union element {
+    uint64_t bits;
+    float singles[2];
+    double doubles[2];
+} element_t;
+
+static element_t element_of(weir_type_t type, const void *bytes)
+{
+    element_t element = {.doubles = {0, 0}};
+    size_t size = weir_type_size(type);
+    memcpy(&element, bytes, size);
+    if (type < WEIR_I64 && element.bits >> (8 * size - 1))
+        element.bits |= UINT64_MAX << 8 * size;
+    return element;
+}
+
+double element_value(weir_type_t type, const void *bytes)
+{
+    element_t element = element_of(type, bytes);
+    return type <= WEIR_I64   ? (double)(int64_t)element.bits
+           : type <= WEIR_U64 ? (double)element.bits
+           : type == WEIR_F32 ? element.singles[0]
+           : type == WEIR_F64 ? element.doubles[0]
+           : type == WEIR_C64 ? hypot((double)element.singles[0], (double)element.singles[1])
+                              : hypot(element.doubles[0], element.doubles[1]);
+}
+
+short_text_t element_text(weir_type_t type, const void *bytes)
+{
+    element_t element = element_of(type, bytes);
+    bool single = type == WEIR_F32 || type == WEIR_C64;
+    double real = single ? element.singles[0] : element.doubles[0];
+    double imaginary = single ? element.singles[1] : element.doubles[1];
+    short_text_t text;
+    if (type <= WEIR_I64)
+        snprintf(text.s, sizeof text.s, "%" PRId64, (int64_t)element.bits);
+    else if (type <= WEIR_U64)
+        snprintf(text.s, sizeof text.s, "%" PRIu64, element.bits);
+    else if (!type_is_complex(type))
+        text = real_text(real, single);
+    else
+        snprintf(text.s, sizeof text.s, "(%.40s%c%.40sj)", real_text(real, single).s,
+                 signbit(imaginary) ? '-' : '+', real_text(fabs(imaginary), single).s);
+    return text;
+}

@@ -1,0 +1,62 @@
+/* A file, pool or stream, opened for looking at. A stream is only observed. */
+#ifndef WEIR_WEB_DATA_SOURCE_H
+#define WEIR_WEB_DATA_SOURCE_H
+
+#include <weir/array.h>
+
+#include "web/print.h"
+
+#define NEWEST_STEP UINT64_MAX
+
+typedef struct source {
+    char *name;
+    weir_resolution_t *resolution;
+    weir_reader_t *reader;
+    bool is_stream;
+    double patience;  /* how long to wait for a stream's writer; 0: it must be there */
+    uint64_t version; /* the opener's: it differs once the steps may have been replaced */
+} source_t;
+
+/* `name` is for messages. */
+weir_status_t source_open(source_t **source, const char *name, const char *location);
+void source_close(source_t *source);
+
+/* How the name of a data set becomes a source. `sound` is false if its use has failed. */
+typedef struct opener {
+    weir_status_t (*open)(void *context, const char *name, source_t **source);
+    void (*close)(source_t *source, bool sound);
+    void *context;
+} opener_t;
+
+typedef struct steps {
+    uint64_t first, end;
+} steps_t;
+
+/* The steps that can be read now. A stream has one, which becomes the current step. */
+weir_status_t source_steps(source_t *source, steps_t *steps);
+
+/* A stream stays at the step that source_steps() found. */
+weir_status_t source_seek(source_t *source, uint64_t step);
+
+/* Whether the writer is "live", "finished" or "lost". This leaves a file's current step. */
+const char *source_state(source_t *source, steps_t steps);
+
+/* An attribute that is a text, or NULL; and one that is a number, or `otherwise`. */
+const char *variable_text(const weir_variable_t *variable, const char *attribute);
+double variable_number(const weir_variable_t *variable, const char *attribute, double otherwise);
+
+/* One element: as a number, which for a complex one is its magnitude; and exactly. */
+double element_value(weir_type_t type, const void *element);
+short_text_t element_text(weir_type_t type, const void *element);
+
+static inline bool type_is_text(weir_type_t type)
+{
+    return type == WEIR_STRING || type == WEIR_CHAR;
+}
+
+static inline bool type_is_complex(weir_type_t type)
+{
+    return type == WEIR_C64 || type == WEIR_C128;
+}
+
+#endif
