@@ -14,9 +14,9 @@ extern "C" {
  * Weir owns these structs and may add fields at their ends. They last until the workflow is freed.
  * A list of words ends with NULL, and is never NULL itself. */
 
-typedef struct weir_range {
+typedef struct weir_span {
     uint64_t first, last; /* both are included */
-} weir_range_t;
+} weir_span_t;
 
 typedef struct weir_module {
     const char *name; /* which is its function's, unless it has its own */
@@ -31,7 +31,7 @@ typedef struct weir_module {
     bool dynamic;
     bool tuple_server; /* it is the built-in ielTupleServer */
     size_t read_count, write_count;
-    const weir_range_t *reads, *writes; /* of the shared boundary: sorted, and apart */
+    const weir_span_t *reads, *writes; /* of the shared boundary: sorted, and apart */
 } weir_module_t;
 
 typedef struct weir_module_group {
@@ -110,16 +110,16 @@ WEIR_API weir_status_t weir_workflow_plan(const weir_workflow_t *workflow,
 /* Each run has a folder in this one, beside the workflow's file: NAME.1, NAME.2 and so on. */
 #define WEIR_RUNS_FOLDER "weir-runs"
 
-typedef struct weir_tally {
+typedef struct weir_task_counts {
     uint64_t waiting, running, done, failed, skipped, stopped;
-} weir_tally_t;
+} weir_task_counts_t;
 
 /* Valid until the callback returns. Weir may add fields at the end. */
 typedef struct weir_run_status {
     const char *folder;
     double elapsed;
-    weir_tally_t tasks;
-    const weir_tally_t *const *modules; /* in the workflow's order */
+    weir_task_counts_t tasks;
+    const weir_task_counts_t *const *modules; /* in the workflow's order */
 } weir_run_status_t;
 
 typedef struct weir_run_options {
