@@ -28,7 +28,7 @@ set_directory_properties(PROPERTIES COMPILE_OPTIONS "${options}")
 function(weir_fortran name)
   add_library(${name} SHARED ${ARGN})
   target_include_directories(${name} SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/descriptors)
-  target_link_libraries(${name} PUBLIC Weir::weir)
+  target_link_libraries(${name} PUBLIC Weir::weir PRIVATE m)
   set_target_properties(${name} PROPERTIES Fortran_MODULE_DIRECTORY ${modules} INSTALL_RPATH $ORIGIN
                         VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
   install(TARGETS ${name})

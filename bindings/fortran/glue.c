@@ -305,6 +305,38 @@ WEIR_API void weir_fortran_commit(weir_writer_t *const *writer, const double *ti
     conclude(status == WEIR_OK ? weir_commit(*writer) : status, stat);
 }
 
+static weir_status_t get_steering(const weir_writer_t *writer, const char *name, given_t value)
+{
+    weir_type_t type;
+    TRY(type_of(value, &type));
+    if (value->rank > 0)
+        return weir_fail(WEIR_INVALID, "'%s' is steered to one value, and not to an array", name);
+    const char *text = weir_steering_text(writer, name);
+    if (text && type == WEIR_STRING)
+        return give_text(value, 0, text, strlen(text));
+    double number = 0;
+    TRY(weir_steering(writer, name, &number));
+    if (type == WEIR_F64)
+        *(double *)value->base_addr = number;
+    else if (type == WEIR_F32)
+        *(float *)value->base_addr = (float)number;
+    else if (type <= WEIR_I64 && number == floor(number) &&
+             fabs(number) < fmin(ldexp(1, 8 * (int)value->elem_len - 1), 0x1p53))
+        memcpy(value->base_addr, &(int64_t){(int64_t)number}, value->elem_len);
+    else
+        return weir_fail(WEIR_INVALID, "'%s' is steered to %s, which %s cannot hold", name, text,
+                         weir_type_name(type));
+    return WEIR_OK;
+}
+
+WEIR_API void weir_fortran_steering(weir_writer_t *const *writer, given_t name, given_t value,
+                                    int *stat)
+{
+    OWNED char *text = text_of(name);
+    weir_status_t status = get_steering(*writer, text, value);
+    conclude(stat || status != WEIR_NOT_FOUND ? status : WEIR_OK, stat);
+}
+
 WEIR_API void weir_fortran_flush(weir_writer_t *const *writer, int *stat)
 {
     conclude(weir_flush(*writer), stat);

@@ -85,6 +85,16 @@ module weir
       integer(c_int), intent(out), optional :: stat
     end subroutine
 
+    ! Sets `value`, a number or a text, if `name` is steered. Otherwise it stays as it is, and that
+    ! is no failure without `stat`.
+    subroutine weir_steering(writer, name, value, stat) bind(c, name="weir_fortran_steering")
+      import
+      type(weir_writer), intent(in) :: writer
+      character(*, c_char), intent(in) :: name
+      type(*), intent(inout) :: value(..)
+      integer(c_int), intent(out), optional :: stat
+    end subroutine
+
     subroutine weir_flush(writer, stat) bind(c, name="weir_fortran_flush")
       import
       type(weir_writer), intent(in) :: writer

@@ -11,6 +11,7 @@
 #include <weir/pipeline.h>
 #include <weir/query.h>
 #include <weir/rpc.h>
+#include <weir/steering.h>
 #include <weir/store.h>
 #include <weir/tuples.h>
 

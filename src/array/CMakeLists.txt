@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c engine/*.c engine/bp/*.c engine/file/*.c engine/pool/*.c
-     engine/stream/*.c)
+     engine/stream/*.c reporter/*.c)
 target_sources(weir_objects PRIVATE ${sources})
 
 weir_require(zlib zlib1g-dev)

@@ -154,6 +154,23 @@ void writer_discard_step(weir_writer_t *writer, size_t first)
     }
 }
 
+/* What the runner's rules make of this step holds from the next. */
+static void hear_runner(weir_writer_t *writer, commit_t *commit)
+{
+    opened_t *opened = &writer->opened;
+    struct {
+        bool may_be_ruled, has_news;
+    } ruling = {0};
+    if (opened->reporter) {
+        ruling.may_be_ruled = feed_await_ruling(opened->reporter->feed);
+        ruling.has_news = lookout_has_news_now(&opened->lookout);
+    }
+    if (group_broadcast(&opened->group, &ruling, sizeof ruling) != WEIR_OK)
+        return; /* the next collective reports it */
+    writer->may_be_ruled = ruling.may_be_ruled;
+    commit->errands |= ruling.has_news ? ERRAND_RELOAD : 0;
+}
+
 static void tend_outlets(weir_writer_t *writer, const commit_t *commit)
 {
     outlets_t *outlets = &writer->outlets;
@@ -180,6 +197,8 @@ weir_status_t weir_commit(weir_writer_t *writer)
         start = meter_charge(meter, PHASE_WAIT, start);
     if (status == WEIR_OK)
         status = commit_step(writer, &commit);
+    if (status == WEIR_OK && writer->may_be_ruled)
+        hear_runner(writer, &commit);
 
     /* This keeps the error's text through what follows. */
     writer->spoiled.status = WEIR_OK;

@@ -8,6 +8,8 @@
 
 #include "array/registry.h"
 
+static const char *const section_keys[] = {"to", "from", "reload", "steer"};
+
 typedef struct loading {
     config_t *config;
     const char *file;
@@ -72,15 +74,15 @@ static weir_status_t check_key(char *section, const char *key)
         return fail(WEIR_INVALID, "[%s]: the name of a section cannot hold ? , or \\", section);
     if (strchr(section, ':'))
         return check_defaults(section);
-    if (strcmp(key, "to") == 0 || strcmp(key, "from") == 0 || strcmp(key, "reload") == 0)
-        return WEIR_OK;
     nearest_t nearest = {.typed = key};
-    nearest_offer(&nearest, "to");
-    nearest_offer(&nearest, "from");
-    nearest_offer(&nearest, "reload");
+    for (size_t i = 0; i < COUNT_OF(section_keys); i++) {
+        if (strcmp(key, section_keys[i]) == 0)
+            return WEIR_OK;
+        nearest_offer(&nearest, section_keys[i]);
+    }
     return fail(WEIR_INVALID,
-                "unknown key '%s' in [%s]; the nearest is '%s' (of to, from, reload). Options go "
-                "after a location, as in run.weir?key=value, or under [defaults:ENGINE]",
+                "unknown key '%s' in [%s]; the nearest is '%s' (of to, from, reload, steer). "
+                "Options go after a location, as in run.weir?key=value, or under [defaults:ENGINE]",
                 key, section, nearest.word);
 }
 
@@ -112,9 +114,8 @@ static weir_status_t add_entry(void *self, int line, char *section, char *key, c
     /* Defaults are overridden one by one. A name is overridden whole, or its readers could look
      * where the site says while its writers go where the user says. */
     override_site(loading, section, key);
-    override_site(loading, section, "to");
-    override_site(loading, section, "from");
-    override_site(loading, section, "reload");
+    for (size_t i = 0; i < COUNT_OF(section_keys); i++)
+        override_site(loading, section, section_keys[i]);
     const weir_config_entry_t *earlier = config_find(loading->config, section, key);
     if (earlier)
         return fail(WEIR_INVALID, "[%s] has '%s' already, on line %d%s", section, key,

@@ -19,6 +19,9 @@ weir_status_t inlet_open(const opened_t *opened, const location_t *location, loc
                  status_context(group_agree(&opened->group, mine), "%s", location->label));
     if (failure.status == WEIR_OK && inlet) {
         inlet->resolved = resolved ? *resolved : (locations_t){0};
+        inlet->reporter = opened->reporter;
+        if (inlet->reporter)
+            inlet->place = reporter_place(inlet->reporter, location, 0, false);
         *result = inlet;
         return WEIR_OK;
     }
@@ -35,6 +38,8 @@ void inlet_close(inlet_t *inlet)
     if (!inlet)
         return;
     inlet->location->engine->reader->close(inlet->self);
+    if (inlet->reporter)
+        reporter_close_place(inlet->reporter, inlet->place, true);
     view_free(&inlet->view);
     locations_free(&inlet->resolved);
     free(inlet);

@@ -1,6 +1,6 @@
-/* The text that rank 0 shares has a letter for the kind of name, and then the lines of each
- * location. It leaves nothing to the file system or the configuration, which other ranks may see
- * differently. */
+/* The text that rank 0 shares has a letter for the kind of name, a line for its steering, and then
+ * the lines of each location. It leaves nothing to the file system or the configuration, which
+ * other ranks may see differently. */
 #include "array/location.h"
 
 #include <fnmatch.h>
@@ -117,6 +117,7 @@ static weir_status_t print_targets(const resolved_t *resolved, char **text)
     weir_buffer_u8(&out, !resolved->by_section ? BY_LOCATION
                          : resolved->reloads   ? BY_SECTION
                                                : BY_FIXED_SECTION);
+    print_line(&out, resolved->steer ? resolved->steer : "");
     for (size_t i = 0; i < resolved->count; i++) {
         const target_t *target = &resolved->targets[i];
         /* The user's own text has no line break, but the working folder's name may. */
@@ -193,6 +194,7 @@ weir_status_t locations_parse(const char *text, unsigned side, locations_t *loca
     if (!locations->items)
         return fail_memory();
     char *rest = memcpy(locations->items + count, text + 1, size);
+    locations->steer = strsep(&rest, "\n");
     weir_status_t status = WEIR_OK;
     while (status == WEIR_OK && locations->count < count) {
         location_t *location = &locations->items[locations->count++];

@@ -23,6 +23,7 @@ typedef struct locations {
     location_t *items;
     size_t count; /* at least 1, and exactly 1 for a reader */
     bool by_section, reloads;
+    const char *steer; /* as the section has it, or "" */
 } locations_t;
 
 /* Reads weir.ini, or `config_path` if that is not NULL, and gives the text that `name` stands for

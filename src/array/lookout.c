@@ -62,6 +62,12 @@ bool lookout_has_news(lookout_t *lookout)
     return is_news;
 }
 
+bool lookout_has_news_now(lookout_t *lookout)
+{
+    lookout->next_look = 0;
+    return lookout_has_news(lookout);
+}
+
 void lookout_stop(lookout_t *lookout)
 {
     free(lookout->path);

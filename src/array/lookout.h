@@ -17,6 +17,9 @@ weir_status_t lookout_start(lookout_t *lookout, const char *config);
 /* Whether the file has changed since this last said so. Asking costs little, however often. */
 bool lookout_has_news(lookout_t *lookout);
 
+/* The same, but it looks however recently it has. */
+bool lookout_has_news_now(lookout_t *lookout);
+
 void lookout_stop(lookout_t *lookout);
 
 #endif

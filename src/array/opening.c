@@ -33,6 +33,14 @@ weir_status_t locations_share(const group_t *group, const char *name, const char
     return status;
 }
 
+/* Rank 0's environment decides, since a launcher may not give the others theirs. */
+static weir_status_t start_reporting(opened_t *opened, const char *name, unsigned side)
+{
+    if (opened->group.rank == 0)
+        opened->reporting = reporter_open(&opened->reporter, name, side, opened->group.ranks);
+    return group_broadcast(&opened->group, &opened->reporting, sizeof opened->reporting);
+}
+
 weir_status_t opened_open(opened_t *opened, const char *name, const weir_options_t *options,
                           unsigned side, weir_status_t status)
 {
@@ -48,6 +56,8 @@ weir_status_t opened_open(opened_t *opened, const char *name, const weir_options
     status = group_agree(&opened->group, status);
     if (status == WEIR_OK)
         status = locations_share(&opened->group, name, options->config, side, &opened->locations);
+    if (status == WEIR_OK)
+        status = start_reporting(opened, name, side);
     if (!opened->locations.reloads)
         lookout_stop(&opened->lookout);
     if (status != WEIR_OK)
@@ -57,6 +67,7 @@ weir_status_t opened_open(opened_t *opened, const char *name, const weir_options
 
 void opened_close(opened_t *opened)
 {
+    reporter_close(opened->reporter);
     locations_free(&opened->locations);
     lookout_stop(&opened->lookout);
     group_close(&opened->group);

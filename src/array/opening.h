@@ -4,12 +4,15 @@
 
 #include "array/location.h"
 #include "array/lookout.h"
+#include "array/reporter/reporter.h"
 
 typedef struct opened {
     group_t group;
     locations_t locations;
     weir_options_t options; /* its text is not kept */
     lookout_t lookout;      /* on rank 0 of a writer whose locations reload */
+    reporting_t reporting;
+    reporter_t *reporter; /* on rank 0, if it reports */
 } opened_t;
 
 /* Collective: joins the caller's group and resolves `name`. `status` is what this rank has to

@@ -19,6 +19,11 @@ weir_status_t outlet_named(const outlet_t *outlet, weir_status_t status)
     return status == WEIR_OK ? WEIR_OK : status_context(status, "%s", outlet->location->label);
 }
 
+static bool keeps_tallies(const outlet_t *outlet)
+{
+    return outlet->statistics || outlet->reporting;
+}
+
 static weir_status_t open_merge(outlet_t *outlet, const weir_resumption_t *resumption)
 {
     if (outlet->group->rank != 0)
@@ -37,13 +42,16 @@ weir_status_t outlet_open(outlet_t *outlet, const opened_t *opened, const locati
                          .opening = opening_for(opened, location),
                          .group = &opened->group,
                          .notes = notes,
+                         .reporting = opened->reporting,
                          .layout_changed = true};
     weir_resumption_t resumption = {0};
     weir_status_t status = outlet->engine->open(&outlet->opening, &outlet->self, &resumption);
     bool engine_is_open = status == WEIR_OK;
     if (engine_is_open)
         status = open_merge(outlet, &resumption);
-    outlet->statistics = resumption.statistics;
+    /* A stream tallies as it copies, and its readers gain by having what the runner gets. */
+    outlet->statistics = resumption.statistics ||
+                         (outlet->reporting == REPORTS_STATISTICS && location_is_live(location));
     outlet->in_background = resumption.in_background;
     outlet->step = resumption.first_step;
 
@@ -51,6 +59,9 @@ weir_status_t outlet_open(outlet_t *outlet, const opened_t *opened, const locati
     if (status == WEIR_OK)
         status = group_broadcast(outlet->group, &outlet->step, sizeof outlet->step);
     outlet->first_step = outlet->step;
+    if (status == WEIR_OK)
+        bulletin_open(&outlet->bulletin, opened->reporter, location, outlet->step,
+                      outlet->in_background);
     if (status == WEIR_OK || !engine_is_open)
         return status;
     failure_t failure = {0};
@@ -81,7 +92,7 @@ static weir_status_t extend_layout(outlet_t *outlet, const entry_t *entry)
     placed.block.origin = constant ? outlet->step : 0;
     if (placed.block.offset + placed.block.bytes > LARGEST_VARIABLE)
         return fail(WEIR_FULL, "a rank may write %s in a step", size_text(LARGEST_VARIABLE).s);
-    if (outlet->statistics && !ARRAY_RESERVE(outlet->tallies, outlet->block_count + 1))
+    if (keeps_tallies(outlet) && !ARRAY_RESERVE(outlet->tallies, outlet->block_count + 1))
         return fail_memory();
     TRY(cut_layout(outlet));
     outlet->layout_changed = true;
@@ -106,16 +117,22 @@ static weir_status_t store_block(outlet_t *outlet, deferred_t stored)
     tally_t *tally = NULL;
     if (outlet->location->stage)
         TRY(first_pass_block(outlet, variable, &block->shown, stored.data));
-    if (outlet->statistics) {
+    if (keeps_tallies(outlet)) {
         fills_t fills = note_fills(notes_find(outlet->notes, variable->name), variable->type);
         tally = &outlet->tallies.items[stored.index];
         tally_start(tally, variable->type, &fills);
     }
     if (!type_has_statistics(variable->type))
         tally = NULL;
-    if (!stored.in_engine || outlet->in_background)
-        return outlet->engine->put(outlet->self, variable, &block->shown, stored.data, tally);
-    if (tally)
+    bool is_put = !stored.in_engine || outlet->in_background;
+    if (is_put)
+        TRY(outlet->engine->put(outlet->self, variable, &block->shown, stored.data,
+                                outlet->statistics ? tally : NULL));
+    /* An engine feeds no tally that it does not want, or not yet, or for a step that it discards.
+     */
+    bool is_reported = outlet->reporting == REPORTS_STATISTICS ||
+                       (outlet->reporting && variable->kind == WEIR_SCALAR);
+    if (tally && tally_is_empty(tally) && (is_reported || (outlet->statistics && !is_put)))
         kernel_pass(&(pass_t){.tally = tally}, stored.data, block->shown.bytes);
     return WEIR_OK;
 }
@@ -162,7 +179,8 @@ static weir_status_t encode_summaries(outlet_t *outlet)
         block_t *block = outlet->layout.blocks.items[i];
         size_t start = out->size + 1;
         summary_encode(&outlet->tallies.items[i], out);
-        if (out->failed || !block->variable->shown.constant)
+        if (out->failed || !block->variable->shown.constant ||
+            (!outlet->statistics && tally_is_empty(&outlet->tallies.items[i])))
             continue;
         const void *copy =
             scratch_copy(&outlet->layout.memory, out->data + start, out->size - start);
@@ -182,7 +200,7 @@ static weir_status_t seal(outlet_t *outlet, report_t *report)
     weir_buffer_bytes(&outlet->placement, share.placement.data, share.placement.size);
     TRY(weir_buffer_status(&outlet->placement));
     report->placements = buffer_contents(&outlet->placement);
-    if (outlet->statistics) {
+    if (keeps_tallies(outlet)) {
         TRY(encode_summaries(outlet));
         report->summaries = buffer_contents(&outlet->summaries);
     }
@@ -217,7 +235,14 @@ static weir_status_t publish(outlet_t *outlet, weir_record_t *record, weir_count
 {
     record->step = outlet->step;
     TRY(merge_draft(&outlet->merge, outlet->notes, record));
-    TRY(outlet->engine->publish(outlet->self, record, outlet->merge.placements, counters));
+    weir_record_t stored = *record;
+    if (!outlet->statistics)
+        stored.sections[WEIR_SECTION_STATISTICS].size = 0;
+    bulletin_t *bulletin = &outlet->bulletin;
+    double began = bulletin->reporter ? reporter_time() : 0;
+    TRY(outlet->engine->publish(outlet->self, &stored, outlet->merge.placements, counters));
+    if (bulletin->reporter && !outlet->is_resting)
+        bulletin_step(bulletin, record, began);
     merge_accept(&outlet->merge, outlet->notes, record);
     return WEIR_OK;
 }
@@ -271,8 +296,11 @@ weir_status_t outlet_signpost(outlet_t *outlet)
 
 weir_status_t outlet_advance(outlet_t *outlet, bool wait)
 {
-    return outlet->in_background ? outlet->engine->advance(outlet->self, wait, &outlet->pending)
-                                 : WEIR_OK;
+    if (!outlet->in_background)
+        return WEIR_OK;
+    TRY(outlet->engine->advance(outlet->self, wait, &outlet->pending));
+    bulletin_visible(&outlet->bulletin, outlet->step - outlet->pending);
+    return WEIR_OK;
 }
 
 void outlet_discard(outlet_t *outlet)
@@ -285,6 +313,7 @@ weir_status_t outlet_close(outlet_t *outlet, bool finished)
     weir_status_t status = outlet->engine->close(outlet->self, finished);
     if (finished)
         status = group_agree(outlet->group, status);
+    bulletin_close(&outlet->bulletin, outlet->step, finished && status == WEIR_OK);
     layout_free(&outlet->layout);
     free(outlet->tallies.items);
     free(outlet->deferred.items);

@@ -4,6 +4,7 @@
 
 #include "array/merge.h"
 #include "array/opening.h"
+#include "array/reporter/bulletin.h"
 
 /* A block whose data is not final until the commit. */
 typedef struct deferred {
@@ -18,8 +19,9 @@ typedef struct outlet {
     void *self;
     weir_opening_t opening;
     const group_t *group;
-    notes_t *notes; /* the writer's */
-    bool statistics;
+    notes_t *notes;  /* the writer's */
+    bool statistics; /* its engine takes them */
+    reporting_t reporting;
     uint64_t first_step, step;
     weir_counters_t counters;
     double blocked;
@@ -45,7 +47,8 @@ typedef struct outlet {
     weir_buffer_t outline, summaries, placement, report;
     branches_t branches;
     digest_t digest;
-    merge_t merge; /* rank 0's */
+    merge_t merge;       /* rank 0's */
+    bulletin_t bulletin; /* likewise */
 } outlet_t;
 
 /* Collective. On failure there is nothing to close. */

@@ -193,6 +193,7 @@ weir_status_t outlets_close(outlets_t *outlets, bool finished, uint64_t commits)
     for (size_t i = 0; i < outlets->lists.count; i++)
         locations_free(&outlets->lists.items[i]);
     free(outlets->lists.items);
+    weir_buffer_free(&outlets->steering);
     free((void *)outlets->visited.items);
     return failure_raise(&failure);
 }

@@ -20,6 +20,8 @@ typedef struct outlets {
     size_t count, total;
     uint64_t taken_bits;
 
+    weir_buffer_t steering; /* from steering_parse() */
+
     uint64_t leg;
     outlet_t *heir;   /* where the readers of resting outlets are sent; may be NULL */
     failure_t broken; /* a destination was closed for a switch, and would not open again */
@@ -39,7 +41,8 @@ static inline void counters_add(weir_counters_t *sum, const weir_counters_t *out
 /* Makes `list`, which must last, the destinations. On failure they stay as they were. */
 weir_status_t outlets_switch(outlets_t *outlets, const locations_t *list);
 
-/* Resolves the section again and switches to it; or warns, and changes nothing. */
+/* Resolves the section again, and takes up its destinations and steering; or warns, and changes
+ * nothing. */
 void outlets_reload(outlets_t *outlets, const char *name, const char *config, uint64_t step);
 
 /* After the heir has published a step: tells the readers of the resting outlets. */

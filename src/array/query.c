@@ -82,7 +82,7 @@ weir_status_t search_prepare(search_t *search, weir_reader_t *reader, const char
     *search = (search_t){.reader = reader};
     weir_query_t query = {0};
     TRY(sized_adopt(&query, sizeof query, given, "WEIR_QUERY()"));
-    TRY(reader_find(reader, name, &search->variable));
+    TRY(reader_find_to_read(reader, name, &search->variable));
     weir_type_t type = search->variable->type;
     if (!type_has_statistics(type))
         return fail(WEIR_INVALID, "variable '%s' is text, which has no statistics", name);

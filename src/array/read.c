@@ -45,7 +45,7 @@ static weir_status_t select_box(weir_reader_t *reader, const char *name, const w
                                 extract_t *extract)
 {
     const weir_variable_t *variable;
-    TRY(reader_find(reader, name, &variable));
+    TRY(reader_find_to_read(reader, name, &variable));
     if (box)
         TRY(check_box(variable, box));
     frame_t frame =
@@ -76,7 +76,7 @@ static weir_status_t select_block(weir_reader_t *reader, const char *name, size_
 {
     const weir_variable_t *variable;
     const weir_block_t *block;
-    TRY(reader_find(reader, name, &variable));
+    TRY(reader_find_to_read(reader, name, &variable));
     TRY(reader_find_block(variable, index, &block));
     select_piece(extract, variable, (weir_piece_t){block, block->start, block->count},
                  block->bytes);

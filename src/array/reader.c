@@ -20,6 +20,7 @@ static void free_reader(weir_reader_t *reader)
     inlet_close(reader->home);
     weir_buffer_free(&reader->trail.bytes);
     scratch_free(&reader->profiles);
+    usage_free(&reader->usage);
     reader_forget_lookups(reader);
     free(reader->lookups.items);
     free(reader->located.items);
@@ -66,7 +67,8 @@ static weir_status_t leave_step(weir_reader_t *reader)
     if (!reader->owes_leave)
         return WEIR_OK;
     loans_recall(&reader->loans);
-    weir_status_t status = group_agree(&reader->opened.group, WEIR_OK);
+    weir_status_t status = reader->opened.reporting ? usage_leave(&reader->usage, &reader->opened)
+                                                    : group_agree(&reader->opened.group, WEIR_OK);
     if (reader->engine->leave)
         reader->engine->leave(reader->self);
     scratch_reset(&reader->lent);
@@ -116,6 +118,8 @@ static weir_status_t enter_step(weir_reader_t *reader, weir_status_t status, wei
         status = reader->engine->enter(reader->self, &reader->view.step, record->directions);
     TRY(group_agree(&reader->opened.group, status));
     reader->in_step = true;
+    if (reader->opened.reporting)
+        usage_enter(&reader->usage, &reader->opened, reader->inlet->place, record->step);
     return WEIR_OK;
 }
 
@@ -178,6 +182,9 @@ weir_status_t reader_history(weir_reader_t *reader, weir_reader_t **result)
         if (!history)
             return fail_memory();
         weir_status_t status = group_open(&history->opened.group, (weir_group_t){0});
+        if (reader->opened.reporter)
+            history->opened.reporting = reporter_open(
+                &history->opened.reporter, reader->home->location->label, WEIR_FOR_READER, 1);
         if (status == WEIR_OK)
             status = open_engine(history, reader->home->location);
         if (status != WEIR_OK) {
@@ -245,6 +252,15 @@ weir_status_t reader_find(weir_reader_t *reader, const char *name, const weir_va
                     reader->view.step.index, name);
     reader->expected_variable = found->position + 1;
     *variable = &found->shown;
+    return WEIR_OK;
+}
+
+weir_status_t reader_find_to_read(weir_reader_t *reader, const char *name,
+                                  const weir_variable_t **variable)
+{
+    TRY(reader_find(reader, name, variable));
+    if (reader->opened.reporting)
+        usage_mark(&reader->usage, &reader->opened, name);
     return WEIR_OK;
 }
 

@@ -6,6 +6,7 @@
 #include "array/batch.h"
 #include "array/opening.h"
 #include "array/plan.h"
+#include "array/reporter/usage.h"
 #include "array/route.h"
 #include "array/view.h"
 
@@ -23,7 +24,9 @@ typedef struct inlet {
     locations_t resolved; /* holds `location`, unless the reader was opened with it */
     weir_opening_t opening;
     void *self;
-    view_t view; /* while the reader is using another inlet */
+    view_t view;          /* while the reader is using another inlet */
+    reporter_t *reporter; /* may be NULL */
+    uint64_t place;       /* its number there */
 } inlet_t;
 
 /* How far a reader has come in following its writer. */
@@ -65,6 +68,7 @@ struct weir_reader {
     batch_t batch;
     weir_reader_t *history; /* for ranges of steps */
     scratch_t profiles;
+    usage_t usage;
 };
 
 /* Collective. The inlet takes over `resolved`, if that is not NULL, even after a failure. */
@@ -82,6 +86,9 @@ weir_status_t reader_enter(weir_reader_t *reader, uint64_t index);
 /* weir_find_variable(), without the location's name in the error. */
 weir_status_t reader_find(weir_reader_t *reader, const char *name,
                           const weir_variable_t **variable);
+/* The same, for a caller that goes on to use the values. */
+weir_status_t reader_find_to_read(weir_reader_t *reader, const char *name,
+                                  const weir_variable_t **variable);
 weir_status_t reader_find_block(const weir_variable_t *variable, size_t index,
                                 const weir_block_t **block);
 

@@ -21,6 +21,11 @@ const registry_row_t registry_rows[] = {
     {0},
 };
 
+bool registry_shows_at_close(const char *name)
+{
+    return strcmp(name, "netcdf") == 0 || strcmp(name, "hdf5") == 0;
+}
+
 static pthread_mutex_t libraries = PTHREAD_MUTEX_INITIALIZER;
 
 static void lock_libraries(void)

@@ -28,6 +28,9 @@ weir_status_t registry_load(const char *name, const weir_engine_t **engine, plug
 /* The name of the engine for an ending such as ".nc", or NULL. */
 const char *registry_by_ending(const char *ending);
 
+/* Whether readers can see the engine's steps only once their writer has closed. */
+bool registry_shows_at_close(const char *name);
+
 /* The name of a built-in engine that has the option `key`, or NULL. */
 const char *registry_by_option(const char *key);
 

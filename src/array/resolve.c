@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "array/steering.h"
+
 typedef struct resolver {
     resolved_t *resolved;
     const config_t *config;
@@ -132,11 +134,25 @@ static weir_status_t read_reload(resolver_t *resolver, const char *section)
         entry);
 }
 
+static weir_status_t read_steer(resolver_t *resolver, const char *section)
+{
+    const weir_config_entry_t *entry = config_find(resolver->config, section, "steer");
+    if (!entry)
+        return WEIR_OK;
+    resolver->resolved->steer = entry->value;
+    weir_buffer_t steering = {0};
+    weir_status_t status = steering_parse(entry->value, &steering);
+    weir_buffer_free(&steering);
+    return config_context(status, entry);
+}
+
 static weir_status_t add_section(resolver_t *resolver, const char *section)
 {
     resolver->resolved->by_section = true;
-    if (resolver->side == WEIR_FOR_WRITER)
+    if (resolver->side == WEIR_FOR_WRITER) {
         TRY(read_reload(resolver, section));
+        TRY(read_steer(resolver, section));
+    }
     const weir_config_entry_t *to = config_find(resolver->config, section, "to");
     const weir_config_entry_t *from = config_find(resolver->config, section, "from");
     const weir_config_entry_t *own = resolver->side == WEIR_FOR_WRITER ? to : from;
@@ -145,7 +161,7 @@ static weir_status_t add_section(resolver_t *resolver, const char *section)
     if (to)
         return config_context(add_first_readable(resolver, to), to);
     return config_context(fail(WEIR_INVALID, "[%s] cannot be written; add to = LOCATION", section),
-                          from);
+                          from ? from : config_find(resolver->config, section, "steer"));
 }
 
 static weir_status_t apply_to_all(resolved_t *resolved, const char *options,
@@ -179,7 +195,12 @@ static weir_status_t add_name(resolver_t *resolver, const char *name)
         return add_list(resolver, name);
     }
     item_t item;
-    if (!next_item(&copy, &item) || !config_has_name(resolver->config, item.label))
+    if (!next_item(&copy, &item))
+        return add_list(resolver, name);
+    /* A section that only steers is refused, for it would seem to work. */
+    bool steers =
+        resolver->side == WEIR_FOR_WRITER && config_find(resolver->config, item.label, "steer");
+    if (!steers && !config_has_name(resolver->config, item.label))
         return add_list(resolver, name);
     TRY(add_section(resolver, item.label));
     return apply_to_all(resolver->resolved, item.options, REFUSE_OTHERS);

@@ -12,6 +12,7 @@ typedef struct resolved {
     size_t count;
     bool by_section;
     bool reloads;      /* the section does not say reload = off */
+    const char *steer; /* the section's, or NULL */
     scratch_t scratch; /* for the caller to free, even after a failure */
 } resolved_t;
 

@@ -90,7 +90,7 @@ static weir_status_t choose(weir_reader_t *reader, const weir_selection_t *selec
                             chosen_t *chosen)
 {
     *chosen = (chosen_t){.selection = selection};
-    TRY(reader_find(reader, selection->name, &chosen->variable));
+    TRY(reader_find_to_read(reader, selection->name, &chosen->variable));
     TRY(convert_check(chosen->variable, selection->type));
     TRY(choose_block(chosen));
     TRY(choose_elements(chosen));

@@ -2,11 +2,7 @@
 #include <math.h>
 
 #include "array/search.h"
-
-static double rounded(weir_type_t type, weir_number_t number)
-{
-    return type <= WEIR_I64 ? (double)number.i : type <= WEIR_U64 ? (double)number.u : number.f;
-}
+#include "array/summary.h"
 
 static weir_statistics_t statistics_of(const tally_t *tally)
 {
@@ -18,8 +14,8 @@ static weir_statistics_t statistics_of(const tally_t *tally)
     }
     result.exact_min = tally->min;
     result.exact_max = tally->max;
-    result.min = rounded(tally->type, tally->min);
-    result.max = rounded(tally->type, tally->max);
+    result.min = summary_rounded(tally->type, tally->min);
+    result.max = summary_rounded(tally->type, tally->max);
     result.mean = tally->mean;
     result.deviation = tally->deviation;
     return result;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "array/outlets.h"
+#include "array/steering.h"
 
 /* One place of the new list. */
 typedef struct seat {
@@ -165,18 +166,21 @@ static bool is_in_force(const outlets_t *outlets, const locations_t *list)
     return same;
 }
 
-static weir_status_t reload(outlets_t *outlets, const char *name, const char *config, bool *changed)
+static weir_status_t reload(outlets_t *outlets, const char *name, const char *config,
+                            weir_buffer_t *steering, bool *changed)
 {
     const group_t *group = &outlets->opened->group;
     bool has_room = ARRAY_RESERVE(outlets->lists, outlets->lists.count + 1);
     TRY(group_agree(group, has_room ? WEIR_OK : fail_memory()));
     locations_t list;
     TRY(locations_share(group, name, config, WEIR_FOR_WRITER, &list));
-    bool has_section = list.by_section;
-    *changed = has_section && !is_in_force(outlets, &list);
+    weir_status_t status = list.by_section
+                               ? group_agree(group, steering_parse(list.steer, steering))
+                               : fail(WEIR_INVALID, "its section is gone");
+    *changed = status == WEIR_OK && !is_in_force(outlets, &list);
     if (!*changed) {
         locations_free(&list);
-        return has_section ? WEIR_OK : fail(WEIR_INVALID, "its section is gone");
+        return status;
     }
     outlets->lists.items[outlets->lists.count++] = list;
     /* A stream's readers may be waiting for a step in the background, and the writer may be about
@@ -189,7 +193,11 @@ static weir_status_t reload(outlets_t *outlets, const char *name, const char *co
 void outlets_reload(outlets_t *outlets, const char *name, const char *config, uint64_t step)
 {
     bool changed = false;
-    weir_status_t status = reload(outlets, name, config, &changed);
+    weir_buffer_t steering = {0};
+    weir_status_t status = reload(outlets, name, config, &steering, &changed);
+    weir_buffer_free(status == WEIR_OK ? &outlets->steering : &steering);
+    if (status == WEIR_OK)
+        outlets->steering = steering;
     bool is_root = outlets->opened->group.rank == 0;
     if (status != WEIR_OK && is_root)
         log_warning("%s keeps its destinations, since the changed configuration is refused: %s",

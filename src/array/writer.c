@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "array/steering.h"
+
 #define FIRST_REPORT 5.0 /* seconds after the open */
 
 static void free_writer(weir_writer_t *writer)
@@ -38,7 +40,11 @@ static weir_status_t open_outlets(weir_writer_t *writer)
     const opened_t *opened = &writer->opened;
     meter_t *meter = &writer->meter;
     writer->constants.keeps_all = opened->locations.reloads;
-    TRY(group_agree(&opened->group, io_random(&meter->report.run, sizeof meter->report.run)));
+    writer->may_be_ruled = opened->reporting && opened->locations.reloads;
+    weir_status_t status = steering_parse(opened->locations.steer, &writer->outlets.steering);
+    if (status == WEIR_OK)
+        status = io_random(&meter->report.run, sizeof meter->report.run);
+    TRY(group_agree(&opened->group, status));
     TRY(group_broadcast(&opened->group, &meter->report.run, sizeof meter->report.run));
     TRY(outlets_switch(&writer->outlets, &opened->locations));
     meter->next_report = meter_charge(meter, PHASE_OPEN, meter->began) + FIRST_REPORT;

@@ -10,7 +10,8 @@ struct weir_writer {
     outlets_t outlets;
     meter_t meter;
     uint64_t committed;
-    uint64_t attempt; /* counts commits, failed ones too, from 1 */
+    uint64_t attempt;  /* counts commits, failed ones too, from 1 */
+    bool may_be_ruled; /* a workflow's runner may answer a commit by changing weir.ini */
 
     notes_t notes;            /* what this rank set; on rank 0, what all did */
     weir_buffer_t statements; /* set since rank 0 last heard */

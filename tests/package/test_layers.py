@@ -15,6 +15,8 @@ HEADER_LAYERS = {
     "mesh": "array",
     "query": "array",
     "pipeline": "array",
+    "spool": "array",
+    "steering": "array",
     "keeper": "dir",
     "backend": "store",
     "compute": "store",

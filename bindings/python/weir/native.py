@@ -181,7 +181,7 @@ def declare(result: Any, **functions: tuple[Any, ...]) -> None:
 
 P, TEXT = c_void_p, c_char_p
 
-declare(TEXT, version=(), last_error=())
+declare(TEXT, version=(), last_error=(), steering_text=(P, TEXT))
 declare(POINTER(Step), current_step=(P,))
 declare(P, value_data=(P,))
 declare(c_size_t, value_size=(P,))
@@ -208,6 +208,7 @@ declare(
     set_constant=(P, TEXT),
     set_time=(P, c_double),
     commit=(P,),
+    steering=(P, TEXT, P),
     flush=(P,),
     writer_close=(P,),
     reader_open=(P, TEXT, P),

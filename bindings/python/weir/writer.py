@@ -6,7 +6,7 @@ import operator
 import warnings
 import weakref
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 import numpy.typing as npt
@@ -15,7 +15,17 @@ from . import native
 from .errors import Invalid
 from .handle import Handle, Name
 from .native import library
-from .values import STRING, Array, as_array, encode, lent_memory, pack_attribute, texts, type_of
+from .values import (
+    STRING,
+    Array,
+    as_array,
+    decode,
+    encode,
+    lent_memory,
+    pack_attribute,
+    texts,
+    type_of,
+)
 
 # The size of a reserved array from which a needless copy deserves a warning.
 COSTLY_COPY = 1 << 20
@@ -182,6 +192,26 @@ class Writer:
         for name in held:
             advice = "was still in use at commit(), which costs a copy; `del` it first"
             warnings.warn(f"the array reserved for {name!r} {advice}", RuntimeWarning, stacklevel=2)
+
+    @overload
+    def steering(self, name: str, default: str) -> str: ...
+    @overload
+    def steering(self, name: str, default: float) -> float: ...
+    @overload
+    def steering(self, name: str, default: None = None) -> float | None: ...
+
+    def steering(self, name: str, default: str | float | None = None) -> str | float | None:
+        """The value that `steer =` in weir.ini gives `name` since the last commit, or `default`.
+        It is text if `default` is, and otherwise a float."""
+        with self._handle.lock:
+            text = library.weir_steering_text(self._handle.pointer, encode(name))
+            if self._handle.pointer and text is None:
+                return default
+            if text is not None and isinstance(default, str):
+                return decode(text)
+            number = ctypes.c_double()
+            self._handle.call(library.weir_steering, encode(name), ctypes.byref(number))
+            return number.value
 
     def flush(self) -> None:
         """Under async=on, waits until every committed step is in its file."""

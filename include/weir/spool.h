@@ -1,0 +1,31 @@
+/* The numbers of the format in which readers and writers report to a workflow's runner. Programs do
+ * not need this header. docs/format-provenance.md describes the records. */
+#ifndef WEIR_SPOOL_H
+#define WEIR_SPOOL_H
+
+#define WEIR_SPOOL_FOLDER "reports" /* within a run's */
+#define WEIR_SPOOL_CALL "report"
+#define WEIR_SPOOL_MAGIC "WEIRSPL\n"
+
+enum {
+    WEIR_SPOOL_VERSION = 1,
+    WEIR_SPOOL_HEAD = 12,       /* bytes of the magic and the version */
+    WEIR_SPOOL_FRAME = 12,      /* bytes of a frame's size and checksum */
+    WEIR_SPOOL_PART = 256 << 10 /* the most bytes in one call */
+};
+
+typedef enum weir_spool_record {
+    WEIR_SPOOL_HELLO = 1,
+    WEIR_SPOOL_PLACE = 2,
+    WEIR_SPOOL_NAME = 3,
+    WEIR_SPOOL_SHAPE = 4,
+    WEIR_SPOOL_STEP = 5,
+    WEIR_SPOOL_VISIBLE = 6,
+    WEIR_SPOOL_ENTER = 7,
+    WEIR_SPOOL_READ = 8,
+    WEIR_SPOOL_UNREAD = 9,
+    WEIR_SPOOL_CLOSE = 10,
+    WEIR_SPOOL_END = 11
+} weir_spool_record_t;
+
+#endif

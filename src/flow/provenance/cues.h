@@ -1,0 +1,20 @@
+/* Turns a writer's records into the runner's callbacks. */
+#ifndef WEIR_FLOW_PROVENANCE_CUES_H
+#define WEIR_FLOW_PROVENANCE_CUES_H
+
+#include "flow/provenance/follower.h"
+
+/* Set the first two fields, and the rest to zero. */
+typedef struct cues {
+    const recorder_setup_t *setup;
+    uint64_t attempt;
+    follower_t follower;
+    ARRAY_OF(weir_buffer_t) unseen; /* by place: the records of steps that do not show yet */
+} cues_t;
+
+/* As follower_feed(). */
+weir_status_t cues_feed(cues_t *cues, uint64_t offset, weir_bytes_t bytes);
+bool cues_are_ruled(const cues_t *cues);
+void cues_free(cues_t *cues);
+
+#endif
