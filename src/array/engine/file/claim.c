@@ -106,7 +106,7 @@ static void evict(part_t part, void *argument)
     claim_t *claim = eviction->claim;
     if (part.kind == PART_CLAIM && part.number < claim->file.part.number) {
         claim->took_over = true;
-        failure_keep(&eviction->failure, part_remove(claim->folder, part));
+        failure_keep(&eviction->failure, part_remove(&plain_calls, claim->folder, part));
     }
 }
 
@@ -158,7 +158,7 @@ void claim_release(claim_t *claim, bool recorded)
         claim->pulse.ended = true;
         weir_status_t status = claim->took_over && !recorded
                                    ? pulse_beat(&claim->pulse, &claim->file)
-                                   : part_remove(claim->folder, claim->file.part);
+                                   : part_remove(&plain_calls, claim->folder, claim->file.part);
         if (status != WEIR_OK)
             log_warning("%s; the next writer may have to wait", weir_last_error());
     }

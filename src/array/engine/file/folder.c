@@ -15,7 +15,29 @@ enum { FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_CLOEXEC };
 
 static const char *const prefixes[PART_KINDS] = {"head-", "draft-", "claim-", "index-", "data-"};
 
-static const weir_file_calls_t *_Atomic tier_calls; /* lasts as the plugin does */
+static int plain_open(int folder, const char *name, int flags, unsigned mode)
+{
+    return openat(folder, name, flags, mode);
+}
+
+static int64_t plain_write(int fd, const void *data, size_t size, int64_t offset)
+{
+    return pwrite(fd, data, size, offset);
+}
+
+static int plain_remove(int folder, const char *name)
+{
+    return unlinkat(folder, name, 0);
+}
+
+static int plain_release(int fd)
+{
+    (void)fd;
+    return 0;
+}
+
+const weir_file_calls_t plain_calls = {
+    sizeof plain_calls, plain_open, plain_write, fdatasync, close, plain_remove, plain_release};
 
 bool weave_is_valid(weave_t weave)
 {
@@ -125,7 +147,6 @@ weir_status_t folder_load_tiers(const weir_file_calls_t **calls)
     if (!*calls)
         return fail(WEIR_NOT_FOUND, "tier=on, but this node has no tiers; start `weir tier serve`, "
                                     "or set $WEIR_TIER_STATE to its state folder");
-    tier_calls = *calls;
     return WEIR_OK;
 }
 
@@ -178,12 +199,10 @@ weir_status_t part_rename(int folder, part_t from, part_t to)
     return WEIR_OK;
 }
 
-weir_status_t part_remove(int folder, part_t part)
+weir_status_t part_remove(const weir_file_calls_t *calls, int folder, part_t part)
 {
     part_name_t name = part_name(part);
-    const weir_file_calls_t *calls = tier_calls;
-    if ((calls ? calls->unlinkat(folder, name.s) : unlinkat(folder, name.s, 0)) != 0 &&
-        errno != ENOENT)
+    if (calls->unlinkat(folder, name.s) != 0 && errno != ENOENT)
         return fail_errno("cannot remove '%s'", name.s);
     return WEIR_OK;
 }

@@ -59,7 +59,8 @@ weir_status_t folder_sync_parent(int folder);
 /* Has Lustre give this layout to the files made in the folder from now on. 0 is its default. */
 weir_status_t folder_stripe(int folder, uint64_t count, uint64_t size);
 
-/* Loads the plugin for tier=on. From then on part_remove() tells the tiers, too. */
+/* The system's own calls, and those of the plugin for tier=on. */
+extern const weir_file_calls_t plain_calls;
 weir_status_t folder_load_tiers(const weir_file_calls_t **calls);
 
 /* Calls `visit` for each part, and passes over every other name. */
@@ -76,6 +77,6 @@ weir_status_t folder_survey(int folder, uint64_t own_claim, survey_t *survey);
 weir_status_t part_rename(int folder, part_t from, part_t to);
 
 /* Succeeds if the part is absent afterwards. */
-weir_status_t part_remove(int folder, part_t part);
+weir_status_t part_remove(const weir_file_calls_t *calls, int folder, part_t part);
 
 #endif

@@ -27,15 +27,14 @@ static stretch_t locate(const handle_t *handle, uint64_t offset, uint64_t size)
 
 weir_status_t part_open(int folder, part_t part, int flags, handle_t *handle)
 {
-    return part_open_with(NULL, folder, part, flags, handle);
+    return part_open_with(&plain_calls, folder, part, flags, handle);
 }
 
 weir_status_t part_open_with(const weir_file_calls_t *calls, int folder, part_t part, int flags,
                              handle_t *handle)
 {
     *handle = (handle_t){.calls = calls, .part = part, .name = part_name(part)};
-    handle->fd = calls ? calls->openat(folder, handle->name.s, flags | O_CLOEXEC, 0666)
-                       : openat(folder, handle->name.s, flags | O_CLOEXEC, 0666);
+    handle->fd = calls->openat(folder, handle->name.s, flags | O_CLOEXEC, 0666);
     handle->open = handle->fd >= 0;
     if (handle->open)
         return WEIR_OK;
@@ -79,14 +78,10 @@ weir_status_t handle_write(const handle_t *handle, const void *data, size_t size
     for (size_t done = 0; done < size;) {
         stretch_t next = locate(handle, offset + done, size - done);
         const char *rest = (const char *)data + done;
-        int64_t written = (int64_t)next.size;
-        if (handle->calls)
-            written = handle->calls->pwrite(handle->fd, rest, next.size, (int64_t)next.offset);
-        else
-            TRY(io_write_at(handle->fd, rest, next.size, next.offset, handle->name.s));
-        if (written <= 0)
+        int64_t written = handle->calls->pwrite(handle->fd, rest, next.size, (int64_t)next.offset);
+        if (written < 0 && errno != EINTR)
             return fail_errno("cannot write to '%s'", handle->name.s);
-        done += (size_t)written;
+        done += (size_t)MAX(written, 0);
     }
     return WEIR_OK;
 }
@@ -119,8 +114,8 @@ void handle_hasten(const handle_t *handle, uint64_t offset, uint64_t size)
 weir_status_t handle_flush(const handle_t *handle, bool durable)
 {
     /* NFS writes back when any descriptor of a file is closed. Locally that costs nothing. */
-    int (*sync_data)(int) = handle->calls ? handle->calls->fdatasync : fdatasync;
-    int result = durable ? sync_data(handle->fd) : fcntl(handle->fd, F_DUPFD_CLOEXEC, 0);
+    int result =
+        durable ? handle->calls->fdatasync(handle->fd) : fcntl(handle->fd, F_DUPFD_CLOEXEC, 0);
     if (!durable && result >= 0)
         result = close(result);
     return result == 0 ? WEIR_OK : fail_errno("cannot write to '%s'", handle->name.s);
@@ -131,14 +126,14 @@ void handle_allot(const handle_t *handle, uint64_t offset, uint64_t size)
     /* ext4 otherwise accounts for each 4 KiB as it is written. Elsewhere the call may cost a round
      * trip, or turn off compression. A failure is left for the write to report. */
     struct statfs info;
-    if (!handle->part.weave.lanes && !handle->calls && fstatfs(handle->fd, &info) == 0 &&
-        info.f_type == EXT4_SUPER_MAGIC)
+    if (!handle->part.weave.lanes && handle->calls == &plain_calls &&
+        fstatfs(handle->fd, &info) == 0 && info.f_type == EXT4_SUPER_MAGIC)
         fallocate(handle->fd, FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size);
 }
 
 static bool is_plain(const handle_t *handle)
 {
-    return !handle->calls || handle->calls->release(handle->fd) == 0;
+    return handle->calls->release(handle->fd) == 0;
 }
 
 void handle_cut(const handle_t *handle, uint64_t size)
@@ -163,6 +158,6 @@ void handle_punch(const handle_t *handle, uint64_t offset, uint64_t size)
 void handle_close(handle_t *handle)
 {
     if (handle->open)
-        (handle->calls ? handle->calls->close : close)(handle->fd);
+        handle->calls->close(handle->fd);
     handle->open = false;
 }

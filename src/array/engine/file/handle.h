@@ -8,7 +8,7 @@
 typedef struct handle {
     bool open;
     int fd;
-    const weir_file_calls_t *calls; /* or NULL */
+    const weir_file_calls_t *calls;
     part_t part;
     part_name_t name;
 } handle_t;

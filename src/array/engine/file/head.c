@@ -173,6 +173,7 @@ weir_status_t head_store(int folder, const head_t *head, const handle_t *draft, 
 }
 
 typedef struct sweeping {
+    const weir_file_calls_t *calls;
     int folder;
     const head_t *head;
 } sweeping_t;
@@ -196,13 +197,14 @@ static bool is_needed(const head_t *head, part_t part)
 static void remove_if_unneeded(part_t part, void *argument)
 {
     const sweeping_t *sweeping = argument;
-    if (!is_needed(sweeping->head, part) && part_remove(sweeping->folder, part) != WEIR_OK)
+    if (!is_needed(sweeping->head, part) &&
+        part_remove(sweeping->calls, sweeping->folder, part) != WEIR_OK)
         log_warning("%s; it is no longer needed", weir_last_error());
 }
 
-void head_sweep(int folder, const head_t *head)
+void head_sweep(const weir_file_calls_t *calls, int folder, const head_t *head)
 {
-    if (folder_list(folder, remove_if_unneeded, &(sweeping_t){folder, head}) != WEIR_OK)
+    if (folder_list(folder, remove_if_unneeded, &(sweeping_t){calls, folder, head}) != WEIR_OK)
         log_warning("%s; parts that are no longer needed may remain", weir_last_error());
 }
 

@@ -64,7 +64,7 @@ weir_status_t head_load(int folder, head_t *head);
 weir_status_t head_store(int folder, const head_t *head, const handle_t *draft, bool durable);
 
 /* Removes the parts that a stored head leaves out, but not those of steps still to come. */
-void head_sweep(int folder, const head_t *head);
+void head_sweep(const weir_file_calls_t *calls, int folder, const head_t *head);
 
 void head_free(head_t *head);
 

@@ -31,7 +31,7 @@ static weir_status_t record_head(ledger_t *ledger, const head_t *head, bool *sta
     TRY(status);
     /* A successor that has not seen this head may be building on the parts that it leaves out. */
     TRY(claim_check(&ledger->claim));
-    head_sweep(ledger->folder, head);
+    head_sweep(ledger->calls, ledger->folder, head);
     return WEIR_OK;
 }
 
@@ -135,6 +135,7 @@ weir_status_t ledger_open(ledger_t *ledger, int folder, const ledger_settings_t 
                           weir_resumption_t *resumption)
 {
     ledger->folder = folder;
+    ledger->calls = settings->calls;
     ledger->durable = settings->durable;
     ledger->expiry.keep = settings->keep;
     TRY(claim_take(&ledger->claim, folder, settings->timeout));
@@ -218,7 +219,7 @@ weir_status_t ledger_finish(ledger_t *ledger)
     TRY(claim_check(&ledger->claim));
     TRY(store_head(ledger, &ledger->head, &ledger->claim.file, &(bool){false}));
     if (sweep)
-        head_sweep(ledger->folder, &ledger->head);
+        head_sweep(ledger->calls, ledger->folder, &ledger->head);
     return WEIR_OK;
 }
 
@@ -226,7 +227,7 @@ static void remove_if_own(part_t part, void *argument)
 {
     const ledger_t *ledger = argument;
     if (part.number == ledger->claim.file.part.number && part.kind != PART_CLAIM)
-        part_remove(ledger->folder, part);
+        part_remove(ledger->calls, ledger->folder, part);
 }
 
 void ledger_close(ledger_t *ledger)

@@ -13,11 +13,13 @@ typedef struct ledger_settings {
     uint64_t keep; /* or 0, for all */
     weave_t weave; /* of new segments, as is `lasting` */
     uint64_t lasting;
+    const weir_file_calls_t *calls; /* by which data files are removed */
 } ledger_settings_t;
 
 /* All zeros to begin with. It must not move while it is open. */
 typedef struct ledger {
     int folder;
+    const weir_file_calls_t *calls;
     bool durable;
     bool inherits; /* it keeps steps that earlier writers stored */
     bool recorded; /* its head is the folder's, so that readers see its steps */

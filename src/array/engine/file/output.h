@@ -10,7 +10,7 @@
 typedef struct output_tools {
     int folder;
     bool durable;
-    const weir_file_calls_t *calls; /* NULL unless tier=on */
+    const weir_file_calls_t *calls;
     bool adaptive;   /* the targets are what is slow, so they get long writes with few pauses */
     uint64_t stripe; /* long writes end on its multiples; 0 if none was asked for */
     packer_t *packer;

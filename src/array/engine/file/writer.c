@@ -130,8 +130,10 @@ static weir_status_t start(writer_t *writer, const weir_opening_t *opening,
                                    settings.keep > 0};
     TRY(spread_open(spread, &writer->group, &spreading));
     TRY(group_agree(&writer->group, open_packer(*given, spread->neighbours, &tools->packer)));
+    tools->calls = &plain_calls;
     if (given->tier)
         TRY(group_agree(&writer->group, folder_load_tiers(&tools->calls)));
+    settings.calls = tools->calls;
     settings.weave = spread->weave;
     settings.lasting = spread->lasting;
 
