@@ -1,6 +1,7 @@
 /* A program's descriptors. Each is a real one, to a copy. When the file moves, the next call puts a
  * descriptor of the new place under the same number. */
 #include <sys/file.h>
+#include <sys/mman.h>
 
 #include "tier/core/core.h"
 
@@ -8,7 +9,8 @@ typedef struct entry {
     uint64_t id, moves;
     uint64_t opening; /* the same for duplicates, which share an offset */
     int tier, lock;
-    struct stat info; /* of the copy; or, if CACHED, of the original */
+    struct stat info;     /* of the copy */
+    struct stat original; /* if it is CACHED */
 } entry_t;
 
 node_t client;
@@ -16,6 +18,7 @@ _Atomic unsigned char client_kinds[DESCRIPTORS_MAX];
 _Thread_local int client_depth __attribute__((tls_model("initial-exec")));
 
 static entry_t entries[DESCRIPTORS_MAX];
+static path_t *_Atomic origins; /* of CACHED descriptors. Only the pages in use take memory */
 static _Atomic int entry_end;
 static _Atomic uint64_t openings;
 static _Atomic pid_t owner;
@@ -55,26 +58,49 @@ static bool can_track(int fd)
            (fd > 2 || strcmp(program_invocation_short_name, "dd") == 0);
 }
 
-bool client_track(int fd, uint64_t id, int tier)
+bool client_track(int fd, int kind, uint64_t id, int tier)
 {
     if (!can_track(fd))
         return false;
     entries[fd] = (entry_t){id, slot_of(&client, id)->moves, ++openings, .tier = tier};
-    set_kind(fd, HELD);
+    set_kind(fd, kind);
     return fstat(fd, &entries[fd].info) == 0;
 }
 
-void client_track_cached(int fd, const struct stat *original)
+void client_track_cached(int fd, const struct stat *original, const char *path)
 {
     if (!can_track(fd))
         return;
-    entries[fd] = (entry_t){.info = *original};
-    set_kind(fd, CACHED);
+    if (!origins) {
+        const size_t size = DESCRIPTORS_MAX * sizeof *origins;
+        path_t *none = NULL, *made = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (made == MAP_FAILED)
+            return;
+        if (!atomic_compare_exchange_strong(&origins, &none, made))
+            munmap(made, size);
+    }
+    entries[fd] = (entry_t){.opening = ++openings, .original = *original};
+    origins[fd] = path_of("%s", path);
+    if (fstat(fd, &entries[fd].info) == 0)
+        set_kind(fd, CACHED);
+}
+
+static bool is_current(int fd)
+{
+    struct stat info;
+    return fstat(fd, &info) == 0 && info.st_ino == entries[fd].info.st_ino &&
+           info.st_dev == entries[fd].info.st_dev;
 }
 
 const struct stat *client_original(int fd)
 {
-    return client_kind(fd) == CACHED ? &entries[fd].info : NULL;
+    if (client_kind(fd) != CACHED)
+        return NULL;
+    client_depth++;
+    bool stands = is_current(fd);
+    client_depth--;
+    return stands ? &entries[fd].original : NULL;
 }
 
 void client_forget(int fd)
@@ -95,36 +121,61 @@ void client_duplicate(int fd, int twin)
     if (kind == PLAIN || twin >= DESCRIPTORS_MAX || getpid() != owner)
         return;
     entries[twin] = entries[fd];
+    if (kind == CACHED)
+        origins[twin] = origins[fd];
     set_kind(twin, kind);
-    if (!can_track(twin))
+    if (kind == HELD && !can_track(twin))
         client_release(twin);
-}
-
-static bool is_current(int fd)
-{
-    struct stat info;
-    return fstat(fd, &info) == 0 && info.st_ino == entries[fd].info.st_ino &&
-           info.st_dev == entries[fd].info.st_dev;
 }
 
 static bool replace_twins(int fd, int fresh, int tier)
 {
     entry_t entry = entries[fd];
+    int kind = client_kinds[fd];
     entry.tier = tier;
     bool replaced = fstat(fresh, &entry.info) == 0 &&
                     lseek(fresh, lseek(fd, 0, SEEK_CUR), SEEK_SET) >= 0 &&
                     (!entry.lock || flock(fresh, entry.lock | LOCK_NB) == 0 || errno != EAGAIN);
     for (int twin = 0; replaced && twin < entry_end; twin++) {
-        if (client_kinds[twin] != HELD || entries[twin].opening != entry.opening || twin == fresh ||
+        if (client_kinds[twin] != kind || entries[twin].opening != entry.opening || twin == fresh ||
             !is_current(twin))
             continue;
         replaced = dup3(fresh, twin, fcntl(twin, F_GETFD) & FD_CLOEXEC ? O_CLOEXEC : 0) >= 0;
         if (replaced) {
             entries[twin] = entry;
-            client_kinds[twin] = tier == SLOW ? PLAIN : HELD;
+            client_kinds[twin] = (unsigned char)(tier == SLOW ? PLAIN : kind);
         }
     }
     return replaced;
+}
+
+/* Opens the plain file that has this inode, and nothing else that may have taken its name. */
+static int open_inode(int at, const char *path, uint64_t inode, int flags)
+{
+    struct stat info;
+    int fd = -1;
+    if (fstatat(at, path, &info, AT_SYMLINK_NOFOLLOW) == 0 && info.st_ino == inode &&
+        S_ISREG(info.st_mode) && (fd = openat(at, path, flags | O_NOFOLLOW | O_CLOEXEC)) < 0)
+        return -1;
+    if (fd >= 0 && fstat(fd, &info) == 0 && info.st_ino == inode)
+        return fd;
+    close_quietly(fd);
+    errno = ESTALE;
+    return -1;
+}
+
+/* The same, though it has been renamed within its folder, as logs and finished files are. */
+static int find_inode(const char *path, uint64_t inode, int flags)
+{
+    int fd = open_inode(AT_FDCWD, path, inode, flags), error = errno;
+    DIR *listing = fd < 0 ? opendir(folder_of(path).s) : NULL;
+    for (struct dirent *entry; listing && fd < 0 && (entry = readdir(listing));)
+        if (entry->d_ino == inode)
+            fd = open_inode(dirfd(listing), entry->d_name, inode, flags);
+    if (listing)
+        closedir(listing);
+    errno = error;
+    return fd;
 }
 
 /* Under the lock. */
@@ -132,10 +183,9 @@ static bool follow(int fd)
 {
     entry_t *entry = &entries[fd];
     uint64_t moves = slot_of(&client, entry->id)->moves;
-    if (client_kinds[fd] != HELD || moves == entry->moves)
+    if (client_kinds[fd] == PLAIN || moves == entry->moves)
         return true;
     record_t record;
-    struct stat info;
     if (link_parse(&client, path_of_descriptor(fd).s).id != entry->id) {
         client_kinds[fd] = PLAIN;
         return true;
@@ -147,13 +197,15 @@ static bool follow(int fd)
     for (int later = entry->tier + 1; later < TIERS_MAX; later++)
         may_have_moved |= record.stamps[later] != 0;
     if (tier != entry->tier && may_have_moved && !(record.flags & REMOVED)) {
-        int fresh = open(record.path.s, (fcntl(fd, F_GETFL) & ~O_NOFOLLOW) | O_CLOEXEC);
-        bool is_same = tier >= 0 && fresh >= 0 && fstat(fresh, &info) == 0 &&
-                       (tier != SLOW || info.st_ino == record.successor);
-        errno = is_same ? errno : ESTALE;
-        is_same = is_same && replace_twins(fd, fresh, tier);
+        int flags = fcntl(fd, F_GETFL), fresh = -1;
+        errno = ESTALE;
+        if (tier == SLOW)
+            fresh = find_inode(record.path.s, record.successor, flags);
+        else if (tier >= 0)
+            fresh = open(copy_path(&client, tier, entry->id).s, flags | O_CLOEXEC);
+        bool replaced = fresh >= 0 && replace_twins(fd, fresh, tier);
         close_quietly(fresh);
-        if (!is_same)
+        if (!replaced)
             return false;
     }
     entry->moves = moves;
@@ -205,10 +257,30 @@ bool client_leave(int fd, bool failed)
     return again;
 }
 
+bool client_return(int fd)
+{
+    int kind = client_kind(fd), error = errno;
+    bool returned = true;
+    if (kind == VIEWED) {
+        if (!client_enter(fd, 0))
+            return false;
+        returned = client_kinds[fd] == PLAIN || (move_now(&client, entered, SLOW) && follow(fd));
+        client_leave(fd, false);
+    } else if (client_original(fd)) {
+        client_depth++;
+        int fresh = find_inode(origins[fd].s, entries[fd].original.st_ino, fcntl(fd, F_GETFL));
+        returned = fresh >= 0 && replace_twins(fd, fresh, SLOW);
+        close_quietly(fresh);
+        client_depth--;
+    }
+    errno = returned ? error : errno;
+    return returned;
+}
+
 bool client_release(int fd)
 {
     if (client_kind(fd) != HELD)
-        return true;
+        return client_return(fd);
     if (!client_enter(fd, 0))
         return false;
     record_t record;
@@ -254,6 +326,8 @@ int client_sync(int fd)
         slot_unlock(&client, link.id);
     }
     client_depth--;
+    if (synced && client_kind(fd) == CACHED)
+        synced = client_return(fd);
     if (synced && client_kind(fd) == HELD)
         synced = client_enter(fd, 0) && !client_leave(fd, false);
     return synced ? 0 : -1;

@@ -83,6 +83,8 @@ path_t path_resolve(int at, const char *path);
 path_t path_of_descriptor(int fd);
 void close_quietly(int fd);
 bool sync_path(const char *path);
+/* With its slash. */
+path_t folder_of(const char *path);
 double tier_now(void);
 void tier_sleep(double seconds);
 
@@ -149,7 +151,7 @@ DIR *journal_list(const node_t *node);
 typedef struct move {
     int in, out, from, to;
     struct stat before;
-    off_t offset;
+    off_t offset, hole; /* how far it has come, and where that stretch of data ends */
 } move_t;
 
 /* Copies up to `most` bytes, passing over holes. Gives how many, and 0 at the end. */
@@ -158,18 +160,22 @@ bool move_attributes(const move_t *move);
 bool move_is_fresh(const move_t *move);
 void move_close(move_t *move);
 
-/* Under the lock. Steps between the first two need none. */
+/* A move is these in turn, with its steps and move_seal() after the first. Those need no lock. */
 bool move_begin(const node_t *node, const record_t *record, int from, int to, move_t *move);
+bool move_seal(const move_t *move);
 bool move_publish(const node_t *node, record_t *record, move_t *move);
+/* Once the folder is flushed. */
+void move_confirm(const node_t *node, record_t *record, const move_t *move);
 /* The whole move at once, even of an open file. True also if it is there or beyond already. */
 bool move_now(const node_t *node, uint64_t id, int to);
 /* Whether nobody has a copy open: for writing with F_RDLCK, and at all with F_WRLCK. */
 bool is_unused(int fd, int lease);
 
-/* ---- client.c and names.c: a program's side ---- */
+/* ---- client.c, links.c, open.c and names.c: a program's side ---- */
 
 enum { DESCRIPTORS_MAX = 4096 };
-enum { PLAIN, HELD, CACHED };
+/* VIEWED is of a held file, for reading only. Like CACHED, it needs no lock and does not move. */
+enum { PLAIN, HELD, VIEWED, CACHED };
 
 extern node_t client;
 extern _Atomic unsigned char client_kinds[DESCRIPTORS_MAX];
@@ -182,8 +188,8 @@ static inline int client_kind(int fd)
 }
 
 bool client_start(void);
-bool client_track(int fd, uint64_t id, int tier);
-void client_track_cached(int fd, const struct stat *original);
+bool client_track(int fd, int kind, uint64_t id, int tier);
+void client_track_cached(int fd, const struct stat *original, const char *path);
 const struct stat *client_original(int fd);
 void client_forget(int fd);
 void client_duplicate(int fd, int twin);
@@ -195,7 +201,9 @@ bool client_enter(int fd, uint64_t bytes);
 bool client_leave(int fd, bool failed);
 /* Before a use that cannot be followed: moves the file to the slow tier, or else pins it. */
 bool client_release(int fd);
-/* The same for every descriptor of one file, or with 0 of all. */
+/* Before a use that a copy for reading cannot stand in for: points it at the file itself. */
+bool client_return(int fd);
+/* Releases every HELD descriptor of one file, or with 0 of all. */
 void client_release_all(uint64_t id);
 void client_follow_all(void);
 int client_sync(int fd);
@@ -204,12 +212,25 @@ ssize_t client_write(int fd, const void *data, size_t size, const off_t *offset)
 /* False if the path is plainly outside the managed folders. */
 bool client_may_manage(int at, const char *path);
 void client_changed_folder(void);
+/* Whether the path begins as a managed folder's does. */
+bool client_starts_managed(const char *path);
+/* Gives a link of this node with its lock taken and its record read, or LINK_NONE; or, if another
+ * node would not give the file up, LINK_FOREIGN. */
+link_t take_link(int at, const char *path, record_t *record);
+void drop_link(link_t link);
 /* Whether this node holds the file. One that another node holds is first called to the slow tier.
  * -1 if that fails. */
 int client_holds(int at, const char *path);
+/* Whether the path is a user's link to a file that another node held, and has now given up. */
+bool client_reach(int at, const char *path);
 bool client_drain(int at, const char *path);
+/* Before a mode with less than all of its owner's rights, which may keep the service from draining
+ * the file, or a folder's files. An empty path stands for `at`. */
+void client_before_mode(int at, const char *path, mode_t mode);
 int client_open(int at, const char *path, int flags, mode_t mode);
 int client_unlink(int at, const char *path);
+/* False if it is plainly no held file, nor a folder that may have some. */
+bool client_may_hold(int at, const char *path);
 int client_rename(int at, const char *path, int to_at, const char *to, unsigned flags);
 
 #endif

@@ -20,9 +20,11 @@ link_t link_parse(const node_t *node, const char *target)
         return link;
     folder += strlen(MARK);
     snprintf(link.node, sizeof link.node, "%.*s", (int)(name - 1 - folder), folder);
+    if (!*link.node || *link.node == '.')
+        return link;
     link.kind = strcmp(link.node, node->settings->node) == 0 ? LINK_OWN : LINK_FOREIGN;
     for (int tier = 0; tier < node->settings->tier_count; tier++)
-        if (is_under(target, node->settings->tiers[tier].path))
+        if (strcmp(target, copy_path(node, tier, link.id).s) == 0)
             link.tier = tier;
     return link;
 }
@@ -119,11 +121,12 @@ int record_tier(const node_t *node, record_t *record)
     }
     /* Its mover may have been killed just after the rename. */
     struct stat info;
-    if (stat(record->path.s, &info) != 0)
+    if (lstat(record->path.s, &info) != 0)
         return -1;
     errno = ENOENT;
     if (info.st_ino != record->successor)
         return -1;
+    sync_path(folder_of(record->path.s).s);
     record->flags |= DRAINED;
     record_write(node, record, false);
     return SLOW;

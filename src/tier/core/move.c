@@ -19,39 +19,56 @@ ssize_t move_step(move_t *move, size_t most)
     off_t start = lseek(move->in, move->offset, SEEK_DATA);
     if (start < 0 || start >= move->before.st_size)
         return start >= 0 || errno == ENXIO ? ftruncate(move->out, move->before.st_size) : -1;
-    size_t size = MIN(most, (size_t)(move->before.st_size - start));
+    if (start >= move->hole && (move->hole = lseek(move->in, start, SEEK_HOLE)) < 0)
+        return -1;
+    errno = EAGAIN; /* if it has shrunk */
+    if (move->hole <= start)
+        return -1;
+    size_t size = MIN(most, (size_t)(MIN(move->hole, move->before.st_size) - start));
     /* Not malloc(), since this may run in a signal handler. */
     char *data =
         mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     if (data == MAP_FAILED)
         return -1;
-    errno = EAGAIN; /* if it has shrunk */
     ssize_t done = pread(move->in, data, size, start);
     done = done > 0 ? pwrite(move->out, data, (size_t)done, start) : -1;
     munmap(data, size);
     if (done <= 0)
         return -1;
-    sync_file_range(move->out, start, done, SYNC_FILE_RANGE_WRITE);
+    if (done >= 64 << 10) /* less is better left to go together */
+        sync_file_range(move->out, start, done, SYNC_FILE_RANGE_WRITE);
     move->offset = start + done;
     return done;
 }
 
-bool move_attributes(const move_t *move)
+/* One that the slower tier will not take is no reason to keep the data from it. */
+static bool move_extended(const move_t *move)
 {
-    struct stat info;
-    char names[1024], value[4096];
-    if (fstat(move->in, &info) != 0)
+    enum { ROOM = XATTR_LIST_MAX + XATTR_SIZE_MAX };
+    if (flistxattr(move->in, NULL, 0) <= 0)
+        return true;
+    char *names = mmap(NULL, ROOM, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (names == MAP_FAILED)
         return false;
-    /* Where the program chose no group, that which the folder gives stands. */
-    if (fchown(move->out, info.st_uid, info.st_gid == getegid() ? (gid_t)-1 : info.st_gid) != 0 &&
-        errno != EPERM)
-        return false;
-    ssize_t end = flistxattr(move->in, names, sizeof names);
+    char *value = names + XATTR_LIST_MAX;
+    ssize_t end = flistxattr(move->in, names, XATTR_LIST_MAX);
     for (ssize_t at = 0; at < end; at += (ssize_t)strlen(names + at) + 1) {
-        ssize_t size = fgetxattr(move->in, names + at, value, sizeof value);
+        ssize_t size = fgetxattr(move->in, names + at, value, XATTR_SIZE_MAX);
         if (size >= 0 && strncmp(names + at, "security.", 9) != 0)
             fsetxattr(move->out, names + at, value, (size_t)size, 0);
     }
+    munmap(names, ROOM);
+    return true;
+}
+
+bool move_attributes(const move_t *move)
+{
+    struct stat info, made;
+    if (fstat(move->in, &info) != 0 || fstat(move->out, &made) != 0 || !move_extended(move))
+        return false;
+    if ((info.st_uid != made.st_uid || info.st_gid != made.st_gid) &&
+        fchown(move->out, info.st_uid, info.st_gid) != 0 && errno != EPERM)
+        return false;
     return fchmod(move->out, info.st_mode & 07777) == 0 &&
            futimens(move->out, (struct timespec[]){info.st_atim, info.st_mtim}) == 0;
 }
@@ -93,14 +110,16 @@ static int create_striped(const settings_t *settings, const char *path, off_t si
     int fd = open(path, flags | O_NOCTTY | O_ASYNC, 0600);
     if (fd < 0 || ioctl(fd, _IOW('f', 154, long), &layout) == 0)
         return fd;
+    /* Not opened again, since by now the name might be another file's. */
     close(fd);
-    return open(path, O_WRONLY | O_CLOEXEC);
+    unlink(path);
+    return open(path, flags, 0600);
 }
 
 bool move_begin(const node_t *node, const record_t *record, int from, int to, move_t *move)
 {
     *move = (move_t){.out = -1, .from = from, .to = to};
-    move->in = open(copy_path(node, from, record->id).s, O_RDONLY | O_CLOEXEC);
+    move->in = open(copy_path(node, from, record->id).s, O_RDONLY | O_NOATIME | O_CLOEXEC);
     if (move->in < 0 || fstat(move->in, &move->before) != 0)
         return false;
     path_t draft = draft_path(record->path.s, record->id);
@@ -113,42 +132,54 @@ bool move_begin(const node_t *node, const record_t *record, int from, int to, mo
     return move->out >= 0;
 }
 
+bool move_seal(const move_t *move)
+{
+    return move_attributes(move) && fsync(move->out) == 0;
+}
+
 bool move_publish(const node_t *node, record_t *record, move_t *move)
 {
     struct stat made, named;
     path_t draft = draft_path(record->path.s, record->id);
-    if (!move_attributes(move) || fsync(move->out) != 0 || fstat(move->out, &made) != 0)
+    if (fstat(move->out, &made) != 0)
         return false;
     record->stamps[move->from] = stamp_of(&move->before);
-    if (move->to == SLOW) {
-        errno = EAGAIN;
-        if (lstat(draft.s, &named) != 0 || named.st_ino != made.st_ino)
-            return false;
-        record->successor = made.st_ino;
-    } else {
-        path_t copy = copy_path(node, move->to, record->id);
+    if (move->to != SLOW)
         record->stamps[move->to] = stamp_of(&made);
-        if (rename(path_of("%s.new", copy.s).s, copy.s) != 0 || symlink(copy.s, draft.s) != 0 ||
-            !sync_path(node->settings->tiers[move->to].path))
-            return false;
-    }
+    record->successor = move->to == SLOW ? made.st_ino : 0;
     if (!record_write(node, record, false))
         return false;
+    bool is_ready;
+    if (move->to == SLOW) {
+        is_ready = lstat(draft.s, &named) == 0 && named.st_ino == made.st_ino;
+        errno = EAGAIN;
+    } else {
+        path_t copy = copy_path(node, move->to, record->id);
+        is_ready = rename(path_of("%s.new", copy.s).s, copy.s) == 0 &&
+                   symlink(copy.s, draft.s) == 0 && sync_path(node->settings->tiers[move->to].path);
+    }
     slot_of(node, record->id)->moves++;
-    link_t link = link_read(node, AT_FDCWD, record->path.s);
-    if (!move_is_fresh(move) || link.id != record->id || rename(draft.s, record->path.s) != 0)
+    if (!is_ready || link_read(node, AT_FDCWD, record->path.s).id != record->id ||
+        !move_is_fresh(move) || rename(draft.s, record->path.s) != 0) {
+        int error = errno && errno != EINVAL ? errno : EAGAIN;
+        record->successor = 0; /* the next file that is made may get that number */
+        record_write(node, record, false);
+        errno = error;
         return false;
+    }
     if (!move_is_fresh(move)) /* a chmod() came just before the rename */
         move_attributes(move);
-    const char *path = record->path.s;
-    sync_path(path_of("%.*s", (int)(last_name(path) - path), path).s);
-    if (move->to == SLOW) {
-        record->flags |= DRAINED;
-        record->error = 0;
-        record_write(node, record, false);
-        node->live->drained += (uint64_t)made.st_size;
-    }
     return true;
+}
+
+void move_confirm(const node_t *node, record_t *record, const move_t *move)
+{
+    if (move->to != SLOW)
+        return;
+    record->flags |= DRAINED;
+    record->error = 0;
+    record_write(node, record, false);
+    node->live->drained += (uint64_t)move->before.st_size;
 }
 
 bool move_now(const node_t *node, uint64_t id, int to)
@@ -163,8 +194,12 @@ bool move_now(const node_t *node, uint64_t id, int to)
         done = -1;
     while (done > 0)
         done = move_step(&move, CHUNK);
-    bool moved = done == 0 && move_publish(node, &record, &move);
+    bool moved = done == 0 && move_seal(&move) && move_publish(node, &record, &move);
     int error = errno;
+    if (moved) {
+        sync_path(folder_of(record.path.s).s);
+        move_confirm(node, &record, &move);
+    }
     move_close(&move);
     if (!moved)
         unlink(draft_path(record.path.s, id).s);

@@ -65,6 +65,11 @@ bool sync_path(const char *path)
     return synced;
 }
 
+path_t folder_of(const char *path)
+{
+    return path_of("%.*s", (int)(last_name(path) - path), path);
+}
+
 double tier_now(void)
 {
     struct timespec now;

@@ -30,11 +30,14 @@ WRAP(void, weir_tier_bypass, int change)
 #define LIST(...) __VA_ARGS__
 
 /* A call that stands between client_enter() and client_leave(), and may add `bytes` to a file. */
-#define GUARD(type, name, parameters, arguments, bytes)                                            \
+#define GUARD(...) GUARD_OR(true, __VA_ARGS__)
+/* One that changes attributes, which a descriptor for reading may do as well. */
+#define CHANGE(...) GUARD_OR(!is_active() || client_return(fd), __VA_ARGS__, 0)
+#define GUARD_OR(ready, type, name, parameters, arguments, bytes)                                  \
     WRAP(type, name, LIST parameters)                                                              \
     {                                                                                              \
         if (!is_held(fd))                                                                          \
-            return NEXT(name)(LIST arguments);                                                     \
+            return (ready) ? NEXT(name)(LIST arguments) : -1;                                      \
         for (;;) {                                                                                 \
             if (!client_enter(fd, bytes))                                                          \
                 return -1;                                                                         \
@@ -71,8 +74,19 @@ static size_t some(int in, int out, size_t size)
 static void release_requests(struct aiocb *const *list, int count)
 {
     for (int i = 0; i < count; i++)
-        if (list[i])
+        if (list[i] && is_held(list[i]->aio_fildes))
             client_release(list[i]->aio_fildes);
+}
+
+static void before_mode(int fd, mode_t mode)
+{
+    /* Its owner could not open such a file again, to drain or follow it. */
+    if (is_held(fd) && (mode & 0600) == 0600)
+        follows(fd);
+    else if (client_kind(fd) != PLAIN)
+        client_release(fd);
+    else if (!(mode & S_IWUSR))
+        WITHIN((client_before_mode(fd, "", mode), 0));
 }
 
 typedef const struct iovec *parts_t;
@@ -89,25 +103,28 @@ GUARD(ssize_t, preadv2, (int fd, parts_t v, int n, off_t o, int f), (fd, v, n, o
 GUARD(ssize_t, writev, (int fd, parts_t v, int n), (fd, v, n), total(v, n))
 GUARD(ssize_t, pwritev, (int fd, parts_t v, int n, off_t o), (fd, v, n, o), total(v, n))
 GUARD(ssize_t, pwritev2, (int fd, parts_t v, int n, off_t o, int f), (fd, v, n, o, f), total(v, n))
-GUARD(ssize_t, sendfile, (int fd, int in, off_t *o, size_t n), (fd, in, o, some(in, fd, n)), MIN(n, CHUNK))
+GUARD(ssize_t, sendfile, (int fd, int in, off_t *o, size_t n), (fd, in, o, some(in, fd, n)), some(in, fd, n))
 GUARD(ssize_t, copy_file_range, (int in, off_t *i, int fd, off_t *o, size_t n, unsigned f),
-      (in, i, fd, o, some(in, fd, n), f), MIN(n, CHUNK))
+      (in, i, fd, o, some(in, fd, n), f), some(in, fd, n))
 GUARD(off_t, lseek, (int fd, off_t o, int whence), (fd, o, whence), 0)
 GUARD(int, ftruncate, (int fd, off_t n), (fd, n), 0)
 GUARD(int, fallocate, (int fd, int mode, off_t o, off_t n), (fd, mode, o, n), (uint64_t)n)
-GUARD(int, fchown, (int fd, uid_t user, gid_t group), (fd, user, group), 0)
-GUARD(int, futimens, (int fd, const void *times), (fd, times), 0)
-GUARD(int, futimes, (int fd, const void *times), (fd, times), 0)
-GUARD(int, fsetxattr, (int fd, const char *k, const void *p, size_t n, int f), (fd, k, p, n, f), 0)
+CHANGE(int, fchown, (int fd, uid_t user, gid_t group), (fd, user, group))
+CHANGE(int, futimens, (int fd, const void *times), (fd, times))
+CHANGE(int, futimes, (int fd, const void *times), (fd, times))
+CHANGE(int, fsetxattr, (int fd, const char *k, const void *p, size_t n, int f), (fd, k, p, n, f))
+CHANGE(int, fremovexattr, (int fd, const char *k), (fd, k))
 
-/* Its owner could not open such a file again, to drain or follow it. */
-AFTER((mode & 0600) == 0600 ? follows(fd) : client_release(fd), int, fchmod, (int fd, mode_t mode), (fd, mode))
-AFTER(f & MAP_ANONYMOUS || (f & MAP_SHARED ? client_release(fd) : follows(fd)), void *, mmap,
+AFTER(before_mode(fd, mode), int, fchmod, (int fd, mode_t mode), (fd, mode))
+AFTER(client_original(fd) && client_return(fd), ssize_t, flistxattr, (int fd, char *p, size_t n), (fd, p, n))
+AFTER(client_original(fd) && client_return(fd), ssize_t, fgetxattr,
+      (int fd, const char *k, void *p, size_t n), (fd, k, p, n))
+AFTER(f & MAP_ANONYMOUS || (f & MAP_SHARED && is_held(fd) ? client_release(fd) : follows(fd)), void *, mmap,
       (void *p, size_t n, int access, int f, int fd, off_t o), (p, n, access, f, fd, o))
 AFTER(follows(in) + client_release(fd), ssize_t, splice,
       (int in, off_t *i, int fd, off_t *o, size_t n, unsigned f), (in, i, fd, o, n, f))
 AFTER(client_release(fd), int, lockf, (int fd, int command, off_t n), (fd, command, n))
-AFTER(client_release(r->aio_fildes), int, aio_read, (struct aiocb *r), (r))
+AFTER(is_held(r->aio_fildes) && client_release(r->aio_fildes), int, aio_read, (struct aiocb *r), (r))
 AFTER(client_release(r->aio_fildes), int, aio_write, (struct aiocb *r), (r))
 AFTER(release_requests(r, n), int, lio_listio, (int m, struct aiocb *const *r, int n, void *e), (m, r, n, e))
 AFTER(client_forget(fd), int, close, (int fd), (fd))
@@ -119,6 +136,8 @@ AFTER(client_release_all(0), FILE *, popen, (const char *line, const char *mode)
 AFTER(client_release_all(0), int, execv, (const char *p, words_t a), (p, a))
 AFTER(client_release_all(0), int, execvp, (const char *p, words_t a), (p, a))
 AFTER(client_release_all(0), int, execve, (const char *p, words_t a, words_t e), (p, a, e))
+AFTER(client_release_all(0), int, execvpe, (const char *p, words_t a, words_t e), (p, a, e))
+AFTER(client_release_all(0), int, fexecve, (int fd, words_t a, words_t e), (fd, a, e))
 AFTER(client_release_all(0), int, posix_spawn,
       (pid_t *i, const char *p, void *f, void *t, words_t a, words_t e), (i, p, f, t, a, e))
 AFTER(client_release_all(0), int, posix_spawnp,
@@ -154,13 +173,19 @@ WRAP(int, fdatasync, int fd)
 
 WRAP(int, flock, int fd, int operation)
 {
-    /* HDF5 takes such a lock on every file. One that waits is there to share the file. */
-    if (is_held(fd) && !(operation & (LOCK_NB | LOCK_UN)))
+    if (!is_active() || client_kind(fd) == PLAIN)
+        return NEXT(flock)(fd, operation);
+    /* First on the copy, where another may hold it. */
+    if (!follows(fd) || NEXT(flock)(fd, operation) != 0)
+        return -1;
+    /* HDF5 takes a lock on every file. One that waits, or a reader's that excludes, is there to
+     * share the file. */
+    if (!(operation & LOCK_UN) && (!(operation & LOCK_NB) || (operation & LOCK_EX && !is_held(fd))))
         client_release(fd);
-    int result = follows(fd) ? NEXT(flock)(fd, operation) : -1;
-    if (result == 0 && is_held(fd))
-        client_note_lock(fd, operation);
-    return result;
+    if (!follows(fd) || NEXT(flock)(fd, operation) != 0)
+        return -1;
+    client_note_lock(fd, operation);
+    return 0;
 }
 
 static int duplicated(int fd, int twin)
@@ -191,7 +216,7 @@ WRAP(int, fcntl, int fd, int command, ...)
     va_start(rest, command);
     void *argument = va_arg(rest, void *);
     va_end(rest);
-    if (is_held(fd) && (command == F_SETLK || command == F_SETLKW || command == F_OFD_SETLK ||
+    if (is_active() && (command == F_SETLK || command == F_SETLKW || command == F_OFD_SETLK ||
                         command == F_OFD_SETLKW))
         client_release(fd);
     int result = NEXT(fcntl)(fd, command, argument);

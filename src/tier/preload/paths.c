@@ -38,6 +38,16 @@ static int flags_for_link(int at, const char *path, int flags)
     return held < 0 ? -1 : held ? flags & ~AT_SYMLINK_NOFOLLOW : flags;
 }
 
+/* After a failure: whether a user's link led to a file on another node, which is here by now. */
+bool has_reached(int at, const char *path)
+{
+    return is_active() && path && (errno == ENOENT || errno == EACCES) &&
+           WITHIN(client_reach(at, path));
+}
+
+/* The value of a call that follows links. */
+#define REACHING(at, path, call) ((call) == 0 ? 0 : has_reached(at, path) ? (call) : -1)
+
 WRAP(int, fstatat, int at, const char *path, struct stat *info, int flags)
 {
     if (!is_active())
@@ -47,12 +57,12 @@ WRAP(int, fstatat, int at, const char *path, struct stat *info, int flags)
         return -1;
     /* cp, for one, refuses a file that is not the one that stat() told of. */
     const struct stat *original = is_itself ? client_original(at) : NULL;
-    if (original && stamp_of(original) == stamp_of(info))
+    if (original)
         *info = *original;
     if (is_itself || !S_ISLNK(info->st_mode))
         return 0;
     flags = flags_for_link(at, path, flags);
-    return flags < 0 ? -1 : NEXT(fstatat)(at, path, info, flags);
+    return flags < 0 ? -1 : REACHING(at, path, NEXT(fstatat)(at, path, info, flags));
 }
 
 WRAP(int, fstat, int fd, struct stat *info)
@@ -71,13 +81,17 @@ WRAP(int, statx, int at, const char *path, int flags, unsigned mask, struct stat
     const struct stat *original = is_itself ? client_original(at) : NULL;
     if (original) {
         info->stx_ino = original->st_ino;
+        info->stx_mode = (uint16_t)original->st_mode;
+        info->stx_nlink = (uint32_t)original->st_nlink;
+        info->stx_uid = original->st_uid;
+        info->stx_gid = original->st_gid;
         info->stx_dev_major = major(original->st_dev);
         info->stx_dev_minor = minor(original->st_dev);
     }
     if (is_itself || !S_ISLNK(info->stx_mode))
         return 0;
     flags = flags_for_link(at, path, flags);
-    return flags < 0 ? -1 : NEXT(statx)(at, path, flags, mask, info);
+    return flags < 0 ? -1 : REACHING(at, path, NEXT(statx)(at, path, flags, mask, info));
 }
 
 static bool concerns(int at, const char *path)
@@ -99,7 +113,9 @@ WRAP(int, remove, const char *path)
 
 WRAP(int, renameat2, int at, const char *path, int to_at, const char *to, unsigned flags)
 {
-    if (path && to && (concerns(at, path) || concerns(to_at, to)))
+    /* A path may reach a managed folder by way of a link, as ~/scratch often does. */
+    if (is_active() && path && to &&
+        (concerns(at, path) || concerns(to_at, to) || WITHIN(client_may_hold(at, path))))
         return WITHIN(client_rename(at, path, to_at, to, flags));
     return NEXT(renameat2)(at, path, to_at, to, flags);
 }
@@ -129,7 +145,7 @@ WRAP(char *, realpath, const char *path, char *resolved)
     if (!NEXT(realpath)(path, resolved ? resolved : real))
         return NULL;
     link_t link = is_active() ? link_parse(&client, resolved ? resolved : real) : (link_t){0};
-    if (link.kind == LINK_OWN && WITHIN(record_read(&client, link.id, &record)))
+    if (link.kind == LINK_OWN && link.tier >= 0 && WITHIN(record_read(&client, link.id, &record)))
         memcpy(resolved ? resolved : real, record.path.s, strlen(record.path.s) + 1);
     return resolved ? resolved : strdup(real);
 }
@@ -156,6 +172,21 @@ static int seen_through(int at, const char *path, int flags)
     return concerns(at, path) && holds(at, path) > 0 ? flags & ~AT_SYMLINK_NOFOLLOW : flags;
 }
 
+static void before_mode(int at, const char *path, mode_t mode)
+{
+    if (concerns(at, path) && *path && (mode & S_IRWXU) != S_IRWXU)
+        WITHIN((client_before_mode(at, path, mode), 0));
+}
+
+/* cp gives a folder its mode in the form of an ACL, whose first entry is the owner's. */
+WRAP(int, setxattr, const char *path, const char *name, const void *value, size_t size, int flags)
+{
+    enum { OWNER_RIGHTS = 6 };
+    if (name && value && size > OWNER_RIGHTS && strcmp(name, "system.posix_acl_access") == 0)
+        before_mode(AT_FDCWD, path, (mode_t)((const unsigned char *)value)[OWNER_RIGHTS] << 6);
+    return NEXT(setxattr)(path, name, value, size, flags);
+}
+
 /* A call whose whole body is one value. */
 #define AS(value, type, name, ...)                                                                 \
     WRAP(type, name, __VA_ARGS__)                                                                  \
@@ -180,17 +211,20 @@ AS(wrap_renameat2(CWD, p, CWD, q, 0), int, rename, text_t p, text_t q)
 AS(wrap_renameat2(at, p, to, q, 0), int, renameat, int at, text_t p, int to, text_t q)
 AS(wrap_linkat(CWD, p, CWD, q, 0), int, link, text_t p, text_t q)
 AS(wrap_readlinkat(CWD, p, t, n), ssize_t, readlink, text_t p, char *t, size_t n)
+AS(wrap_readlink(p, t, MIN(n, m)), ssize_t, __readlink_chk, text_t p, char *t, size_t n, size_t m)
+AS(wrap_readlinkat(at, p, t, MIN(n, m)), ssize_t, __readlinkat_chk, int at, text_t p, char *t, size_t n, size_t m)
 AS(((void)n, wrap_realpath(p, r)), char *, __realpath_chk, text_t p, char *r, size_t n)
 AS(wrap_realpath(p, NULL), char *, canonicalize_file_name, text_t p)
 AS(changed_folder(NEXT(chdir)(p)), int, chdir, text_t p)
 AS(changed_folder(NEXT(fchdir)(fd)), int, fchdir, int fd)
 AS(NEXT(utimensat)(at, p, t, seen_through(at, p, f)), int, utimensat, int at, text_t p, const void *t, int f)
-AS(NEXT(fchmodat)(at, p, m, seen_through(at, p, f)), int, fchmodat, int at, text_t p, mode_t m, int f)
+AS((before_mode(at, p, m), NEXT(fchmodat)(at, p, m, seen_through(at, p, f))), int, fchmodat, int at, text_t p, mode_t m, int f)
 AS(NEXT(fchownat)(at, p, u, g, seen_through(at, p, f)), int, fchownat, int at, text_t p, uid_t u, gid_t g, int f)
 AS(NEXT(faccessat)(at, p, m, seen_through(at, p, f)), int, faccessat, int at, text_t p, int m, int f)
 AS(wrap_fchownat(CWD, p, u, g, AT_SYMLINK_NOFOLLOW), int, lchown, text_t p, uid_t u, gid_t g)
-AS((seen_through(CWD, p, 0), NEXT(access)(p, m)), int, access, text_t p, int m)
-AS((seen_through(CWD, p, 0), NEXT(chmod)(p, m)), int, chmod, text_t p, mode_t m)
+AS((seen_through(CWD, p, 0), concerns(CWD, p) ? REACHING(CWD, p, NEXT(access)(p, m)) : NEXT(access)(p, m)), int, access, text_t p, int m)
+AS(wrap_fchmodat(CWD, p, m, 0), int, chmod, text_t p, mode_t m)
+AS(wrap_fchmodat(CWD, p, m, AT_SYMLINK_NOFOLLOW), int, lchmod, text_t p, mode_t m)
 /* MPI-IO chooses its driver by this. */
 AS(concerns(CWD, p) && !WITHIN(client_drain(CWD, p)) ? -1 : NEXT(statfs)(p, s), int, statfs, text_t p, void *s)
 AS(concerns(CWD, p) && !WITHIN(client_drain(CWD, p)) ? -1 : NEXT(truncate)(p, n), int, truncate, text_t p, off_t n)

@@ -22,6 +22,8 @@ _Static_assert(sizeof(long) == 8, "each call is taken to be the same as its 64 f
 
 void *look_up(void *_Atomic *next, const char *name);
 
+bool has_reached(int at, const char *path);
+
 static inline void *find_next(void *_Atomic *next, const char *name)
 {
     void *found = *next;

@@ -46,8 +46,10 @@ WRAP(FILE *, fdopen, int fd, const char *mode)
 WRAP(FILE *, fopen, const char *path, const char *mode)
 {
     if (!is_active() || !path || !*mode || !strchr("rwa", *mode) || strchr(mode, ',') ||
-        !client_may_manage(AT_FDCWD, path))
-        return NEXT(fopen)(path, mode);
+        !client_may_manage(AT_FDCWD, path)) {
+        FILE *plain = NEXT(fopen)(path, mode);
+        return plain || !has_reached(AT_FDCWD, path) ? plain : NEXT(fopen)(path, mode);
+    }
     int flags = strchr(mode, '+') ? O_RDWR : *mode == 'r' ? O_RDONLY : O_WRONLY;
     flags |= *mode == 'w' ? O_CREAT | O_TRUNC : *mode == 'a' ? O_CREAT | O_APPEND : 0;
     flags |= (strchr(mode, 'x') ? O_EXCL : 0) | (strchr(mode, 'e') ? O_CLOEXEC : 0);
@@ -75,7 +77,7 @@ WRAP(FILE *, freopen, const char *path, const char *mode, FILE *stream)
 
 WRAP(int, fclose, FILE *stream)
 {
-    if (client_original(stream->_fileno))
+    if (client_kind(stream->_fileno) != HELD)
         client_forget(stream->_fileno);
     return NEXT(fclose)(stream);
 }

@@ -40,7 +40,13 @@ static bool rescue(const node_t *node, const record_t *record, int tier, move_t 
     path_t path =
         path_of("%s/" ID ".%d-%.200s", folder.s, record->id, tier, last_name(record->path.s));
     mkdir(folder.s, 0700);
-    move->out = open(path.s, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    /* Others may be able to put links under these names. */
+    int at = open(folder.s, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (at < 0)
+        return false;
+    unlinkat(at, last_name(path.s), 0);
+    move->out = openat(at, last_name(path.s), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    close_quietly(at);
     ssize_t done = move->out < 0 ? -1 : 1;
     while (done > 0)
         done = move_step(move, CHUNK);
@@ -70,7 +76,7 @@ static void retire(const node_t *node, record_t *record, int current)
         else
             remains = true;
         if (remains && is_idle && current < 0) /* the rescue failed */
-            note_error(node, record, (uint64_t)(errno == ENOENT ? EIO : errno));
+            note_error(node, record, (uint64_t)(errno == ENOENT || errno == ENOTDIR ? EIO : errno));
         move_close(&move);
     }
     if (!remains) {
@@ -170,6 +176,22 @@ static bool search(const node_t *node)
     return whole;
 }
 
+/* What a program left that was killed as it wrote a record. */
+static void sweep_journal(const node_t *node)
+{
+    DIR *listing = journal_list(node);
+    for (struct dirent *entry; listing && (entry = readdir(listing));) {
+        char *end;
+        uint64_t id = strtoull(entry->d_name, &end, 16);
+        if (strcmp(end, ".new") == 0 && slot_try(node, id, 0)) {
+            unlinkat(dirfd(listing), entry->d_name, 0);
+            slot_unlock(node, id);
+        }
+    }
+    if (listing)
+        closedir(listing);
+}
+
 void scan_journal(service_t *service)
 {
     const node_t *node = &service->node;
@@ -178,6 +200,8 @@ void scan_journal(service_t *service)
     searched = is_put_off ? 0 : searched;
     bool retries = tier_now() > service->retry_due;
     service->retry_due = retries ? tier_now() + 10 : service->retry_due;
+    if (retries)
+        sweep_journal(node);
     service->queue.count = service->admitted = 0;
     service->holds = false;
     service->must_search = is_put_off;
@@ -191,6 +215,8 @@ void scan_journal(service_t *service)
             continue;
         if (record_read(node, id, &record))
             examine(service, &record, retries, searched);
+        else if (errno == EBADMSG && newest_copy(node, id) < 0)
+            unlink(record_path(node, id).s);
         slot_unlock(node, id);
     }
 }
@@ -200,21 +226,18 @@ void scan_mail(service_t *service)
 {
     const node_t *node = &service->node;
     for (int i = 0; i < node->settings->folder_count; i++) {
-        path_t box =
-            path_of("%s/" OWN_PREFIX "/%s", node->settings->folders[i].real, node->settings->node);
         uint64_t id;
-        DIR *listing = opendir(box.s);
-        if (!listing && errno == ENOENT) { /* the folder has been emptied */
-            mkdir(path_of("%s/" OWN_PREFIX, node->settings->folders[i].real).s, 0777);
-            mkdir(box.s, 0777);
-        }
+        int box = open_mailbox(node, i);
+        DIR *listing = box < 0 ? NULL : fdopendir(box);
+        if (!listing)
+            close_quietly(box);
         while (next_id(listing, &id)) {
             if (!slot_try(node, id, 1)) {
                 service->mail_due = 0;
                 continue;
             }
             if (move_now(node, id, SLOW) || access(record_path(node, id).s, F_OK) != 0)
-                unlink(path_of("%s/" ID, box.s, id).s);
+                unlinkat(box, path_of(ID, id).s, 0);
             else if (errno == ENOENT)
                 service->must_search = true;
             slot_unlock(node, id);

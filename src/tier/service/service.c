@@ -1,6 +1,7 @@
 #include "tier/service/service.h"
 
 #include <dlfcn.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 
 void bypass(int change)
@@ -39,11 +40,33 @@ static weir_status_t make_private(const char *path)
     return WEIR_OK;
 }
 
+/* After a restart only the links tell what the settings were. */
+static weir_status_t check_links(const char *state, const settings_t *settings)
+{
+    node_t node = {.settings = settings};
+    snprintf(node.state, sizeof node.state, "%.*s", ROOT_MAX - 1, state);
+    weir_status_t status = WEIR_OK;
+    record_t record;
+    uint64_t id;
+    for (DIR *listing = journal_list(&node); next_id(listing, &id);) {
+        if (!record_read(&node, id, &record))
+            continue;
+        link_t link = link_read(&node, AT_FDCWD, record.path.s);
+        if (link.kind && link.id == id && link.tier < 0 && access(record.path.s, F_OK) == 0)
+            status = fail(WEIR_BUSY,
+                          "%s is held by node %s, on a tier that these settings lack; "
+                          "serve the old ones until it has drained",
+                          record.path.s, link.node);
+    }
+    return status;
+}
+
 static weir_status_t make_live(const char *state, const settings_t *settings)
 {
     path_t path = node_live_path(state), draft = path_of("%s/live.new", state);
     if (access(path.s, F_OK) == 0)
         return WEIR_OK;
+    TRY(check_links(state, settings));
     DIR *listing = opendir(state);
     for (struct dirent *entry; listing && (entry = readdir(listing));)
         if (strncmp(entry->d_name, "live-", 5) == 0 && strlen(entry->d_name) == 41)
@@ -91,8 +114,41 @@ static weir_status_t adopt_settings(node_t *node, const settings_t *settings)
     return WEIR_OK;
 }
 
-static weir_status_t make_folders(const node_t *node)
+/* Whoever may write in a managed folder may ask for its files. Closes `parent`. */
+static int open_shared(int parent, const char *name)
 {
+    struct stat info;
+    bool is_new = parent >= 0 && mkdirat(parent, name, 0700) == 0;
+    int fd = parent < 0 || (!is_new && errno != EEXIST)
+                 ? -1
+                 : openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd >= 0 && is_new && fstat(parent, &info) == 0)
+        fchmod(fd, (info.st_mode & 07777) | S_IRWXU);
+    close_quietly(parent);
+    return fd;
+}
+
+int open_mailbox(const node_t *node, int folder)
+{
+    int top = open(node->settings->folders[folder].real, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return open_shared(open_shared(top, OWN_PREFIX), node->settings->node);
+}
+
+/* Two services with one tier would each take the other's copies for lost ones of its own. */
+static weir_status_t lock_tier(service_t *service, int tier)
+{
+    const char *path = service->node.settings->tiers[tier].path;
+    int fd = service->tier_locks[tier] = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EAGAIN)
+        return fail(WEIR_BUSY,
+                    "a service with another state folder is using %s; give each its own `node`",
+                    path);
+    return WEIR_OK;
+}
+
+static weir_status_t make_folders(service_t *service)
+{
+    const node_t *node = &service->node;
     const settings_t *settings = node->settings;
     if (node_folder(node, node->state))
         return fail(WEIR_INVALID, "the state folder %s is in a managed folder", node->state);
@@ -102,6 +158,7 @@ static weir_status_t make_folders(const node_t *node)
     for (int i = 0; i < settings->tier_count; i++) {
         const char *path = settings->tiers[i].path;
         TRY(make_private(path));
+        TRY(lock_tier(service, i));
         TRY(make_private(path_of("%s/cache", path).s));
         int fd = open(path_of("%s/probe", path).s, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
         bool has_leases = fd >= 0 && is_unused(fd, F_RDLCK);
@@ -111,10 +168,10 @@ static weir_status_t make_folders(const node_t *node)
                               path);
     }
     for (int i = 0; i < settings->folder_count; i++) {
-        path_t top = path_of("%s/" OWN_PREFIX, settings->folders[i].real);
-        mkdir(top.s, 0777);
-        if (mkdir(path_of("%s/%s", top.s, settings->node).s, 0777) != 0 && errno != EEXIST)
-            return fail_errno("cannot make a folder in %s", top.s);
+        int box = open_mailbox(node, i);
+        if (box < 0)
+            return fail_errno("cannot make a folder in %s/" OWN_PREFIX, settings->folders[i].real);
+        close(box);
     }
     return WEIR_OK;
 }
@@ -133,7 +190,7 @@ static weir_status_t start(service_t *service, const char *file, const char *sta
     if (!node_map(&service->node, state))
         return fail_errno("cannot use %s", node_live_path(state).s);
     TRY(file ? adopt_settings(&service->node, &settings) : WEIR_OK);
-    TRY(make_folders(&service->node));
+    TRY(make_folders(service));
     TRY(scan_recover(service));
     weir_status_t status = share_open(service);
     return file ? status : WEIR_OK;
@@ -145,6 +202,8 @@ weir_status_t service_open(service_t **service, const char *file, const char *st
     if (!*service)
         return fail_memory();
     (*service)->lock = -1;
+    for (int i = 0; i < TIERS_MAX; i++)
+        (*service)->tier_locks[i] = -1;
     bypass(1);
     weir_status_t status = start(*service, file, node_state(state).s);
     bypass(-1);
@@ -192,6 +251,8 @@ void weir_tier_close(weir_tier_service_t *service)
         move_close(&service->fetch);
     share_close(service);
     node_unmap(&service->node);
+    for (int i = 0; i < TIERS_MAX; i++)
+        close_quietly(service->tier_locks[i]);
     close_quietly(service->lock);
     free(service->queue.items);
     free(service);

@@ -9,14 +9,23 @@
 #include "base/support.h"
 #include "tier/core/core.h"
 
-enum { JOBS_MAX = 64 }; /* that drain at once on a node; others wait */
+enum { JOBS_MAX = 64 };  /* that drain at once on a node; others wait */
+enum { BATCH_MAX = 64 }; /* drafts that are flushed together */
+
+/* A whole draft, which has yet to be flushed and put in place. */
+typedef struct filled {
+    uint64_t id;
+    move_t move;
+    double since;
+    int error;
+} filled_t;
 
 typedef struct job {
     char name[WORD_MAX];
     size_t next; /* in the queue, of the first file that may be this job's */
     bool moving;
+    uint64_t id;
     move_t move;
-    record_t record;
     double due, since;
     double share, share_until; /* of the rate, as the arbiter last said */
 } job_t;
@@ -35,11 +44,14 @@ typedef struct peer {
 
 typedef struct weir_tier_service {
     node_t node;
-    int lock;
+    int lock, tier_locks[TIERS_MAX];
     ARRAY_OF(waiting_t) queue;
     size_t admitted; /* so many of the queue have had their jobs given a place */
     job_t jobs[JOBS_MAX];
     int job_count;
+    filled_t batch[BATCH_MAX];
+    int batch_count;
+    double batch_due;
     bool holds, must_search;
     double scan_due, retry_due, mail_due;
 
@@ -74,6 +86,9 @@ void scan_mail(service_t *service);
 int newest_copy(const node_t *node, uint64_t id);
 /* Seconds since the file last changed. */
 double age_of(const struct stat *info);
+
+/* The node's folder of requests in a managed one, made if need be; or -1. */
+int open_mailbox(const node_t *node, int folder);
 
 /* drain.c. Does a step of work, if one is due, and gives the time of the next. */
 double drain_step(service_t *service);
