@@ -77,3 +77,18 @@ function(weir_layer name)
   list(TRANSFORM layer_ON PREPEND weir-)
   weir_pkg_config(weir-${name} "${layer_DESCRIPTION}" REQUIRES ${layer_ON} weir)
 endfunction()
+
+# Installs packaging/systemd/UNIT.in. It names the command by its path, which is known only then.
+function(weir_unit unit)
+  if(SKBUILD)
+    return()
+  endif()
+  install(CODE "
+    get_filename_component(prefix \"\${CMAKE_INSTALL_PREFIX}\" ABSOLUTE)
+    set(bindir [[${CMAKE_INSTALL_BINDIR}]])
+    cmake_path(ABSOLUTE_PATH bindir BASE_DIRECTORY \"\${prefix}\")
+    configure_file([[${PROJECT_SOURCE_DIR}/packaging/systemd/${unit}.in]]
+                   [[${PROJECT_BINARY_DIR}/${unit}]] @ONLY)
+  ")
+  install(FILES ${PROJECT_BINARY_DIR}/${unit} DESTINATION lib/systemd/system)
+endfunction()

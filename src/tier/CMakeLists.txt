@@ -26,3 +26,4 @@ file(GLOB sources CONFIGURE_DEPENDS service/*.c)
 weir_layer(tier DESCRIPTION "Fast storage in front of a slow file system"
            SOURCES ${sources} core/journal.c core/move.c core/node.c ON monitor overlay launch)
 add_dependencies(weir-tier weir_tier_preload weir-tier-files)
+weir_unit(weir-tier@.service)
