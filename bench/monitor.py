@@ -6,7 +6,6 @@ import contextlib
 import functools
 import json
 import os
-import re
 import subprocess
 import tempfile
 import time
@@ -44,44 +43,48 @@ def make_client(root: Path) -> None:
 
 
 @contextlib.contextmanager
-def collector(bench: Bench) -> Iterator[subprocess.Popen[bytes]]:
-    """One on the first CPU, sampled and gathered each second."""
+def collector(bench: Bench) -> Iterator[dict[str, float]]:
+    """One on the first CPU, sampled and gathered each second. Its usage is known at the end."""
     weir = str(bench.programs.parent / "bin/weir")
     place = {"WEIR_TREE_STATE": str(bench.folder / "state"), "WEIR_TREE_SESSION": "bench"}
     make_client(bench.folder / "client")
     put(bench.folder / "monitor.ini", "[monitor]\ninterval = 1s\n")
 
-    def start(*words: str) -> subprocess.Popen[bytes]:
-        environment = {**os.environ, **place}
-        command = [weir, "mon", *words]
-        return subprocess.Popen(command, cwd=bench.folder, env=environment, stderr=subprocess.PIPE)
+    def start(*command: str) -> subprocess.Popen[bytes]:
+        environment, pipe = {**os.environ, **place}, subprocess.PIPE
+        return subprocess.Popen(
+            command, cwd=bench.folder, env=environment, stdout=pipe, stderr=pipe
+        )
 
     bench.run(weir, ["tree", "up", "bench", "--local", "1"], place)
-    members = [start("serve", "--config", "monitor.ini"), start("collect", "--root", "client")]
+    probe = ["taskset", "-c", str(bench.cpus[0]), str(bench.programs / "monitor-probe"), "use"]
+    hub = start(weir, "mon", "serve", "--config", "monitor.ini")
+    member = start(*probe, weir, "mon", "collect", "--root", "client")
+    usage: dict[str, float] = {}
     try:
-        os.sched_setaffinity(members[1].pid, bench.cpus[:1])
-        yield members[1]
+        yield usage
         sums = json.loads(bench.run(weir, ["mon", "status", "--format", "json"], place))["metrics"]
         if [row["value"] for row in sums if row["metric"] == "locks"] != [12 * (OSTS + 1)] * 2:
             raise TrialFailed("the hub does not have the client's figures")
     finally:
         bench.run(weir, ["tree", "down"], place)
-        for member in members:
-            member.communicate()
+        hub.communicate()
+        said = member.communicate()[0]
+    usage["seconds"], usage["KiB"] = map(float, said.split())
 
 
 @functools.cache
 def cost(programs: Path, cpus: tuple[int, int]) -> dict[str, float]:
-    """One run gives all these figures."""
-    with tempfile.TemporaryDirectory(dir=programs) as folder:
-        with collector(Bench(programs, Path(folder), cpus)) as process:
-            time.sleep(2)
-            before = int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0])
-            time.sleep(SECONDS)
-            after = int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0])
-            status = Path(f"/proc/{process.pid}/status").read_text()
-    sizes = {name: int(size) / 1024 for name, size in re.findall(r"(\w+):\s+(\d+) kB", status)}
-    return {"cpu": (after - before) / 1e7 / SECONDS, **sizes}
+    """A short life is taken from a long one, which leaves out starting and ending."""
+    lives = []
+    for seconds in 2.5, 2.5 + SECONDS:
+        with tempfile.TemporaryDirectory(dir=programs) as folder:
+            with collector(Bench(programs, Path(folder), cpus)) as usage:
+                time.sleep(seconds)
+        lives.append(usage)
+    short, long = lives
+    cpu = 100 * (long["seconds"] - short["seconds"]) / SECONDS
+    return {"cpu": cpu, "peak": long["KiB"] / 1024}
 
 
 def cost_of(name: str) -> Trial:
@@ -138,7 +141,7 @@ ROWS = [
         "collector-memory",
         "its memory",
         "MiB",
-        {"peak resident": cost_of("VmHWM"), "private": cost_of("RssAnon")},
+        {"peak resident": cost_of("peak")},
         [Goal("peak resident", (), 8, at_most=True)],
         most_repeats=1,
     ),

@@ -15,6 +15,7 @@ from measure import Bench, Goal, Row, Trial, TrialFailed
 
 CHECKPOINT_MB = (512 << 20) / 1e6
 RATE_MB = 100
+FILES = 2000
 
 
 def tier(bench: Bench, action: str, *rest: str) -> str:
@@ -28,12 +29,12 @@ def io(bench: Bench, work: str, path: str, preloaded: bool) -> float:
 
 
 @contextlib.contextmanager
-def service(bench: Bench, rate: int) -> Iterator[str]:
+def service(bench: Bench, rate: int, settle: str = "1s") -> Iterator[str]:
     """Gives the memory tier's folder."""
     (bench.folder / "slow").mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
         (bench.folder / "tiers.ini").write_text(
-            f"[tiers]\nfolder = slow\nrate = {rate}MB\n"
+            f"[tiers]\nfolder = slow\nrate = {rate}MB\nsettle = {settle}\n"
             f"[tier memory]\npath = {memory}\ncapacity = 1GiB\n"
         )
         command = [str(bench.programs / "../bin/weir"), "tier", "serve", "--state", "state"]
@@ -71,6 +72,23 @@ def fast_tier_alone(bench: Bench) -> float:
     return waited * 1e3
 
 
+def small_files_drain(bench: Bench) -> float:
+    with service(bench, 0, "never"), tempfile.TemporaryDirectory(dir=bench.folder / "slow") as top:
+        io(bench, "scatter", top, True)
+        if sum(path.is_symlink() for path in Path(top).iterdir()) != FILES:
+            raise TrialFailed("the files were not on the fast tier")
+        start = time.perf_counter()
+        tier(bench, "flush")
+        drained = time.perf_counter() - start
+        io(bench, "gather", top, False)
+    return FILES / drained
+
+
+def small_files_flushed(bench: Bench) -> float:
+    with tempfile.TemporaryDirectory(dir=bench.folder) as top:
+        return FILES / io(bench, "scatter-sync", top, False)
+
+
 def outside(work: str, preloaded: bool) -> Trial:
     """In memory, where the calls themselves cost least."""
 
@@ -99,6 +117,14 @@ ROWS = [
         {"Weir": lambda bench: CHECKPOINT_MB / checkpoint(bench, RATE_MB)[1]},
         [Goal("Weir", (), 0.9 * RATE_MB)],
         most_repeats=2,
+    ),
+    Row(
+        "tier-drain-small",
+        "the drain of 2,000 files of 4 KiB",
+        "files/s",
+        {"Weir": small_files_drain, "write and fsync of each": small_files_flushed},
+        [],
+        most_repeats=3,
     ),
     *(
         Row(

@@ -1,8 +1,11 @@
 /* monitor-probe parse ROOT     seconds to read job_stats as a collector does; jobs; their bytes
  * monitor-probe read FILE      seconds only to read it
- * monitor-probe ftq SECONDS    the share of work lost, in fixed quanta of a millisecond */
+ * monitor-probe ftq SECONDS    the share of work lost, in fixed quanta of a millisecond
+ * monitor-probe use PROGRAM...  its seconds of CPU and peak KiB, by rusage */
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "monitor/sampler.h"
@@ -61,8 +64,29 @@ static int ftq(double seconds)
     return 0;
 }
 
+/* A process starts with the peak of the one that forked it, so that must be a small one. */
+static int use(char **command)
+{
+    struct rusage usage;
+    int status;
+    pid_t child = fork();
+    if (child == 0) {
+        execv(command[0], command);
+        _exit(127);
+    }
+    if (child < 0 || wait4(child, &status, 0, &usage) != child)
+        return 1;
+    printf("%f %ld\n",
+           (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+               (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1e-6,
+           usage.ru_maxrss);
+    return status != 0;
+}
+
 int main(int argc, char **argv)
 {
+    if (argc > 2 && is(argv[1], "use"))
+        return use(argv + 2);
     if (argc != 3)
         return 2;
     return is(argv[1], "parse")  ? parse(argv[2])

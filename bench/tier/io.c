@@ -1,4 +1,4 @@
-/* tier-io checkpoint|verify|files|small PATH: plain POSIX I/O. Prints the seconds that it took. */
+/* tier-io WORK PATH: plain POSIX I/O. Prints the seconds that it took. */
 #include <err.h>
 #include <fcntl.h>
 #include <stdint.h>
@@ -11,6 +11,7 @@
 enum { BLOCK = 1 << 20, BLOCKS = 512, FILES = 2000, CALLS = 50000 };
 
 static uint64_t block[BLOCK / 8], back[BLOCK / 8];
+static int syncs;
 
 static void need(int holds, const char *path)
 {
@@ -28,7 +29,7 @@ static void pass(const char *path, int writes, int count, size_t size)
         ssize_t done = writes ? write(fd, block, size) : read(fd, back, size);
         need(done == (ssize_t)size && (writes || memcmp(block, back, size) == 0), path);
     }
-    need(close(fd) == 0, path);
+    need((!syncs || fsync(fd) == 0) && close(fd) == 0, path);
 }
 
 static void cycle(const char *path, int count, size_t size)
@@ -40,12 +41,23 @@ static void cycle(const char *path, int count, size_t size)
     need(unlink(path) == 0, path);
 }
 
+static void scatter(const char *folder, int writes)
+{
+    for (int i = 0; i < FILES; i++) {
+        char path[4096];
+        snprintf(path, sizeof path, "%s/%d", folder, i);
+        block[1] = (uint64_t)i;
+        pass(path, writes, 1, 4096);
+    }
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 3)
-        errx(2, "usage: tier-io checkpoint|verify|files|small PATH");
+        errx(2, "usage: tier-io checkpoint|verify|files|small|scatter|scatter-sync|gather PATH");
     for (size_t i = 0; i < BLOCK / 8; i++)
         block[i] = i * 0x9E3779B97F4A7C15;
+    syncs = strcmp(argv[1], "scatter-sync") == 0;
     struct timespec start, end;
     clock_gettime(CLOCK_MONOTONIC, &start);
     if (strcmp(argv[1], "files") == 0)
@@ -53,6 +65,8 @@ int main(int argc, char **argv)
             cycle(argv[2], 1, 4096);
     else if (strcmp(argv[1], "small") == 0)
         cycle(argv[2], CALLS, 512);
+    else if (syncs || strcmp(argv[1], "scatter") == 0 || strcmp(argv[1], "gather") == 0)
+        scatter(argv[2], *argv[1] == 's');
     else
         pass(argv[2], strcmp(argv[1], "checkpoint") == 0, BLOCKS, BLOCK);
     clock_gettime(CLOCK_MONOTONIC, &end);

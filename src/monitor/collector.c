@@ -9,6 +9,10 @@
 #include "monitor/sampler.h"
 #include "monitor/sums.h"
 
+/* Opening a file costs more than reading it, but one that is open may delay the unloading of Lustre
+ * until the next reading. */
+enum { KEEP_OPEN_SECONDS = 2 };
+
 typedef struct collector {
     link_t link;
     sampler_t sampler;
@@ -25,7 +29,7 @@ typedef struct collector {
 static double sample(collector_t *collector, bool is_asked)
 {
     double now = clock_now(), next = INFINITY;
-    unsigned due = 0;
+    unsigned due = 0, frequent = 0;
     for (size_t i = 0; i < CLASS_COUNT; i++) {
         double interval = collector->intervals[i];
         if (interval == 0) {
@@ -34,6 +38,7 @@ static double sample(collector_t *collector, bool is_asked)
             collector->read_at[i] = 0;
             continue;
         }
+        frequent |= (unsigned)(interval <= KEEP_OPEN_SECONDS) << i;
         /* Waking costs as much as reading, so a class goes with a question that is near its time,
          * and then waits a little for the next. */
         double share = is_asked ? 0.9 : collector->was_asked[i] ? 1.1 : 0.98;
@@ -48,6 +53,7 @@ static double sample(collector_t *collector, bool is_asked)
         }
         next = MIN(next, collector->read_at[i] + interval * (collector->was_asked[i] ? 1.1 : 1));
     }
+    sampler_keep(&collector->sampler, frequent);
     if (due)
         sampler_read(&collector->sampler, due, collector->now);
     for (size_t i = 0; i < CLASS_COUNT; i++)

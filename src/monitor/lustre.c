@@ -30,7 +30,7 @@ static class_t class_of(const reading_t *reading, const char *counter)
 }
 
 /* NAME SAMPLES samples [UNIT], and perhaps MIN MAX SUM, and perhaps SUMSQ, which is not needed. */
-static bool parse_counter(reading_t *reading, char *line)
+static bool parse_counter(reading_t *reading, char *line, bool has_operations)
 {
     char metric[COUNTER_NAME_MAX + 16];
     size_t length = 0;
@@ -39,11 +39,9 @@ static bool parse_counter(reading_t *reading, char *line)
         metric[length++] = (char)((c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') ? c : '_');
     }
     metric[length] = 0;
-    if (is_among(metric, " snapshot_time start_time elapsed_time "))
-        return true;
     uint64_t samples, numbers[3];
     if (reading->is_cut || !take_count(&line, &samples) || !after(line, " samples ["))
-        return false;
+        return is_among(metric, " snapshot_time start_time elapsed_time ");
     bool is_bytes = after(line, " samples [bytes]");
     if (!(line = strchr(line, ']')))
         return false;
@@ -53,8 +51,7 @@ static bool parse_counter(reading_t *reading, char *line)
         return false;
     /* A collector keeps only what goes into the sums. */
     bool is_wait = is(metric, "req_waittime");
-    if (!reading->is_dump && !is_bytes && !is_wait &&
-        !(is_among(reading->group, " llite obdfilter mdt ") && is_operation(metric)))
+    if (!reading->is_dump && !is_bytes && !is_wait && !(has_operations && is_operation(metric)))
         return true;
     class_t class = class_of(reading, metric);
     /* Some versions count an OST's statfs twice, in two layers. */
@@ -72,9 +69,13 @@ static bool parse_counter(reading_t *reading, char *line)
 
 void parse_stats(reading_t *reading)
 {
-    for (char *line; (line = read_line(reading));)
-        if (*(line = words_trim(line)) && !parse_counter(reading, line))
+    bool has_operations = is_among(reading->group, " llite obdfilter mdt ");
+    for (char *line; (line = read_line(reading));) {
+        while (*line == ' ' || *line == '\t')
+            line++;
+        if (*line && !parse_counter(reading, line, has_operations))
             complain(reading, "not a whole counter");
+    }
 }
 
 void parse_value(reading_t *reading)

@@ -11,6 +11,7 @@
 
 /* A search costs more than the reading, and targets seldom come. */
 enum { READS_PER_SEARCH = 30, SECONDS_PER_SEARCH = 60, MOST_WARNINGS = 1000 };
+enum { MOST_KEPT = 256 };
 
 const char *const class_names[CLASS_COUNT] = {"io",   "meta",      "load",   "rpc",
                                               "lock", "job_stats", "process"};
@@ -20,6 +21,9 @@ typedef struct source {
     const char *pattern;
     unsigned classes;
     parser_fn *parse;
+    /* An open file of debugfs holds its module in the kernel. So only Linux's own may stay open,
+     * and those that go when a target is unmounted. */
+    bool may_keep;
 } source_t;
 
 /* Lustre has moved its files among these from version to version. */
@@ -27,24 +31,25 @@ typedef struct source {
 #define OF(name) (1u << CLASS_##name)
 
 static const source_t sources[] = {
-    {NULL, LUSTRE "{{llite,obdfilter}/*/stats,mdt/*/md_stats}", OF(IO) | OF(META), parse_stats},
-    {NULL, LUSTRE "osc/*/stats", OF(IO) | OF(RPC), parse_stats},
-    {NULL, LUSTRE "mdc/*/stats", OF(RPC), parse_stats},
-    {"service", LUSTRE "{ost/OSS,mds/MDS,mgs/MGS}/*/stats", OF(RPC), parse_stats},
-    {"ldlm", LUSTRE "ldlm/services/*/stats", OF(LOCK), parse_stats},
-    {"ldlm", LUSTRE "ldlm/namespaces/*/lock_count", OF(LOCK), parse_value},
-    {"job_stats", LUSTRE "{obdfilter,mdt}/*/job_stats", OF(JOB_STATS), parse_job_stats},
+    {NULL, LUSTRE "{{llite,obdfilter}/*/stats,mdt/*/md_stats}", OF(IO) | OF(META), parse_stats,
+     true},
+    {NULL, LUSTRE "osc/*/stats", OF(IO) | OF(RPC), parse_stats, true},
+    {NULL, LUSTRE "mdc/*/stats", OF(RPC), parse_stats, true},
+    {"service", LUSTRE "{ost/OSS,mds/MDS,mgs/MGS}/*/stats", OF(RPC), parse_stats, false},
+    {"ldlm", LUSTRE "ldlm/services/*/stats", OF(LOCK), parse_stats, false},
+    {"ldlm", LUSTRE "ldlm/namespaces/*/lock_count", OF(LOCK), parse_value, true},
+    {"job_stats", LUSTRE "{obdfilter,mdt}/*/job_stats", OF(JOB_STATS), parse_job_stats, false},
     {"target", LUSTRE "{osd-*/*/{kbytes,files}{total,free},{obdfilter,mdt,mgs}/*/num_exports}",
-     OF(LOAD), parse_value},
-    {"health", LUSTRE "health_check", OF(LOAD), parse_health},
-    {"lnet", "{proc/sys,sys/kernel/debug}/lnet/stats", OF(IO) | OF(RPC), parse_lnet},
-    {"cpu", "proc/stat", OF(LOAD), parse_cpu},
-    {"cpu", "proc/loadavg", OF(LOAD), parse_load},
-    {"memory", "proc/meminfo", OF(LOAD), parse_memory},
-    {"disk", "proc/diskstats", OF(LOAD), parse_disks},
-    {"network", "proc/net/dev", OF(LOAD), parse_network},
+     OF(LOAD), parse_value, true},
+    {"health", LUSTRE "health_check", OF(LOAD), parse_health, false},
+    {"lnet", "{proc/sys,sys/kernel/debug}/lnet/stats", OF(IO) | OF(RPC), parse_lnet, false},
+    {"cpu", "proc/stat", OF(LOAD), parse_cpu, true},
+    {"cpu", "proc/loadavg", OF(LOAD), parse_load, true},
+    {"memory", "proc/meminfo", OF(LOAD), parse_memory, true},
+    {"disk", "proc/diskstats", OF(LOAD), parse_disks, true},
+    {"network", "proc/net/dev", OF(LOAD), parse_network, true},
     /* A process's own file would gain all of a child's I/O at the instant that it is reaped. */
-    {"process", "proc/[0-9]*/task/*/io", OF(PROCESS), parse_process},
+    {"process", "proc/[0-9]*/task/*/io", OF(PROCESS), parse_process, false},
 };
 
 _Static_assert(COUNT_OF(sources) == COUNT_OF(((sampler_t *)0)->files), "a list for each source");
@@ -83,10 +88,29 @@ weir_status_t sampler_open(sampler_t *sampler, const weir_monitor_options_t *opt
     return WEIR_OK;
 }
 
+static void let_go(sampler_t *sampler, found_t *file)
+{
+    if (file->fd >= 0) {
+        close(file->fd);
+        sampler->kept--;
+    }
+    file->fd = -1;
+}
+
+void sampler_keep(sampler_t *sampler, unsigned classes)
+{
+    for (size_t i = 0; classes != sampler->frequent && i < COUNT_OF(sources); i++)
+        for (size_t j = 0; j < sampler->files[i].count; j++)
+            let_go(sampler, &sampler->files[i].items[j]);
+    sampler->frequent = classes;
+}
+
 static void forget(sampler_t *sampler, size_t source)
 {
-    for (size_t i = 0; i < sampler->files[source].count; i++)
+    for (size_t i = 0; i < sampler->files[source].count; i++) {
+        let_go(sampler, &sampler->files[source].items[i]);
         free(sampler->files[source].items[i].path);
+    }
     sampler->files[source].count = 0;
 }
 
@@ -124,7 +148,7 @@ static void search(sampler_t *sampler, size_t source)
         /* A server's links to its OSTs are no client's, and one file may stand in two places. */
         if ((after(tail, "osc/") && strstr(tail, "-osc-MDT")) || names_find(&seen, tail))
             continue;
-        found_t file = {strdup(path)};
+        found_t file = {strdup(path), -1};
         if (!file.path || names_set(&seen, tail, tail) != WEIR_OK ||
             !ARRAY_PUSH(sampler->files[source], file))
             free(file.path);
@@ -157,7 +181,9 @@ char *read_line(reading_t *reading)
             return NULL;
         memmove(text, text + reading->start, held);
         reading->start = 0;
-        ssize_t got = held < room ? read(reading->fd, text + held, room - held) : 0;
+        ssize_t got =
+            held < room ? pread(reading->fd, text + held, room - held, reading->offset) : 0;
+        reading->offset += MAX(got, 0);
         if (got < 0 && !is(reading->group, "process"))
             complain(reading, strerror(errno));
         reading->end = held + (size_t)MAX(got, 0);
@@ -225,8 +251,24 @@ void put_gauge(reading_t *reading, class_t class, const char *metric, double val
         entry->value = value;
 }
 
-static void read_file(reading_t reading, const source_t *source, char *path)
+/* Begins to read a file that was kept open. The kernel's fail once their target has gone, and a
+ * plain one may have been replaced. */
+static bool read_again(reading_t *reading, int fd)
 {
+    struct stat info;
+    sampler_t *sampler = reading->sampler;
+    ssize_t got = fd >= 0 && fstat(fd, &info) == 0 && info.st_nlink > 0
+                      ? pread(fd, sampler->text, sizeof sampler->text - 1, 0)
+                      : 0;
+    reading->offset = MAX(got, 0);
+    reading->end = (size_t)reading->offset;
+    return got > 0;
+}
+
+static void read_file(reading_t reading, const source_t *source, found_t *file)
+{
+    sampler_t *sampler = reading.sampler;
+    char *path = file->path;
     char tail[3 * (NAME_MAX + 1)], *rest = tail;
     const char *end = path_tail(path, 3);
     *(char *)mempcpy(tail, end, strnlen(end, sizeof tail - 1)) = 0;
@@ -236,10 +278,17 @@ static void read_file(reading_t reading, const source_t *source, char *path)
     reading.name = folder;
     reading.classes &= source->classes;
     reading.at = clock_now();
-    reading.fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (!read_again(&reading, file->fd)) {
+        let_go(sampler, file);
+        file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+        sampler->kept += file->fd >= 0;
+    }
+    reading.fd = file->fd;
     if (reading.fd >= 0) {
         source->parse(&reading);
-        close(reading.fd);
+        if (!source->may_keep || !(source->classes & sampler->frequent) ||
+            sampler->kept > MOST_KEPT)
+            let_go(sampler, file);
     } else if (errno != ENOENT && source->parse != parse_process) {
         complain(&reading, strerror(errno));
     }
@@ -256,7 +305,7 @@ static void read_all(reading_t reading)
             search(sampler, i);
         sampler->reads_left[i]--;
         for (size_t j = 0; j < sampler->files[i].count; j++)
-            read_file(reading, &sources[i], sampler->files[i].items[j].path);
+            read_file(reading, &sources[i], &sampler->files[i].items[j]);
     }
 }
 

@@ -3,6 +3,7 @@
 #define WEIR_MONITOR_SAMPLER_H
 
 #include <limits.h>
+#include <sys/types.h>
 
 #include "monitor/sheet.h"
 
@@ -26,6 +27,7 @@ weir_status_t classes_parse(const char *list, unsigned *classes);
 
 typedef struct found {
     char *path;
+    int fd; /* if it is kept open, or -1 */
 } found_t;
 
 typedef struct sampler {
@@ -33,6 +35,8 @@ typedef struct sampler {
     ARRAY_OF(found_t) files[16]; /* of each source, */
     unsigned reads_left[16];     /* until it is searched for again */
     double searched_at[16];
+    unsigned frequent; /* the classes that are read so often that their files stay open */
+    size_t kept;
     sheet_t warned;
     char text[32 << 10];
 } sampler_t;
@@ -40,6 +44,9 @@ typedef struct sampler {
 /* The sampler is zeros at first. */
 weir_status_t sampler_open(sampler_t *sampler, const weir_monitor_options_t *options);
 void sampler_close(sampler_t *sampler);
+
+/* Names the classes whose files are to stay open between readings. */
+void sampler_keep(sampler_t *sampler, unsigned classes);
 
 /* Adds what each of the classes has now to its own sheet. */
 void sampler_read(sampler_t *sampler, unsigned classes, sheet_t out[CLASS_COUNT]);
@@ -58,6 +65,7 @@ typedef struct reading {
 
     int fd;
     double at;
+    off_t offset;
     size_t start, end, line;
     bool has_ended, is_cut; /* the last line had no newline */
 } reading_t;

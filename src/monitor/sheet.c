@@ -5,11 +5,13 @@
 
 bool is_among(const char *word, const char *list)
 {
-    for (const char *at = list; *word && (at = strchr(at + 1, *word));) {
+    for (const char *at = list + 1; *at; at++) {
+        if (*at != *word || at[-1] != ' ')
+            continue;
         size_t same = 1;
         while (word[same] && word[same] == at[same])
             same++;
-        if (!word[same] && at[-1] == ' ' && at[same] == ' ')
+        if (!word[same] && at[same] == ' ')
             return true;
     }
     return false;

@@ -1,6 +1,7 @@
 #include "cli/mon/mon.h"
 
 #include <limits.h>
+#include <openssl/crypto.h>
 #include <strings.h>
 
 #include "cli/interrupt.h"
@@ -62,6 +63,10 @@ static weir_status_t collecting(const weir_metrics_t *metrics, void *has_begun)
 
 static int collect(mon_job_t *job)
 {
+    /* All that a collector asks of OpenSSL is an HMAC, and these tables take half a MiB. */
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CRYPTO_STRINGS | OPENSSL_INIT_NO_ADD_ALL_CIPHERS |
+                            OPENSSL_INIT_NO_ADD_ALL_DIGESTS,
+                        NULL);
     weir_monitor_options_t options = job->options;
     options.turn = collecting;
     options.context = &(bool){false};
