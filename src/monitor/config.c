@@ -34,6 +34,12 @@ static weir_status_t refuse(const char *key, const char *known)
     return fail(WEIR_INVALID, "'%s' is not a setting here; the nearest is '%s'", key, nearest.word);
 }
 
+/* Whether the text is on or off, by any of their words. A number is neither. */
+static bool is_switch(const char *text, bool *is_on)
+{
+    return (*text < '0' || *text > '9') && parse_as(WEIR_OPTION_SWITCH, "", text, is_on) == WEIR_OK;
+}
+
 #define PACE_KEYS "interval stale io meta load rpc lock job_stats process "
 
 static weir_status_t pace_set(pace_t *pace, const char *key, const char *value, const char *known)
@@ -45,10 +51,11 @@ static weir_status_t pace_set(pace_t *pace, const char *key, const char *value, 
     for (size_t i = 0; i < CLASS_COUNT; i++) {
         if (!words_match(key, class_names[i]))
             continue;
-        pace->classes[i] = words_match(value, "on") ? -1 : 0;
-        if (words_match(value, "on") || words_match(value, "off"))
-            return WEIR_OK;
-        return parse_interval(key, value, &pace->classes[i]);
+        bool is_on;
+        if (!is_switch(value, &is_on))
+            return parse_interval(key, value, &pace->classes[i]);
+        pace->classes[i] = is_on ? -1 : 0;
+        return WEIR_OK;
     }
     return refuse(key, known);
 }
@@ -137,6 +144,7 @@ static weir_status_t set_threshold(threshold_t *threshold, const char *key, char
 
 static weir_status_t set_monitor(config_t *config, const char *key, const char *value)
 {
+    bool is_on;
     if (is(key, "jobs"))
         return parse_as(WEIR_OPTION_CHOICE, key, value, &config->jobs);
     if (is(key, "jobs_interval"))
@@ -146,9 +154,7 @@ static weir_status_t set_monitor(config_t *config, const char *key, const char *
     else if (is(key, "notices"))
         config->notices = value;
     else if (is(key, "syslog"))
-        config->syslog = words_match(value, "on")    ? "/dev/log"
-                         : words_match(value, "off") ? NULL
-                                                     : value;
+        config->syslog = !is_switch(value, &is_on) ? value : is_on ? "/dev/log" : NULL;
     else
         return pace_set(&config->pace, key, value,
                         PACE_KEYS "jobs jobs_command jobs_interval notices syslog ");
@@ -191,6 +197,11 @@ static const char *fault_in(const threshold_t *threshold)
         return "it needs by, metric, and notice or critical";
     if (isfinite(notice) && notice > critical)
         return "notice is above critical";
+    if (!is_among(threshold->by, groups_of(threshold->metric)))
+        return "that group has no such metric; docs/monitor.md lists those of each";
+    if (is_among(threshold->metric, " cpu memory full busy ") &&
+        (isfinite(critical) ? critical : notice) > 1)
+        return "that metric is a share, and never passes 1; write such as 90%";
     return threshold->hysteresis < 1 ? NULL : "hysteresis is a share, such as 10%";
 }
 

@@ -49,7 +49,7 @@ static const source_t sources[] = {
     {"disk", "proc/diskstats", OF(LOAD), parse_disks, true},
     {"network", "proc/net/dev", OF(LOAD), parse_network, true},
     /* A process's own file would gain all of a child's I/O at the instant that it is reaped. */
-    {"process", "proc/[0-9]*/task/*/io", OF(PROCESS), parse_process, false},
+    {"process", "proc/[0-9]*/task/*", OF(PROCESS), parse_process, false},
 };
 
 _Static_assert(COUNT_OF(sources) == COUNT_OF(((sampler_t *)0)->files), "a list for each source");
@@ -140,6 +140,7 @@ static void search(sampler_t *sampler, size_t source)
             *end++ = '\\';
     sprintf(end, "/%s", sources[source].pattern);
     forget(sampler, source);
+    bool is_process = sources[source].parse == parse_process;
     glob_t paths = {0};
     names_t seen = {0};
     glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &paths);
@@ -148,15 +149,17 @@ static void search(sampler_t *sampler, size_t source)
         /* A server's links to its OSTs are no client's, and one file may stand in two places. */
         if ((after(tail, "osc/") && strstr(tail, "-osc-MDT")) || names_find(&seen, tail))
             continue;
-        found_t file = {strdup(path), -1};
-        if (!file.path || names_set(&seen, tail, tail) != WEIR_OK ||
-            !ARRAY_PUSH(sampler->files[source], file))
+        found_t file = {.fd = -1};
+        /* glob() would examine each thread's file, which costs as much as reading it. */
+        if (asprintf(&file.path, "%s%s", path, is_process ? "/io" : "") < 0)
+            continue;
+        if (names_set(&seen, tail, tail) != WEIR_OK || !ARRAY_PUSH(sampler->files[source], file))
             free(file.path);
     }
     names_free(&seen);
     globfree(&paths);
     sampler->searched_at[source] = clock_now();
-    sampler->reads_left[source] = sources[source].parse == parse_process ? 1 : READS_PER_SEARCH;
+    sampler->reads_left[source] = is_process ? 1 : READS_PER_SEARCH;
 }
 
 void complain(reading_t *reading, const char *what)

@@ -33,6 +33,21 @@ bool is_metric(const char *name)
     return traffic_in(name) || is_among(name, TRAFFIC GAUGES RATES);
 }
 
+const char *groups_of(const char *metric)
+{
+    if (after(metric, "process_"))
+        return " system host job user project ";
+    if (after(metric, "client_"))
+        return " system host job user project filesystem server ";
+    if (after(metric, "server_") || is_among(metric, TRAFFIC))
+        return GROUPS;
+    if (is_among(metric, " rpcs rpc_wait "))
+        return " system host filesystem server ";
+    if (is_among(metric, " size_bytes free_bytes full free_files "))
+        return " filesystem server target ";
+    return is(metric, "exports") ? " target " : is(metric, "busy") ? " host " : " system host ";
+}
+
 void rates_find(sheet_t *now, const sheet_t *before)
 {
     for (size_t i = 0; i < now->entries.count; i++) {

@@ -24,5 +24,7 @@ void sums_conclude(const sheet_t *sums, sheet_t *view);
 
 /* Whether the hub can have a metric of this name. */
 bool is_metric(const char *name);
+/* Those of GROUPS that have the metric. */
+const char *groups_of(const char *metric);
 
 #endif

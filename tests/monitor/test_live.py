@@ -194,3 +194,19 @@ def test_exports_go_on_past_a_stalled_receiver(center):
         live.accept()[0].close()
         with live.accept()[0] as again, again.makefile() as lines:
             assert any(values(json.loads(line)).get(key) == 17 for line in lines)
+
+
+def test_set_waits_for_the_hub_and_switches_take_any_of_their_words(center, weir):
+    lustre("oss1", LOCKS, 5)
+    center.collect("oss1")
+    early = weir.start("mon", "set", "rpc=no")
+    early.wait_for("waiting for a hub")
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as stray:
+        stray.bind("No")
+        center.serve("syslog = No\n[threshold l]\nby = host\nmetric = locks\nnotice = 1")
+        early.finish()
+        center.await_level(1)
+        set_locks(center, 6)
+        assert "rpc=off" in center.status()["settings"]
+        with pytest.raises(BlockingIOError):
+            stray.recv(99, socket.MSG_DONTWAIT)

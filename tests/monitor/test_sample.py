@@ -193,6 +193,8 @@ def test_misuse_is_named(weir, words, status, message):
         ("[threshold a]\nmetric = speed", "not a metric"),
         ("[threshold a]\nby = job\nmetric = cpu", "needs by, metric, and notice or critical"),
         ("[threshold a]\nby = job\nmetric = cpu\nnotice = 2GB\ncritical = 1GB", "above critical"),
+        ("[threshold a]\nby = server\nmetric = cpu\nnotice = 90%", "no such metric"),
+        ("[threshold a]\nby = target\nmetric = full\ncritical = 90", "write such as 90%"),
     ],
 )
 def test_a_bad_setting_is_refused(weir, text, message):

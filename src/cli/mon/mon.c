@@ -3,8 +3,10 @@
 #include <limits.h>
 #include <openssl/crypto.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "cli/interrupt.h"
+#include "cli/progress.h"
 #include "cli/table.h"
 
 weir_status_t mon_open(mon_job_t *job)
@@ -65,7 +67,7 @@ static int collect(mon_job_t *job)
 {
     /* All that a collector asks of OpenSSL is an HMAC, and these tables take half a MiB. */
     OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CRYPTO_STRINGS | OPENSSL_INIT_NO_ADD_ALL_CIPHERS |
-                            OPENSSL_INIT_NO_ADD_ALL_DIGESTS,
+                            OPENSSL_INIT_NO_ADD_ALL_DIGESTS | OPENSSL_INIT_NO_ATEXIT,
                         NULL);
     weir_monitor_options_t options = job->options;
     options.turn = collecting;
@@ -73,6 +75,22 @@ static int collect(mon_job_t *job)
     interrupt_catch();
     weir_status_t status = weir_monitor_collect(&options);
     return conclude(status == WEIR_END || status == WEIR_CANCELLED ? WEIR_OK : status);
+}
+
+/* A script that starts the hub may well come here first. */
+static weir_status_t set_once_served(mon_job_t *job, const char *settings)
+{
+    double began = seconds_now();
+    weir_status_t status;
+    for (int tries = 0;
+         (status = weir_monitor_set(job->monitor, settings, job->timeout)) == WEIR_NOT_FOUND &&
+         (job->timeout < 0 || seconds_now() - began < job->timeout);
+         tries++) {
+        if (tries == 4)
+            say("waiting for a hub");
+        usleep(50000);
+    }
+    return status;
 }
 
 static int set(mon_job_t *job)
@@ -84,8 +102,7 @@ static int set(mon_job_t *job)
     }
     weir_status_t status = mon_open(job);
     if (status == WEIR_OK)
-        status = weir_monitor_set(job->monitor, must(settings.failed ? NULL : settings.data),
-                                  job->timeout);
+        status = set_once_served(job, must(settings.failed ? NULL : settings.data));
     weir_buffer_free(&settings);
     return conclude(status);
 }
