@@ -21,6 +21,9 @@ static const command_t *const commands[] = {
 #ifdef WEIR_HAS_MONITOR
     &mon_command,
 #endif
+#ifdef WEIR_HAS_FLOW
+    &run_command,
+#endif
 #ifdef WEIR_HAS_TIER
     &tier_command,
 #endif
@@ -51,7 +54,7 @@ static const command_t *find_command(const char *name)
     return NULL;
 }
 
-static int run_command(const command_t *command, int argc, char **argv)
+static int invoke(const command_t *command, int argc, char **argv)
 {
     arguments_t arguments;
     int exit_status = arguments_parse(&arguments, command, argc, argv);
@@ -94,7 +97,7 @@ int main(int argc, char **argv)
     const command_t *command = find_command(argv[1]);
     if (command && command->failure)
         failure_status = command->failure;
-    int exit_status = command ? run_command(command, argc - 1, argv + 1) : run_other(argv[1]);
+    int exit_status = command ? invoke(command, argc - 1, argv + 1) : run_other(argv[1]);
     progress_stop();
     if (exit_status != failure_status && flush_output() != WEIR_OK)
         exit_status = conclude(WEIR_IO);

@@ -10,7 +10,14 @@ if(NOT has_flow)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.c expression/*.c plan/*.c provenance/*.c run/*.c)
-if(sources)
-  weir_layer(flow DESCRIPTION "Workflows and their provenance" SOURCES ${sources} ON launch
-             LIBRARIES PkgConfig::libconfig PkgConfig::sqlite3 PkgConfig::jansson)
-endif()
+weir_layer(flow DESCRIPTION "Workflows and their provenance" SOURCES ${sources} ON launch
+           LIBRARIES PkgConfig::libconfig PkgConfig::sqlite3 PkgConfig::jansson)
+
+# It lasts as long as a run's tasks do, so it takes of this layer only the parts that it uses.
+add_library(weir_flow_parts STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:weir_flow_objects>)
+file(GLOB sources CONFIGURE_DEPENDS shepherd/*.c)
+add_executable(weir_shepherd ${sources})
+target_link_libraries(weir_shepherd PRIVATE weir_flow_parts weir_support weir-launch)
+set_target_properties(weir_shepherd PROPERTIES OUTPUT_NAME shepherd INSTALL_RPATH $ORIGIN/..
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/weir)
+install(TARGETS weir_shepherd RUNTIME DESTINATION ${CMAKE_INSTALL_LIBDIR}/weir)

@@ -1,0 +1,158 @@
+#include "flow/run/journal.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#define MAGIC "WEIRFLOW"
+
+enum { VERSION = 1, HEADER_BYTES = 12, FRAME_BYTES = 12 };
+
+static weir_status_t read_header(weir_cursor_t *in, const char *path)
+{
+    static const char unwritten[HEADER_BYTES];
+    if (in->left < HEADER_BYTES || memcmp(in->next, unwritten, HEADER_BYTES) == 0) {
+        in->failed = true;
+        return WEIR_OK;
+    }
+    if (memcmp(weir_cursor_raw(in, strlen(MAGIC)), MAGIC, strlen(MAGIC)) != 0)
+        return fail(WEIR_CORRUPT, "%s is not a workflow's journal", path);
+    uint32_t version = weir_cursor_u32(in);
+    if (version != VERSION)
+        return fail(WEIR_UNSUPPORTED, "%s is of version %u, and this Weir reads %d", path, version,
+                    VERSION);
+    return WEIR_OK;
+}
+
+static weir_status_t read_records(weir_cursor_t in, const char *path, journal_reader_t *take,
+                                  void *context, uint64_t *size)
+{
+    size_t whole = in.left;
+    TRY(read_header(&in, path));
+    while (!in.failed) {
+        *size = whole - in.left;
+        uint32_t length = weir_cursor_u32(&in);
+        uint64_t checksum = weir_cursor_u64(&in);
+        const void *record = weir_cursor_raw(&in, length);
+        if (in.failed)
+            break;
+        if (XXH3_64bits(record, length) != checksum) {
+            log_warning("%s is damaged at byte %" PRIu64 "; what follows counts as not done", path,
+                        *size);
+            break;
+        }
+        TRY(status_context(take(context, weir_cursor(record, length)), "%s", path));
+    }
+    return WEIR_OK;
+}
+
+weir_status_t journal_read(const char *path, journal_reader_t *take, void *context, uint64_t *size)
+{
+    *size = 0;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return errno == ENOENT ? WEIR_OK : fail_errno("cannot open %s", path);
+    struct stat about;
+    weir_buffer_t bytes = {0};
+    weir_status_t status = fstat(fd, &about) == 0 ? WEIR_OK : fail_errno("cannot read %s", path);
+    if (status == WEIR_OK && about.st_size > 0)
+        status = weir_buffer_extend(&bytes, (size_t)about.st_size)
+                     ? io_read_at(fd, bytes.data, bytes.size, 0, path)
+                     : fail_memory();
+    close(fd);
+    if (status == WEIR_OK)
+        status = read_records(weir_cursor(bytes.data, bytes.size), path, take, context, size);
+    weir_buffer_free(&bytes);
+    return status;
+}
+
+weir_status_t journal_open(journal_t *journal, const char *path, uint64_t size)
+{
+    *journal = (journal_t){.fd = -1, .path = strdup(path), .size = size};
+    if (!journal->path)
+        return fail_memory();
+    journal->fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (journal->fd < 0 || ftruncate(journal->fd, (off_t)size) != 0)
+        return fail_errno("cannot write %s", path);
+    if (size == 0) {
+        weir_buffer_raw(&journal->pending, MAGIC, strlen(MAGIC));
+        weir_buffer_u32(&journal->pending, VERSION);
+    }
+    return journal_write(journal);
+}
+
+weir_buffer_t *journal_begin(journal_t *journal, unsigned kind)
+{
+    journal->record = journal->pending.size;
+    weir_buffer_extend(&journal->pending, FRAME_BYTES);
+    weir_buffer_u8(&journal->pending, (uint8_t)kind);
+    return &journal->pending;
+}
+
+void journal_end(journal_t *journal)
+{
+    if (journal->pending.failed)
+        return;
+    unsigned char *frame = journal->pending.data + journal->record;
+    size_t length = journal->pending.size - journal->record - FRAME_BYTES;
+    uint32_t stored_length = htole32((uint32_t)length);
+    uint64_t checksum = htole64(XXH3_64bits(frame + FRAME_BYTES, length));
+    memcpy(mempcpy(frame, &stored_length, sizeof stored_length), &checksum, sizeof checksum);
+}
+
+weir_status_t journal_write(journal_t *journal)
+{
+    weir_buffer_t *pending = &journal->pending;
+    TRY(weir_buffer_status(pending));
+    if (pending->size > 0)
+        TRY(io_write_at(journal->fd, pending->data, pending->size, journal->size, journal->path));
+    journal->size += pending->size;
+    weir_buffer_clear(pending);
+    return WEIR_OK;
+}
+
+void journal_close(journal_t *journal)
+{
+    if (journal->path && journal->fd >= 0)
+        close(journal->fd);
+    free(journal->path);
+    weir_buffer_free(&journal->pending);
+}
+
+void buffer_words(weir_buffer_t *out, const char *const *words)
+{
+    size_t count = 0;
+    while (words && words[count])
+        count++;
+    weir_buffer_varint(out, count);
+    for (size_t i = 0; i < count; i++)
+        weir_buffer_text(out, words[i]);
+}
+
+const char *const *cursor_words(weir_cursor_t *in, scratch_t *memory)
+{
+    static const char *const none[] = {NULL};
+    size_t count = weir_cursor_count(in, 2);
+    const char **words = scratch_take(memory, (count + 1) * sizeof *words);
+    in->failed |= !words;
+    if (!words)
+        return none;
+    for (size_t i = 0; i < count; i++)
+        words[i] = weir_cursor_text(in);
+    words[count] = NULL;
+    return words;
+}
+
+double time_of_day(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}

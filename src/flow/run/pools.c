@@ -1,0 +1,112 @@
+/* The pools of a run. Their servers are the shepherd's, so that they too outlive a runner. */
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "flow/run/run.h"
+
+/* A service's id has a pool's hash, and then a seat or this. */
+enum { WAITER = 0xffff };
+#define POOL_PATIENCE 60.0 /* seconds */
+
+static uint64_t service_id(const pool_plan_t *pool, int seat)
+{
+    return SERVICE_BIT | XXH3_64bits(pool->path, strlen(pool->path)) << 16 | (uint64_t)seat;
+}
+
+static path_t pool_log(const run_t *run, const pool_plan_t *pool)
+{
+    if (strcmp(pool->path, TUPLE_POOL) == 0)
+        return path_print("%s/logs/" TUPLE_SERVER ".log", run->folder.s);
+    path_t name = path_print("%.200s", pool->path);
+    for (char *slash = name.s; (slash = strchr(slash, '/'));)
+        *slash = '-';
+    return path_print("%s/logs/pool%s.log", run->folder.s, name.s);
+}
+
+/* A new shepherd's pools start afresh, and need not wait for the leases of the old ones. */
+void pools_locate(run_t *run)
+{
+    const char *own = getenv("WEIR_DIRECTORY");
+    if (run->flow->pools.count == 0)
+        return;
+    if (own && *own) {
+        char *absolute = strstr(own, "://") ? NULL : io_absolute_path(own);
+        run->directory = path_print("%s", absolute ? absolute : own);
+        free(absolute);
+    } else {
+        run->directory = path_print("%s/directory-%u", run->folder.s, run->tether.generation);
+    }
+}
+
+bool pool_has_survived(const run_t *run, const pool_plan_t *pool)
+{
+    int absent = 0;
+    for (int seat = 0; seat < pool->servers; seat++)
+        absent += !tether_was_running(&run->tether, service_id(pool, seat));
+    return pool->persist || absent < MIN(pool->replicas, pool->servers);
+}
+
+static void start_service(run_t *run, const pool_plan_t *pool, int seat, const char **command)
+{
+    path_t log = pool_log(run, pool), mark = path_print("WEIR_RUN=%s", run->folder.s);
+    path_t directory = path_print("WEIR_DIRECTORY=%s", run->directory.s);
+    const char *environment[] = {mark.s, "WEIR_ATTEMPT=0", directory.s, NULL};
+    command[0] = run->options.program ? run->options.program : "weir";
+    /* It is stopped only with all the others, so there is nobody to hand its rows to. */
+    order_t order = {service_id(pool, seat), seat == WAITER ? POOL_PATIENCE : WEIR_FOREVER, 0.2,
+                     *WEIR_LAUNCH(.command = command, .environment = environment,
+                                  .folder = run->flow->public.folder, .log = log.s)};
+    if (!tether_was_running(&run->tether, order.id))
+        check(run, tether_start(&run->tether, &order));
+}
+
+static void start_server(run_t *run, const pool_plan_t *pool, int seat)
+{
+    path_t number = path_print("%d", seat), replicas = path_print("%d", pool->replicas);
+    const char *command[16] = {"",       "serve",  "--pool",     pool->path,
+                               "--seat", number.s, "--replicas", replicas.s};
+    const char *optional[][2] = {
+        {"--memory", pool->memory}, {"--persist", pool->persist}, {"--listen", run->flow->listen}};
+    size_t count = 8;
+    for (size_t i = 0; i < COUNT_OF(optional); i++) {
+        if (optional[i][1]) {
+            command[count++] = optional[i][0];
+            command[count++] = optional[i][1];
+        }
+    }
+    start_service(run, pool, seat, command);
+}
+
+void pools_start(run_t *run)
+{
+    for (size_t i = 0; i < run->flow->pools.count; i++) {
+        const pool_plan_t *pool = &run->flow->pools.items[i];
+        path_t members = path_print("%d", pool->servers);
+        for (int seat = 0; seat < pool->servers; seat++)
+            start_server(run, pool, seat);
+        start_service(
+            run, pool, WAITER,
+            (const char *[]){"", "pool", "wait", pool->path, "--members", members.s, NULL});
+        run->pools_awaited++;
+    }
+}
+
+void service_ended(run_t *run, ending_t ending)
+{
+    for (size_t i = 0; i < run->flow->pools.count && !run->stopping; i++) {
+        const pool_plan_t *pool = &run->flow->pools.items[i];
+        bool is_waiter = ending.id == service_id(pool, WAITER);
+        if ((ending.id | WAITER) != service_id(pool, WAITER))
+            continue;
+        if (is_waiter && ending.outcome == OUTCOME_DONE)
+            run->pools_awaited--;
+        else if (!is_waiter && pool->replicas > 1 && run->pools_awaited == 0)
+            tell(run, true, "the pool %s has lost a server; see %s", pool->path,
+                 pool_log(run, pool).s);
+        else
+            check(run, fail(WEIR_PEER_LOST, "the pool %s %s; see %s", pool->path,
+                            run->pools_awaited ? "did not start" : "has lost a server",
+                            pool_log(run, pool).s));
+    }
+}

@@ -1,0 +1,302 @@
+/* A run in progress. All of it belongs to the thread that runs the endpoint's loop.
+ *
+ * A failure of the runner itself, such as a full disk under its journal, is kept by check(), and
+ * stops the run. So most calls here return nothing. */
+#ifndef WEIR_FLOW_RUN_RUN_H
+#define WEIR_FLOW_RUN_RUN_H
+
+#include "flow/plan/scope.h"
+#include "flow/provenance/recorder.h"
+#include "flow/run/folder.h"
+#include "flow/run/tether.h"
+
+typedef enum state {
+    STATE_WAITING,
+    STATE_QUEUED, /* for the budget, or for the time of its retry */
+    STATE_RUNNING,
+    STATE_DONE,
+    STATE_FAILED,
+    STATE_IGNORED, /* it failed, and what depends on it goes on */
+    STATE_SKIPPED,
+    STATE_STOPPED,
+    STATE_UNNEEDED /* its loop ended before it */
+} state_t;
+
+typedef struct queue {
+    struct job *first, *last;
+} queue_t;
+
+typedef struct firing {
+    uint64_t step;
+    uint64_t cause;      /* the writer's attempt that committed it */
+    uint64_t begun_with; /* the writer's attempt when this last started */
+    const struct job *writer;
+} firing_t;
+
+typedef struct trigger {
+    queue_t pending;
+    int active; /* firings that are queued or running */
+    bool failed, warned;
+    uint64_t newest_cause, newest_step;
+} trigger_t;
+
+/* Of an attempt at a module that has rules. */
+typedef struct steering {
+    uint64_t holding; /* a bit for each rule whose condition held when last tested */
+    uint64_t warned;
+    uint64_t applications;
+    uint64_t applied[64]; /* for each rule, `applications` after it was last applied; or 0 */
+    uint64_t step;
+    bool has_step;
+} steering_t;
+
+/* What has become of a task of the plan, or of one firing of it. */
+typedef struct job {
+    const task_t *task;
+    struct job *next; /* in a queue */
+    firing_t *firing;
+    union {
+        trigger_t *trigger;
+        steering_t *steering;
+    };
+    uint64_t attempt; /* the last, or 0 */
+    uint64_t carrier; /* the attempt whose process it runs in */
+    double due;       /* for its retry or, while it runs, for stopping it; 0 if neither */
+    uint32_t awaited;
+    uint32_t retries;
+    uint32_t slot; /* in `running` */
+    ending_t ending;
+    uint8_t state;
+    bool passed;   /* what waits for it has been told */
+    bool stopping; /* it has been told to stop */
+    bool starved;  /* because its stream's writer ended without opening it */
+    bool has_streamed;
+    bool rejoins; /* its retry is for itself alone */
+    /* Of a gang's first, once none is running: they all start again; or do so if one has failed. */
+    bool restarts, pardoned;
+} job_t;
+
+typedef struct run {
+    const workflow_t *flow;
+    weir_run_options_t options;
+    path_t folder;
+    uint64_t mark; /* random, and the same after a resume */
+    double began;
+    failure_t failure;
+    bool stopping, cancelled, has_failed;
+    bool stirred; /* a callback has left something to do */
+
+    weir_endpoint_t *endpoint;
+    tether_t tether;
+    journal_t journal;
+    recorder_t *recorder;
+
+    scratch_t memory;    /* for as long as the run */
+    scratch_t passing;   /* for one start, or one ending */
+    scratch_t reporting; /* takes its place during a report */
+    weir_buffer_t work;
+    weir_buffer_t user_config;
+
+    job_t *jobs;                /* one for each task */
+    ARRAY_OF(job_t *) attempts; /* by number; NULL if its task has left the file */
+    ARRAY_OF(job_t *) running;
+    ARRAY_OF(job_t *) delayed;
+    names_t by_name;                  /* firings; after a resume, tasks too */
+    queue_t reached;                  /* gangs that wait for no other task */
+    queue_t ready[RESOURCE_COUNT][2]; /* gangs that wait for the budget: firings, then the rest */
+    uint64_t held[RESOURCE_COUNT];
+    uint8_t *closed;  /* by scope: 0, STATE_SKIPPED or STATE_UNNEEDED */
+    uint8_t *written; /* by place: 0, STATE_SKIPPED or STATE_DONE */
+    names_t values;
+    uint64_t events;
+
+    weir_task_counts_t total, *tallies;
+    const weir_task_counts_t **tally_list;
+    bool *tally_changed;
+    ARRAY_OF(uint32_t) changed;
+
+    path_t directory; /* of the pools */
+    size_t pools_awaited;
+    struct notice *notices; /* for the hooks; `hook` is running the first */
+    weir_process_t *hook;
+    double hook_deadline;
+} run_t;
+
+static inline job_t *job_at(const run_t *run, uint32_t task)
+{
+    return task == NO_TASK ? NULL : &run->jobs[task];
+}
+
+static inline job_t *first_of_gang(const run_t *run, job_t *job)
+{
+    return job->firing ? job : &run->jobs[job->task->gang];
+}
+
+#define FOR_GANG(member, run, first)                                                               \
+    for (job_t *member = (first); (member); (member) = job_at(run, (member)->task->next))
+
+static inline const uint64_t *step_of(const job_t *job)
+{
+    return job->firing ? &job->firing->step : NULL;
+}
+
+static inline bindings_t bindings_of(const job_t *job)
+{
+    return (bindings_t){job->task->scope, step_of(job)};
+}
+
+static inline job_t *job_of_attempt(const run_t *run, uint64_t attempt)
+{
+    return attempt < run->attempts.count ? run->attempts.items[attempt] : NULL;
+}
+
+static inline const char *run_outcome(const run_t *run)
+{
+    bool failed = run->has_failed || run->failure.status != WEIR_OK;
+    return run->cancelled ? "stopped" : failed ? "failed" : "done";
+}
+
+/* ---- job.c ---- */
+
+/* Keeps a failure, and says whether there was none. */
+bool check(run_t *run, weir_status_t status);
+/* Zeroed memory that lasts as long as the run, or NULL after check(). */
+void *lasting(run_t *run, size_t size);
+/* Ends `work` with a zero byte and copies it to `passing`. After a failure it gives "". */
+const char *work_copy(run_t *run);
+const char *job_name(run_t *run, const job_t *job);
+/* Within the run's folder: KIND/NAME.ENDING, with a name that is safe for a file. */
+path_t job_file(run_t *run, const job_t *job, const char *kind, const char *ending);
+void set_state(run_t *run, job_t *job, state_t state);
+/* Adds a job to the tallies, or with -1 takes it out. */
+void count_job(run_t *run, const job_t *job, int change);
+void queue_push(queue_t *queue, job_t *job);
+job_t *queue_pop(queue_t *queue);
+void tell(run_t *run, bool trouble, const char *format, ...) WEIR_PRINTF(3, 4);
+
+/* ---- schedule.c ---- */
+
+/* Once the states are as the journal left them. */
+void schedule_begin(run_t *run);
+/* Starts all that can start. */
+void schedule(run_t *run);
+void schedule_queue(run_t *run, job_t *first);
+/* Tells what waits for a job that it need not any longer. */
+void schedule_pass(run_t *run, job_t *job);
+void schedule_skip(run_t *run, job_t *job, state_t state, const char *why);
+/* Takes a decision that a condition has made, now or in the journal. */
+void schedule_decided(run_t *run, job_t *job, bool holds);
+state_t closed_state(const run_t *run, const scope_t *scope);
+
+/* ---- attempt.c ---- */
+
+/* Starts a gang or, `alone`, one of its members. */
+void gang_start(run_t *run, job_t *first, bool alone);
+path_t attempt_tag(const run_t *run, uint64_t attempt);
+/* Counts a job among the running, with the budget that it holds; or takes it out. */
+void running_add(run_t *run, job_t *job);
+void running_remove(run_t *run, job_t *job);
+
+/* ---- ending.c ---- */
+
+/* Journals and records the end of one attempt, and sets its job's state. */
+void attempt_close(run_t *run, job_t *job, ending_t ending);
+void process_ended(run_t *run, ending_t ending);
+/* Acts on a member that has ended while others run. */
+void gang_member_ended(run_t *run, job_t *job);
+/* Stops and retries the jobs whose time has come. */
+void jobs_keep_time(run_t *run);
+void job_stop(run_t *run, job_t *job);
+void run_stop_all(run_t *run);
+void job_failed(run_t *run, job_t *job, const char *why);
+
+/* ---- trigger.c ---- */
+
+void triggers_hear(run_t *run, const job_t *writer, const reported_step_t *step);
+/* Gives the firing for that step, which is new unless it was there; NULL after a failure. */
+job_t *firing_add(run_t *run, job_t *trigger, const job_t *writer, uint64_t step, uint64_t cause);
+void trigger_advance(run_t *run, job_t *trigger);
+/* Takes a firing back to run again, if it failed while its writer was starting over. */
+bool firing_is_excused(run_t *run, job_t *firing);
+/* Once it has ended, and has no retry to come. */
+void firing_settled(run_t *run, job_t *firing);
+job_t *trigger_of(const run_t *run, const job_t *firing);
+
+/* ---- values.c ---- */
+
+void value_store(run_t *run, const job_t *job, const reported_value_t *value);
+/* Stores and journals it, if a condition mentions it. */
+void value_report(run_t *run, const job_t *job, const reported_value_t *value);
+/* Takes what an attempt left in $WEIR_VALUES. */
+void values_collect(run_t *run, const job_t *job);
+/* Fails with WEIR_NOT_FOUND if a term has no value. `own` puts the job's own values first. */
+weir_status_t condition_test(run_t *run, const condition_t *condition, const job_t *job,
+                             const uint64_t *step, bool own, bool *holds);
+
+/* ---- wiring.c ---- */
+
+void wiring_prepare(run_t *run);
+bool has_config(const module_t *module);
+void config_write(run_t *run, const job_t *job);
+void rule_apply(run_t *run, job_t *job, size_t index, double time);
+/* Tests the rules of all that are running. */
+void rules_test(run_t *run);
+
+/* ---- pools.c ---- */
+
+void pools_locate(run_t *run);
+bool pool_has_survived(const run_t *run, const pool_plan_t *pool);
+void pools_start(run_t *run);
+void service_ended(run_t *run, ending_t ending);
+
+/* ---- hooks.c ---- */
+
+void hooks_notify(run_t *run, hook_event_t event, const job_t *job, const char *message);
+/* Starts and reaps hooks, and says whether any is left. */
+bool hooks_tend(run_t *run);
+
+/* ---- entries.c: the journal's records ---- */
+
+typedef enum entry_kind {
+    ENTRY_RUN = 1,
+    ENTRY_STARTED = 2,
+    ENTRY_ENDED = 3,
+    ENTRY_DECIDED = 4,
+    ENTRY_FIRED = 5,
+    ENTRY_VALUE = 6,
+    ENTRY_RULE = 7
+} entry_kind_t;
+
+void note_run(run_t *run);
+void note_started(run_t *run, const job_t *job, const attempt_record_t *record);
+void note_ended(run_t *run, const job_t *job);
+void note_decided(run_t *run, const job_t *job, bool holds);
+void note_fired(run_t *run, const job_t *firing);
+void note_value(run_t *run, const job_t *job, const reported_value_t *value);
+void note_rule(run_t *run, const job_t *job, size_t index, double time);
+void record_ending(run_t *run, const ending_t *ending);
+
+/* ---- replay.c and resume.c ---- */
+
+/* An attempt that the journal shows no end of. */
+typedef struct open_attempt {
+    uint64_t carrier;
+    const char *launcher;
+    bool has_changed; /* its module has, in the file */
+    bool has_ended;
+    ending_t ending; /* as a shepherd saw it */
+} open_attempt_t;
+
+typedef struct past {
+    ARRAY_OF(open_attempt_t) open; /* by number; an ended one has no launcher */
+    uint64_t size;                 /* of the journal's whole records */
+} past_t;
+
+/* Fails with WEIR_INVALID if the file has changed a task that is done. It changes nothing. */
+weir_status_t journal_check(run_t *run);
+/* Sets the jobs' states from the journal, and tells the recorder all of it again. */
+weir_status_t journal_replay(run_t *run, past_t *past);
+/* Adopts what still runs, learns how the rest ended, and leaves what must run again waiting. */
+weir_status_t resume(run_t *run, past_t *past);
+
+#endif

@@ -1,0 +1,6 @@
+if(TARGET weir-flow)
+  add_executable(flow_stepper programs/stepper.c)
+  target_link_libraries(flow_stepper PRIVATE Weir::weir)
+  set_target_properties(flow_stepper PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  weir_pytests(flow)
+endif()
