@@ -8,6 +8,7 @@
 #include <weir/dir.h>
 #include <weir/mesh.h>
 #include <weir/net.h>
+#include <weir/parts.h>
 #include <weir/pipeline.h>
 #include <weir/query.h>
 #include <weir/rpc.h>

@@ -3,7 +3,7 @@ if(NOT jansson_FOUND)
   message(FATAL_ERROR "Weir needs jansson. On Debian: apt-get install libjansson-dev")
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.c command/*.c perf/*.c pipeline/*.c web/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c command/*.c perf/*.c pipeline/*.c remote/*.c web/*.c)
 add_executable(weir_command ${sources})
 target_include_directories(weir_command PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(weir_command PRIVATE Weir::weir PkgConfig::jansson Threads::Threads m

@@ -6,7 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "cli/compose.h"
+#include "cli/interrupt.h"
 #include "cli/message.h"
 #include "cli/support.h"
 #include "cli/team.h"
@@ -126,6 +129,54 @@ weir_status_t destination_check(destination_t *destination, const char *name, co
 weir_status_t destination_open(destination_t *destination)
 {
     return weir_writer_open(&destination->writer, destination->resolution->text, team_options());
+}
+
+/* The same stream, with those of its writer's options that a reader needs to reach it. */
+static weir_status_t resolve_for_reader(const weir_location_t *stream,
+                                        weir_resolution_t **resolution)
+{
+    static const char *const keys[] = {"meet",    "transport", "tls_ca", "tls_certificate",
+                                       "tls_key", "tls_name"};
+    weir_buffer_t options = {0};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (!is_given(stream, keys[i]))
+            continue;
+        text_add(&options, "%s%s=", options.size ? "&" : "", keys[i]);
+        text_add_escaped(&options, weir_find_setting(stream, keys[i])->value);
+    }
+    weir_status_t status =
+        weir_resolve(stream->label, WEIR_FOR_READER, (const char *)options.data, NULL, resolution);
+    weir_buffer_free(&options);
+    return status;
+}
+
+static weir_status_t await_reader(const char *stream)
+{
+    for (useconds_t pause = 10000;; pause = MIN(pause + pause / 4, 500000)) {
+        weir_stream_status_t *report;
+        TRY(weir_stream_status(stream, NULL, &report));
+        size_t readers = report->reader_count;
+        free(report);
+        if (readers > 0)
+            return WEIR_OK;
+        TRY(interrupt_check());
+        usleep(pause);
+    }
+}
+
+weir_status_t destination_await_readers(destination_t *destination)
+{
+    const weir_resolution_t *resolution = destination->resolution;
+    weir_status_t status = WEIR_OK;
+    for (size_t i = 0; status == WEIR_OK && i < resolution->location_count; i++) {
+        weir_resolution_t *stream = NULL;
+        if (is_stream(resolution->locations[i]))
+            status = resolve_for_reader(resolution->locations[i], &stream);
+        if (stream)
+            status = await_reader(stream->text);
+        weir_resolution_free(stream);
+    }
+    return status;
 }
 
 weir_status_t destination_restart(destination_t *destination)

@@ -20,6 +20,9 @@ weir_status_t destination_check(destination_t *destination, const char *name, co
 
 weir_status_t destination_open(destination_t *destination);
 
+/* Waits until each of its streams has a reader. Not collective. */
+weir_status_t destination_await_readers(destination_t *destination);
+
 /* Goes on with a new writer, which may write constants anew. Fails with WEIR_UNSUPPORTED unless
  * this is one file that can simply be appended to. */
 weir_status_t destination_restart(destination_t *destination);

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from far import server, ssh, wire  # noqa: F401
 from puppet import Puppet, write_steps
 
 

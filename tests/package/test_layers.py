@@ -15,6 +15,7 @@ HEADER_LAYERS = {
     "mesh": "array",
     "query": "array",
     "pipeline": "array",
+    "parts": "array",
     "spool": "array",
     "steering": "array",
     "keeper": "dir",

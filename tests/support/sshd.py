@@ -20,7 +20,8 @@ PidFile none
 StrictModes no
 UsePAM no
 PermitUserRC no
-DisableForwarding yes
+DisableForwarding {no_forwarding}
+PermitOpen 127.0.0.1:*
 MaxStartups 200
 SetEnv "HOME={folder}"
 AcceptEnv WEIR_* *SAN_OPTIONS
@@ -44,11 +45,11 @@ LogLevel ERROR
 
 
 @contextlib.contextmanager
-def sshd():
+def sshd(forwarding=False):
     """Gives the words of an ssh command that takes every host name to this server.
 
     The caller's WEIR_ variables and sanitizer options go along. $HOME is an empty folder, so that
-    the user's own shell files are not read.
+    the user's own shell files are not read. With `forwarding` it forwards ports of loopback.
     """
     program = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin")
     require(program and shutil.which("ssh"), "openssh-server and openssh-client")
@@ -62,6 +63,7 @@ def sshd():
         folder = Path(name)
         user = pwd.getpwuid(os.geteuid()).pw_name
         values = {"folder": folder, "port": holder.getsockname()[1], "user": user}
+        values["no_forwarding"] = "no" if forwarding else "yes"
         for key in "host", "user":
             run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key)
         (folder / "known").write_text("test " + (folder / "host.pub").read_text())

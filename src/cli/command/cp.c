@@ -9,13 +9,14 @@
 #include "cli/interrupt.h"
 #include "cli/message.h"
 #include "cli/pipeline/pipeline.h"
+#include "cli/remote/remote.h"
 #include "cli/slab.h"
 #include "cli/source.h"
 #include "cli/team.h"
 #include "cli/text.h"
 
 typedef struct cp {
-    bool force, verbose, ranged;
+    bool force, verbose, ranged, follow, on_demand;
     uint64_t first, end;
     words_t names;     /* from --var */
     name_map_t wanted; /* each name's flag in `seen` */
@@ -189,8 +190,13 @@ static weir_status_t copy(cp_t *cp, const char *from, const char *to)
     source_t *source = &cp->source;
     destination_t *destination = &cp->destination;
     TRY(team_agree(pipeline_load(&cp->pipeline)));
-    TRY(source_open(source, from, SOURCE_FOLLOW | SOURCE_TOGETHER));
+    TRY(source_open(source, from,
+                    (cp->follow ? SOURCE_FOLLOW : SOURCE_FILE_AS_IT_IS) | SOURCE_TOGETHER));
     TRY(team_agree(destination_check(destination, to, cp->codec, source->location, cp->force)));
+    if (!cp->follow && !source->is_file)
+        return weir_fail(WEIR_INVALID, "--no-follow is for a file, and %s is none", source->label);
+    if (cp->on_demand && !destination->has_stream)
+        return weir_fail(WEIR_INVALID, "--on-demand needs a stream as DST");
     if (source->is_file && cp->names.count)
         TRY(team_agree(team.rank == 0 ? look_ahead(cp) : WEIR_OK));
 
@@ -203,6 +209,8 @@ static weir_status_t copy(cp_t *cp, const char *from, const char *to)
     if (team.ranks == 1) /* mpirun ends all its ranks itself */
         interrupt_catch();
     TRY(destination_open(destination));
+    if (cp->on_demand)
+        TRY(team_agree(team.rank == 0 ? destination_await_readers(destination) : WEIR_OK));
     cp->copier = (copier_t){.writer = destination->writer,
                             .from_stream = !source->is_file,
                             .readers = destination->has_stream ? &destination->readers : NULL,
@@ -227,6 +235,8 @@ static int run_as_a_rank(const arguments_t *arguments)
     const char *range = flag_value(arguments, "steps");
     cp_t cp = {.force = flag_value(arguments, "force") != NULL,
                .verbose = flag_value(arguments, "verbose") != NULL,
+               .follow = flag_value(arguments, "no-follow") == NULL,
+               .on_demand = flag_value(arguments, "on-demand") != NULL,
                .codec = flag_value(arguments, "codec"),
                .ranged = range != NULL,
                .end = UINT64_MAX,
@@ -260,7 +270,9 @@ static int run_as_a_rank(const arguments_t *arguments)
 static int run(const arguments_t *arguments)
 {
     weir_status_t status = team_start(arguments);
-    int exit_status = status == WEIR_OK ? run_as_a_rank(arguments) : conclude(status);
+    int exit_status = status != WEIR_OK               ? conclude(status)
+                      : has_remote_operand(arguments) ? copy_remotely(arguments)
+                                                      : run_as_a_rank(arguments);
     team_stop();
     return exit_status;
 }
@@ -275,7 +287,10 @@ const command_t cp_command = {
     .details =
         "It waits for a stream, and follows a file that is being written to its end. After a\n"
         "failure or an interrupt, DST keeps the steps copied and is not marked finished.\n"
-        "Under mpirun the ranks share the work.",
+        "Under mpirun the ranks share the work.\n\n"
+        "Either may be ssh://[USER@]HOST[:PORT]/PATH, for any file or folder, which is copied as\n"
+        "it is, verified, and resumed by the same command; or ssh://HOST/stream:NAME. $WEIR_SSH\n"
+        "replaces ssh.",
     .flags =
         {{.name = "var", .value = "NAME", .help = "only this variable", .repeats = true},
          {.name = "steps", .value = "FIRST:END", .help = "only these, from 0; END is excluded"},
@@ -294,6 +309,8 @@ const command_t cp_command = {
           .value = "PLUGIN[?ARGUMENTS]",
           .help = "in place of the arrays, what this plugin writes"},
          {.name = "codec", .value = "CODEC", .help = "compress DST, as its option codec= does"},
+         {.name = "no-follow", .help = "only the steps that a growing file has now"},
+         {.name = "on-demand", .help = "read nothing until DST, a stream, has a reader"},
          {.name = "force", .help = "replace DST if it exists"},
          {.name = "verbose", .help = "say how much was copied, and how fast"}},
     .run = run,

@@ -1,0 +1,94 @@
+/* Files and folders that are copied as they are. rsync gives each file its name only once all of it
+ * has come and its checksum agrees. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/remote/transfer.h"
+
+#define KEEP "--perms", "--times", "--partial-dir=.weir-partial"
+
+static weir_status_t send_checked(const transfer_t *transfer, rsync_t rsync, const char *links,
+                                  const char *depth)
+{
+    bool exists = transfer->to_kind != KIND_NONE;
+    rsync.options = WORDS(links, depth);
+    if (exists && !transfer->force)
+        TRY(transfer_compare(transfer, &rsync));
+    rsync.options =
+        WORDS(links, depth, KEEP, exists && transfer->force ? "--checksum" : "--ignore-existing");
+    rsync.bulk = true;
+    return transfer_send(transfer, &rsync);
+}
+
+static weir_status_t send_folder(const transfer_t *transfer, place_t from, place_t to)
+{
+    return send_checked(transfer, (rsync_t){.from = from, .to = to}, "--links", "--recursive");
+}
+
+/* Cuts the last name off a path, which has a slash. */
+static place_t split(place_t place, const char **name)
+{
+    *name = strrchr(place.path, '/') + 1;
+    return (place_t){place.far, text_of("%.*s.", (int)(*name - place.path), place.path)};
+}
+
+/* A link gives the file its far name here, since rsync cannot be told that safely. */
+static weir_status_t push_file(const transfer_t *transfer, place_t to, const char *name)
+{
+    place_t from = {.path = text_of("%s/file", transfer->link.folder)};
+    char *link = text_of("%s/%s", from.path, name);
+    weir_status_t status = WEIR_OK;
+    if (mkdir(from.path, 0700) != 0 || symlink(transfer->from.path, link) != 0)
+        status = weir_fail(WEIR_IO, "cannot make %s: %s", link, strerror(errno));
+    else
+        status = send_checked(transfer, (rsync_t){.from = from, .to = to, .name = name},
+                              "--copy-links", "--dirs");
+    free(link);
+    free(from.path);
+    return status;
+}
+
+/* The data of a BP3 file may be in a folder beside it, in files that bear its name. */
+static weir_status_t send_subfiles(const transfer_t *transfer, bool renamed)
+{
+    place_t from = {transfer->from.far, text_of("%s.dir", transfer->from.path)};
+    place_t to = {transfer->to.far, text_of("%s.dir", transfer->to.path)};
+    kind_t kind;
+    transfer_t beside = *transfer;
+    beside.from_kind = beside.to_kind = KIND_FOLDER;
+    weir_status_t status = transfer_probe(transfer, from, &kind);
+    if (status == WEIR_OK && kind == KIND_FOLDER)
+        status = renamed ? weir_fail(WEIR_INVALID, "%s has subfiles, and so must keep its name",
+                                     transfer->from_label)
+                         : send_folder(&beside, from, to);
+    free(from.path);
+    free(to.path);
+    return status;
+}
+
+weir_status_t transfer_plain(transfer_t *transfer)
+{
+    if (transfer->to_kind != KIND_NONE && transfer->to_kind != transfer->from_kind)
+        return weir_fail(
+            WEIR_INVALID, "%s exists, and is not a %s; remove it, or choose another name",
+            transfer->to_label, transfer->from_kind == KIND_FILE ? "file" : "plain folder");
+    if (transfer->from_kind == KIND_FOLDER)
+        return send_folder(transfer, transfer->from, transfer->to);
+
+    const char *name, *new_name;
+    place_t from = split(transfer->from, &name), to = split(transfer->to, &new_name);
+    weir_status_t status =
+        ends_with(name, ".bp") ? send_subfiles(transfer, strcmp(name, new_name) != 0) : WEIR_OK;
+    if (status == WEIR_OK && to.far)
+        status = push_file(transfer, to, new_name);
+    else if (status == WEIR_OK)
+        status = send_checked(transfer,
+                              (rsync_t){.from = from, .to = to, .name = name, .new_name = new_name},
+                              "--copy-links", "--dirs");
+    free(from.path);
+    free(to.path);
+    return status;
+}
