@@ -6,6 +6,7 @@ foreach(name writer reader)
 endforeach()
 add_subdirectory(net)
 add_subdirectory(store)
+add_subdirectory(workflow)
 
 foreach(source pipeline/levels.c filters/filters.c)
   get_filename_component(name ${source} NAME_WE)

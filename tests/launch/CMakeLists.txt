@@ -1,3 +1,6 @@
 weir_tests(launch weir_launch_objects)
 target_compile_definitions(launch_remote PRIVATE PYTHON="${WEIR_PYTHON}")
 target_compile_definitions(launch_full_slurm PRIVATE PYTHON="${WEIR_PYTHON}")
+if(TARGET weir-flow)
+  weir_pytests(launch)
+endif()

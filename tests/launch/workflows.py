@@ -1,0 +1,152 @@
+"""What `weir run` promises through every launcher. `way` has the keys that choose one."""
+
+import json
+import shutil
+import signal
+from pathlib import Path
+
+import numpy as np
+from heat import serial_heat
+from monitoring import until
+from processes import BUILD, require, run
+
+AWKWARD = 'it\'s "a" $HOME `id` $(id) \\ * %j; é'
+MPI_SETTINGS = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+}
+LINGER = "echo $$ >>started; until [ -e go ]; do sleep 0.1; done; echo >>finished"
+
+
+def setting(value):
+    if isinstance(value, dict):
+        return "{ " + "".join(f"{key} = {setting(item)}; " for key, item in value.items()) + "}"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def write_workflow(*modules, path="w.cfg"):
+    Path(path).write_text(f"cores = 8;\nmodules = ({', '.join(map(setting, modules))});\n")
+
+
+def ranks_of(way):
+    return 1 if way["launcher"] == "local" else 2
+
+
+def lines(path):
+    return Path(path).read_text().splitlines() if Path(path).exists() else []
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(")")[1].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def check_words_arrive_unchanged(weir, way):
+    Path(AWKWARD, "in $'here").mkdir(parents=True)
+    words = ["", ":", "-n", AWKWARD, "two\nlines"]
+    show = 'printf "<%s>" "$W" "$@" >seen.$$; echo logged'
+    module = {"name": AWKWARD, "command": ["sh", "-c", show, "-", *words], "folder": "in $'here"}
+    module |= {"size": ranks_of(way), "environment": {"W": AWKWARD, **MPI_SETTINGS}, **way}
+    write_workflow(module, path=f"{AWKWARD}/w.cfg")
+    weir("run", f"{AWKWARD}/w.cfg")
+    seen = [path.read_text() for path in Path(AWKWARD, "in $'here").glob("seen.*")]
+    assert seen == ["".join(f"<{word}>" for word in [AWKWARD, *words])] * ranks_of(way)
+    (log,) = Path(AWKWARD).glob("weir-runs/*/logs/*")
+    assert lines(log).count("logged") == ranks_of(way)
+
+
+def check_a_stream_joins_modules(weir, way):
+    """The writer cannot end before its reader has come, so they must run at once."""
+    run(BUILD / "examples/writer", "in.weir")
+    write_workflow(
+        {
+            "name": "from",
+            "command": ["weir", "cp", "in.weir", "fields"],
+            "outputs": {"fields": "stream:live"},
+            **way,
+        },
+        {
+            "name": "to",
+            "command": ["weir", "cp", "fields", "out.weir"],
+            "inputs": {"fields": "stream:live"},
+            **way,
+        },
+    )
+    weir("run", "w.cfg")
+    weir("diff", "in.weir", "out.weir")
+
+
+def check_a_failure_fails_the_run(weir, way):
+    write_workflow(
+        {"name": "bad", "command": ["sh", "-c", "exit 7"], **way},
+        {"name": "next", "command": ["touch", "ran"], "depends": ["bad"]},
+    )
+    assert "7" in weir("run", "w.cfg", status=1).stderr
+    assert not Path("ran").exists()
+
+
+def start_lingering(weir, way):
+    module = {"name": "long", "command": ["sh", "-c", LINGER], "size": ranks_of(way), **way}
+    after = {"name": "after", "command": ["cp", "finished", "seen"], "depends": ["long"]}
+    write_workflow({**module, "environment": MPI_SETTINGS}, after)
+    runner = weir.start("run", "w.cfg")
+    until(lambda: len(lines("started")) == ranks_of(way))
+    return runner
+
+
+def check_an_interrupt_leaves_nothing(weir, way):
+    runner = start_lingering(weir, way)
+    runner.send_signal(signal.SIGINT)
+    runner.finish(status=-signal.SIGINT)
+    assert not any(map(is_running, lines("started")))
+    assert not Path("finished").exists() and not Path("seen").exists()
+
+
+def check_resuming_adopts_what_runs(weir, way):
+    runner = start_lingering(weir, way)
+    contact = Path("weir-runs/w.1/contact")
+    before = contact.read_text()
+    runner.kill()
+    runner.wait()
+    resumed = weir.start("run", "w.cfg", "--resume")
+    until(lambda: contact.exists() and contact.read_text() != before)
+    Path("go").touch()
+    resumed.finish()
+    assert len(lines("started")) == len(lines("seen")) == ranks_of(way)
+
+
+SIZE, STEPS, SWEEPS = 37, 4, 5
+
+
+def copy_example():
+    """The example as it is built, on a smaller plate and with no pauses."""
+    built = BUILD / "examples/workflow"
+    require((built / "heat").exists(), "gfortran and MPI")
+    for pattern in "heat", "*.py", "*.cfg", "*.ini", "*.sbatch":
+        for path in built.glob(pattern):
+            shutil.copy(path, ".")
+    for path in [*Path().glob("*.cfg"), Path("simulation.sbatch")]:
+        text = path.read_text().replace("128 20 50 0.2", f"{SIZE} {STEPS} {SWEEPS}")
+        path.write_text(
+            text.replace('"128", "20", "50", "0.2"', f'"{SIZE}", "{STEPS}", "{SWEEPS}"')
+        )
+
+
+def check_example_results(weir):
+    def read(location, name, step):
+        return np.frombuffer(
+            weir("dump", location, name, "--raw", f"--step={step}", text=False).stdout
+        )
+
+    assert weir.ls("run.weir")["steps"] == weir.ls("summary.weir")["steps"] == STEPS
+    for step, plate in zip(range(STEPS), list(serial_heat())[::SWEEPS]):
+        np.testing.assert_allclose(read("run.weir", "T", step), plate.ravel(), rtol=1e-12)
+        np.testing.assert_allclose(read("summary.weir", "total", step), plate.sum(), rtol=1e-12)
+    images = {path.read_bytes() for path in Path("images").glob("T-*.png")}
+    assert len(images) == STEPS and all(image[1:4] == b"PNG" for image in images)
