@@ -27,7 +27,7 @@ static const command_t *const commands[] = {
 #ifdef WEIR_HAS_TIER
     &tier_command,
 #endif
-    &plot_command,  &info_command,
+    &web_command,   &plot_command,   &info_command,
 };
 
 static int print_overview(FILE *out, int exit_status)

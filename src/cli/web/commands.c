@@ -69,3 +69,18 @@ const command_t plot_command = {
     .terse = true,
     .run = hand_over,
 };
+
+const command_t web_command = {
+    .name = "web",
+    .operands = "[DIR]",
+    .most = 1,
+    .summary = "Serve the dashboard for a folder's runs and data",
+    .details = "It listens on loopback until Ctrl-C, and prints its address, with the token,\n"
+               "on standard output. From another machine, forward a port with ssh -L.",
+    .flags =
+        {
+            {"port", "N", .help = "the port (any free one)"},
+            {"session", "NAME", .help = "the monitor's session ($WEIR_TREE_SESSION)"},
+        },
+    .run = hand_over,
+};

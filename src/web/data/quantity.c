@@ -214,16 +214,11 @@ static weir_status_t bind(quantity_t *quantity, operand_t *operand)
     operand->is_array = variable->ndim > 0 && !operand->term.summary;
     if (operand->is_array)
         return take_shape(quantity, operand);
-    if (variable->ndim == 0) {
-        TRY(read_operand(quantity, operand, &(region_t){0}));
-        operand->value = *(double *)operand->room.data;
-        return WEIR_OK;
-    }
     spread_t spread;
     TRY(stored_spread(operand, &spread));
-    operand->value = operand->term.summary == WEIR_SUMMARY_MIN   ? spread.min
+    operand->value = operand->term.summary == WEIR_SUMMARY_MEAN  ? spread.mean
                      : operand->term.summary == WEIR_SUMMARY_MAX ? spread.max
-                                                                 : spread.mean;
+                                                                 : spread.min;
     return WEIR_OK;
 }
 

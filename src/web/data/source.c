@@ -1,20 +1,26 @@
 #include "web/data/source.h"
 
-#define STREAM_ANSWER 2.0 /* seconds for a live writer to show its newest step */
-
-weir_status_t source_open(source_t **opened, const char *name, const char *location)
+static weir_status_t attach(source_t *source, const char *location)
 {
-    source_t *source = calloc(1, sizeof *source);
-    weir_status_t status = source && (source->name = strdup(name)) ? WEIR_OK : fail_memory();
-    if (status == WEIR_OK)
-        status = weir_resolve(location, WEIR_FOR_READER, "observe=on", NULL, &source->resolution);
-    if (status == WEIR_OK) {
-        source->is_stream = !source->resolution->locations[0]->stores;
-        status = weir_reader_open(&source->reader, source->resolution->text, NULL);
-    }
-    if (status != WEIR_OK)
+    TRY(weir_resolve(location, WEIR_FOR_READER, "observe=on&unsupported=skip", &source->options,
+                     &source->resolution));
+    source->is_stream = !source->resolution->locations[0]->stores;
+    return weir_reader_open(&source->reader, source->resolution->text, &source->options);
+}
+
+weir_status_t source_open(source_t **opened, const char *name, const char *location,
+                          const char *config)
+{
+    source_t *source = *opened = calloc(1, sizeof *source);
+    if (!source)
+        return fail_memory();
+    *source = (source_t){.name = strdup(name), .options = WEIR_OPTIONS_INIT};
+    source->options.config = config;
+    weir_status_t status = source->name ? attach(source, location) : fail_memory();
+    if (status != WEIR_OK) {
         source_close(source);
-    *opened = status == WEIR_OK ? source : NULL;
+        *opened = NULL;
+    }
     return status;
 }
 
@@ -36,7 +42,7 @@ static weir_status_t observe(source_t *source)
 {
     const weir_step_t *step = weir_current_step(source->reader);
     weir_stream_status_t *report = NULL;
-    weir_status_t status = weir_stream_status(source->resolution->text, NULL, &report);
+    weir_status_t status = weir_stream_status(source->resolution->text, &source->options, &report);
     uint64_t committed = report ? report->committed : 0;
     free(report);
     if (source->patience == 0)

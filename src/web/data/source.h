@@ -7,9 +7,11 @@
 #include "web/print.h"
 
 #define NEWEST_STEP UINT64_MAX
+#define STREAM_ANSWER 2.0 /* seconds for a live writer to show a step */
 
 typedef struct source {
     char *name;
+    weir_options_t options;
     weir_resolution_t *resolution;
     weir_reader_t *reader;
     bool is_stream;
@@ -17,8 +19,9 @@ typedef struct source {
     uint64_t version; /* the opener's: it differs once the steps may have been replaced */
 } source_t;
 
-/* `name` is for messages. */
-weir_status_t source_open(source_t **source, const char *name, const char *location);
+/* `name` is for messages. `config` is NULL, or a file to read in place of weir.ini. */
+weir_status_t source_open(source_t **source, const char *name, const char *location,
+                          const char *config);
 void source_close(source_t *source);
 
 /* How the name of a data set becomes a source. `sound` is false if its use has failed. */

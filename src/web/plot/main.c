@@ -25,7 +25,7 @@ static const char *word(const job_t *job, const char *name)
 static weir_status_t open_location(void *context, const char *name, source_t **source)
 {
     (void)context;
-    TRY(source_open(source, name, name));
+    TRY(source_open(source, name, name, NULL));
     (*source)->patience = STREAM_PATIENCE;
     return WEIR_OK;
 }

@@ -21,6 +21,8 @@ static const weir_option_t options[] = {
      "scaled|extendible|none", "which datasets of another program's file have steps"},
     {"unsupported", WEIR_OPTION_CHOICE, WEIR_FOR_READER, offsetof(settings_t, skip_unsupported),
      "refuse", "refuse|skip", "what to do with a dataset or attribute that Weir cannot hold"},
+    {"external", WEIR_OPTION_CHOICE, WEIR_FOR_READER, offsetof(settings_t, refuse_external),
+     "follow", "follow|refuse", "what to do with a file that leads to other files"},
     {0},
 };
 

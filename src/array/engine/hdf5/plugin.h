@@ -36,6 +36,7 @@ typedef struct settings {
     bool xdmf;
     int skip_unsupported;
     int step_rule;
+    int refuse_external;
 } settings_t;
 
 /* Declares an identifier that is closed at the end of its scope, unless it is negative. */

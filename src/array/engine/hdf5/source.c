@@ -143,6 +143,8 @@ weir_status_t source_open(source_t **opened, const weir_opening_t *opening, int 
     source->file = H5Fopen(real, H5F_ACC_RDONLY, H5P_DEFAULT);
     TRY(check_read(source->file, source->path));
     keep_from_children(source->file);
+    if (source->settings->refuse_external)
+        TRY(storage_check_inside(source));
     *summary = (summary_t){0};
     TRY(read_own_marks(source, summary));
     if (!source->is_grouped)

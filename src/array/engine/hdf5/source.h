@@ -63,6 +63,9 @@ const entry_t *inventory_scale(const source_t *source, const entry_t *entry, int
 /* Why a dataset's values cannot be read here, or NULL. The text may be put in `room`. */
 const char *storage_problem(hid_t dataset, char *room, size_t size);
 
+/* Fails with WEIR_DENIED if anything in the file leads to another. It opens no other. */
+weir_status_t storage_check_inside(const source_t *source);
+
 /* Lends a dataset until the next call. */
 weir_status_t values_open(source_t *source, const entry_t *entry, uint64_t block, hid_t *dataset);
 void values_forget(source_t *source);

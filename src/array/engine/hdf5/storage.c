@@ -56,3 +56,40 @@ const char *storage_problem(hid_t dataset, char *room, size_t size)
     return missing_filter(creation, room, size) ? room
                                                 : missing_part(dataset, creation, room, size);
 }
+
+/* 1 if it has values in another file, and below 0 if that cannot be told. */
+static herr_t is_stored_outside(hid_t dataset)
+{
+    HANDLE creation = H5Dget_create_plist(dataset);
+    size_t parts = 0;
+    if (H5Pget_layout(creation) == H5D_VIRTUAL && H5Pget_virtual_count(creation, &parts) < 0)
+        return -1;
+    for (size_t i = 0; i < parts; i++) {
+        char name[4] = "";
+        H5Pget_virtual_filename(creation, i, name, sizeof name - 1);
+        if (strcmp(name, ".") != 0)
+            return 1;
+    }
+    int files = H5Pget_external_count(creation);
+    return MIN(files, 1);
+}
+
+/* A soft link can leave the file only by way of an external one, which is met in its turn. */
+static herr_t leads_outside(hid_t root, const char *name, const H5L_info_t *link, void *culprit)
+{
+    snprintf(culprit, PATH_MAX, "%s", name);
+    if (link->type != H5L_TYPE_HARD)
+        return link->type != H5L_TYPE_SOFT;
+    HANDLE id = H5Oopen(root, name, H5P_DEFAULT);
+    return id < 0 ? -1 : H5Iget_type(id) == H5I_DATASET ? is_stored_outside(id) : 0;
+}
+
+weir_status_t storage_check_inside(const source_t *source)
+{
+    char culprit[PATH_MAX] = "/";
+    herr_t found = H5Lvisit(source->file, H5_INDEX_NAME, H5_ITER_NATIVE, leads_outside, culprit);
+    TRY(check_read(found, culprit));
+    return found
+               ? fail(WEIR_DENIED, "'%.300s' leads to another file, which is refused here", culprit)
+               : WEIR_OK;
+}

@@ -1,0 +1,10 @@
+/* Notes, layouts, collaborators, scripts and machines. */
+#ifndef WEIR_WEB_API_COLLECTIONS_H
+#define WEIR_WEB_API_COLLECTIONS_H
+
+#include "web/server/access.h"
+
+/* Whether there is such a collection, and the viewer may list it. */
+weir_status_t collection_check_for(const viewer_t *viewer, const char *name);
+
+#endif

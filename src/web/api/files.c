@@ -1,0 +1,144 @@
+/* The page's bundle, and the logs, images and other files under the root. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "web/api/files.h"
+#include "web/api/routes.h"
+
+enum { MOST_LISTED = 10000 };
+
+static const struct media {
+    const char *endings, *type;
+    const char *kind; /* NULL: only in the bundle */
+} media[] = {
+    {"png", "image/png", "image"},
+    {"jpg jpeg", "image/jpeg", "image"},
+    {"gif", "image/gif", "image"},
+    {"webp", "image/webp", "image"},
+    {"svg", "image/svg+xml", "image"},
+    {"log out err txt csv tsv json md dat", "text/plain; charset=utf-8", "text"},
+    {"pdf", "application/pdf", "file"},
+    {"mp4", "video/mp4", "file"},
+    {"webm", "video/webm", "file"},
+    {"npy", "application/octet-stream", "file"},
+    {"html", "text/html; charset=utf-8", NULL},
+    {"js mjs", "text/javascript; charset=utf-8", NULL},
+    {"css", "text/css; charset=utf-8", NULL},
+    {"woff2", "font/woff2", NULL},
+    {"ico", "image/x-icon", NULL},
+    {"map", "application/json", NULL},
+};
+
+static const struct media *media_of(const char *path)
+{
+    for (size_t i = 0; i < COUNT_OF(media); i++)
+        if (is_among(ending_of(path), media[i].endings))
+            return &media[i];
+    return NULL;
+}
+
+const char *file_kind(const char *path)
+{
+    return media_of(path) && !path_is_hidden(path) ? media_of(path)->kind : NULL;
+}
+
+static weir_status_t open_plain(const char *path, const char *name, int *fd, uint64_t *size)
+{
+    struct stat about;
+    if ((*fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)) < 0)
+        return fail_errno("cannot open '%.300s'", name);
+    if (fstat(*fd, &about) != 0 || !S_ISREG(about.st_mode) || fcntl(*fd, F_SETFL, 0) != 0) {
+        close(*fd);
+        return fail(WEIR_NOT_FOUND, "'%.300s' is not a plain file", name);
+    }
+    *size = (uint64_t)about.st_size;
+    return WEIR_OK;
+}
+
+weir_status_t check_bundle(void)
+{
+    if (access(path_of("%s/index.html", site.bundle.s).s, R_OK) == 0)
+        return WEIR_OK;
+    return fail(
+        WEIR_NOT_FOUND,
+        "the page has not been built, so only /api/ is served. Install Node.js and npm, "
+        "and run make again; or install Weir from its source archive or .deb, which have it");
+}
+
+weir_status_t get_page(request_t *request)
+{
+    TRY(check_bundle());
+    const char *name = strcmp(request->url, "/") == 0 ? "/index.html" : request->url;
+    if (strcmp(request->method, "GET") != 0 || *name != '/' || path_is_hidden(name) ||
+        !media_of(name))
+        return fail(WEIR_NOT_FOUND, "there is no such page");
+    int fd;
+    uint64_t size;
+    TRY(open_plain(path_of("%s%s", site.bundle.s, name).s, name, &fd, &size));
+    return reply_file(request, media_of(name)->type, fd, 0, size);
+}
+
+weir_status_t file_find_for(const viewer_t *viewer, const char *path, path_t *real)
+{
+    TRY(site_confine(path, real));
+    TRY(viewer_check_file(viewer, site_relative(real->s)));
+    if (!file_kind(site_relative(real->s)))
+        return fail(WEIR_DENIED, "'%.300s' is hidden, or is not an image, a log or a result", path);
+    return WEIR_OK;
+}
+
+static weir_status_t get_file(request_t *request)
+{
+    const char *path;
+    path_t real;
+    double place = 0;
+    uint64_t limit = UINT64_MAX, size;
+    int fd;
+    TRY(parameter_required(request, "path", &path));
+    TRY(parameter_number(request, "offset", &place));
+    TRY(parameter_count(request, "limit", 0, UINT64_MAX, &limit));
+    TRY(file_find_for(&request->viewer, path, &real));
+    TRY(open_plain(real.s, path, &fd, &size));
+    uint64_t offset =
+        (uint64_t)(place < 0 ? fmax((double)size + place, 0) : fmin(place, (double)size));
+    TRY(reply_file(request, media_of(real.s)->type, fd, offset, MIN(limit, size - offset)));
+    MHD_add_response_header(request->response, "Weir-Offset", path_of("%" PRIu64, offset).s);
+    MHD_add_response_header(request->response, "Weir-Size", path_of("%" PRIu64, size).s);
+    if (parameter_is_on(request, "download"))
+        reply_as_download(request, basename(real.s), "");
+    return WEIR_OK;
+}
+
+static weir_status_t get_folder(request_t *request)
+{
+    const char *path = parameter(request, "path");
+    path_t real;
+    TRY(site_confine(path && *path ? path : ".", &real));
+    DIR *folder = opendir(real.s);
+    if (!folder)
+        return fail_errno("cannot list '%s'", real.s);
+    json_t *entries = json_array();
+    for (const struct dirent *entry;
+         json_array_size(entries) < MOST_LISTED && (entry = readdir(folder));) {
+        path_t inner = path_of("%s/%s", real.s[1] ? real.s : "", entry->d_name), target;
+        struct stat about;
+        if (entry->d_name[0] == '.' || !realpath(inner.s, target.s) || !site_relative(target.s) ||
+            stat(target.s, &about) != 0)
+            continue;
+        json_array_append_new(
+            entries,
+            OBJECT("name", text_json(entry->d_name), "path", text_json(site_relative(inner.s)),
+                   "folder", json_boolean(S_ISDIR(about.st_mode)), "executable",
+                   json_boolean(S_ISREG(about.st_mode) && about.st_mode & S_IXUSR)));
+    }
+    closedir(folder);
+    list_sort(entries, "name", false);
+    return reply_json(request, OBJECT("entries", entries));
+}
+
+const route_t file_routes[] = {
+    {"GET", "file", ROLE_READ, "path offset limit download", get_file, false},
+    {"GET", "folder", ROLE_OWNER, "path", get_folder, false},
+    {0},
+};

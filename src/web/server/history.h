@@ -1,0 +1,33 @@
+/* What the runs under the root have recorded. A run is named by its folder's path within the root,
+ * and its data and files are named as clients name them. */
+#ifndef WEIR_WEB_SERVER_HISTORY_H
+#define WEIR_WEB_SERVER_HISTORY_H
+
+#include "web/data/series.h"
+#include "web/server/dataset.h"
+
+/* Whether a path is that of a run's folder, by its form. */
+bool is_run(const char *path);
+
+/* The run's name after links, if it is there and the viewer may see it. */
+weir_status_t run_find_for(const viewer_t *viewer, const char *name, path_t *run);
+
+/* Changes when the run records something. */
+uint64_t history_version(const char *run);
+
+/* Its row in the list of runs, which tells of any damage. */
+json_t *history_row(const char *run);
+
+/* Appends the data sets, and the other files, that a run wrote. Either list may be NULL. */
+weir_status_t history_products(const char *run, json_t *datasets, json_t *files);
+
+/* Whether the run wrote this, and no later one has. */
+bool history_has_data(const char *run, const char *data);
+bool history_has_file(const char *run, const char *path);
+
+/* What was last recorded of a stream. These fail with WEIR_NOT_FOUND if nothing was. */
+weir_status_t history_variables(const dataset_t *stream, json_t **answer);
+weir_status_t history_series(const dataset_t *stream, const char *variable, steps_t steps,
+                             series_t *series);
+
+#endif

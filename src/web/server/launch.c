@@ -1,0 +1,169 @@
+#include "web/server/launch.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include <weir/flow.h>
+
+#include "web/server/history.h"
+#include "web/server/program.h"
+#include "web/server/site.h"
+#include "web/server/store.h"
+
+/* In seconds. */
+#define START_PATIENCE 60.0
+#define STOP_PATIENCE 240.0
+#define LOOK_PAUSE 0.02
+
+#define ENDED "weir run ended with status "
+
+enum { LOG_BYTES = 1 << 20 };
+
+/* Its arguments are a log and a command. It ends once the command has a session of its own. */
+static const char detach[] =
+    "test -f \"$1\" || { echo \"it does not see $1, so it does not share the folder\" >&2; exit 1; "
+    "}\n"
+    "none=$(setsid -f sh -c 'exec >>\"$0\" 2>&1; \"$@\"; echo \"" ENDED "$?\"' \"$@\" </dev/null)";
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+path_t last_run_of(const char *workflow)
+{
+    char *folder = NULL;
+    const char *run = weir_last_run(workflow, &folder) == WEIR_OK ? site_relative(folder) : NULL;
+    path_t name = path_of("%s", run ? run : "");
+    free(folder);
+    return name;
+}
+
+static path_t path_on(const json_t *machine, const char *relative)
+{
+    const char *folder = field_text(machine, "folder");
+    return path_of("%s/%s", folder ? folder : site.root.s, relative);
+}
+
+static const char *program_on(const json_t *machine)
+{
+    return field_text(machine, "program") ? field_text(machine, "program") : site.weir;
+}
+
+static weir_status_t run_quietly(const json_t *machine, const char *const *command,
+                                 const char *folder, double timeout)
+{
+    outcome_t outcome;
+    weir_status_t status = program_run(machine, command, folder, timeout, &outcome);
+    weir_buffer_free(&outcome.output);
+    return status;
+}
+
+static weir_status_t start(const launching_t *launching, const json_t *machine, const char *log)
+{
+    path_t log_there = path_on(machine, site_relative(log));
+    path_t workflow = path_on(machine, site_relative(launching->workflow));
+    path_t cores = path_of("--cores=%" PRIu64, launching->cores);
+    const char *command[11] = {"sh",  "-c",      detach, "sh", log_there.s, program_on(machine),
+                               "run", workflow.s};
+    size_t count = 8;
+    if (launching->resume)
+        command[count++] = "--resume";
+    if (launching->cores)
+        command[count++] = cores.s;
+    return run_quietly(machine, command, folder_of(workflow.s).s, START_PATIENCE);
+}
+
+/* WEIR_TIMEOUT while the runner has not ended. */
+static weir_status_t read_ending(const char *log)
+{
+    weir_buffer_t text = {0};
+    char *ending =
+        file_load(log, LOG_BYTES, &text) == WEIR_OK ? strstr((char *)text.data, ENDED) : NULL;
+    weir_status_t status = !ending ? WEIR_TIMEOUT : WEIR_OK;
+    if (ending && ending[strlen(ENDED)] != '0') {
+        *ending = '\0';
+        status = fail(WEIR_INVALID, "%s", last_words((char *)text.data));
+    }
+    weir_buffer_free(&text);
+    return status;
+}
+
+/* A run has begun once it has recorded something. */
+static weir_status_t await_run(const char *workflow, const char *log, uint64_t version, path_t *run)
+{
+    for (double deadline = clock_deadline(START_PATIENCE);; clock_sleep(LOOK_PAUSE)) {
+        weir_status_t ending = read_ending(log);
+        *run = last_run_of(workflow);
+        uint64_t now = *run->s ? history_version(run->s) : 0;
+        if ((now && now != version) || (ending == WEIR_OK && *run->s))
+            return WEIR_OK;
+        if (ending != WEIR_TIMEOUT)
+            return ending;
+        if (site.stopping || clock_now() > deadline)
+            return fail(WEIR_TIMEOUT, "the run has not begun yet; its messages are in %s", log);
+    }
+}
+
+static weir_status_t remember_machine(const launching_t *launching, const char *run)
+{
+    json_t *item = OBJECT("run", text_json(run), "machine", text_json(launching->machine),
+                          "workflow", text_json(site_relative(launching->workflow)));
+    weir_status_t status = store_write("launches", item);
+    json_decref(item);
+    return status;
+}
+
+static weir_status_t launch_on(const launching_t *launching, const json_t *machine, path_t *run)
+{
+    path_t before = last_run_of(launching->workflow), runs;
+    if (*before.s && weir_run_check(path_on(NULL, before.s).s) == WEIR_OK)
+        return fail(WEIR_BUSY, "%s is still going; stop it first", before.s);
+    uint64_t version = *before.s ? history_version(before.s) : 0;
+    const char *folder = site_relative(launching->workflow);
+    TRY(site_confine(path_of("%s/" WEIR_RUNS_FOLDER, folder_of(folder).s).s, &runs));
+    if (mkdir(runs.s, 0777) != 0 && errno != EEXIST)
+        return fail_errno("cannot make '%s'", runs.s);
+    path_t log = path_of("%s/runner-%.0f.log", runs.s, wall_time() * 1000);
+    TRY(file_store(log.s, "", 0666));
+
+    weir_status_t status = start(launching, machine, log.s);
+    if (status == WEIR_OK)
+        status = await_run(launching->workflow, log.s, version, run);
+    if (status == WEIR_OK)
+        rename(log.s, path_of("%s/%s/logs/%s", site.root.s, run->s, basename(log.s)).s);
+    else if (status != WEIR_TIMEOUT)
+        unlink(log.s);
+    TRY(status);
+    return machine || launching->resume ? remember_machine(launching, run->s) : WEIR_OK;
+}
+
+weir_status_t launch_run(const launching_t *launching, path_t *run)
+{
+    json_t *machine = NULL;
+    if (launching->machine)
+        TRY(store_read("machines", launching->machine, &machine));
+    pthread_mutex_lock(&lock);
+    weir_status_t status = launch_on(launching, machine, run);
+    pthread_mutex_unlock(&lock);
+    json_decref(machine);
+    return status;
+}
+
+/* A runner listens on its own host's loopback, so it is stopped from there. */
+weir_status_t launch_stop(const char *run)
+{
+    json_t *launches = json_array(), *machine = NULL;
+    weir_status_t status = store_list("launches", launches, NULL);
+    list_sort(launches, "created", true);
+    const json_t *launch = list_find(launches, "run", run);
+    const char *id = field_text(launch, "machine"), *path = field_text(launch, "workflow");
+    if (status == WEIR_OK && id && path && store_read("machines", id, &machine) == WEIR_OK &&
+        strcmp(last_run_of(path_on(NULL, path).s).s, run) == 0) {
+        path_t workflow = path_on(machine, path);
+        const char *command[] = {program_on(machine), "run", workflow.s, "--stop", NULL};
+        status = run_quietly(machine, command, NULL, STOP_PATIENCE);
+    } else {
+        status = weir_run_stop(path_on(NULL, run).s);
+    }
+    json_decref(machine);
+    json_decref(launches);
+    return status;
+}
