@@ -106,6 +106,12 @@ bool record_write(const node_t *node, const record_t *record, bool durable)
     int fd = open(draft.s, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     bool written = fd >= 0 && write(fd, text, (size_t)size) == size && (!durable || fsync(fd) == 0);
     close_quietly(fd);
+    /* ext4 writes a file to the device when it is renamed over another, but not when they swap. */
+    if (written && !durable &&
+        renameat2(AT_FDCWD, draft.s, AT_FDCWD, path.s, RENAME_EXCHANGE) == 0) {
+        unlink(draft.s);
+        return true;
+    }
     return written && rename(draft.s, path.s) == 0 &&
            (!durable || sync_path(path_of("%s/journal", node->state).s));
 }
