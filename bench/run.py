@@ -23,6 +23,7 @@ import network
 import output
 import overlay
 import planes
+import provenance
 import queries
 import report
 import store
@@ -42,6 +43,7 @@ SUITES = [
     overlay,
     monitor,
     tiers,
+    provenance,
 ]
 ROWS: dict[str, Row] = {row.name: row for suite in SUITES for row in suite.ROWS}
 

@@ -47,7 +47,8 @@ typedef struct weir_question {
     const char *state;  /* only attempts in that state, such as "failed" */
     bool newest_first;  /* of attempts */
 
-    uint64_t after; /* the `next` of the page before; 0 for the first */
+    uint64_t after;  /* the `next` of the page before; 0 for the first */
+    uint64_t offset; /* items to pass over then, at the cost of reading them */
     /* The items in a page, or 1,000 if it is 0. For a series, the most points, each of which then
      * sums up several steps; 0: every step. */
     uint64_t limit;

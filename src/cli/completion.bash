@@ -6,7 +6,7 @@ _weir() {
         choices="--help --version $("$1" --help | sed -n 's/^  \([a-z]\+\) .*/\1/p')"
     elif [[ $word == -* ]]; then
         choices=$("$1" "$command" --help 2>/dev/null | sed -n 's/^  \(--[a-z-]\+\).*/\1/p')
-    elif ((COMP_CWORD == 2)) && [[ $command =~ ^(pool|dir|tier|tree|mon)$ ]]; then
+    elif ((COMP_CWORD == 2)) && [[ $command =~ ^(pool|dir|tier|tree|mon|prov)$ ]]; then
         choices=$("$1" "$command" --help | sed -n 's/^  \([a-z]\+\) .*/\1/p')
     fi
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")

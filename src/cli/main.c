@@ -22,7 +22,7 @@ static const command_t *const commands[] = {
     &mon_command,
 #endif
 #ifdef WEIR_HAS_FLOW
-    &run_command,
+    &run_command,   &prov_command,
 #endif
 #ifdef WEIR_HAS_TIER
     &tier_command,

@@ -9,7 +9,7 @@ if(NOT has_flow)
   return()
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.c expression/*.c plan/*.c provenance/*.c run/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c expression/*.c plan/*.c provenance/*.c provenance/query/*.c run/*.c)
 weir_layer(flow DESCRIPTION "Workflows and their provenance" SOURCES ${sources} ON launch
            LIBRARIES PkgConfig::libconfig PkgConfig::sqlite3 PkgConfig::jansson)
 

@@ -23,6 +23,17 @@ def first_step(name):
     return weir.Reader(name).next_step()
 
 
+def test_steering():
+    Path("weir.ini").write_text("[f]\nto = null:\nsteer = dt=0.25&mode=fine\n")
+    with weir.Writer("f") as writer:
+        assert (writer.steering("dt", 1), writer.steering("mode", "")) == (0.25, "fine")
+        assert (writer.steering("other", 7), writer.steering("other")) == (7, None)
+        with pytest.raises(weir.Invalid, match="not a number"):
+            writer.steering("mode")
+    with pytest.raises(weir.Invalid, match="closed"):
+        writer.steering("dt", "")
+
+
 def test_every_type_and_layout_comes_back():
     base = np.arange(24).reshape(2, 3, 4)
     arrays = {name: base.astype(name) for name in TYPES}

@@ -54,6 +54,12 @@ def test_c_sees_fortrans_values_in_order_and_without_ghost_cells(build, weir, se
     assert weir("get", "/p", "greeting").stdout == "hello"
 
 
+def test_steering(build):
+    Path("weir.ini").write_text("[f]\nto = null:\nsteer = dt=0.25&every=-3&mode=fine\n")
+    build(HERE / "steering.f90")
+    assert run("./program").stdout.split() == ["checked"]
+
+
 def test_ranks_with_either_kind_of_communicator(build, weir):
     build(HERE / "ranks.f90", "mpifort")
     copy = weir.start("cp", "stream:live", "copy.weir")

@@ -17,7 +17,9 @@ static void give_step(const cues_t *cues, const followed_t *record, bool is_visi
                             .place_count = is_visible,
                             .places = &reached,
                             .value_count = follower->values.count,
-                            .values = follower->values.items};
+                            .values = follower->values.items,
+                            .index = record->step,
+                            .is_late = is_visible && place->is_deferred};
     if (cues->setup->on_step)
         cues->setup->on_step(cues->setup->context, &step);
 }
@@ -28,10 +30,12 @@ static weir_status_t reveal(cues_t *cues, weir_buffer_t *unseen, uint64_t end)
     for (weir_cursor_t in = weir_cursor(unseen->data, unseen->size); in.left > 0;) {
         followed_t record = {0};
         TRY(follower_decode(&cues->follower, &in, &record));
-        if (record.step >= end)
-            break;
-        give_step(cues, &record, true);
-        given += record.bytes.size;
+        if (record.step < end) {
+            give_step(cues, &record, true);
+            given += record.bytes.size;
+        } else if (in.left == 0 && given > 0 && cues_are_ruled(cues)) {
+            give_step(cues, &record, false);
+        }
     }
     if (given > 0)
         memmove(unseen->data, unseen->data + given, unseen->size -= given);

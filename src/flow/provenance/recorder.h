@@ -28,6 +28,10 @@ typedef struct reported_step {
     } * places;        /* that the step has reached, and where a reader can now see it */
     size_t value_count;
     const reported_value_t *values;
+    uint64_t index; /* at its destination, whether or not it shows there yet */
+    /* It has only now come to show, and rules have seen it at its commit. If later steps have been
+     * committed, the newest is then given again, so that its values are the last. */
+    bool is_late;
 } reported_step_t;
 
 typedef struct recorder_setup {

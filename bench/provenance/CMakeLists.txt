@@ -1,0 +1,2 @@
+add_executable(provenance-commit commit.c)
+target_link_libraries(provenance-commit PRIVATE weir)

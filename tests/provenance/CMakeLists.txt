@@ -1,0 +1,10 @@
+if(TARGET weir-flow)
+  add_executable(provenance_actor programs/actor.c)
+  target_link_libraries(provenance_actor PRIVATE test_support Weir::weir)
+  add_executable(provenance_ask programs/ask.c)
+  target_link_libraries(provenance_ask PRIVATE Weir::flow)
+  set_target_properties(provenance_actor provenance_ask PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_dependencies(provenance_actor shared_fs_shim)
+  weir_pytests(provenance)
+endif()
