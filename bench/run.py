@@ -17,6 +17,7 @@ from pathlib import Path
 
 import adios1
 import arrays
+import flow
 import languages
 import monitor
 import network
@@ -44,6 +45,7 @@ SUITES = [
     monitor,
     tiers,
     provenance,
+    flow,
 ]
 ROWS: dict[str, Row] = {row.name: row for suite in SUITES for row in suite.ROWS}
 
