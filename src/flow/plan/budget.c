@@ -42,7 +42,7 @@ static uint64_t cores_at_hand(const workflow_t *flow)
 
 /* What lets every group that the file spells out run at once. Functions may wait for each other's
  * tuples, so there is no limit to those. */
-static uint64_t groups_need(const workflow_t *flow, resource_t resource)
+static uint64_t groups_need(workflow_t *flow, resource_t resource)
 {
     uint64_t programs = 0, functions = 0;
     for (size_t i = 0; i < flow->sets.count; i++) {
@@ -60,6 +60,12 @@ static uint64_t groups_need(const workflow_t *flow, resource_t resource)
             functions += most[1];
         }
     }
+    if (flow->public.tuple_servers > 0 && resource == RESOURCE_CORES &&
+        flow->budget[resource] > 0 && functions > flow->budget[resource])
+        problem_at(flow, 0, "cores",
+                   "functions that wait for each other's tuples need %" PRIu64
+                   " cores at once, but the budget is %" PRIu64,
+                   functions, flow->budget[resource]);
     return MIN(programs, GROUPS_AT_ONCE_MAX) + functions;
 }
 

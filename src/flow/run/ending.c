@@ -86,6 +86,8 @@ void job_failed(run_t *run, job_t *job, const char *why)
     }
     hooks_notify(run, ON_FAILURE, has_module ? job : NULL, message.s);
     run->has_failed |= !ignored;
+    if (has_module && !ignored && !run->stopping)
+        tuples_note_failure(run, job->task->module->public.name);
     if (has_module && manner_of(job)->on_failure == POLICY_ABORT)
         run_stop_all(run);
 }

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include <weir/store.h>
+
 #include "flow/run/run.h"
 
 /* A service's id has a pool's hash, and then a seat or this. */
@@ -92,6 +94,20 @@ void pools_start(run_t *run)
     }
 }
 
+void tuples_note_failure(run_t *run, const char *module)
+{
+    weir_pool_options_t options = WEIR_POOL_OPTIONS_INIT;
+    options.directory = run->directory.s;
+    options.timeout = 5;
+    weir_pool_t *pool;
+    if (run->flow->public.tuple_servers == 0 ||
+        weir_pool_open(&pool, TUPLE_POOL, &options) != WEIR_OK)
+        return;
+    weir_key_t key = weir_key("iel:failed", NULL);
+    (void)(module ? weir_put(pool, key, module, strlen(module)) : weir_drop(pool, key));
+    weir_pool_close(pool);
+}
+
 void service_ended(run_t *run, ending_t ending)
 {
     for (size_t i = 0; i < run->flow->pools.count && !run->stopping; i++) {
@@ -99,14 +115,16 @@ void service_ended(run_t *run, ending_t ending)
         bool is_waiter = ending.id == service_id(pool, WAITER);
         if ((ending.id | WAITER) != service_id(pool, WAITER))
             continue;
-        if (is_waiter && ending.outcome == OUTCOME_DONE)
-            run->pools_awaited--;
-        else if (!is_waiter && pool->replicas > 1 && run->pools_awaited == 0)
+        if (is_waiter && ending.outcome == OUTCOME_DONE) {
+            if (--run->pools_awaited == 0 && run->tether.running.count > 0)
+                tuples_note_failure(run, NULL);
+        } else if (!is_waiter && pool->replicas > 1 && run->pools_awaited == 0) {
             tell(run, true, "the pool %s has lost a server; see %s", pool->path,
                  pool_log(run, pool).s);
-        else
+        } else {
             check(run, fail(WEIR_PEER_LOST, "the pool %s %s; see %s", pool->path,
                             run->pools_awaited ? "did not start" : "has lost a server",
                             pool_log(run, pool).s));
+        }
     }
 }

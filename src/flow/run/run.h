@@ -247,6 +247,8 @@ void rules_test(run_t *run);
 void pools_locate(run_t *run);
 bool pool_has_survived(const run_t *run, const pool_plan_t *pool);
 void pools_start(run_t *run);
+/* Leaves word of a failed module, or with NULL removes it, for functions that wait for a tuple. */
+void tuples_note_failure(run_t *run, const char *module);
 void service_ended(run_t *run, ending_t ending);
 
 /* ---- hooks.c ---- */

@@ -2,7 +2,9 @@
  *
  *   stepper write NAME STEPS [HOLD]   T[i] = gain * step + i, where `gain` can be steered. Before
  *                                     the step HOLD, it waits for the file stepper.open
- *   stepper read NAME FILE            writes "STEP T[0]" to FILE for each step */
+ *   stepper read NAME FILE            writes "STEP T[0]" to FILE for each step
+ *
+ * With $STEPPER_SLOW, a step takes 10 ms. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,6 +32,8 @@ static void write_steps(const char *name, long steps, long hold)
     for (long step = 0; step < steps; step++) {
         while (step == hold && access("stepper.open", F_OK) != 0)
             usleep(2000);
+        if (getenv("STEPPER_SLOW"))
+            usleep(10000);
         weir_status_t steered = weir_steering(writer, "gain", &gain);
         must(steered == WEIR_NOT_FOUND ? WEIR_OK : steered);
         for (int i = 0; i < COUNT; i++)
