@@ -46,7 +46,8 @@ static const char *fault_of_file(const char *path)
 
 static const char *fault_on_path(const char *name, const char *folder)
 {
-    const char *search = getenv("PATH") ? getenv("PATH") : "/usr/bin:/bin";
+    const char *search = getenv("PATH");
+    search = search ? search : "/usr/bin:/bin";
     for (size_t length; *search; search += length + (search[length] == ':')) {
         length = strcspn(search, ":");
         path_t path = path_print("%.*s/%s", (int)MAX(length, 1), length ? search : ".", name);

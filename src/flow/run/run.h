@@ -132,8 +132,10 @@ static inline job_t *first_of_gang(const run_t *run, job_t *job)
     return job->firing ? job : &run->jobs[job->task->gang];
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define FOR_GANG(member, run, first)                                                               \
     for (job_t *member = (first); (member); (member) = job_at(run, (member)->task->next))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline const uint64_t *step_of(const job_t *job)
 {

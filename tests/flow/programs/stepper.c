@@ -48,7 +48,7 @@ static void write_steps(const char *name, long steps, long hold)
 static void read_steps(const char *name, const char *path)
 {
     FILE *out = fopen(path, "we");
-    weir_reader_t *reader;
+    weir_reader_t *reader = NULL;
     must(out ? weir_reader_open(&reader, name, NULL) : weir_fail(WEIR_IO, "cannot write %s", path));
     weir_status_t status;
     while ((status = weir_next_step(reader, WEIR_FOREVER)) == WEIR_OK) {
