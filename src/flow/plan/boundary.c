@@ -17,7 +17,7 @@ static int compare_claims(const void *a, const void *b)
     return (left->range.first > right->range.first) - (left->range.first < right->range.first);
 }
 
-module_t *boundary_of(const module_t *module)
+static module_t *boundary_of(const module_t *module)
 {
     module_t *root = module->neighbour;
     while (root && root->neighbour != root)
@@ -96,4 +96,6 @@ void join_boundaries(workflow_t *flow)
         for (size_t j = 0; j < module->public.read_count; j++)
             join_writers(flow, claims, module, module->public.reads[j]);
     }
+    for (size_t i = 0; i < flow->modules.count; i++)
+        flow->modules.items[i].neighbour = boundary_of(&flow->modules.items[i]);
 }

@@ -95,7 +95,7 @@ static uint64_t gangs_need(workflow_t *flow, resource_t resource)
 /* Functions that share boundaries are one MPI program, and so start in one way. */
 static void check_neighbours(workflow_t *flow, const module_t *module)
 {
-    const module_t *other = boundary_of(module);
+    const module_t *other = module->neighbour;
     if (other && strcmp(module_launcher(module), module_launcher(other)) != 0)
         module_problem(flow, module, module->public.line, "launcher",
                        "it shares boundaries with '%s', and so needs the same launcher",

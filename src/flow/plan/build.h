@@ -60,8 +60,6 @@ uint32_t add_joint(workflow_t *flow);
 void add_edge(workflow_t *flow, uint32_t from, uint32_t to, link_kind_t kind, int line);
 void add_link(workflow_t *flow, const module_t *from, const module_t *to, link_kind_t kind,
               const char *label);
-/* The one module that stands for all that share boundaries with this. */
-module_t *boundary_of(const module_t *module);
 /* Adds a pool with the usual settings, unless it is there. */
 pool_plan_t *need_pool(workflow_t *flow, const char *path);
 

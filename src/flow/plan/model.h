@@ -83,7 +83,7 @@ typedef struct module {
     uint32_t mentions; /* in the groups' orders */
     uint32_t tasks;
     uint32_t end;             /* the joint that follows all its tasks, if anything depends on it */
-    struct module *neighbour; /* leads to the one that stands for all that share boundaries */
+    struct module *neighbour; /* the one that stands for all that share boundaries, or NULL */
     uint32_t neighbours;      /* of that one: how many they are, with itself */
 } module_t;
 

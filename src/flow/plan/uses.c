@@ -138,7 +138,7 @@ void note_uses(workflow_t *flow)
 {
     const task_t *task = &flow->tasks.items[flow->tasks.count - 1];
     const module_t *module = task->module;
-    const module_t *boundary = boundary_of(module);
+    const module_t *boundary = module->neighbour;
     if (boundary) {
         const scope_t *lane = lane_of(task->scope);
         path_t key = path_print("%u %u", boundary->index, lane ? lane->id : 0);

@@ -89,7 +89,7 @@ static void wire_boundary(workflow_t *flow, users_t round)
     const module_t *module = task_of(flow, round.items[0])->module;
     for (size_t i = 1; i < round.count; i++)
         join_gangs(flow, round.items[0], round.items[i]);
-    if (round.count != boundary_of(module)->neighbours)
+    if (round.count != module->neighbour->neighbours)
         module_problem(flow, module, module->public.line, "",
                        "modules that share boundaries run together, so each must be in one group, "
                        "with as many iterations and runs as the others");

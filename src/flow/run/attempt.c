@@ -162,16 +162,23 @@ static void add_environment(run_t *run, member_t *member)
                  text(run, "WEIR_VALUES=%s/values/%" PRIu64, run->folder.s, job->attempt));
 }
 
-/* A folder that cannot be made fails the task, whose own message is then the clearer one. */
+/* A folder that cannot be made fails the task, whose own message is then the clearer one. A host
+ * that is reached by ssh is known to share only the workflow's. */
+static void make_folder_for(const run_t *run, const job_t *job, const char *path)
+{
+    const char *shared = run->flow->public.folder;
+    size_t length = strlen(shared);
+    if (!is_launched_by(job, "ssh") || (strncmp(path, shared, length) == 0 && path[length] == '/'))
+        (void)make_folders_for(path);
+}
+
 static void make_folders(run_t *run, const member_t *member, const char *folder)
 {
-    if (is_launched_by(member->job, "ssh"))
-        return;
     if (member->job->task->module->manner->folder)
-        (void)make_folders_for(text(run, "%s/", folder));
+        make_folder_for(run, member->job, text(run, "%s/", folder));
     for (const char *const *output = member->record.outputs; *output; output++)
         if (strcspn(*output, "*") >= (size_t)(basename(*output) - *output))
-            (void)make_folders_for(*output);
+            make_folder_for(run, member->job, *output);
 }
 
 static void begin_attempt(run_t *run, job_t *job)
