@@ -3,8 +3,8 @@ import shlex
 
 import pytest
 from processes import BUILD
+from promises import MPI_SETTINGS
 from sshd import sshd
-from workflows import MPI_SETTINGS
 
 
 @pytest.fixture(autouse=True)

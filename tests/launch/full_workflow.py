@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+import promises
 import pytest
-import workflows
 from processes import run
 
 
@@ -11,20 +11,21 @@ from processes import run
 @pytest.mark.parametrize(
     "check",
     [
-        workflows.check_a_stream_joins_modules,
-        workflows.check_a_failure_fails_the_run,
-        workflows.check_an_interrupt_leaves_nothing,
-        workflows.check_resuming_adopts_what_runs,
+        promises.check_a_stream_joins_modules,
+        promises.check_a_failure_fails_the_run,
+        promises.check_an_interrupt_leaves_nothing,
+        promises.check_resuming_adopts_what_runs,
+        promises.check_resuming_ends_what_has_no_shepherd,
     ],
 )
 def test_a_launcher(weir, way, check):
     check(weir, way)
 
 
-def test_the_example_archives_each_run(weir, ssh):
-    workflows.copy_example()
+def test_the_example_archives_each_run(weir, ssh, monkeypatch):
+    promises.copy_example(monkeypatch)
     for _ in range(2):
         weir("run", "archive.cfg")
-        workflows.check_example_results(weir)
+        promises.check_example_results(weir)
         for name in "run.weir", "images":
             run("diff", "-r", name, Path(ssh[-1]).parent / "heat" / name)

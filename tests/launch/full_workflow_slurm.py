@@ -4,11 +4,11 @@ import re
 import signal
 from pathlib import Path
 
+import promises
 import pytest
-import workflows
-from monitoring import until
 from processes import run
 from slurm import is_isolated, queue, rerun_isolated, slurm
+from workflows import until, write
 
 if not is_isolated():
 
@@ -42,11 +42,11 @@ def allocation(jobs, monkeypatch):
 each_check = pytest.mark.parametrize(
     "check",
     [
-        workflows.check_words_arrive_unchanged,
-        workflows.check_a_stream_joins_modules,
-        workflows.check_a_failure_fails_the_run,
-        workflows.check_an_interrupt_leaves_nothing,
-        workflows.check_resuming_adopts_what_runs,
+        promises.check_words_arrive_unchanged,
+        promises.check_a_stream_joins_modules,
+        promises.check_a_failure_fails_the_run,
+        promises.check_an_interrupt_leaves_nothing,
+        promises.check_resuming_adopts_what_runs,
     ],
 )
 
@@ -66,15 +66,22 @@ class TestSlurm:
         assert len(jobs()) == 1
         until(lambda: not queue())
 
+    def test_a_step_that_has_lost_its_shepherd_is_replaced(self, weir, allocation):
+        promises.check_resuming_ends_what_has_no_shepherd(weir, {"launcher": "srun"})
+
+    def test_a_job_that_has_lost_its_shepherd_is_replaced(self, weir, jobs):
+        promises.check_resuming_ends_what_has_no_shepherd(weir, {"launcher": "sbatch"})
+        assert len(jobs()) == 2
+
     def test_steps_that_each_fill_the_allocation_run_together(self, weir, allocation):
         meet = "touch rank.$$; until [ $(ls rank.* | wc -l) = 6 ]; do sleep 0.1; done"
         modules = [{"name": name, "command": ["sh", "-c", meet], "size": 2} for name in "abc"]
-        workflows.write_workflow(*modules)
+        write(*modules, cores=6)
         weir("run", "w.cfg")
 
     def test_a_pending_job_is_adopted_and_cancelled(self, weir, jobs):
         way = {"launcher": "sbatch", "launcher_command": ["sbatch", "--partition=closed"]}
-        workflows.write_workflow({"command": ["true"], **way})
+        write({"command": ["true"], **way})
         runner = weir.start("run", "w.cfg")
         until(queue)
         contact = Path("weir-runs/w.1/contact")
@@ -88,19 +95,19 @@ class TestSlurm:
         assert len(jobs()) == 1 and not queue()
 
     @pytest.mark.parametrize("scripts", [["one-job"], ["analysis", "simulation"]])
-    def test_the_examples_scripts(self, weir, jobs, scripts):
-        workflows.copy_example()
+    def test_the_examples_scripts(self, weir, jobs, scripts, monkeypatch):
+        promises.copy_example(monkeypatch)
         for script in scripts:
             run("sbatch", f"{script}.sbatch")
         until(lambda: not queue())
         states = queue("--states=all", "--format=%T", "--jobs=" + ",".join(jobs()))
         assert states == ["COMPLETED"] * len(scripts), run("sh", "-c", "cat slurm-*").stdout
-        workflows.check_example_results(weir)
+        promises.check_example_results(weir)
 
-    def test_the_example_in_a_job_that_the_runner_submits(self, weir, jobs):
-        workflows.copy_example()
+    def test_the_example_in_a_job_that_the_runner_submits(self, weir, jobs, monkeypatch):
+        promises.copy_example(monkeypatch)
         text = Path("heat.cfg").read_text().replace('"plot"; ', '"plot"; launcher = "local"; ')
         Path("heat.cfg").write_text('defaults = { launcher = "sbatch"; };\n' + text)
         weir("run", "heat.cfg")
         assert len(jobs()) == 1
-        workflows.check_example_results(weir)
+        promises.check_example_results(weir)

@@ -203,7 +203,7 @@ int copy_remotely(const arguments_t *arguments)
                            .follow = flag_value(arguments, "no-follow") == NULL};
     bool live = false;
     int exit_status;
-    if (parse(&transfer, arguments, &live) != WEIR_OK) {
+    if (parse(&transfer, arguments, &live) != WEIR_OK || !transfer.from.path || !transfer.to.path) {
         exit_status = misuse(arguments->command, "%s", weir_last_error());
     } else {
         interrupt_catch();

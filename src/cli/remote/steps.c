@@ -187,8 +187,6 @@ static weir_status_t compare_data(const mirror_t *mirror)
 static weir_status_t send_data(mirror_t *mirror, bool last)
 {
     const weir_file_parts_t *sent = mirror->sent;
-    if (last && mirror->due->closed && is_same_head(sent, mirror->due) && !mirror->transfer->force)
-        TRY(compare_data(mirror));
     TRY(last ? send_differences(mirror, true, &(weir_buffer_t){0}) : send_additions(mirror));
     weir_status_t status =
         list_parts(mirror->outline.path, near_data(mirror), sent ? sent->steps : 0, &mirror->due);
@@ -304,6 +302,13 @@ static weir_status_t try_round(mirror_t *mirror)
                          mirror->transfer->from_label);
     TRY(status);
     TRY(choose_target(mirror));
+    const transfer_t *transfer = mirror->transfer;
+    bool is_current =
+        is_same_head(mirror->sent, mirror->due) && mirror->sent->steps == mirror->due->steps;
+    if (is_current && !transfer->follow)
+        return WEIR_OK;
+    if (is_current && mirror->due->closed && !transfer->force)
+        return compare_data(mirror);
     TRY(send_data(mirror, mirror->due->closed || mirror->growth.writer_lost));
     return publish(mirror);
 }

@@ -1,14 +1,13 @@
 """What `weir run` promises through every launcher. `way` has the keys that choose one."""
 
-import json
 import shutil
 import signal
 from pathlib import Path
 
 import numpy as np
 from heat import serial_heat
-from monitoring import until
-from processes import BUILD, require, run
+from processes import BUILD, build_setting, require, run
+from workflows import kill, lines, processes_of_runs, until, write
 
 AWKWARD = 'it\'s "a" $HOME `id` $(id) \\ * %j; é'
 MPI_SETTINGS = {
@@ -22,22 +21,8 @@ MPI_SETTINGS = {
 LINGER = "echo $$ >>started; until [ -e go ]; do sleep 0.1; done; echo >>finished"
 
 
-def setting(value):
-    if isinstance(value, dict):
-        return "{ " + "".join(f"{key} = {setting(item)}; " for key, item in value.items()) + "}"
-    return json.dumps(value, ensure_ascii=False)
-
-
-def write_workflow(*modules, path="w.cfg"):
-    Path(path).write_text(f"cores = 8;\nmodules = ({', '.join(map(setting, modules))});\n")
-
-
 def ranks_of(way):
     return 1 if way["launcher"] == "local" else 2
-
-
-def lines(path):
-    return Path(path).read_text().splitlines() if Path(path).exists() else []
 
 
 def is_running(pid):
@@ -53,7 +38,7 @@ def check_words_arrive_unchanged(weir, way):
     show = 'printf "<%s>" "$W" "$@" >seen.$$; echo logged'
     module = {"name": AWKWARD, "command": ["sh", "-c", show, "-", *words], "folder": "in $'here"}
     module |= {"size": ranks_of(way), "environment": {"W": AWKWARD, **MPI_SETTINGS}, **way}
-    write_workflow(module, path=f"{AWKWARD}/w.cfg")
+    write(module, path=f"{AWKWARD}/w.cfg", cores=8)
     weir("run", f"{AWKWARD}/w.cfg")
     seen = [path.read_text() for path in Path(AWKWARD, "in $'here").glob("seen.*")]
     assert seen == ["".join(f"<{word}>" for word in [AWKWARD, *words])] * ranks_of(way)
@@ -64,16 +49,16 @@ def check_words_arrive_unchanged(weir, way):
 def check_a_stream_joins_modules(weir, way):
     """The writer cannot end before its reader has come, so they must run at once."""
     run(BUILD / "examples/writer", "in.weir")
-    write_workflow(
+    write(
         {
             "name": "from",
-            "command": ["weir", "cp", "in.weir", "fields"],
+            "command": [str(weir.path), "cp", "in.weir", "fields"],
             "outputs": {"fields": "stream:live"},
             **way,
         },
         {
             "name": "to",
-            "command": ["weir", "cp", "fields", "out.weir"],
+            "command": [str(weir.path), "cp", "fields", "out.weir"],
             "inputs": {"fields": "stream:live"},
             **way,
         },
@@ -83,7 +68,7 @@ def check_a_stream_joins_modules(weir, way):
 
 
 def check_a_failure_fails_the_run(weir, way):
-    write_workflow(
+    write(
         {"name": "bad", "command": ["sh", "-c", "exit 7"], **way},
         {"name": "next", "command": ["touch", "ran"], "depends": ["bad"]},
     )
@@ -94,7 +79,7 @@ def check_a_failure_fails_the_run(weir, way):
 def start_lingering(weir, way):
     module = {"name": "long", "command": ["sh", "-c", LINGER], "size": ranks_of(way), **way}
     after = {"name": "after", "command": ["cp", "finished", "seen"], "depends": ["long"]}
-    write_workflow({**module, "environment": MPI_SETTINGS}, after)
+    write({**module, "environment": MPI_SETTINGS}, after)
     runner = weir.start("run", "w.cfg")
     until(lambda: len(lines("started")) == ranks_of(way))
     return runner
@@ -104,7 +89,7 @@ def check_an_interrupt_leaves_nothing(weir, way):
     runner = start_lingering(weir, way)
     runner.send_signal(signal.SIGINT)
     runner.finish(status=-signal.SIGINT)
-    assert not any(map(is_running, lines("started")))
+    assert not any(map(is_running, lines("started"))) and not processes_of_runs()[0]
     assert not Path("finished").exists() and not Path("seen").exists()
 
 
@@ -121,16 +106,36 @@ def check_resuming_adopts_what_runs(weir, way):
     assert len(lines("started")) == len(lines("seen")) == ranks_of(way)
 
 
+def check_resuming_ends_what_has_no_shepherd(weir, way):
+    runner = start_lingering(weir, way)
+    first = lines("started")
+    kill(runner.pid, *processes_of_runs()[1])
+    runner.wait()
+    resumed = weir.start("run", "w.cfg", "--resume")
+    until(lambda: len(lines("started")) == 2 * len(first))
+    assert not any(map(is_running, first))
+    Path("go").touch()
+    resumed.finish()
+    assert len(lines("seen")) == len(first)
+
+
 SIZE, STEPS, SWEEPS = 37, 4, 5
 
 
-def copy_example():
+def copy_example(monkeypatch):
     """The example as it is built, on a smaller plate and with no pauses."""
     built = BUILD / "examples/workflow"
     require((built / "heat").exists(), "gfortran and MPI")
     for pattern in "heat", "*.py", "*.cfg", "*.ini", "*.sbatch":
         for path in built.glob(pattern):
             shutil.copy(path, ".")
+    if "address" in build_setting("WEIR_SANITIZE"):
+        # Python must load the sanitizer first, and neither it nor MPI frees all that it has.
+        runtime = run("cc", "-print-file-name=libasan.so").stdout.strip()
+        runtime += ":" + run("cc", "-print-file-name=libstdc++.so").stdout.strip()
+        script = Path("analysis.py")
+        script.write_text(script.read_text().replace("\n", f"\nLD_PRELOAD={runtime} ", 1))
+        monkeypatch.setenv("LSAN_OPTIONS", "detect_leaks=0")
     for path in [*Path().glob("*.cfg"), Path("simulation.sbatch")]:
         text = path.read_text().replace("128 20 50 0.2", f"{SIZE} {STEPS} {SWEEPS}")
         path.write_text(
