@@ -5,7 +5,9 @@
 
 json_t *jsontext_of(const char *text)
 {
-    json_t *value = text ? json_string(text) : json_null();
+    if (!text)
+        return json_null();
+    json_t *value = json_string(text);
     char *escaped = value ? NULL : malloc(4 * strlen(text) + 1);
     if (!escaped)
         return value;

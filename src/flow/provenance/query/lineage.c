@@ -62,11 +62,13 @@ weir_status_t arc_add(arc_t *arc, const char *variable, int64_t first_step, int6
     if (variable && !json_object_get(arc->variables, variable) &&
         json_object_set_new_nocheck(arc->variables, variable, json_null()) != 0)
         return fail_memory();
-    step_range_t *last = arc->steps.count ? &arc->steps.items[arc->steps.count - 1] : NULL;
-    if (!last || first_step < last->first || first_step - 1 > last->last)
-        return ARRAY_PUSH(arc->steps, (step_range_t){first_step, last_step}) ? WEIR_OK
-                                                                             : fail_memory();
-    last->last = MAX(last->last, last_step);
+    if (!ARRAY_RESERVE(arc->steps, arc->steps.count + 1))
+        return fail_memory();
+    step_range_t *last = &arc->steps.items[arc->steps.count ? arc->steps.count - 1 : 0];
+    if (arc->steps.count == 0 || first_step < last->first || first_step - 1 > last->last)
+        arc->steps.items[arc->steps.count++] = (step_range_t){first_step, last_step};
+    else
+        last->last = MAX(last->last, last_step);
     return WEIR_OK;
 }
 
