@@ -76,6 +76,21 @@ def test_a_rule_steers_from_the_next_step(weir):
     assert lines("out") == series(0, 1, 2, 30, 40, -5, -6)
 
 
+def test_rules_are_not_applied_again_after_a_resume(weir):
+    rules = [{"when": f"step == {n}", "steer": {"gain": 10 * n}} for n in (1, 2, 4)]
+    write(sim(6, "run.weir", 4, rules=rules), reader("out", "run.weir"))
+    runner = weir.start("run", "w.cfg")
+    runner.wait_for("gain = 20")
+    until(lambda: weir.ls("run.weir")["steps"] == 4)
+    runner.kill()
+    runner.wait()
+    runner = weir.start("run", "w.cfg", "--resume")
+    runner.wait_for("1 still running")
+    open_gate("stepper")
+    assert "gain = 10" not in runner.finish().stderr
+    assert lines("out")[:5] == series(0, 1, 20, 60, 80)
+
+
 def test_a_rule_hears_another_modules_value(weir):
     rule = {"when": "judge:verdict == 1", "steer": {"gain": 100}}
     write(

@@ -61,18 +61,11 @@ def test_an_edit_reaches_all_ranks_whole_or_not_at_all(start, weir):
     assert values == [{2}, {2}, {3}, {3}, {3}, {3}, {1}]
 
 
-@pytest.mark.parametrize("to", ["run.weir", "null:"])
+@pytest.mark.parametrize("to", ["run.weir", "run.weir?async=on", "null:"])
 def test_a_rule_holds_from_the_very_next_step(weir, to):
     rules = [{"when": f"n == {k}", "steer": {"dt": k + 10}} for k in (0, 4, 5)]
     write(actor("sim", "to=f commit=8 close", ranks=2, outputs={"f": to}, rules=rules))
     weir("run", "w.cfg")
-    series = prov("series", to, "dt")
+    series = prov("series", to.split("?")[0], "dt")
     assert series["min"] == series["max"] == [1, 10, 10, 10, 10, 14, 15, 15]
     assert len(prov("events")["events"]) == 3
-
-
-def test_a_rule_does_not_wait_for_a_step_to_show(weir):
-    rules = [{"when": "n >= 2", "steer": {"dt": 5}}]
-    write(actor("sim", "to=f commit=5 close", 2, outputs={"f": "run.weir?async=on"}, rules=rules))
-    weir("run", "w.cfg")
-    assert prov("series", "run.weir", "dt")["max"] == [1, 1, 1, 5, 5]

@@ -70,8 +70,6 @@ static void close_or_adopt(resumption_t *resumption, uint64_t attempt)
         running_add(run, job);
         if (job->firing)
             trigger_of(run, job)->trigger->active++;
-        if (has_config(job->task->module))
-            config_write(run, job);
     } else if (job && job->attempt == attempt) {
         /* What it made is not what the file now asks for. */
         ending.outcome = open->has_changed ? OUTCOME_LOST : ending.outcome;
@@ -214,10 +212,15 @@ weir_status_t resume(run_t *run, past_t *past)
     for (unsigned i = 1; i <= run->tether.generation; i++)
         TRY(journal_read(path_print(ENDINGS_FILE, run->folder.s, i).s, take_ending, past, &size));
     TRY(end_the_lost(&resumption));
+    run->recalling = true;
     for (uint64_t attempt = 1; attempt < past->open.count; attempt++)
         if (past->open.items[attempt].launcher)
             close_or_adopt(&resumption, attempt);
     recorder_collect(run->recorder, 0);
+    run->recalling = false;
+    for (size_t i = 0; i < run->running.count; i++)
+        if (run->running.items[i]->steering && has_config(run->running.items[i]->task->module))
+            config_write(run, run->running.items[i]);
 
     for (size_t i = 0; i < run->flow->tasks.count; i++) {
         job_t *job = &run->jobs[i];

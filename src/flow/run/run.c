@@ -27,15 +27,14 @@ static void on_step(void *context, const reported_step_t *step)
     if (job->attempt == step->attempt) {
         for (size_t i = 0; i < step->value_count && run->flow->watched.count > 0; i++)
             value_report(run, job, &step->values[i]);
-        if (job->steering) {
-            steering_t *steering = job->steering;
-            steering->step =
-                step->place_count > 0 ? step->places->step : steering->step + steering->has_step;
-            steering->has_step = true;
+        if (job->steering && !step->is_late) {
+            job->steering->step = step->index;
+            job->steering->has_step = true;
         }
     }
     triggers_hear(run, job, step);
-    rules_test(run);
+    if (!step->is_late)
+        rules_test(run);
     check(run, journal_write(&run->journal));
     run->reporting = run->passing;
     run->passing = outer;

@@ -84,7 +84,8 @@ typedef struct run {
     double began;
     failure_t failure;
     bool stopping, cancelled, has_failed;
-    bool stirred; /* a callback has left something to do */
+    bool recalling; /* the steps that it hears may be ones that an earlier runner heard */
+    bool stirred;   /* a callback has left something to do */
 
     weir_endpoint_t *endpoint;
     tether_t tether;

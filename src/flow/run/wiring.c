@@ -212,6 +212,11 @@ static bool test_rule(run_t *run, job_t *job, size_t index)
         steering->holding &= ~bit;
     if (!holds || steering->holding & bit)
         return false;
+    if (run->recalling && steering->applied[index]) {
+        steering->holding |= bit;
+        steering->applied[index] = ++steering->applications;
+        return true;
+    }
     double time = time_of_day();
     note_rule(run, job, index, time);
     rule_apply(run, job, index, time);
@@ -228,7 +233,7 @@ void rules_test(run_t *run)
         bool changed = false;
         for (size_t j = 0; job->steering && j < job->task->module->rules.count; j++)
             changed |= test_rule(run, job, j);
-        if (changed && has_config(job->task->module))
+        if (changed && !run->recalling && has_config(job->task->module))
             config_write(run, job);
     }
 }
