@@ -27,6 +27,11 @@ WEIR_API weir_status_t weir_tuple_read(weir_pool_t *pool, int seat, const char *
 WEIR_API weir_status_t weir_tuple_take(weir_pool_t *pool, int seat, const char *tag, double wait,
                                        weir_value_t **tuple);
 
+/* Reads or takes into memory that the caller frees with free(). The stripes of a large tuple go
+ * there directly. */
+WEIR_API weir_status_t weir_tuple_copy(weir_pool_t *pool, int seat, const char *tag, double wait,
+                                       bool take, void **data, size_t *size);
+
 /* Saves the critical tuples of the handle's bucket in a file, which is replaced whole and flushed.
  * It has every one that was there throughout the call. `count` may be NULL. */
 WEIR_API weir_status_t weir_tuples_checkpoint(weir_pool_t *pool, const char *path, uint64_t *count);

@@ -50,7 +50,8 @@ static weir_status_t save_tuple(saving_t *saving, int seat, weir_key_t key)
         return WEIR_OK;
     weir_value_t *tuple;
     weir_status_t status =
-        fetch(saving->pool, seat, key, entry.label.flags & WEIR_TUPLE_STRIPED, &tuple);
+        fetch(saving->pool, seat, key, entry.label.flags & TUPLE_IN_STRIPES, &tuple);
+    entry.label.flags &= ~(uint64_t)TUPLE_APART;
     if (status != WEIR_OK)
         return status == WEIR_NOT_FOUND ? WEIR_OK : status;
     const char *tag = (const char *)key.row.data + strlen(TUPLE_ROWS);

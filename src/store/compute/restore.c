@@ -73,7 +73,7 @@ static weir_status_t read_tuple(restoring_t *restoring)
 
 static int compare_labels(const void *a, const void *b)
 {
-    return memcmp(a, b, sizeof(tuple_label_t));
+    return memcmp(a, b, offsetof(tuple_label_t, flags));
 }
 
 /* A queue's tuples lie together in the file, so each queue is listed once. */

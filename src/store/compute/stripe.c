@@ -1,4 +1,6 @@
 /* A tuple's bytes, shared out among the members. All its stripes travel at once. */
+#include <sys/mman.h>
+
 #include "store/compute/tuple.h"
 
 typedef struct stripes {
@@ -66,13 +68,16 @@ static void list_seats(weir_pool_t *pool, weir_buffer_t *out)
         weir_buffer_u32(out, 0);
 }
 
-weir_status_t stripes_put(weir_pool_t *pool, weir_bytes_t data, weir_buffer_t *manifest)
+weir_status_t stripes_put(weir_pool_t *pool, int seat, weir_bytes_t data, weir_buffer_t *manifest)
 {
     stripes_t stripes;
     weir_buffer_u64(manifest, pool->client);
     weir_buffer_u64(manifest, pool_next_token(pool));
     weir_buffer_u64(manifest, data.size);
-    list_seats(pool, manifest);
+    if (seat == WEIR_ANY_SEAT)
+        list_seats(pool, manifest);
+    else
+        weir_buffer_u32(manifest, (uint32_t)seat);
     TRY(weir_buffer_status(manifest));
     TRY(stripes_of(buffer_contents(manifest), &stripes));
     weir_status_t status = move_all(pool, ASK_PUT, stripes, (char *)data.data);
@@ -94,6 +99,34 @@ weir_status_t stripes_get(weir_pool_t *pool, weir_bytes_t manifest, weir_value_t
     else
         weir_value_release(value);
     return status;
+}
+
+/* Faulting in small pages would cost more than the copy that fills them. */
+static void *allocate_to_fill(size_t size)
+{
+    const size_t huge_page = 2 << 20;
+    void *data;
+    if (size < 2 * huge_page)
+        return malloc(size + 1);
+    if (posix_memalign(&data, huge_page, size) != 0)
+        return NULL;
+    (void)madvise(data, size / huge_page * huge_page, MADV_HUGEPAGE);
+    return data;
+}
+
+weir_status_t stripes_copy(weir_pool_t *pool, weir_bytes_t manifest, void **data, size_t *size)
+{
+    stripes_t stripes;
+    TRY(stripes_of(manifest, &stripes));
+    void *copy = allocate_to_fill(stripes.manifest->size);
+    weir_status_t status = copy ? move_all(pool, ASK_GET, stripes, copy) : fail_memory();
+    if (status != WEIR_OK) {
+        free(copy);
+        return status;
+    }
+    *data = copy;
+    *size = stripes.manifest->size;
+    return WEIR_OK;
 }
 
 void stripes_drop(weir_pool_t *pool, weir_bytes_t manifest)

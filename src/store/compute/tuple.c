@@ -1,6 +1,6 @@
 #include "store/compute/tuple.h"
 
-enum { WHOLE_TUPLE_MAX = REPLY_MAX - (1 << 20) };
+enum { WHOLE_TUPLE_MAX = REPLY_MAX - (1 << 20), APART_FROM = 1 << 20 };
 
 typedef struct asking {
     uint64_t patient, takes;
@@ -73,14 +73,18 @@ weir_status_t tuple_put(weir_pool_t *pool, int seat, const char *tag, weir_bytes
         TRY(seat_check(seat));
     if (seat != WEIR_ANY_SEAT && (label->flags & WEIR_TUPLE_CRITICAL))
         TRY(note_seat(pool, seat));
-    weir_key_t key = weir_key_bytes(row.s, strlen(row.s), label, sizeof *label);
-    if (!(label->flags & WEIR_TUPLE_STRIPED))
-        return data.size <= WHOLE_TUPLE_MAX
-                   ? operate_at(pool, seat, "weir.tuple.put", key, data, 0, NULL)
-                   : fail(WEIR_INVALID, "a tuple of over %s must be striped",
-                          size_text(WHOLE_TUPLE_MAX).s);
+    bool is_whole = !(label->flags & WEIR_TUPLE_STRIPED);
+    if (is_whole && data.size > WHOLE_TUPLE_MAX)
+        return fail(WEIR_INVALID, "a tuple of over %s must be striped",
+                    size_text(WHOLE_TUPLE_MAX).s);
+    tuple_label_t stored = *label;
+    if (is_whole && seat != WEIR_ANY_SEAT && data.size >= APART_FROM)
+        stored.flags |= TUPLE_APART;
+    weir_key_t key = weir_key_bytes(row.s, strlen(row.s), &stored, sizeof stored);
+    if (!(stored.flags & TUPLE_IN_STRIPES))
+        return operate_at(pool, seat, "weir.tuple.put", key, data, 0, NULL);
     weir_buffer_t manifest = {0};
-    weir_status_t status = stripes_put(pool, data, &manifest);
+    weir_status_t status = stripes_put(pool, is_whole ? seat : WEIR_ANY_SEAT, data, &manifest);
     if (status == WEIR_OK) {
         status = operate_at(pool, seat, "weir.tuple.put", key, buffer_contents(&manifest), 0, NULL);
         if (status == WEIR_FULL) /* after a lost pool, it may be in the queue after all */
@@ -101,19 +105,27 @@ weir_status_t weir_tuple_put(weir_pool_t *pool, int seat, const char *tag, const
     return tuple_put(pool, seat, tag, (weir_bytes_t){data, size}, &label);
 }
 
-static weir_status_t join_stripes(weir_pool_t *pool, bool takes, weir_value_t **tuple)
+typedef struct copy {
+    void *data;
+    size_t size;
+} copy_t;
+
+static weir_status_t join_stripes(weir_pool_t *pool, bool takes, weir_value_t **tuple, copy_t *copy)
 {
     weir_value_t *listed = *tuple;
     weir_bytes_t manifest = {listed->data, listed->size};
-    weir_status_t status = stripes_get(pool, manifest, tuple);
+    *tuple = NULL;
+    weir_status_t status = copy ? stripes_copy(pool, manifest, &copy->data, &copy->size)
+                                : stripes_get(pool, manifest, tuple);
     if (takes)
         stripes_drop(pool, manifest);
     weir_value_release(listed);
     return status;
 }
 
+/* If there is a `copy`, a tuple in stripes goes there, and *tuple stays NULL. */
 static weir_status_t get_oldest(weir_pool_t *pool, int seat, const char *tag, double wait,
-                                bool takes, weir_value_t **tuple)
+                                bool takes, weir_value_t **tuple, copy_t *copy)
 {
     row_text_t row;
     *tuple = NULL;
@@ -125,9 +137,9 @@ static weir_status_t get_oldest(weir_pool_t *pool, int seat, const char *tag, do
         TRY(operate_at(pool, seat, "weir.tuple.get", weir_key(row.s, NULL),
                        (weir_bytes_t){&asking, sizeof asking}, wait, tuple));
         TRY(reply_take_trailer(tuple, &label, sizeof label));
-        if (!(label.flags & WEIR_TUPLE_STRIPED))
+        if (!(label.flags & TUPLE_IN_STRIPES))
             return WEIR_OK;
-        weir_status_t status = join_stripes(pool, takes, tuple);
+        weir_status_t status = join_stripes(pool, takes, tuple, copy);
         if (status != WEIR_NOT_FOUND)
             return status;
         if (takes || memcmp(&label, &before, sizeof label) == 0)
@@ -138,11 +150,29 @@ static weir_status_t get_oldest(weir_pool_t *pool, int seat, const char *tag, do
 weir_status_t weir_tuple_read(weir_pool_t *pool, int seat, const char *tag, double wait,
                               weir_value_t **tuple)
 {
-    return get_oldest(pool, seat, tag, wait, false, tuple);
+    return get_oldest(pool, seat, tag, wait, false, tuple, NULL);
 }
 
 weir_status_t weir_tuple_take(weir_pool_t *pool, int seat, const char *tag, double wait,
                               weir_value_t **tuple)
 {
-    return get_oldest(pool, seat, tag, wait, true, tuple);
+    return get_oldest(pool, seat, tag, wait, true, tuple, NULL);
+}
+
+weir_status_t weir_tuple_copy(weir_pool_t *pool, int seat, const char *tag, double wait, bool take,
+                              void **data, size_t *size)
+{
+    weir_value_t *tuple;
+    copy_t copy = {0};
+    *data = NULL;
+    *size = 0;
+    TRY(get_oldest(pool, seat, tag, wait, take, &tuple, &copy));
+    if (tuple && (copy.data = malloc(tuple->size + 1))) {
+        copy.size = tuple->size;
+        copy_value(copy.data, tuple->data, tuple->size);
+    }
+    weir_value_release(tuple);
+    *data = copy.data;
+    *size = copy.size;
+    return copy.data ? WEIR_OK : fail_memory();
 }

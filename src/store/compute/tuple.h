@@ -12,6 +12,10 @@
 
 enum { TUPLE = 't', TUPLE_LABEL_AT = 1 + sizeof(uint64_t) };
 
+/* A flag of a label, for a large tuple that is put at a seat. It lies there as one stripe, which
+ * is lent to its reader, where an operator's reply would be copied several times. */
+enum { TUPLE_APART = 4, TUPLE_IN_STRIPES = WEIR_TUPLE_STRIPED | TUPLE_APART };
+
 typedef struct tuple_label {
     uint64_t identity[2]; /* kept through a checkpoint */
     uint64_t flags;
@@ -33,9 +37,11 @@ typedef struct manifest {
     int32_t seats[];
 } manifest_t;
 
-/* Appends the manifest. If the pool has no room, nothing is left in it. */
-weir_status_t stripes_put(weir_pool_t *pool, weir_bytes_t data, weir_buffer_t *manifest);
-/* Fails with WEIR_NOT_FOUND if one is absent. */
+/* Puts one stripe at `seat` or, with WEIR_ANY_SEAT, one at each, and appends the manifest. If the
+ * pool has no room, nothing is left in it. */
+weir_status_t stripes_put(weir_pool_t *pool, int seat, weir_bytes_t data, weir_buffer_t *manifest);
+/* These fail with WEIR_NOT_FOUND if one is absent. The caller frees the copy. */
+weir_status_t stripes_copy(weir_pool_t *pool, weir_bytes_t manifest, void **data, size_t *size);
 weir_status_t stripes_get(weir_pool_t *pool, weir_bytes_t manifest, weir_value_t **whole);
 /* Keeps the last error. */
 void stripes_drop(weir_pool_t *pool, weir_bytes_t manifest);
