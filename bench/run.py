@@ -18,6 +18,7 @@ from pathlib import Path
 import adios1
 import arrays
 import flow
+import iel
 import languages
 import monitor
 import network
@@ -46,6 +47,7 @@ SUITES = [
     tiers,
     provenance,
     flow,
+    iel,
 ]
 ROWS: dict[str, Row] = {row.name: row for suite in SUITES for row in suite.ROWS}
 

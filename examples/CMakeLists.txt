@@ -30,3 +30,7 @@ if(TARGET weir-overlay)
   add_executable(load overlay/load.c)
   target_link_libraries(load PRIVATE Weir::overlay)
 endif()
+
+if(TARGET weir_iel)
+  add_subdirectory(laplace)
+endif()

@@ -83,6 +83,7 @@ extern const command_t check_command, cp_command, diff_command, dir_command, dum
     info_command, ls_command, perf_command, ping_command, serve_command, status_command;
 extern const command_t plot_command, web_command;
 extern const command_t mon_command, prov_command, run_command, tier_command, tree_command;
+extern const command_t modmaker_command;
 extern const command_t drop_command, get_command, pool_command, put_command, query_command;
 
 #endif

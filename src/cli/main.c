@@ -12,9 +12,9 @@
 #include "cli/support.h"
 
 static const command_t *const commands[] = {
-    &cp_command,    &ls_command,     &dump_command,  &query_command, &diff_command,
-    &check_command, &status_command, &serve_command, &pool_command,  &put_command,
-    &get_command,   &drop_command,   &dir_command,   &ping_command,  &perf_command,
+    &cp_command,       &ls_command,     &dump_command,  &query_command, &diff_command,
+    &check_command,    &status_command, &serve_command, &pool_command,  &put_command,
+    &get_command,      &drop_command,   &dir_command,   &ping_command,  &perf_command,
 #ifdef WEIR_HAS_OVERLAY
     &tree_command,
 #endif
@@ -22,12 +22,15 @@ static const command_t *const commands[] = {
     &mon_command,
 #endif
 #ifdef WEIR_HAS_FLOW
-    &run_command,   &prov_command,
+    &run_command,      &prov_command,
+#endif
+#ifdef WEIR_HAS_IEL
+    &modmaker_command,
 #endif
 #ifdef WEIR_HAS_TIER
     &tier_command,
 #endif
-    &web_command,   &plot_command,   &info_command,
+    &web_command,      &plot_command,   &info_command,
 };
 
 static int print_overview(FILE *out, int exit_status)
@@ -36,7 +39,7 @@ static int print_overview(FILE *out, int exit_status)
           "Moves arrays between the programs of a workflow, live or by file.\n\n",
           out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(out, "  %-8s%s\n", commands[i]->name, commands[i]->summary);
+        fprintf(out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
     fputs("\nA location is a file (run.weir, run.nc, run.h5, run.bp), stream:NAME, "
           "pool:/POOL/NAME, null:\n"
           "or a name in weir.ini. "

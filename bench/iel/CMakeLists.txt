@@ -1,0 +1,9 @@
+if(NOT TARGET weir_iel OR NOT TARGET laplace_plate)
+  return()
+endif()
+
+add_executable(iel-laplace laplace.c)
+target_link_libraries(iel-laplace PRIVATE laplace_plate weir_iel)
+
+add_executable(iel-tuples tuples.c)
+target_link_libraries(iel-tuples PRIVATE weir_iel_main)
