@@ -30,6 +30,7 @@ import queries
 import report
 import store
 import tiers
+import web
 from measure import Bench, Row, measure
 
 # A suite is a module with a list of rows.
@@ -48,6 +49,7 @@ SUITES = [
     provenance,
     flow,
     iel,
+    web,
 ]
 ROWS: dict[str, Row] = {row.name: row for suite in SUITES for row in suite.ROWS}
 

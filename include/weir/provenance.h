@@ -52,6 +52,7 @@ typedef struct weir_question {
     /* The items in a page, or 1,000 if it is 0. For a series, the most points, each of which then
      * sums up several steps; 0: every step. */
     uint64_t limit;
+    uint64_t end_step; /* unless 0: a series stops before this one */
 } weir_question_t;
 
 #define WEIR_QUESTION(...) WEIR_SIZED(weir_question_t, __VA_ARGS__)

@@ -16,10 +16,10 @@ static weir_status_t get_session(request_t *request)
 static const route_t session_routes[] = {{"GET", "session", ROLE_READ, "", get_session, false},
                                          {0}};
 
-static const route_t *const tables[] = {session_routes,  analysis_routes, collection_routes,
-                                        download_routes, event_routes,    file_routes,
-                                        machine_routes,  run_routes,      series_routes,
-                                        value_routes,    variable_routes, workflow_routes};
+static const route_t *const tables[] = {
+    session_routes, analysis_routes, collection_routes, download_routes, event_routes,
+    file_routes,    lineage_routes,  machine_routes,    run_routes,      series_routes,
+    value_routes,   variable_routes, workflow_routes};
 
 weir_status_t route_find(request_t *request, const route_t **found)
 {

@@ -15,8 +15,8 @@ typedef struct route {
 } route_t;
 
 extern const route_t analysis_routes[], collection_routes[], download_routes[], event_routes[],
-    file_routes[], machine_routes[], run_routes[], series_routes[], value_routes[],
-    variable_routes[], workflow_routes[];
+    file_routes[], lineage_routes[], machine_routes[], run_routes[], series_routes[],
+    value_routes[], variable_routes[], workflow_routes[];
 
 weir_status_t route_find(request_t *request, const route_t **route);
 

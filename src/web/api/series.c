@@ -90,19 +90,6 @@ typedef struct finding {
     json_t *labels;
 } finding_t;
 
-static weir_status_t from_provenance(finding_t *finding)
-{
-    series_t series = {0};
-    weir_status_t status =
-        history_series(&finding->dataset, finding->subject.var, finding->steps, &series);
-    if (status == WEIR_OK)
-        status = series_reduce(&series, finding->steps, finding->size, &finding->table);
-    finding->source = "provenance";
-    finding->next = finding->end = series.next;
-    free(series.points.items);
-    return status;
-}
-
 static weir_status_t read_on(finding_t *finding, quantity_t *quantity, series_t *series)
 {
     uint64_t end = MIN(quantity->steps.end, finding->steps.end);
@@ -149,7 +136,11 @@ static weir_status_t find(const request_t *request, finding_t *finding)
     finding->table = (series_table_t){0};
     finding->labels = NULL;
     if (finding->dataset.kind == DATASET_STREAM && finding->subject.var && !finding->subject.expr) {
-        weir_status_t status = from_provenance(finding);
+        weir_status_t status =
+            history_series(&finding->dataset, finding->subject.var, finding->steps, finding->size,
+                           &finding->table, &finding->end);
+        finding->source = "provenance";
+        finding->next = finding->end;
         if (status != WEIR_NOT_FOUND)
             return status;
     }

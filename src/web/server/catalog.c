@@ -150,9 +150,13 @@ json_t *catalog_runs(void)
 {
     search_t search = {.runs = json_array(), .datasets = json_array()};
     search_folder(&search, site.root.s, 0);
-    for (size_t i = 0; i < json_array_size(search.runs); i++)
-        json_array_set_new(search.runs, i,
-                           history_row(json_string_value(json_array_get(search.runs, i))));
+    for (size_t i = json_array_size(search.runs); i-- > 0;) {
+        const char *run = json_string_value(json_array_get(search.runs, i));
+        if (history_version(run)) /* otherwise it is only just beginning */
+            json_array_set_new(search.runs, i, history_row(run));
+        else
+            json_array_remove(search.runs, i);
+    }
     list_sort(search.runs, "started", true);
     list_sort(search.datasets, "modified", true);
     return OBJECT("runs", search.runs, "datasets", search.datasets, "truncated",

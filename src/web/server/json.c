@@ -1,5 +1,7 @@
 #include "web/server/json.h"
 
+#include "web/server/site.h"
+
 enum { NAME_BYTES = 4096 };
 
 json_t *bytes_json(const char *text, size_t size)
@@ -24,6 +26,14 @@ json_t *bytes_json(const char *text, size_t size)
 json_t *text_json(const char *text)
 {
     return text ? bytes_json(text, strlen(text)) : json_null();
+}
+
+json_t *error_json(void)
+{
+    path_t text = path_of("%s", weir_last_error()), root = path_of("%s/", site.root.s);
+    for (char *at; site.root.s[1] && (at = strstr(text.s, root.s));)
+        memmove(at, at + strlen(root.s), strlen(at) - strlen(root.s) + 1);
+    return text_json(text.s);
 }
 
 json_t *number_json(double number)

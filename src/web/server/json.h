@@ -10,6 +10,9 @@
 json_t *text_json(const char *text);
 json_t *bytes_json(const char *text, size_t size);
 
+/* weir_last_error(), without the root's path. */
+json_t *error_json(void);
+
 /* null unless it is finite. */
 json_t *number_json(double number);
 json_t *count_json(uint64_t count);

@@ -90,13 +90,14 @@ static weir_status_t read_ending(const char *log)
 static weir_status_t await_run(const char *workflow, const char *log, uint64_t version, path_t *run)
 {
     for (double deadline = clock_deadline(START_PATIENCE);; clock_sleep(LOOK_PAUSE)) {
-        weir_status_t ending = read_ending(log);
+        failure_t failure = {0};
+        weir_status_t ending = failure_keep(&failure, read_ending(log));
         *run = last_run_of(workflow);
         uint64_t now = *run->s ? history_version(run->s) : 0;
         if ((now && now != version) || (ending == WEIR_OK && *run->s))
             return WEIR_OK;
         if (ending != WEIR_TIMEOUT)
-            return ending;
+            return failure_raise(&failure);
         if (site.stopping || clock_now() > deadline)
             return fail(WEIR_TIMEOUT, "the run has not begun yet; its messages are in %s", log);
     }

@@ -177,11 +177,3 @@ void reply_as_download(request_t *request, const char *name, const char *ending)
     MHD_add_response_header(request->response, "Content-Disposition",
                             path_of("attachment; filename=\"%s\"", plain.s).s);
 }
-
-json_t *error_json(void)
-{
-    path_t text = path_of("%s", weir_last_error()), root = path_of("%s/", site.root.s);
-    for (char *at; site.root.s[1] && (at = strstr(text.s, root.s));)
-        memmove(at, at + strlen(root.s), strlen(at) - strlen(root.s) + 1);
-    return text_json(text.s);
-}

@@ -75,7 +75,4 @@ typedef struct array {
 /* An object with arrays of numbers, as JSON or binary. Takes over `head` and the arrays' data. */
 weir_status_t reply_arrays(request_t *request, json_t *head, const array_t *arrays);
 
-/* weir_last_error(), without the root's path. */
-json_t *error_json(void);
-
 #endif

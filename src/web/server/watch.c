@@ -29,9 +29,10 @@ typedef struct watch {
     json_t *state;
     uint64_t serial;
 
-    /* The thread's own, for a data set. */
+    /* The thread's own. */
     source_t *source;
-    uint64_t settled; /* the version at which its writer was found gone */
+    uint64_t settled; /* a version that needs no second look */
+    double next_check;
 } watch_t;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -125,7 +126,16 @@ static double look_at_data(watch_t *watch)
 
 static double look_at_run(watch_t *watch)
 {
-    publish(watch, OBJECT("version", count_json(history_version(watch->id.s))));
+    /* A runner that dies records nothing, so the state is asked for too, but less often. */
+    uint64_t version = history_version(watch->id.s);
+    if (version != watch->settled || clock_now() > watch->next_check) {
+        json_t *row = history_row(watch->id.s);
+        bool is_lost = field_text(row, "state") && is_among(field_text(row, "state"), "lost");
+        json_decref(row);
+        publish(watch, OBJECT("version", count_json(version - is_lost)));
+        watch->settled = version;
+        watch->next_check = clock_now() + 2 * SEARCH_PAUSE;
+    }
     return FILE_PAUSE;
 }
 

@@ -64,13 +64,14 @@ static weir_status_t read_points(annals_t *annals, const history_t *history,
         TRY(annals_each(annals, edition->run,
                         "SELECT 1 FROM shapes WHERE access = ? AND variable = ? LIMIT 1",
                         CELLS(access, variable), take_whole, &is_known));
-        TRY(annals_each(annals, edition->run,
-                        "SELECT step, time, min, max, mean FROM samples CROSS JOIN steps"
-                        " USING (access, step) WHERE access = ? AND variable = ?"
-                        " AND step BETWEEN ? AND ? ORDER BY step",
-                        CELLS(access, variable, WHOLE(question->has_step ? question->step : 0),
-                              WHOLE(layer_last_step(history, i))),
-                        take_point, points));
+        TRY(annals_each(
+            annals, edition->run,
+            "SELECT step, time, min, max, mean FROM samples CROSS JOIN steps"
+            " USING (access, step) WHERE access = ? AND variable = ?"
+            " AND step BETWEEN ? AND ? ORDER BY step",
+            CELLS(access, variable, WHOLE(question->has_step ? question->step : 0),
+                  WHOLE(MIN((uint64_t)layer_last_step(history, i), question->end_step - 1))),
+            take_point, points));
     }
     return is_known ? WEIR_OK
                     : fail(WEIR_NOT_FOUND, "no variable '%s' was recorded of %s",

@@ -1,0 +1,174 @@
+"""The dashboard's server, as a client sees it. Each trial starts a new one."""
+
+from __future__ import annotations
+
+import http.client
+import json
+import re
+import struct
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from urllib.parse import urlencode, urlsplit
+
+from measure import TRIAL_SECONDS, Bench, Goal, Row, Trial, TrialFailed
+
+PERIOD, SIDE, STEPS, FRAMES, VIEWERS = 1021, 512, 100_000, 40, 20
+FILES = {
+    "cube.weir": ("", 1, SIDE, SIDE, SIDE),
+    "rows.weir": ("?tile=off", 1, SIDE, SIDE, SIDE),
+    "long.weir": ("", STEPS, 16),
+    "movie.weir": ("", FRAMES, 1024, 1024),
+}
+
+
+@dataclass(frozen=True)
+class Server:
+    pid: int
+    port: int
+    token: str
+
+    def check(self, route: str, array: str, expected: Callable[[int], int], **query: str) -> None:
+        """Asks, and verifies a hundred values of an array."""
+        client = http.client.HTTPConnection("127.0.0.1", self.port, timeout=TRIAL_SECONDS)
+        target = f"/api/{route}?var=T&format=binary&{urlencode(query)}"
+        client.request("GET", target, headers={"Authorization": f"Bearer {self.token}"})
+        response = client.getresponse()
+        content = response.read()
+        client.close()
+        if response.status != 200:
+            raise TrialFailed(content.decode())
+        start = 4 + struct.unpack_from("<I", content)[0]
+        head = json.loads(content[4:start])
+        about = head["arrays"][array]
+        kind = "f" if about["type"] == "float32" else "d"
+        values = memoryview(content)[start + about["offset"] :]
+        places = range(0, about["count"], max(about["count"] // 100, 1))
+        found = [struct.unpack_from(kind, values, i * struct.calcsize(kind))[0] for i in places]
+        if not found or not head.get("complete", True) or found != [expected(i) for i in places]:
+            raise TrialFailed(f"wrong values from {target}")
+
+    def slice(self, file: str, axis: int, index: int) -> None:
+        def expected(i: int) -> int:
+            place = list(divmod(i, SIDE))
+            place.insert(axis, index)
+            return ((place[0] * SIDE + place[1]) * SIDE + place[2]) % PERIOD
+
+        select = ",".join(str(index) if d == axis else ":" for d in range(3))
+        self.check("values", "values", expected, data=file, select=select)
+
+    def series(self) -> None:
+        def expected(i: int) -> int:
+            return max(k % PERIOD for k in range(50 * i, 50 * i + 65))
+
+        self.check("series", "max", expected, data="long.weir", size="2000")
+
+    def frame(self, step: int) -> None:
+        self.check(
+            "values", "values", lambda i: (i + step) % PERIOD, data="movie.weir", step=str(step)
+        )
+
+
+@contextmanager
+def serving(bench: Bench, *files: str) -> Iterator[Server]:
+    for file in files:
+        if not (bench.folder / file).exists():
+            options, *numbers = FILES[file]
+            bench.run("web-data", [f"{file}{options}", *map(str, numbers)], {})
+    command = [bench.programs.parent / "bin/weir", "web", bench.folder]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        try:
+            assert process.stdout
+            address = urlsplit(process.stdout.readline().decode().strip())
+            if not address.port:
+                raise TrialFailed("weir web did not start")
+            yield Server(process.pid, address.port, address.query.removeprefix("token="))
+        finally:
+            process.terminate()
+
+
+def milliseconds(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return 1e3 * (time.perf_counter() - began)
+
+
+def slice_time(file: str, axis: int) -> Trial:
+    def trial(bench: Bench) -> float:
+        with serving(bench, file) as server:
+            return milliseconds(lambda: server.slice(file, axis, 200))
+
+    return trial
+
+
+def series_time(again: bool) -> Trial:
+    def trial(bench: Bench) -> float:
+        with serving(bench, "long.weir") as server:
+            first = milliseconds(server.series)
+            return milliseconds(server.series) if again else first
+
+    return trial
+
+
+def playback(bench: Bench) -> float:
+    with serving(bench, "movie.weir") as server:
+        return 1e3 * FRAMES / sum(milliseconds(partial(server.frame, k)) for k in range(FRAMES))
+
+
+def memory(bench: Bench) -> float:
+    with serving(bench, "cube.weir", "long.weir", "movie.weir") as server:
+
+        def view(viewer: int) -> None:
+            server.series()
+            for turn in range(3):
+                server.frame(viewer + turn)
+                server.slice("cube.weir", turn if viewer % 5 == 0 else turn % 2, viewer)
+
+        with ThreadPoolExecutor(VIEWERS) as pool:
+            list(pool.map(view, range(VIEWERS)))
+        peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())
+        return int(peak[0]) / 1024
+
+
+SLICES = {
+    f"{name} fixed{label}": slice_time(file, axis)
+    for file, label in (("cube.weir", ""), ("rows.weir", ", `tile=off`"))
+    for axis, name in enumerate("zyx")
+}
+
+ROWS = [
+    Row(
+        "web-slice",
+        "the first slice of a 512³ `float32` field",
+        "ms",
+        SLICES,
+        [Goal(name, (), 100, at_most=True) for name in SLICES if "tile" not in name],
+    ),
+    Row(
+        "web-series",
+        "min, max and mean of 100,000 steps",
+        "ms",
+        {"first": series_time(False), "again": series_time(True)},
+        [Goal("first", (), 200, at_most=True)],
+    ),
+    Row(
+        "web-playback",
+        "steps of a 1024² field, unreduced, one after another",
+        "steps/s",
+        {"Weir": playback},
+        [Goal("Weir", (), 20)],
+    ),
+    Row(
+        "web-memory",
+        "the server's peak memory, with 20 viewers asking for all of these at once",
+        "MiB",
+        {"Weir": memory},
+        [Goal("Weir", (), 100, at_most=True)],
+        most_repeats=3,
+    ),
+]

@@ -1,0 +1,2 @@
+add_executable(web-data data.c)
+target_link_libraries(web-data PRIVATE weir)

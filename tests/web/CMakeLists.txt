@@ -1,0 +1,3 @@
+if(TARGET weir_command_web AND TARGET weir_command_plot)
+  weir_pytests(web)
+endif()
