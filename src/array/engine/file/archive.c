@@ -6,6 +6,8 @@
 
 /* A record is read with the bytes before it, where a small step has its sections and its table. */
 enum { RECORD_LEAD = 512 };
+/* Reading ahead begins after so many steps in order, and needs as many records within its reach. */
+enum { LEAST_STREAK = 16, ENTRIES_AHEAD = 1024, BYTES_AHEAD = 128 << 10 };
 
 typedef struct mapped_share {
     share_t share;
@@ -106,12 +108,52 @@ static weir_status_t read_entry(archive_t *archive, const segment_t *segment, ui
     const handle_t *index;
     uint64_t offset = (step - segment->first_step) * sizeof *entry;
     TRY(use_part(archive, segment_index(segment), &index));
-    TRY(handle_read(index, entry, sizeof *entry, offset));
+    bool looks_ahead =
+        archive->streak >= LEAST_STREAK && step - segment->first_step < segment->steps;
+    if (looks_ahead && !foresight_find(&archive->entries, segment->id, offset, sizeof *entry))
+        foresight_fill(&archive->entries, index, segment->id, offset,
+                       MIN(segment->first_step + segment->steps - step, ENTRIES_AHEAD) *
+                           sizeof *entry);
+    const void *held = foresight_find(&archive->entries, segment->id, offset, sizeof *entry);
+    if (held)
+        memcpy(entry, held, sizeof *entry);
+    else
+        TRY(handle_read(index, entry, sizeof *entry, offset));
     if (entry->check != index_entry(segment, step, entry->offset, entry->size).check)
         return fail(WEIR_CORRUPT,
                     "'%s' is damaged: the entry at byte %" PRIu64 " does not match its checksum",
                     index->name.s, offset);
     return WEIR_OK;
+}
+
+/* Reads from `start` to the end of the last record within reach, if that is far enough ahead. */
+static void foresee_records(archive_t *archive, const segment_t *segment, uint64_t step,
+                            const handle_t *file, uint64_t start)
+{
+    uint64_t count = 0, size = 0;
+    for (const index_entry_t *entry;
+         (entry = foresight_find(&archive->entries, segment->id,
+                                 (step + count - segment->first_step) * sizeof *entry,
+                                 sizeof *entry)) &&
+         entry->offset - start < BYTES_AHEAD && entry->size < BYTES_AHEAD;
+         count++)
+        size = entry->offset - start + entry->size;
+    if (count >= LEAST_STREAK)
+        foresight_fill(&archive->records, file, segment->id, start, size);
+}
+
+static weir_status_t read_record(archive_t *archive, const segment_t *segment, uint64_t step,
+                                 const handle_t *file, uint64_t size)
+{
+    uint64_t start = archive->record_start;
+    if (!foresight_find(&archive->records, segment->id, start, size))
+        foresee_records(archive, segment, step, file, start);
+    const void *held = foresight_find(&archive->records, segment->id, start, size);
+    if (!held)
+        return read_into(file, start, size, &archive->record);
+    weir_buffer_clear(&archive->record);
+    weir_buffer_raw(&archive->record, held, size);
+    return weir_buffer_status(&archive->record);
 }
 
 weir_status_t archive_record(archive_t *archive, uint64_t step, step_record_t *record)
@@ -121,11 +163,13 @@ weir_status_t archive_record(archive_t *archive, uint64_t step, step_record_t *r
         return fail(WEIR_NOT_FOUND, "it is no longer kept");
     index_entry_t entry;
     const handle_t *file;
+    archive->streak = step == archive->next_step ? archive->streak + 1 : 0;
+    archive->next_step = step + 1;
     TRY(read_entry(archive, segment, step, &entry));
     TRY(use_part(archive, segment_data(segment, 0), &file));
     uint64_t lead = MIN(entry.offset, RECORD_LEAD);
     archive->record_start = entry.offset - lead;
-    TRY(read_into(file, archive->record_start, lead + entry.size, &archive->record));
+    TRY(read_record(archive, segment, step, file, lead + entry.size));
     weir_status_t status =
         step_record_decode((weir_bytes_t){archive->record.data + lead, entry.size}, record);
     if (status == WEIR_OK && (record->segment_id != segment->id || record->step != step))
@@ -305,6 +349,8 @@ void archive_forget(archive_t *archive)
 {
     for (size_t slot = 0; slot < MOST_OPEN_PARTS; slot++)
         handle_close(&archive->parts[slot]);
+    weir_buffer_clear(&archive->entries.bytes);
+    weir_buffer_clear(&archive->records.bytes);
 }
 
 void archive_free(archive_t *archive)
@@ -313,4 +359,6 @@ void archive_free(archive_t *archive)
     input_free(&archive->input);
     weir_buffer_free(&archive->record);
     weir_buffer_free(&archive->table);
+    weir_buffer_free(&archive->entries.bytes);
+    weir_buffer_free(&archive->records.bytes);
 }

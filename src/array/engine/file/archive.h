@@ -2,6 +2,7 @@
 #ifndef WEIR_FILE_ARCHIVE_H
 #define WEIR_FILE_ARCHIVE_H
 
+#include "array/engine/file/foresight.h"
 #include "array/engine/file/input.h"
 
 enum { MOST_OPEN_PARTS = 8 };
@@ -15,6 +16,8 @@ typedef struct archive {
     weir_buffer_t record;            /* the last that was read, and some bytes before it */
     uint64_t record_start;
     weir_buffer_t table;
+    uint64_t next_step, streak; /* of records that were read in order */
+    foresight_t entries, records;
 } archive_t;
 
 /* The sections of a record. All zeros to begin with. */
