@@ -180,17 +180,12 @@ static json_t *fill_in(const char *text, const json_t *words)
     return word;
 }
 
-/* A module's inputs and outputs are locations. */
-static json_t *locations_json(const json_t *paths)
+static json_t *literals_json(const json_t *paths)
 {
     json_t *list = json_array();
-    for (size_t i = 0; i < json_array_size(paths); i++) {
-        weir_buffer_t text = {0};
-        words_escape(&text, json_string_value(json_array_get(paths, i)), "?&,:;#\"' ");
-        put_bytes(&text, "", 0);
-        json_array_append_new(list, text.failed ? json_null() : literal_json((char *)text.data));
-        weir_buffer_free(&text);
-    }
+    for (size_t i = 0; i < json_array_size(paths); i++)
+        json_array_append_new(
+            list, literal_json(path_of("./%s", json_string_value(json_array_get(paths, i))).s));
     return list;
 }
 
@@ -218,8 +213,8 @@ static weir_status_t write_workflow(const analysis_t *analysis, const char *path
             command, fill_in(json_string_value(json_array_get(words, i)), analysis->words));
     json_array_append_new(modules, OBJECT("name", text_json(analysis->name.s), "command", command,
                                           "folder", literal_json(site.root.s), "inputs",
-                                          locations_json(analysis->reads), "outputs",
-                                          locations_json(analysis->writes)));
+                                          literals_json(analysis->reads), "outputs",
+                                          literals_json(analysis->writes)));
     json_t *settings = OBJECT("modules", modules);
     weir_buffer_t text = {0};
     weir_status_t status = syntax_rewrite("", settings, &text);

@@ -3,6 +3,7 @@
 #include "web/api/routes.h"
 #include "web/server/catalog.h"
 #include "web/server/history.h"
+#include "web/server/launch.h"
 
 /* Removes the rows that the viewer may not see, or did not ask for. */
 static void sift(const request_t *request, json_t *rows,
@@ -74,7 +75,10 @@ static weir_status_t get_run(request_t *request)
     path_t run;
     TRY(read_run(request, &run));
     json_t *answer = history_row(run.s);
-    json_object_update_new(answer, OBJECT("datasets", json_array(), "files", json_array()));
+    path_t log = launch_log(run.s);
+    bool has_log = path_version(path_of("%s/%s", site.root.s, log.s).s);
+    json_object_update_new(answer, OBJECT("datasets", json_array(), "files", json_array(), "log",
+                                          text_json(has_log ? log.s : NULL)));
     return reply_if(request, describe(run.s, answer), answer);
 }
 

@@ -4,6 +4,7 @@
 
 #include <weir/flow.h>
 
+#include "web/server/launch.h"
 #include "web/server/site.h"
 
 enum { MOST_PAGES = 100, MOST_FILES = 5000, MOST_DATASETS = 1000, MOST_KEPT_ROWS = 10000 };
@@ -123,6 +124,11 @@ static json_t *read_row(const char *run)
             row, OBJECT("state", json_string("damaged"), "error", error_json(), "tasks",
                         json_pack("{sisisisisisi}", "waiting", 0, "running", 0, "done", 0, "failed",
                                   0, "skipped", 0, "stopped", 0)));
+    /* A runner on another host may listen only on its loopback, and so seem lost from here. */
+    const char *host = field_text(row, "host"), *state = field_text(row, "state");
+    if (host && state && is_among(state, "lost") && strcmp(host, site.host) != 0 &&
+        launch_is_going(run))
+        json_object_set_new(row, "state", json_string("running"));
     const char *file = field_text(record, "workflow");
     path_t workflow = file ? history_name(run, basename(file)) : path_of("%s", "");
     json_object_set_new(row, "workflow", text_json(*workflow.s ? workflow.s : NULL));

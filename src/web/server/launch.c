@@ -1,6 +1,7 @@
 #include "web/server/launch.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <weir/flow.h>
@@ -16,8 +17,6 @@
 #define LOOK_PAUSE 0.02
 
 #define ENDED "weir run ended with status "
-
-enum { LOG_BYTES = 1 << 20 };
 
 /* Its arguments are a log and a command. It ends once the command has a session of its own. */
 static const char detach[] =
@@ -74,16 +73,36 @@ static weir_status_t start(const launching_t *launching, const json_t *machine, 
 /* WEIR_TIMEOUT while the runner has not ended. */
 static weir_status_t read_ending(const char *log)
 {
-    weir_buffer_t text = {0};
+    char tail[2048] = "";
+    int fd = open(log, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
+    if (fd < 0)
+        return fail_errno("cannot open '%s'", log);
+    off_t size = lseek(fd, 0, SEEK_END), room = sizeof tail - 1;
     char *ending =
-        file_load(log, LOG_BYTES, &text) == WEIR_OK ? strstr((char *)text.data, ENDED) : NULL;
-    weir_status_t status = !ending ? WEIR_TIMEOUT : WEIR_OK;
-    if (ending && ending[strlen(ENDED)] != '0') {
-        *ending = '\0';
-        status = fail(WEIR_INVALID, "%s", last_words((char *)text.data));
-    }
-    weir_buffer_free(&text);
-    return status;
+        pread(fd, tail, sizeof tail - 1, MAX(size - room, 0)) > 0 ? strstr(tail, ENDED) : NULL;
+    close(fd);
+    if (!ending || ending[strlen(ENDED)] == '0')
+        return ending ? WEIR_OK : WEIR_TIMEOUT;
+    *ending = '\0';
+    return fail(WEIR_INVALID, "%s", last_words(tail));
+}
+
+path_t launch_log(const char *run)
+{
+    return path_of("%s/logs/weir-run.log", run);
+}
+
+bool launch_is_going(const char *run)
+{
+    return read_ending(path_on(NULL, launch_log(run).s).s) == WEIR_TIMEOUT;
+}
+
+/* An earlier launch's log stays, under another name. */
+static void keep_log(const char *log, const char *run)
+{
+    path_t kept = path_on(NULL, launch_log(run).s);
+    rename(kept.s, path_of("%s/before-%s", folder_of(kept.s).s, basename(log)).s);
+    rename(log, kept.s);
 }
 
 /* A run has begun once it has recorded something. */
@@ -122,14 +141,14 @@ static weir_status_t launch_on(const launching_t *launching, const json_t *machi
     TRY(site_confine(path_of("%s/" WEIR_RUNS_FOLDER, folder_of(folder).s).s, &runs));
     if (mkdir(runs.s, 0777) != 0 && errno != EEXIST)
         return fail_errno("cannot make '%s'", runs.s);
-    path_t log = path_of("%s/runner-%.0f.log", runs.s, wall_time() * 1000);
+    path_t log = path_of("%s/weir-run-%.0f.log", runs.s, wall_time() * 1000);
     TRY(file_store(log.s, "", 0666));
 
     weir_status_t status = start(launching, machine, log.s);
     if (status == WEIR_OK)
         status = await_run(launching->workflow, log.s, version, run);
     if (status == WEIR_OK)
-        rename(log.s, path_of("%s/%s/logs/%s", site.root.s, run->s, basename(log.s)).s);
+        keep_log(log.s, run->s);
     else if (status != WEIR_TIMEOUT)
         unlink(log.s);
     TRY(status);

@@ -16,6 +16,10 @@ weir_status_t launch_run(const launching_t *launching, path_t *run);
 
 weir_status_t launch_stop(const char *run);
 
+/* Where the runner's own messages are, if it was launched from here; and whether they go on. */
+path_t launch_log(const char *run);
+bool launch_is_going(const char *run);
+
 /* The workflow's last run, or "". */
 path_t last_run_of(const char *workflow);
 
