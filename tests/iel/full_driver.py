@@ -67,7 +67,7 @@ def test_under_weir_run_a_failed_putter_ends_the_wait(weir):
     write(
         module("getter", "tget 1 0 1"),
         module("putter", "fail"),
-        rest=f'tuple_space_size = 1; cores = 1; driver = "{SCRIPT}";',
+        rest=f'tuple_space_size = 1; driver = "{SCRIPT}";',
     )
     weir("run", "w.cfg", status=1, env=mpi_environment())
     assert "module 'putter' has failed" in results("getter")[0]
