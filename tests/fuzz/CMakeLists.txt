@@ -1,9 +1,6 @@
 # Each fuzz_NAME.c is a libFuzzer target, with its first inputs in corpus/NAME/. `make fuzz` builds
 # them with clang and WEIR_FUZZ; otherwise each is a test that replays its corpus.
 file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
-if(NOT TARGET weir-flow)
-  list(FILTER targets EXCLUDE REGEX fuzz_expression)
-endif()
 add_custom_target(fuzzers)
 foreach(source ${targets})
   get_filename_component(name ${source} NAME_WE)
@@ -21,9 +18,7 @@ foreach(source ${targets})
   endif()
 endforeach()
 
-if(TARGET weir-flow)
-  target_link_libraries(fuzz_expression PRIVATE weir_flow_objects)
-endif()
+target_link_libraries(fuzz_expression PRIVATE expression_objects)
 target_link_libraries(fuzz_bp PRIVATE bp_shared test_support)
 
 target_link_options(fuzz_file PRIVATE

@@ -11,7 +11,7 @@ import pytest
 from api import calling, cube, serving, write_on_request
 from interpreter import python_with_weir
 from monitoring import Center, lustre
-from processes import BUILD
+from processes import BUILD, require
 from sshd import sshd
 from workflows import gate, open_gate, shell, until, write
 
@@ -245,8 +245,7 @@ def test_a_runs_results_their_lineage_and_an_analysis_of_them(api, weir):
 
 
 def test_modmaker(api):
-    if not (BUILD / "lib/weir/iel-driver").exists():
-        pytest.skip("needs MPI")
+    require((BUILD / "lib/weir/iel-driver").exists(), "MPI")
     Path("bad.c").write_text("int main(void) { return nothing; }\n")
     Path("good.c").write_text("int main(void) { return 0; }\n")
     assert "nothing" in api.refusal(400, "modmaker", "POST", path="bad.c")
