@@ -23,6 +23,7 @@ FILES = {
     "cube.weir": ("", 1, SIDE, SIDE, SIDE),
     "rows.weir": ("?tile=off", 1, SIDE, SIDE, SIDE),
     "long.weir": ("", STEPS, 16),
+    "wide.weir": ("", STEPS, 4096),
     "movie.weir": ("", FRAMES, 1024, 1024),
 }
 
@@ -62,11 +63,12 @@ class Server:
         select = ",".join(str(index) if d == axis else ":" for d in range(3))
         self.check("values", "values", expected, data=file, select=select)
 
-    def series(self) -> None:
+    def series(self, file: str = "long.weir") -> None:
         def expected(i: int) -> int:
-            return max(k % PERIOD for k in range(50 * i, 50 * i + 65))
+            reach = min(49 + FILES[file][2], PERIOD)
+            return min(50 * i % PERIOD + reach, PERIOD) - 1
 
-        self.check("series", "max", expected, data="long.weir", size="2000")
+        self.check("series", "max", expected, data=file, size="2000")
 
     def frame(self, step: int) -> None:
         self.check(
@@ -80,7 +82,7 @@ def serving(bench: Bench, *files: str) -> Iterator[Server]:
         if not (bench.folder / file).exists():
             options, *numbers = FILES[file]
             bench.run("web-data", [f"{file}{options}", *map(str, numbers)], {})
-    command = [bench.programs.parent / "bin/weir", "web", bench.folder]
+    command = [str(bench.programs.parent / "bin/weir"), "web", str(bench.folder)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         try:
             assert process.stdout
@@ -106,11 +108,11 @@ def slice_time(file: str, axis: int) -> Trial:
     return trial
 
 
-def series_time(again: bool) -> Trial:
+def series_time(file: str, again: bool = False) -> Trial:
     def trial(bench: Bench) -> float:
-        with serving(bench, "long.weir") as server:
-            first = milliseconds(server.series)
-            return milliseconds(server.series) if again else first
+        with serving(bench, file) as server:
+            first = milliseconds(partial(server.series, file))
+            return milliseconds(partial(server.series, file)) if again else first
 
     return trial
 
@@ -153,8 +155,12 @@ ROWS = [
         "web-series",
         "min, max and mean of 100,000 steps",
         "ms",
-        {"first": series_time(False), "again": series_time(True)},
-        [Goal("first", (), 200, at_most=True)],
+        {
+            "steps of 64 B": series_time("long.weir"),
+            "steps of 16 KiB": series_time("wide.weir"),
+            "asked again": series_time("long.weir", again=True),
+        },
+        [Goal(f"steps of {size}", (), 200, at_most=True) for size in ("64 B", "16 KiB")],
     ),
     Row(
         "web-playback",

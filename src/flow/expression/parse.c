@@ -208,8 +208,10 @@ static weir_status_t parse_name(parser_t *parser, const char **name)
     if (!copy)
         return fail_memory();
     *name = copy;
-    for (size_t i = quoted; i < length; i++)
-        *copy++ = start[i] == '\\' ? start[++i] : start[i];
+    for (size_t i = quoted; i < length; i++) {
+        i += start[i] == '\\';
+        *copy++ = start[i];
+    }
     *copy = '\0';
     parser->at = start + length + quoted;
     return WEIR_OK;

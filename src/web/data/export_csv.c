@@ -48,7 +48,7 @@ static void put_rows(const export_t *export, const region_t *slab, double *const
 {
     /* What leads a row is printed again only from the first dimension that has moved. */
     weir_buffer_t lead = {0};
-    size_t ends[WEIR_MAX_DIMS + 1];
+    size_t ends[WEIR_MAX_DIMS + 1] = {0};
     uint64_t index[WEIR_MAX_DIMS] = {0};
     put(&lead, "%" PRIu64 ",", export->quantity.step);
     csv_number(&lead, export->quantity.time);

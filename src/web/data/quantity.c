@@ -264,9 +264,11 @@ weir_status_t quantity_read(quantity_t *quantity, const region_t *slab, const do
         inputs[i] = (weir_operand_t){
             operand->is_array ? (double *)operand->room.data : &operand->value, !operand->is_array};
     }
-    *values = inputs[0].values;
-    if (!quantity->expression)
+    if (!quantity->expression) {
+        const operand_t *only = quantity->operands;
+        *values = only->is_array ? (double *)only->room.data : &only->value;
         return WEIR_OK;
+    }
     size_t count = region_volume(slab);
     TRY(make_room(&quantity->slab, count * sizeof(double)));
     weir_expression_evaluate(quantity->expression, inputs, count, (double *)quantity->slab.data);

@@ -116,7 +116,7 @@ static weir_status_t read_body(request_t *request)
 {
     if (request->upload.failed)
         return fail(WEIR_FULL, "a request's body may take %s", size_text(BODY_BYTES).s);
-    json_error_t error;
+    json_error_t error = {0};
     request->body = request->upload.size
                         ? json_loadb((char *)request->upload.data, request->upload.size, 0, &error)
                         : json_object();

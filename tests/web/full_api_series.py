@@ -1,0 +1,28 @@
+"""A series with more steps than the server keeps points."""
+
+import io
+
+import numpy as np
+from api import serving
+from numpy.testing import assert_allclose, assert_array_equal
+from processes import BUILD, run
+
+STEPS = 300_000
+
+
+def test_a_very_long_series_is_exact_at_every_zoom():
+    run(BUILD / "bench/web-data", "long.weir", str(STEPS), "1")
+    values = np.arange(STEPS) % 1021
+    subject = {"data": "long.weir", "var": "T"}
+    with serving() as api:
+        while not (whole := api.arrays("series", **subject, size=1000))["complete"]:
+            pass
+        part = api.arrays("series", **subject, steps="200001:200101")
+        text = api.raw("download", **subject, series=1)
+    bins = np.split(values, range(whole["stride"], STEPS, whole["stride"]))
+    assert 900 < len(bins) <= 1000
+    assert_array_equal(whole["max"], [one.max() for one in bins])
+    assert_allclose(whole["mean"], [one.mean() for one in bins])
+    assert_array_equal(part["min"], values[200_001:200_101])
+    table = np.loadtxt(io.BytesIO(text), delimiter=",", skiprows=1, usecols=(0, 4))
+    assert_array_equal(table.T, [np.arange(STEPS), values])
