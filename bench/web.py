@@ -19,12 +19,12 @@ from urllib.parse import urlencode, urlsplit
 from measure import TRIAL_SECONDS, Bench, Goal, Row, Trial, TrialFailed
 
 PERIOD, SIDE, STEPS, FRAMES, VIEWERS = 1021, 512, 100_000, 40, 20
-FILES = {
-    "cube.weir": ("", 1, SIDE, SIDE, SIDE),
-    "rows.weir": ("?tile=off", 1, SIDE, SIDE, SIDE),
-    "long.weir": ("", STEPS, 16),
-    "wide.weir": ("", STEPS, 4096),
-    "movie.weir": ("", FRAMES, 1024, 1024),
+FILES: dict[str, tuple[str, int, list[int]]] = {
+    "cube.weir": ("", 1, [SIDE] * 3),
+    "rows.weir": ("?tile=off", 1, [SIDE] * 3),
+    "long.weir": ("", STEPS, [16]),
+    "wide.weir": ("", STEPS, [4096]),
+    "movie.weir": ("", FRAMES, [1024, 1024]),
 }
 
 
@@ -65,7 +65,7 @@ class Server:
 
     def series(self, file: str = "long.weir") -> None:
         def expected(i: int) -> int:
-            reach = min(49 + FILES[file][2], PERIOD)
+            reach = min(49 + FILES[file][2][0], PERIOD)
             return min(50 * i % PERIOD + reach, PERIOD) - 1
 
         self.check("series", "max", expected, data=file, size="2000")
@@ -80,8 +80,8 @@ class Server:
 def serving(bench: Bench, *files: str) -> Iterator[Server]:
     for file in files:
         if not (bench.folder / file).exists():
-            options, *numbers = FILES[file]
-            bench.run("web-data", [f"{file}{options}", *map(str, numbers)], {})
+            options, steps, shape = FILES[file]
+            bench.run("web-data", [f"{file}{options}", *map(str, [steps, *shape])], {})
     command = [str(bench.programs.parent / "bin/weir"), "web", str(bench.folder)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         try:
