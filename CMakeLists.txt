@@ -30,6 +30,7 @@ add_subdirectory(compat/iel)
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT SKBUILD)
   add_subdirectory(examples)
   include(cmake/Manual.cmake)
+  include(cmake/Page.cmake)
   include(cmake/Package.cmake)
 endif()
 

@@ -18,39 +18,52 @@ ctest = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --test-dir
 prefix = $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 
 .PHONY: all install package demo test test-full test-sanitize test-threads fuzz bench lint clean
+.PHONY: page-if-possible
 .NOTPARALLEL:
 
-all:
+all: page-if-possible
 	@$(call build,$(BUILD),-DWEIR_TESTS=OFF)
 
-install:
+install: page-if-possible
 	@$(call build,$(BUILD),-DWEIR_TESTS=OFF -DCMAKE_INSTALL_PREFIX:PATH="$(prefix)")
 	@cmake --install $(BUILD)
 
+# Without Node or a network the rest is still built, and CMake lists the page as missing.
+page-if-possible:
+	@scripts/web bundle || echo "Going on without building the dashboard's page." >&2
+
 package:
 	@scripts/packages package
+	@scripts/web bundle
 	@$(call build,$(BUILD)/package,-DCMAKE_INSTALL_PREFIX=/usr)
 	@cd $(BUILD)/package && cpack
-	@git archive --prefix=$(release)/ --output=$(BUILD)/package/$(release).tar.gz HEAD
+	@git archive --prefix=$(release)/ --output=$(BUILD)/package/$(release).tar HEAD
+	@tar --append --file $(BUILD)/package/$(release).tar --owner=0 --group=0 \
+		--transform 's,^,$(release)/,' web/dist
+	@gzip --force $(BUILD)/package/$(release).tar
 package: release = weir-$(shell sed -n 's/.*define WEIR_VERSION "\(.*\)"/\1/p' include/weir/base.h)
 
 demo:
 	@scripts/packages demo
+	@scripts/web bundle
 	@$(call build,$(BUILD),-DWEIR_TESTS=OFF)
 	@examples/demo $(BUILD)
 
 test:
 	@scripts/packages test
+	@scripts/web tools bundle
 	@$(call build,$(BUILD),-DWEIR_TESTS=ON)
 	@$(ctest) $(BUILD) --label-exclude full
 
 test-full: test-threads
 	@scripts/packages full
+	@scripts/web tools bundle
 	@$(call build,$(BUILD),-DWEIR_TESTS=ON)
 	@$(ctest) $(BUILD)
 
 test-sanitize:
 	@scripts/packages test
+	@scripts/web tools bundle
 	@$(call build,$(BUILD)/sanitize,-DWEIR_TESTS=ON -DWEIR_WERROR=ON $(sanitizers))
 	@$(ctest) $(BUILD)/sanitize --label-exclude full
 test-sanitize: sanitizers = -DWEIR_SANITIZE=address,undefined -DCMAKE_C_FLAGS_RELWITHDEBINFO='-O2 -g1'
@@ -76,13 +89,15 @@ fuzz: instrumented = -DCMAKE_C_COMPILER=clang -DWEIR_SANITIZE=address,undefined,
 
 bench:
 	@scripts/packages bench
+	@scripts/web tools bundle
 	@$(call build,$(BUILD),-DWEIR_TESTS=OFF -DWEIR_BENCH=ON)
 	@$(PYTHON) bench/run.py --build $(BUILD) $(BENCH)
 
 lint:
 	@scripts/packages lint
+	@scripts/web tools
 	@$(call configure,$(BUILD),-DWEIR_TESTS=ON)
 	@scripts/lint $(BUILD) $(JOBS)
 
 clean:
-	rm -rf $(BUILD)
+	rm -rf $(BUILD) web/node_modules

@@ -24,6 +24,7 @@ import monitor
 import network
 import output
 import overlay
+import page
 import planes
 import provenance
 import queries
@@ -50,6 +51,7 @@ SUITES = [
     flow,
     iel,
     web,
+    page,
 ]
 ROWS: dict[str, Row] = {row.name: row for suite in SUITES for row in suite.ROWS}
 

@@ -60,6 +60,7 @@ def test_dpkg_installs_the_debian_package(packages, tmp_path):
     require(os.geteuid() == 0, "root, to lay a private /usr over the real one")
     (package,) = packages.glob("weir_*.deb")
     assert "libxxhash0" in run("dpkg-deb", "--field", package, "Depends").stdout
+    assert "usr/share/weir/web/main.js" in run("dpkg-deb", "--contents", package).stdout
     os.mkdir("changes")
     private = ["unshare", "--mount", "--net", "sh", "-ec", WITH_PACKAGE, "with-package"]
     assert_runs_the_main_job([*private, package, SOURCE, tmp_path / "changes"], {})
@@ -84,6 +85,8 @@ def test_the_readme_installs_the_source_archive_with_no_network_and_no_root(pack
     commands = commands.replace("make test\n", "")  # which would be these tests again
     environment = {"HOME": str(home), "PATH": os.defpath, "CMAKE_FLAGS": UNOPTIMISED}
     slowly(*user, "sh", "-exc", commands, cwd=source, env=environment)
+    assert not (source / "web/node_modules").exists()
+    assert (home / "weir/share/weir/web/licences.txt").exists()
     shutil.rmtree(source)
     assert_runs_the_main_job(user, settings_for(home / "weir"))
 

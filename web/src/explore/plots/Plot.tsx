@@ -1,0 +1,97 @@
+// What all plots share: a caption, the states before an answer, and a figure to export.
+
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect } from "preact/hooks";
+import { api, getArrays, type Parameters } from "../../api/client";
+import { useQuery, type Query } from "../../api/query";
+import type { Stamped } from "../../api/types";
+import { Chart, type ChartProps } from "../../plot/Chart";
+import type { Figure } from "../../plot/figure";
+import { paintScene } from "../../plot/scene";
+import { number } from "../../ui/format";
+import type { Size } from "../../ui/size";
+import { Failure, Loading } from "../../ui/states";
+import { selectionOf, titleOf, type Subject } from "../subject";
+import type { Panel, Placed } from "../view";
+
+export interface PlotProps {
+  panel: Placed;
+  subject: Subject;
+  size: Size;
+  change(changes: Partial<Panel>): void;
+}
+
+/** By the id of their panel. */
+export const figures = new Map<number, Figure>();
+
+/** Asks a route about what the panel shows in the present step. */
+export function useStep<T>(props: PlotProps, route: string, more: Parameters): Query<T> {
+  const { source, step, shape, refresh } = props.subject;
+  const url = api(route, { ...source, step, select: selectionOf(props.panel, shape), ...more });
+  return useQuery<T>(url, { load: getArrays, refresh, paced: true });
+}
+
+/** Samples for so many pixels, rounded up so that a small change of size asks for nothing. */
+export const samplesFor = (pixels: number): number =>
+  Math.min(1408, 128 * Math.ceil((pixels * devicePixelRatio) / 128));
+
+export function captionOf({ listing }: Subject, { step, time }: Stamped): string {
+  const { name, units } = listing.step_axis ?? {};
+  const moment = time === null ? "" : ` · ${name ?? "time"} ${number(time, 8)} ${units ?? ""}`;
+  return `step ${step}${moment}`.trim();
+}
+
+export function Pending({ error, reload }: { error?: string; reload?(): void }) {
+  return (
+    <div class="plot-state">{error ? <Failure error={error} retry={reload} /> : <Loading />}</div>
+  );
+}
+
+interface FrameProps extends Omit<Figure, "title"> {
+  panel: Placed;
+  query: Query<unknown>;
+  children: ComponentChildren;
+}
+
+export function PlotFrame({ panel, query, children, ...figure }: FrameProps) {
+  useLayoutEffect(() => {
+    if (!query.error) figures.set(panel.id, { ...figure, title: titleOf(panel) });
+    return () => void figures.delete(panel.id);
+  });
+  // What is left from an earlier step must not pass for this one.
+  if (query.error) return <Pending {...query} />;
+  return (
+    <div class="plot" aria-busy={query.loading}>
+      <div class="caption">
+        <span class="clip grow" title={figure.caption}>
+          {figure.caption}
+        </span>
+        {figure.legend?.map(
+          ({ label, colour }) =>
+            label && (
+              <span key={label}>
+                <i class="swatch" style={{ background: colour }} />
+                {label}
+              </span>
+            ),
+        )}
+      </div>
+      {children}
+    </div>
+  );
+}
+
+type ChartPlotProps = Omit<ChartProps, "label"> & Pick<FrameProps, "panel" | "query" | "caption">;
+
+export function ChartPlot({ panel, query, caption, ...chart }: ChartPlotProps) {
+  const { scene, size } = chart;
+  return (
+    <PlotFrame
+      {...{ panel, query, caption, size }}
+      legend={scene.lines}
+      paint={(pen) => paintScene(pen, scene, size)}
+    >
+      <Chart {...chart} label={`${panel.kind} of ${titleOf(panel)}`} />
+    </PlotFrame>
+  );
+}

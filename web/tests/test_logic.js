@@ -1,0 +1,82 @@
+// The parts that need no browser, on seeded random input against naive models.
+
+import { build } from "esbuild";
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { fileURLToPath } from "node:url";
+
+async function load(name) {
+  const entryPoints = [fileURLToPath(new URL(`../src/${name}.ts`, import.meta.url))];
+  const { outputFiles } = await build({ entryPoints, bundle: true, format: "esm", write: false });
+  return import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
+}
+
+let state = 1;
+const below = (count) => (state = (state * 48271) % 2147483647) % count;
+const oneOf = (items) => items[below(items.length)];
+
+test("any argument list survives being shown on one line", async () => {
+  const { joinWords, splitWords } = await load("ui/words");
+  const some = (most, make) => Array.from({ length: below(most) }, make);
+  for (let round = 0; round < 2000; round++) {
+    const words = some(5, () => some(6, () => oneOf([..."a \t'\"$\\é"])).join(""));
+    assert.deepEqual(splitWords(joinWords(words)), words);
+  }
+  assert.throws(() => splitWords("a 'b"), /not closed/);
+});
+
+test("dependencies stay with their groups through moves, renames and removals", async () => {
+  const changes = await load("editor/changes");
+  const { dependenciesOf, isGroup, setsAndGroups, setsOf } = await load("editor/structure");
+  let checked = 0;
+  for (let round = 0; round < 100; round++) {
+    const file = {};
+    const model = new Set();
+    // A group is known by its one module.
+    const groups = () => setsAndGroups(file).filter(isGroup);
+    const idOf = (group) => group.settings.order[0];
+    for (let turn = 0; turn < 30; turn++) {
+      const [a, b, set] = [oneOf(groups()), oneOf(groups()), oneOf([...setsOf(file), {}]).path];
+      const action = a ? below(8) : 0;
+      if (action < 2) changes.placeModule(file, `m${turn}`, set);
+      else if (action === 2) changes.moveGroup(file, a.path, set);
+      else if (action === 3) changes.removePart(file, a.path);
+      else if (action === 4) {
+        const name = oneOf(["x", "y", "group1"]);
+        if (!(name in a.set.settings)) changes.renamePart(file, a.path, name);
+      } else if (a.path !== b.path) {
+        changes.setDependency(file, a.path, b.path, action < 7);
+        model[action < 7 ? "add" : "delete"](`${idOf(a)} ${idOf(b)}`);
+      }
+      const alive = groups().map(idOf);
+      const expected = [...model].filter((pair) =>
+        pair.split(" ").every((id) => alive.includes(id)),
+      );
+      const found = groups().flatMap((group) =>
+        dependenciesOf(setsAndGroups(file), group).map((cause) => `${idOf(group)} ${idOf(cause)}`),
+      );
+      assert.deepEqual(found.sort(), expected.sort());
+      assert.equal(groups().flatMap(({ settings }) => settings.depends ?? []).length, found.length);
+      checked += found.length;
+    }
+  }
+  assert.ok(checked > 1000);
+});
+
+test("the isosurface of a ball is closed, lies on it, and leaves out masked cells", async () => {
+  const { isosurface } = await load("plot/isosurface");
+  const places = [11, 14, 17].map((count) =>
+    Array.from({ length: count }, (_, i) => (2 * i) / (count - 1) - 1),
+  );
+  const values = Float64Array.from(
+    places[2].flatMap((z) => places[1].flatMap((y) => places[0].map((x) => Math.hypot(x, y, z)))),
+  );
+  const { positions, indices } = isosurface(values, places, 0.77);
+  for (let i = 0; i < positions.length; i += 3)
+    assert.ok(Math.abs(Math.hypot(...positions.slice(i, i + 3)) - 0.77) < 0.01);
+  assert.equal(positions.length / 3 - indices.length / 6, 2, "Euler's number of a sphere");
+
+  values.fill(NaN, 0, values.length / 2);
+  const half = isosurface(values, places, 0.77).positions;
+  assert.ok(half.length && half.every((at, i) => Number.isFinite(at) && (i % 3 !== 2 || at >= 0)));
+});
