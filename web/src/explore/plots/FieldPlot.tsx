@@ -11,7 +11,15 @@ import { themed } from "../../ui/theme";
 import { zoomTo, type Subject } from "../subject";
 import type { Panel } from "../view";
 import { areAlike, cellScale, lengthOf, samplesOf, valueRange, type Samples } from "./axes";
-import { captionOf, ChartPlot, Pending, samplesFor, useStep, type PlotProps } from "./Plot";
+import {
+  captionOf,
+  ChartPlot,
+  Pending,
+  samplesFor,
+  useDrawing,
+  useStep,
+  type PlotProps,
+} from "./Plot";
 
 const MOST_ASPECT = 4;
 
@@ -51,8 +59,9 @@ export function FieldPlot(props: PlotProps) {
   const query = useStep<Values>(props, "values", { size: samples });
   const image = useMemo(() => makeCanvas(1, 1), []);
   const answer = query.data;
-  if (!answer) return <Pending {...query} />;
-  const { scene, rows, columns } = sceneOf(panel, subject, answer, image);
+  const drawing = useDrawing(panel, answer, (values) => sceneOf(panel, subject, values, image));
+  if (!answer || !drawing) return <Pending {...query} />;
+  const { scene, rows, columns } = drawing;
 
   const read = (x: number, y: number): Reading[] => {
     const cell = (at: number, { places }: Samples) =>

@@ -1,7 +1,7 @@
 // What all plots share: a caption, the states before an answer, and a figure to export.
 
 import type { ComponentChildren } from "preact";
-import { useLayoutEffect } from "preact/hooks";
+import { useCallback, useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { api, getArrays, type Parameters } from "../../api/client";
 import { useQuery, type Query } from "../../api/query";
 import type { Stamped } from "../../api/types";
@@ -11,6 +11,8 @@ import { paintScene } from "../../plot/scene";
 import { number } from "../../ui/format";
 import type { Size } from "../../ui/size";
 import { Failure, Loading } from "../../ui/states";
+import { theme } from "../../ui/theme";
+import { playing } from "../catalog";
 import { selectionOf, titleOf, type Subject } from "../subject";
 import type { Panel, Placed } from "../view";
 
@@ -26,9 +28,26 @@ export const figures = new Map<number, Figure>();
 
 /** Asks a route about what the panel shows in the present step. */
 export function useStep<T>(props: PlotProps, route: string, more: Parameters): Query<T> {
-  const { source, step, shape, refresh } = props.subject;
-  const url = api(route, { ...source, step, select: selectionOf(props.panel, shape), ...more });
-  return useQuery<T>(url, { load: getArrays, refresh, paced: true });
+  const { source, step, shape, refresh, listing } = props.subject;
+  const urlOf = (at?: number) =>
+    api(route, { ...source, step: at, select: selectionOf(props.panel, shape), ...more });
+
+  // While playing, the server makes the next step as the page draws this one.
+  const ahead = useRef<{ wanted?: string; url?: string; answer?: Promise<T> }>({}).current;
+  const goesOn = playing.value && step !== undefined && step < (listing.step ?? 0);
+  ahead.wanted = goesOn ? urlOf(step + 1) : undefined;
+  const load = useCallback(
+    async (url: string, abort: AbortSignal) => {
+      const answer = await ((playing.peek() && url === ahead.url && ahead.answer) ||
+        getArrays<T>(url, abort));
+      ahead.url = ahead.wanted;
+      ahead.answer = ahead.url ? getArrays<T>(ahead.url, abort) : undefined;
+      ahead.answer?.catch(() => {}); // shown if that step is reached
+      return answer;
+    },
+    [ahead],
+  );
+  return useQuery<T>(urlOf(step), { load, refresh, paced: true });
 }
 
 /** Samples for so many pixels, rounded up so that a small change of size asks for nothing. */
@@ -39,6 +58,12 @@ export function captionOf({ listing }: Subject, { step, time }: Stamped): string
   const { name, units } = listing.step_axis ?? {};
   const moment = time === null ? "" : ` · ${name ?? "time"} ${number(time, 8)} ${units ?? ""}`;
   return `step ${step}${moment}`.trim();
+}
+
+/** Makes what is costly to draw only for a new answer, setting or theme; not at each request. */
+export function useDrawing<T, D>(panel: Placed, answer: T | undefined, make: (answer: T) => D) {
+  // eslint-disable-next-line hooks/exhaustive-deps
+  return useMemo(() => answer && make(answer), [answer, panel, theme.value]);
 }
 
 export function Pending({ error, reload }: { error?: string; reload?(): void }) {

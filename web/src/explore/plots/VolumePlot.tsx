@@ -1,4 +1,4 @@
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Values } from "../../api/types";
 import { isosurface } from "../../plot/isosurface";
 import type { Pen } from "../../plot/pen";
@@ -8,7 +8,7 @@ import { counted, number } from "../../ui/format";
 import { seriesColour } from "../../ui/theme";
 import type { Subject } from "../subject";
 import { areAlike, lengthOf, samplesOf } from "./axes";
-import { captionOf, Pending, PlotFrame, useStep, type PlotProps } from "./Plot";
+import { captionOf, Pending, PlotFrame, useDrawing, useStep, type PlotProps } from "./Plot";
 
 const SLIDER_HEIGHT = 30;
 const SAMPLES = 96;
@@ -52,12 +52,16 @@ export default function VolumePlot(props: PlotProps) {
   const [stage] = useState(() => makeStage(props));
   useLayoutEffect(() => () => stage.end(), [stage]);
   const answer = query.data;
-  if (!answer) return <Pending {...query} />;
-
-  const [min, max] = widened(answer.min, answer.max);
+  const [min, max] = widened(answer?.min ?? null, answer?.max ?? null);
   const level = panel.level ?? Number(((min + max) / 2).toPrecision(4));
-  const surface = surfaceOf(answer, subject, level);
-  const size = { ...props.size, height: props.size.height - SLIDER_HEIGHT };
+  const surface = useDrawing(panel, answer, (values) => surfaceOf(values, subject, level));
+
+  const size = useMemo(
+    () => ({ ...props.size, height: props.size.height - SLIDER_HEIGHT }),
+    [props.size],
+  );
+  if (!answer || !surface) return <Pending {...query} />;
+
   const paint = (pen: Pen) => pen.image(stage.canvas, { left: 0, top: 0, ...size });
   const levelText = `${number(level, 4)} ${answer.units ?? ""}`.trim();
   const triangles = counted(surface.indices.length / 3, "triangle");
