@@ -73,6 +73,29 @@ static void a_journal_gives_whole_steps_or_an_error(void **state)
     free(bytes);
 }
 
+/* The power failed as a header was written across two sectors, and only the second was kept. */
+static void a_torn_header_ends_the_journal(void **state)
+{
+    (void)state;
+    enum { SECTOR = 512, HEADER = 32 };
+    weir_writer_t *writer = begin_sample("run.bp", 1);
+    size_t start, size;
+    uint64_t steps = 1;
+    for (;; steps++) {
+        free(read_whole_file(JOURNAL, &start));
+        commit_sample(writer, steps, 0, 1, 1 + steps % 5);
+        if (start % SECTOR > SECTOR - HEADER + 8)
+            break;
+        REQUIRE(steps < 2000);
+    }
+    weir_writer_abort(writer);
+    char *bytes = read_whole_file(JOURNAL, &size);
+    memset(bytes + start, 0, SECTOR - start % SECTOR);
+    write_bytes(JOURNAL, bytes, size);
+    free(bytes);
+    require_steps("run.bp", steps, WEIR_PEER_LOST);
+}
+
 static void copy_fixture(const char *from, const char *to)
 {
     size_t size;
@@ -201,6 +224,7 @@ int main(void)
         TEST(a_file_cut_short_anywhere_is_an_error),
         TEST(no_damaged_byte_crashes_a_reader),
         TEST(a_journal_gives_whole_steps_or_an_error),
+        TEST(a_torn_header_ends_the_journal),
         TEST(version_1_still_opens_and_is_carried_on),
         TEST(a_kill_loses_no_committed_step),
         TEST(a_step_with_no_room_harms_no_other),

@@ -1,6 +1,7 @@
 #include "dir/folder/standby.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -132,8 +133,11 @@ static weir_status_t make_folder(const char *folder)
         memcpy(path, folder, end);
         path[end] = '\0';
         struct stat info;
-        if (stat(path, &info) != 0 && mkdir(path, 0755) != 0 && errno != EEXIST)
+        if (stat(path, &info) == 0)
+            continue;
+        if (mkdir(path, 0755) != 0 && errno != EEXIST)
             return fail_errno("cannot create the state folder '%s'", folder);
+        term_sync_folder(dirname(path)); /* which may be one that this user cannot read */
     }
     return WEIR_OK;
 }

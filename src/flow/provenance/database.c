@@ -10,9 +10,9 @@
 
 enum { SCHEMA_VERSION = 1, APPLICATION_ID = 0x57656972 /* "Weir" */ };
 
-/* docs/format-provenance.md explains the tables. It is not synced, since it has nothing to lose. */
+/* docs/format-provenance.md explains the tables. Half a schema would keep a run from resuming. */
 static const char schema[] =
-    "PRAGMA synchronous = OFF; BEGIN;"
+    "BEGIN;"
     "PRAGMA application_id = 1466263922; PRAGMA user_version = 1;"
     "CREATE TABLE versions (id INTEGER PRIMARY KEY, text TEXT, plan TEXT);"
     "CREATE TABLE sessions (id INTEGER PRIMARY KEY, version INTEGER, workflow TEXT, started REAL,"
@@ -48,7 +48,7 @@ static const char schema[] =
     "CREATE TABLE reads (place INTEGER, step INTEGER, at REAL, access INTEGER, variable INTEGER,"
     " PRIMARY KEY (place, step, at, access, variable)) WITHOUT ROWID;"
     "CREATE INDEX reads_by_access ON reads (access, at);"
-    "COMMIT; PRAGMA synchronous = FULL;";
+    "COMMIT;";
 
 int64_t text_id(const char *text)
 {

@@ -105,7 +105,9 @@ static void finish(intake_t *intake, spool_t *spool, weir_status_t status)
     cues_free(&spool->cues);
     transcript_free(&spool->transcript);
     if (status != WEIR_OK) {
-        failure_keep(&intake->failure, status_context(status, "%s", path_of(intake, spool).s));
+        status_context(status, "%s", path_of(intake, spool).s);
+        if (status != WEIR_CORRUPT) /* which no resume could mend */
+            failure_keep(&intake->failure, status);
         log_warning("reports are missing from the provenance: %s", weir_last_error());
         return;
     }

@@ -47,6 +47,16 @@ static weir_status_t fail_damaged(const bp_journal_t *journal)
     return fail(WEIR_CORRUPT, "'%s' is damaged at byte %" PRIu64, journal->path, journal->end);
 }
 
+/* A file may grow before its bytes arrive, and each sector that has not then reads as zeros. */
+static bool is_torn(const header_t *header, uint64_t offset)
+{
+    enum { SECTOR = 512 };
+    static const header_t zeros;
+    size_t first = MIN(SECTOR - offset % SECTOR, sizeof *header), rest = sizeof *header - first;
+    return !header->own_checksum || memcmp(header, &zeros, first) == 0 ||
+           (rest && memcmp((const char *)header + first, &zeros, rest) == 0);
+}
+
 /* Gives WEIR_END if there is no whole record. */
 static weir_status_t read_record(const bp_journal_t *journal, uint64_t size, weir_buffer_t *index)
 {
@@ -58,9 +68,8 @@ static weir_status_t read_record(const bp_journal_t *journal, uint64_t size, wei
     if (memcmp(header.magic, blank.magic, sizeof blank.magic) == 0 &&
         header.version > blank.version)
         return fail(WEIR_UNSUPPORTED, "'%s' was written by a later Weir", journal->path);
-    /* A file may grow before its bytes arrive, and they then read as zeros. */
     if (header.own_checksum != checksum_of(&header))
-        return header.own_checksum ? fail_damaged(journal) : WEIR_END;
+        return is_torn(&header, journal->end) ? WEIR_END : fail_damaged(journal);
     if (header.size > left)
         return WEIR_END;
     weir_buffer_clear(index);

@@ -179,17 +179,40 @@ static weir_status_t place_subfiles(const bp_site_t *site)
     return flush_folder(site, site->folder);
 }
 
-/* The old file goes first and the new one comes last, so that nobody finds a mix of the two. */
+/* Whether the old file is closed, and has no subfiles. Its index then overrules a new journal. */
+static bool old_stands_alone(const bp_site_t *site)
+{
+    struct stat about;
+    bp_footer_t footer;
+    int fd = open(site->path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool is_closed = fstat(fd, &about) == 0 &&
+                     bp_footer_read(fd, (uint64_t)about.st_size, site->path, &footer) == WEIR_OK;
+    close(fd);
+    return is_closed && access(site->folder, F_OK) != 0;
+}
+
+static weir_status_t remove_old(bp_site_t *site)
+{
+    if (unlink(site->path) == 0)
+        return flush_parent(site);
+    return errno == ENOENT ? WEIR_OK : fail_errno("cannot replace it");
+}
+
+/* The new file comes last, and an old one that could be taken to own its parts goes first, so that
+ * nobody finds a mix of the two. */
 static weir_status_t replace(bp_site_t *site)
 {
     if (!bp_is_named(site->fd, site->draft))
         return fail_busy();
-    if (unlink(site->path) != 0 && errno != ENOENT)
-        return fail_errno("cannot replace it");
+    if (!old_stands_alone(site))
+        TRY(remove_old(site));
     sweep(site, site->folder);
     if (site->subfiles)
         TRY(place_subfiles(site));
     TRY(place_journal(site));
+    TRY(flush_parent(site));
     TRY(move(site->draft, site->path));
     site->is_draft = false;
     return flush_parent(site);
@@ -283,12 +306,13 @@ weir_status_t bp_site_reopen(bp_site_t *site, const bp_index_t *index, uint64_t 
     if (was_closed)
         TRY(cut(site->fd, subfiles ? (uint64_t)about.st_size - BP_FOOTER_SIZE : index_offset,
                 site->path));
+    TRY(flush(site, site->fd, site->path)); /* or the old index could come back, and overrule */
     for (size_t i = 0; i < subfiles; i++)
         TRY(reopen_subfile(subfile_path(site, site->folder, i).s, was_closed, &ends[i]));
     return WEIR_OK;
 }
 
-/* The write must lengthen the file, so that it ends with a footer only once the index is whole. */
+/* The footer must lengthen the file, and come last, so that it is there only once the index is. */
 static weir_status_t write_index(const bp_site_t *site, int fd, const bp_index_t *index,
                                  uint64_t offset, const char *path)
 {
@@ -298,8 +322,12 @@ static weir_status_t write_index(const bp_site_t *site, int fd, const bp_index_t
     if (status == WEIR_OK &&
         (fstat(fd, &about) != 0 || (uint64_t)about.st_size > offset + bytes.size - BP_FOOTER_SIZE))
         status = cut(fd, offset, path);
+    size_t first = site->sync ? bytes.size - BP_FOOTER_SIZE : 0;
+    if (status == WEIR_OK && first &&
+        (status = io_write_at(fd, bytes.data, first, offset, path)) == WEIR_OK)
+        status = flush(site, fd, path);
     if (status == WEIR_OK)
-        status = io_write_at(fd, bytes.data, bytes.size, offset, path);
+        status = io_write_at(fd, bytes.data + first, bytes.size - first, offset + first, path);
     weir_buffer_free(&bytes);
     TRY(status);
     return flush(site, fd, path);

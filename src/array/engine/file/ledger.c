@@ -108,7 +108,8 @@ static weir_status_t begin_segment(ledger_t *ledger, segment_t segment)
     TRY(part_open(ledger->folder, segment_index(&segment), O_WRONLY | O_CREAT | O_EXCL,
                   &ledger->index));
     ledger->head.segments.items[ledger->head.segments.count++] = segment;
-    return WEIR_OK;
+    /* A head that reached the device before this name did would lead nowhere. */
+    return head_is_durable(ledger) ? folder_sync(ledger->folder) : WEIR_OK;
 }
 
 /* Leaves the old head in ledger->head, unless it is to be replaced unread. */
