@@ -88,9 +88,10 @@ void client_free(weir_tree_service_t *service)
     failure_raise(&earlier);
 }
 
-static weir_status_t is_counted(void *subscription)
+static weir_status_t is_counted(void *context)
 {
-    return subscription_confirm(subscription);
+    const member_t *member = context;
+    return member->own ? subscription_confirm(member->own) : fail_memory();
 }
 
 weir_status_t client_attach_at(const weir_contact_t *contact, void *context)
@@ -120,7 +121,7 @@ weir_status_t client_attach_at(const weir_contact_t *contact, void *context)
     member_start(&service->member, &settings, harbor_driver(service->harbor));
     harbor_unlock(service->harbor);
     /* The root may be waiting out the loss of a daemon. */
-    status = client_persist(service, is_counted, service->member.own, 4 * lane.timeout + 10);
+    status = client_persist(service, is_counted, &service->member, 4 * lane.timeout + 10);
     if (status == WEIR_TIMEOUT)
         fail(WEIR_TIMEOUT, "its daemon answers, but the root of the overlay does not");
     if (status == WEIR_PEER_LOST && !service->member.has_id)

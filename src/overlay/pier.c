@@ -140,7 +140,7 @@ static bool deliver(pier_t *pier, const record_t *record)
 
 static void break_off(pier_t *pier)
 {
-    pier_lose(pier, LOSS_BROKEN, "a peer broke the overlay's protocol, or memory ran out");
+    pier_lose(pier, LOSS_CLOSED, "a peer broke the overlay's protocol, or memory ran out");
 }
 
 static void fetched(weir_request_t *request, weir_status_t status, void *context)
@@ -232,7 +232,9 @@ static void handle(lane_t *lane, const weir_event_t *event)
     } else if (pier && event->kind == WEIR_EVENT_CLOSED) {
         pier_lose(pier, LOSS_CLOSED, event->reason);
     } else if (pier && event->kind == WEIR_EVENT_LOST) {
-        pier_lose(pier, strstr(event->reason, "silent") ? LOSS_SILENT : LOSS_BROKEN, event->reason);
+        loss_t loss = strstr(event->reason, "silent") ? LOSS_SILENT : LOSS_BROKEN;
+        bool starved = weir_connection_status(event->connection) == WEIR_NO_MEMORY;
+        pier_lose(pier, starved ? LOSS_STARVED : loss, event->reason);
     }
 }
 
@@ -302,10 +304,11 @@ void lane_serve(lane_t *lane)
     for (pier_t *pier; (pier = TAILQ_FIRST(&lane->due));) {
         TAILQ_REMOVE(&lane->due, pier, in_due);
         pier->is_due = false;
-        if (serve(pier) != WEIR_OK) {
+        weir_status_t status = serve(pier);
+        if (status != WEIR_OK) {
             failure_t failure = {0};
             failure_keep(&failure, WEIR_IO);
-            pier_lose(pier, LOSS_BROKEN, failure.text);
+            pier_lose(pier, status == WEIR_NO_MEMORY ? LOSS_STARVED : LOSS_BROKEN, failure.text);
         } else if (pier->is_closed && !pier->is_due && (pier->loans.count == 0 || pier->address)) {
             pier_free(pier);
         }

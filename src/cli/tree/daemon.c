@@ -74,8 +74,10 @@ static weir_status_t live(const weir_daemon_options_t *options)
     weir_status_t status = options->file ? WEIR_OK : greet(daemon);
     if (status == WEIR_OK)
         status = serve(daemon, signals);
+    char cause[512];
+    snprintf(cause, sizeof cause, "%s", weir_last_error());
     weir_daemon_close(daemon);
-    return status;
+    return status == WEIR_OK ? WEIR_OK : weir_fail(status, "%s", cause);
 }
 
 int tree_daemon(tree_job_t *job)

@@ -75,13 +75,13 @@ void askers_review(subscription_t *subscription)
     }
 }
 
-bool replies_are_done(const subscription_t *subscription)
+uint64_t replies_bytes(const subscription_t *subscription)
 {
+    uint64_t bytes = 0;
     FOR_EACH_VALUE (const asker_t, asker, subscription->askers)
         FOR_EACH_VALUE (const question_t, question, asker->questions)
-            if (question->reply)
-                return false;
-    return true;
+            bytes += parcel_bytes(question->reply).size;
+    return bytes;
 }
 
 static void send_reply(subscription_t *subscription, const asker_t *asker,

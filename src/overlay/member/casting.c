@@ -153,6 +153,7 @@ static void finish(subscription_t *subscription, size_t position)
     if (!kept->is_finished && position < subscription->casts_sent)
         subscription->bytes_sent -= kept->parcel->size;
     kept->is_finished = true;
+    subscription->stalled_since = 0;
     parcel_release(kept->parcel);
     kept->parcel = NULL;
 }

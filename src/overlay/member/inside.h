@@ -78,6 +78,8 @@ void tags_free(subscription_t *subscription);
 void sending_resume(subscription_t *subscription);
 void sending_release(subscription_t *subscription, uint64_t key, uint64_t done);
 void sending_replay(subscription_t *subscription);
+/* Of the waves that it keeps. */
+uint64_t sending_bytes(const subscription_t *subscription);
 bool sending_is_done(const subscription_t *subscription);
 
 bool result_hear(subscription_t *subscription, const record_t *record);
@@ -95,7 +97,8 @@ void casts_free(subscription_t *subscription);
 
 bool cast_hear(subscription_t *subscription, const record_t *record);
 void askers_review(subscription_t *subscription);
-bool replies_are_done(const subscription_t *subscription);
+/* Of those that it keeps, none of which is empty. */
+uint64_t replies_bytes(const subscription_t *subscription);
 void askers_free(subscription_t *subscription);
 
 /* ---- mail.c ---- */

@@ -129,8 +129,9 @@ static bool receive(machine_t *machine, link_t *link, const record_t *record)
 
 static void lose(machine_t *machine, link_t *link, loss_t loss, const char *reason)
 {
-    (void)loss;
     member_t *member = (member_t *)machine;
+    /* Its daemon may take it for dead, and it would return unaware of what it had missed. */
+    machine_got(machine, loss != LOSS_STARVED);
     member->changes++;
     keep_reason(member, (weir_bytes_t){reason, strlen(reason)});
     if (link == daemon_of(member)) {

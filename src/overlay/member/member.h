@@ -18,6 +18,8 @@ typedef struct subscription {
     waves_t waves;
     uint64_t generation; /* the last that it was counted in; 0 at first */
     bool is_settled;     /* in that generation, through the present link */
+    double entered_at;
+    double stalled_since; /* from when it has sent the same again in each; 0 after any progress */
 
     /* Graphs that it wants the stream to have. */
     enum { WANTS_NOTHING, WANTS_ANY, WANTS_THESE } wants;

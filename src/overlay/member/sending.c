@@ -108,6 +108,7 @@ void sending_release(subscription_t *subscription, uint64_t key, uint64_t done)
     mark->done = MAX(mark->done, done);
     for (record_t *record; (record = queue_at(&tag->kept, 0)) && record->number < done;) {
         tag->bytes -= record->body.size;
+        subscription->stalled_since = 0;
         backlog_release(queue_pop(&tag->kept));
     }
 }
@@ -143,6 +144,14 @@ void sending_replay(subscription_t *subscription)
     }
     FOR_EACH_VALUE (const tag_t, tag, subscription->tags)
         replay_tag(subscription, tag);
+}
+
+uint64_t sending_bytes(const subscription_t *subscription)
+{
+    uint64_t bytes = 0;
+    FOR_EACH_VALUE (const tag_t, tag, subscription->tags)
+        bytes += tag->bytes;
+    return bytes;
 }
 
 bool sending_is_done(const subscription_t *subscription)

@@ -115,6 +115,25 @@ static bool is_counted(const subscription_t *subscription, const view_t *state)
                              subscription->member->id);
 }
 
+/* Asks the root for as long a rest as it has been stalled, so each is about twice the last. Work
+ * that has had time enough, even on a slow link, is waiting for something else. */
+static void ask_for_hold(subscription_t *subscription)
+{
+    const double slowest_rate = MIB, least_bytes = 128 * KIB;
+    member_t *member = subscription->member;
+    double bytes = (double)(sending_bytes(subscription) + subscription->bytes_sent +
+                            replies_bytes(subscription));
+    double now = machine_now(&member->machine), enough = bytes / slowest_rate;
+    if (!subscription->stalled_since || bytes < least_bytes ||
+        now > subscription->entered_at + enough + member->grace)
+        subscription->stalled_since = now;
+    subscription->entered_at = now;
+    double seconds = MIN(now - subscription->stalled_since, enough);
+    if (seconds > member->grace / 4)
+        link_send(daemon_of(member), .kind = RECORD_HOLD, .stream = subscription->key,
+                  .number = (uint64_t)(seconds * 1e6));
+}
+
 static void enter(subscription_t *subscription, const view_t *state)
 {
     view_t *view = &subscription->view;
@@ -135,6 +154,7 @@ static void enter(subscription_t *subscription, const view_t *state)
     press(subscription);
     if (!subscription->is_settled)
         return;
+    ask_for_hold(subscription);
     if (is_front(subscription)) {
         taking_replay(subscription);
         casts_replay(subscription);
@@ -206,7 +226,7 @@ weir_status_t subscription_check(const subscription_t *subscription)
 weir_status_t subscription_flush(subscription_t *subscription)
 {
     if (is_front(subscription) ? casts_are_done(subscription)
-                               : sending_is_done(subscription) && replies_are_done(subscription))
+                               : sending_is_done(subscription) && !replies_bytes(subscription))
         return WEIR_OK;
     TRY(subscription_check(subscription));
     return WEIR_BUSY;

@@ -62,7 +62,13 @@ static void note_departures(share_t *share, const census_t *census)
     ids_add(departed, ids_view(&share->fronts));
     ids_remove(departed, ids_view(&census->backs));
     ids_remove(departed, ids_view(&census->fronts));
-    if (departed->ranges.count > 0 && (share->sends || share->takes))
+    /* One who leaves before it is admitted has had no part in this generation. */
+    const view_t *view = &stream->view;
+    bool took_part = view->generation != stream->generation
+                         ? departed->ranges.count > 0
+                         : sets_meet(ids_view(departed), ids_view(&view->backs)) ||
+                               sets_meet(ids_view(departed), ids_view(&view->fronts));
+    if (took_part && (share->sends || share->takes))
         stream->is_settled = false;
     ids_remove(departed, ids_view(&census->left));
     ids_remove(departed, ids_view(&census->gone));
@@ -159,7 +165,7 @@ static void report(stream_t *stream, double now)
         census_send(stream);
     else if (stream->census.present && !generation_begin(stream, now))
         return;
-    stream->is_stirred = false;
+    stream->is_stirred = !parent_of(stream) && stream->hold > 0; /* newcomers may be waiting */
     stream->census.silence = false;
     ids_clear(&stream->census.left);
     ids_clear(&stream->census.gone);
@@ -183,6 +189,7 @@ void streams_uproot(node_t *node)
     FOR_EACH_VALUE (stream_t, stream, node->streams) {
         stream->is_settled = false;
         stream->last_loss = now;
+        stream->hold = 0;
         stream->absent_since = stream->ragged_since = INFINITY;
         stream->census.silence |= node->was_met_with_silence;
         backlog_drop_waves(&stream->rising);

@@ -14,6 +14,7 @@ static void settle(stream_t *stream, const view_t *state, weir_bytes_t encoded)
     stream->generation = state->generation;
     stream->is_settled = true;
     stream->seats = stream->senders = 0;
+    stream->hold = stream->node->is_root ? stream->hold : 0;
     FOR_EACH_VALUE (share_t, share, stream->shares) {
         share->sends = sets_meet(ids_view(&share->backs), ids_view(&state->backs));
         share->takes = sets_meet(ids_view(&share->fronts), ids_view(&state->fronts));
@@ -120,6 +121,15 @@ static void update_members(stream_t *stream)
     ids_assign(&view->fronts, ids_view(&census->fronts));
 }
 
+static bool is_unchanged(const stream_t *stream)
+{
+    const view_t *view = &stream->view;
+    return stream->is_settled && stream->generation == view->generation && !view->trouble &&
+           design_compare(&view->design, &stream->design) == 0 &&
+           sets_equal(ids_view(&stream->census.backs), ids_view(&view->backs)) &&
+           sets_equal(ids_view(&stream->census.fronts), ids_view(&view->fronts));
+}
+
 bool generation_begin(stream_t *stream, double now)
 {
     machine_t *machine = &stream->node->machine;
@@ -127,6 +137,8 @@ bool generation_begin(stream_t *stream, double now)
     if (is_too_ragged(stream, now) || must_wait(stream, now))
         return false;
     stream->absent_since = stream->ragged_since = INFINITY;
+    if (hold_back_newcomers(stream, now) && is_unchanged(stream))
+        return false;
     update_members(stream);
     view->generation++;
     view->open |= view->design.version > 0 &&

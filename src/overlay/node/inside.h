@@ -61,6 +61,9 @@ struct stream {
     double last_loss;
     double absent_since; /* INFINITY unless the root is waiting for members to come back */
     double ragged_since; /* or for more to come */
+    /* At the root, newcomers wait for so many seconds from then. Elsewhere, the longest hold that
+     * has been passed up in this generation. */
+    double hold, held_since;
 
     uint64_t generation;
     bool is_settled; /* in that generation, with every link that it began with */
@@ -128,8 +131,14 @@ void stream_free(stream_t *stream);
 
 bool design_hear(share_t *share, const record_t *record);
 bool state_hear(stream_t *stream, const record_t *record);
-/* At the root, once `census` is up to date. False if it is waiting for members to come back. */
+/* At the root, once `census` is up to date. False if it is put off. */
 bool generation_begin(stream_t *stream, double now);
+
+/* ---- hold.c: keeping newcomers waiting ---- */
+
+void hold_hear(stream_t *stream, const record_t *record);
+/* At the root, takes those who must wait out of `census`. False if no hold is in force. */
+bool hold_back_newcomers(stream_t *stream, double now);
 
 /* ---- flow.c: data and results, against credit ---- */
 

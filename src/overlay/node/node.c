@@ -111,6 +111,9 @@ static bool hear_share(share_t *share, const record_t *record)
         return cast_descend(stream, record);
     case RECORD_REPLY:
         return reply_hear(stream, record);
+    case RECORD_HOLD:
+        hold_hear(stream, record);
+        return true;
     case RECORD_TAKEN:
         taken_hear(share, record);
         return true;

@@ -34,9 +34,10 @@ struct driver {
 };
 
 typedef enum loss {
-    LOSS_CLOSED, /* by the peer, which lives on */
-    LOSS_BROKEN, /* refused or reset, as when the peer has died */
-    LOSS_SILENT  /* and so the peer may take as long to notice */
+    LOSS_CLOSED,  /* by the peer or the driver, and the peer lives on */
+    LOSS_STARVED, /* this end had no memory to go on with it */
+    LOSS_BROKEN,  /* refused or reset, as when the peer has died */
+    LOSS_SILENT   /* and so the peer may take as long to notice */
 } loss_t;
 
 struct machine {

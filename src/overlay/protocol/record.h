@@ -47,7 +47,8 @@ typedef enum record_kind {
     RECORD_TAKEN,
     RECORD_DONE,
     RECORD_CAST,
-    RECORD_REPLY
+    RECORD_REPLY,
+    RECORD_HOLD
 } record_kind_t;
 
 enum { JOIN_MEMBER = 1, JOIN_AGAIN = 2, JOIN_CLOSING = 4 };

@@ -14,7 +14,7 @@ typedef struct player {
     subscription_t *stream; /* NULL while it is away */
     bool is_leaving;
     uint64_t sent[TAGS], heard[PLAYERS][TAGS];
-    uint64_t asked, answered;
+    uint64_t asked, answered, visits;
 } player_t;
 
 typedef struct game {
@@ -219,10 +219,74 @@ static void batches_lose_nothing_through_churn(void **state)
     for_each_seed(6, play_with_batches);
 }
 
+/* All but the two who stay come, and leave again as soon as they have been counted. */
+static void churn(game_t *game)
+{
+    for (size_t i = 0; i < PLAYERS; i++) {
+        player_t *player = &game->players[i];
+        if (i != 0 && i != FRONTS && !player->stream && one_in(game, 4)) {
+            come_back(player);
+        } else if (i != 0 && i != FRONTS && player->stream &&
+                   subscription_confirm(player->stream) == WEIR_OK) {
+            subscription_leave(player->stream);
+            player->stream = NULL;
+            player->visits++;
+        }
+        world_prod(player->actor);
+    }
+    world_run(game->world, 0.005);
+}
+
+static const weir_tree_message_t *receive_through_churn(game_t *game, size_t index)
+{
+    const weir_tree_message_t *message;
+    double limit = game->world->now + 20;
+    while (subscription_receive(game->players[index].stream, &message) != WEIR_OK) {
+        REQUIRE(game->world->now < limit);
+        churn(game);
+    }
+    return message;
+}
+
+static void send_large_buffers(world_t *world)
+{
+    static const char large[2 << 20];
+    const char *graphs[] = {"SYNC_WAVE -> DATA_CONCAT", "SYNC_WAVE -> DATA_CONCAT"};
+    game_t game = {world, .graphs = graphs};
+    gather_players(&game);
+    world->bandwidth = 40e6;
+    subscription_t *front = game.players[0].stream, *back = game.players[FRONTS].stream;
+    outgoing_t buffer = {0, {large, sizeof large}};
+
+    REQUIRE_OK(front_cast(front, &(casting_t){buffer, .is_question = true}));
+    const weir_tree_message_t *message = receive_through_churn(&game, FRONTS);
+    REQUIRE_OK(back_reply(back, message, &message->data));
+    weir_tree_release(message);
+    for (int i = 0; i < 2; i++) { /* the answer, and then a wave */
+        message = receive_through_churn(&game, 0);
+        REQUIRE(message->data.size == sizeof large);
+        weir_tree_release(message);
+        if (i == 0)
+            REQUIRE_OK(back_send(back, NULL, buffer));
+    }
+    /* Nor are the newcomers starved. */
+    uint64_t visits = game.players[1].visits;
+    for (double limit = world->now + 2 * TIMEOUT; game.players[1].visits < visits + 5; churn(&game))
+        REQUIRE(world->now < limit);
+    world_free(world);
+}
+
+static void steady_churn_starves_no_large_buffer(void **state)
+{
+    (void)state;
+    for_each_seed(3, send_large_buffers);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_wave_and_cast_comes_once_through_churn_and_kills),
+        cmocka_unit_test(steady_churn_starves_no_large_buffer),
         cmocka_unit_test(batches_lose_nothing_through_churn),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -65,6 +65,8 @@ static void carry(wire_t *from, event_t event)
     world_t *world = from->actor->world;
     from->last_arrival =
         fmax(from->last_arrival, world->now + from->latency * (1 + fraction(world)));
+    if (event.record && world->bandwidth > 0)
+        from->last_arrival += (double)event.record->body.size / world->bandwidth;
     event.time = from->last_arrival;
     event.actor = from->other->actor;
     event.subject = from->other;

@@ -37,6 +37,7 @@ typedef struct actor {
 struct world {
     uint64_t seed;
     double now;
+    double bandwidth; /* of each link, in bytes a second; 0 for no limit */
     bool has_workers; /* daemons run their graphs as jobs */
     ARRAY_OF(actor_t *) actors;
     size_t daemon_count; /* they come first */
