@@ -6,6 +6,8 @@ CMAKE_FLAGS ?=
 BENCH ?=
 FUZZ ?= *
 FUZZ_SECONDS ?= 120
+SOAK_SECONDS ?= 600
+SOAK_SEED ?=
 JOBS ?= $(shell nproc)
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 
@@ -17,7 +19,7 @@ ctest = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --test-dir
 # Not every shell expands the tilde in PREFIX=~/weir.
 prefix = $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 
-.PHONY: all install package demo test test-full test-sanitize test-threads fuzz bench lint clean
+.PHONY: all install package demo test test-full test-sanitize test-threads fuzz soak bench lint clean
 .PHONY: page-if-possible
 .NOTPARALLEL:
 
@@ -86,6 +88,12 @@ fuzz:
 	@$(call build,$(BUILD)/fuzz,-DWEIR_TESTS=ON -DWEIR_FUZZ=ON $(instrumented)) --target fuzzers
 	@scripts/fuzz $(BUILD)/fuzz '$(FUZZ)' $(FUZZ_SECONDS)
 fuzz: instrumented = -DCMAKE_C_COMPILER=clang -DWEIR_SANITIZE=address,undefined,fuzzer-no-link
+
+soak:
+	@scripts/packages test
+	@$(call build,$(BUILD),-DWEIR_TESTS=ON) --target soak_programs
+	@WEIR_BUILD_DIR=$(BUILD) $(PYTHON) -B tests/soak/campaign.py --seconds $(SOAK_SECONDS) \
+		$(if $(SOAK_SEED),--seed $(SOAK_SEED))
 
 bench:
 	@scripts/packages bench
