@@ -7,6 +7,7 @@ import pytest
 from ledgers import Commits, steps_in
 from program import WEIR
 from stage import Stage
+from workflows import shell, write
 
 COMMANDS = [
     "write run.weir?codec=zlib 200 3",
@@ -71,3 +72,15 @@ def test_each_allocation_fails_in_turn(stage, command):
         stage.until(lambda: not stage.leaks(), lambda: f"a leak: {stage.leaks()}")
     growth = stage.growth["worker"]["heap"]
     assert to_pass > 5 and growth < 4096, f"a leak of {growth} bytes in {to_pass} failures"
+
+
+def test_each_allocation_of_reading_a_workflow_fails_in_turn(stage):
+    modules = shell("a", "true", outputs=["x"]), shell("b", "true", inputs=["x"], sweep={"n": [1]})
+    path = write(*modules, path=stage.disk.path / "w.cfg")
+    for to_pass in itertools.count():
+        runner = stage.start("runner", WEIR, "run", path, "--dry-run", famine=(to_pass, 1))
+        runner.join()
+        runner.check_exit()
+        if not runner.scarcity.failed:
+            break
+    assert to_pass > 20

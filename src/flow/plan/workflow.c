@@ -10,6 +10,18 @@ static bool is_sound(const workflow_t *flow)
     return flow->public.problem_count == 0;
 }
 
+/* libconfig goes on without a name or a string that it has no memory to copy. */
+static config_setting_t *whole(workflow_t *flow, config_setting_t *setting)
+{
+    const config_setting_t *parent = config_setting_parent(setting);
+    if ((parent && config_setting_is_group(parent) && !config_setting_name(setting)) ||
+        (config_setting_type(setting) == CONFIG_TYPE_STRING && !config_setting_get_string(setting)))
+        longjmp(flow->out_of_memory, 1);
+    for (int i = 0; i < config_setting_length(setting); i++)
+        whole(flow, config_setting_get_elem(setting, (unsigned)i));
+    return setting;
+}
+
 static void parse(workflow_t *flow, config_t *config)
 {
     source_prepare(flow, flow->public.text);
@@ -17,7 +29,7 @@ static void parse(workflow_t *flow, config_t *config)
     if (!is_sound(flow))
         return;
     if (config_read_string(config, text))
-        read_file(flow, config_root_setting(config));
+        read_file(flow, whole(flow, config_root_setting(config)));
     else
         problem_at(flow, config_error_line(config), "", "%s%s", config_error_text(config),
                    strcmp(config_error_text(config), "syntax error") != 0
