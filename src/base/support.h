@@ -14,6 +14,7 @@
 #include "base/memory.h"
 #include "base/names.h"
 #include "base/options.h"
+#include "base/partner.h"
 #include "base/plugin.h"
 #include "base/runs.h"
 #include "base/scan.h"

@@ -255,6 +255,33 @@ static void a_damaged_checkpoint_adds_nothing(void **state)
     free(bytes);
 }
 
+static void large_tuples_are_copied_or_lent_whole(void **state)
+{
+    (void)state;
+    enum { SIZE = (17 << 20) + 13 };
+    child_t servers[2];
+    servers_start(servers, 2, "");
+    weir_pool_t *pool = test_pool(NULL);
+    for (uint64_t round = 0; round < 3; round++) {
+        void *copy;
+        size_t size;
+        weir_value_t *taken;
+        REQUIRE_OK(put(pool, 1, "a", SIZE, round, round == 1 ? 0 : STRIPED));
+        REQUIRE_OK(weir_tuple_copy(pool, 1, "a", 60, false, &copy, &size));
+        REQUIRE(size == SIZE && has_pattern(copy, SIZE, round));
+        free(copy);
+        REQUIRE_OK(weir_tuple_take(pool, 1, "a", 60, &taken));
+        if (round == 1) { /* which must not be given the memory that is lent */
+            REQUIRE_OK(put(pool, 1, "b", SIZE, 9, 0));
+            expect(pool, 1, "b", true, SIZE, 9);
+        }
+        REQUIRE(weir_value_size(taken) == SIZE && has_pattern(weir_value_data(taken), SIZE, round));
+        weir_value_release(taken);
+    }
+    REQUIRE_EQUAL(pool_totals(pool).values, 0);
+    weir_pool_close(pool);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -267,6 +294,7 @@ int main(void)
         TEST(a_checkpoint_of_format_1_is_restored),
         TEST(a_damaged_checkpoint_adds_nothing),
         TEST(a_taken_tuple_leaves_room_for_the_next),
+        TEST(large_tuples_are_copied_or_lent_whole),
     };
     return run_chosen_tests(tests, COUNT_OF(tests));
 }

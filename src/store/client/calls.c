@@ -157,14 +157,18 @@ static bool goes_far(weir_pool_t *pool, const order_t *order)
     return link && link->heard && !weir_connection_can_map(link->line.connection);
 }
 
-bool weir_key_is_near(weir_pool_t *pool, weir_key_t key)
+bool pool_is_near(weir_pool_t *pool, const order_t *order)
 {
     uint16_t shard;
     HOLDING(pool->endpoint);
-    bool is_placed = key_check(key) == WEIR_OK &&
-                     pool_shard(pool, &(order_t){.type = ASK_GET, .key = key}, &shard) == WEIR_OK;
+    bool is_placed = pool_shard(pool, order, &shard) == WEIR_OK;
     const link_t *link = is_placed ? pool_route(pool, shard) : NULL;
     return link && link->heard && weir_connection_can_map(link->line.connection);
+}
+
+bool weir_key_is_near(weir_pool_t *pool, weir_key_t key)
+{
+    return key_check(key) == WEIR_OK && pool_is_near(pool, &(order_t){.type = ASK_GET, .key = key});
 }
 
 weir_status_t weir_value_reserve(weir_pool_t *pool, weir_key_t key, size_t size,

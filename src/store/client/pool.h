@@ -179,6 +179,8 @@ weir_status_t key_check(weir_key_t key);
 weir_status_t pool_start(weir_pool_t *pool, const order_t *order,
                          const weir_request_options_t *options, weir_request_t **request);
 weir_status_t pool_call(weir_pool_t *pool, const order_t *order);
+/* Whether the order is known to go to a member whose memory can be mapped. It takes the lock. */
+bool pool_is_near(weir_pool_t *pool, const order_t *order);
 
 /* ---- link.c ---- */
 

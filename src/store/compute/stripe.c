@@ -23,35 +23,97 @@ static uint64_t stripe_start(stripes_t stripes, size_t index)
     return size / stripes.count * index + MIN(index, size % stripes.count);
 }
 
+static size_t stripe_size(stripes_t stripes, size_t index)
+{
+    return stripe_start(stripes, index + 1) - stripe_start(stripes, index);
+}
+
+static weir_status_t check_size(size_t size, size_t listed)
+{
+    return size == listed ? WEIR_OK : fail(WEIR_CORRUPT, "a tuple's stripe has the wrong size");
+}
+
+/* The order's key refers to `column`. */
+static order_t order_for(ask_type_t type, stripes_t stripes, size_t index, uint64_t column[3])
+{
+    static const char row[] = "tuples:stripes";
+    memcpy(column, stripes.manifest->name, sizeof stripes.manifest->name);
+    column[2] = index;
+    return (order_t){.type = type,
+                     .by_seat = true,
+                     .seat = stripes.manifest->seats[index],
+                     .key = weir_key_bytes(row, strlen(row), column, 3 * sizeof *column)};
+}
+
+/* One stripe on its way. A large one whose member is on this node is lent, and copied by two
+ * cores. */
+typedef struct move {
+    char *data;
+    size_t size, got;
+    weir_value_t *lent;
+    weir_request_t *request;
+} move_t;
+
+static weir_status_t fill_in_place(weir_pool_t *pool, order_t *put, move_t *move)
+{
+    far_body_t far = {move->size, NO_LOAN};
+    order_t reserve = *put;
+    reserve.type = ASK_RESERVE;
+    reserve.body = (weir_bytes_t){&far, sizeof far};
+    reserve.result = &move->lent;
+    TRY(pool_call(pool, &reserve));
+    if (!move->lent || move->lent->size != move->size)
+        return fail_malformed();
+    partner_copy(move->lent->data, move->data, move->size, kernel_streams(move->size));
+    put->value = move->lent;
+    put->body.data = move->lent->data;
+    return WEIR_OK;
+}
+
+static weir_status_t move_start(weir_pool_t *pool, order_t order, move_t *move)
+{
+    bool in_place = move->size >= WORTH_A_PARTNER && pool_is_near(pool, &order);
+    if (order.type == ASK_PUT) {
+        order.body = (weir_bytes_t){move->data, move->size};
+        if (in_place)
+            TRY(fill_in_place(pool, &order, move));
+    } else if (order.type == ASK_GET && in_place) {
+        order.result = &move->lent;
+    } else if (order.type == ASK_GET) {
+        order.buffer = move->data;
+        order.capacity = move->size;
+        order.size = &move->got;
+    }
+    return pool_start(pool, &order, NULL, &move->request);
+}
+
+static weir_status_t move_finish(ask_type_t type, move_t *move)
+{
+    TRY(weir_request_wait(move->request, WEIR_FOREVER));
+    if (type != ASK_GET)
+        return WEIR_OK;
+    TRY(check_size(move->lent ? move->lent->size : move->got, move->size));
+    if (move->lent) /* the kernel has just cleared each new page, so that is in the cache */
+        partner_copy(move->data, move->lent->data, move->size, false);
+    return WEIR_OK;
+}
+
 /* `whole` is what is put, or where it is got to. */
 static weir_status_t move_all(weir_pool_t *pool, ask_type_t type, stripes_t stripes, char *whole)
 {
-    weir_request_t *requests[WEIR_SEATS] = {0};
-    size_t sizes[WEIR_SEATS] = {0};
-    const char row[] = "tuples:stripes";
+    move_t moves[WEIR_SEATS];
     failure_t failure = {0};
     for (size_t i = 0; i < stripes.count; i++) {
-        uint64_t start = stripe_start(stripes, i), size = stripe_start(stripes, i + 1) - start;
-        const uint64_t column[] = {stripes.manifest->name[0], stripes.manifest->name[1], i};
-        order_t order = {.type = type,
-                         .by_seat = true,
-                         .seat = stripes.manifest->seats[i],
-                         .key = weir_key_bytes(row, strlen(row), column, sizeof column)};
-        if (type == ASK_PUT && size > 0)
-            order.body = (weir_bytes_t){whole + start, size};
-        if (type == ASK_GET) {
-            order.buffer = whole + start;
-            order.capacity = size;
-            order.size = &sizes[i];
-        }
-        failure_keep(&failure, pool_start(pool, &order, NULL, &requests[i]));
+        uint64_t column[3];
+        moves[i] = (move_t){.data = whole ? whole + stripe_start(stripes, i) : NULL,
+                            .size = stripe_size(stripes, i)};
+        failure_keep(&failure, move_start(pool, order_for(type, stripes, i, column), &moves[i]));
     }
-    for (size_t i = 0; i < stripes.count; i++) {
-        if (requests[i])
-            failure_keep(&failure, weir_request_wait(requests[i], WEIR_FOREVER));
-        weir_request_free(requests[i]);
-        if (type == ASK_GET && sizes[i] != stripe_start(stripes, i + 1) - stripe_start(stripes, i))
-            failure_keep(&failure, fail(WEIR_CORRUPT, "a tuple's stripe has the wrong size"));
+    for (move_t *move = moves; move < moves + stripes.count; move++) {
+        if (move->request)
+            failure_keep(&failure, move_finish(type, move));
+        weir_request_free(move->request);
+        weir_value_release(move->lent);
     }
     return failure_raise(&failure);
 }
@@ -89,11 +151,20 @@ weir_status_t stripes_put(weir_pool_t *pool, int seat, weir_bytes_t data, weir_b
 weir_status_t stripes_get(weir_pool_t *pool, weir_bytes_t manifest, weir_value_t **whole)
 {
     stripes_t stripes;
-    weir_value_t *value;
+    weir_value_t *value = NULL;
     *whole = NULL;
     TRY(stripes_of(manifest, &stripes));
-    TRY(value_create(NULL, stripes.manifest->size, &value));
-    weir_status_t status = move_all(pool, ASK_GET, stripes, value->data);
+    weir_status_t status;
+    if (stripes.count == 1) { /* a member on this node lends it */
+        uint64_t column[3];
+        order_t order = order_for(ASK_GET, stripes, 0, column);
+        order.result = &value;
+        TRY(pool_call(pool, &order));
+        status = check_size(value->size, stripes.manifest->size);
+    } else {
+        TRY(value_create(NULL, stripes.manifest->size, &value));
+        status = move_all(pool, ASK_GET, stripes, value->data);
+    }
     if (status == WEIR_OK)
         *whole = value;
     else

@@ -2,7 +2,7 @@
 #ifndef WEIR_FILE_CREW_H
 #define WEIR_FILE_CREW_H
 
-#include "array/engine/file/partner.h"
+#include "base/support.h"
 
 enum { MOST_THREADS = 32 };
 

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "array/engine/file/partner.h"
-
 /* As much as stays in a core's cache between the checksum and the kernel's copy. */
 #define WRITE_BATCH (256 * KIB)
 

@@ -7,7 +7,6 @@
 
 #include "array/engine/file/background.h"
 #include "array/engine/file/file.h"
-#include "array/engine/file/partner.h"
 #include "array/engine/mode.h"
 
 #define USUAL_STRIPE MIB

@@ -1,10 +1,11 @@
-/* A short-lived thread that takes part of a long read or write to another core. */
-#ifndef WEIR_FILE_PARTNER_H
-#define WEIR_FILE_PARTNER_H
+/* A short-lived thread that takes part of a long read, write or copy to another core. */
+#ifndef WEIR_BASE_PARTNER_H
+#define WEIR_BASE_PARTNER_H
 
+#include <pthread.h>
 #include <sched.h>
-
-#include "base/support.h"
+#include <stdbool.h>
+#include <stddef.h>
 
 /* Moving this many bytes repays starting a partner. */
 #define WORTH_A_PARTNER (8 * MIB)
@@ -25,5 +26,8 @@ bool partner_start(partner_t *partner, void (*work)(void *argument), void *argum
 
 /* Waits for the work of a partner that started. */
 void partner_finish(partner_t *partner);
+
+/* Copies, with a partner if one can start. `streaming` is as for kernel_pass(). */
+void partner_copy(void *to, const void *from, size_t size, bool streaming);
 
 #endif

@@ -1,6 +1,7 @@
-#include "array/engine/file/partner.h"
-
+#include <stdatomic.h>
 #include <unistd.h>
+
+#include "base/support.h"
 
 static void *run(void *argument)
 {
@@ -28,7 +29,7 @@ bool partner_start(partner_t *partner, void (*work)(void *argument), void *argum
     cpu_set_t others = partner->cores;
     CPU_CLR((size_t)sched_getcpu(), &others);
     pthread_mutex_lock(&partner->placing);
-    bool started = thread_start(&partner->thread, "weir-file", run, partner) == WEIR_OK;
+    bool started = thread_start(&partner->thread, "weir-partner", run, partner) == WEIR_OK;
     if (started)
         pthread_setaffinity_np(partner->thread, sizeof others, &others);
     pthread_mutex_unlock(&partner->placing);
@@ -40,4 +41,32 @@ void partner_finish(partner_t *partner)
     /* The caller's core is free now, and the others may be busy. */
     pthread_setaffinity_np(partner->thread, sizeof partner->cores, &partner->cores);
     pthread_join(partner->thread, NULL);
+}
+
+typedef struct copying {
+    char *to;
+    const char *from;
+    size_t size;
+    bool streaming;
+    atomic_size_t next;
+} copying_t;
+
+/* A huge page at a time, so that the two fault in different ones, and a busy core does less. */
+static void copy_parts(void *argument)
+{
+    const size_t part = 2 * MIB;
+    copying_t *job = argument;
+    for (size_t at; (at = atomic_fetch_add(&job->next, part)) < job->size;)
+        kernel_pass(&(pass_t){.copy = job->to + at, .streaming = job->streaming}, job->from + at,
+                    MIN(part, job->size - at));
+}
+
+void partner_copy(void *to, const void *from, size_t size, bool streaming)
+{
+    partner_t partner;
+    copying_t job = {to, from, size, streaming, 0};
+    bool started = partner_start(&partner, copy_parts, &job);
+    copy_parts(&job);
+    if (started)
+        partner_finish(&partner);
 }
