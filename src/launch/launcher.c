@@ -110,15 +110,26 @@ static weir_status_t check_options(const weir_launch_options_t *options, const l
     return launcher->program && options->host ? weir_host_check(options->host) : WEIR_OK;
 }
 
+static void add_launcher_command(const weir_launch_options_t *options, const launcher_t *launcher,
+                                 invocation_t *invocation)
+{
+    const char *line = launcher->variable ? secure_getenv(launcher->variable) : NULL;
+    if (options->launcher_command && *options->launcher_command)
+        invocation_add(invocation, options->launcher_command);
+    else if (line && *line)
+        invocation_add(
+            invocation,
+            WORDS("/bin/sh", "-c", invocation_text(invocation, "exec %s \"$@\"", line), "sh"));
+    else if (launcher->program)
+        invocation_add(invocation, WORDS(launcher->program));
+}
+
 weir_status_t launcher_prepare(const weir_launch_options_t *options, const launcher_t **launcher,
                                invocation_t *invocation)
 {
     TRY(find_launcher(options->launcher, launcher));
     TRY(check_options(options, *launcher));
-    if (options->launcher_command && *options->launcher_command)
-        invocation_add(invocation, options->launcher_command);
-    else if ((*launcher)->program)
-        invocation_add(invocation, WORDS((*launcher)->program));
+    add_launcher_command(options, *launcher, invocation);
     (*launcher)->prepare(options, invocation);
     if (invocation->settings.count > 0) {
         invocation_set(invocation, NULL);

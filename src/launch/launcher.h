@@ -23,7 +23,8 @@ typedef struct invocation {
 
 typedef struct launcher {
     const char *name;
-    const char *program; /* NULL if it starts the caller's by itself */
+    const char *program;  /* NULL if it starts the caller's by itself */
+    const char *variable; /* that may hold a command line in place of that; or NULL */
     bool needs_host;
     /* Its program's death would leave the caller's running. It gets SIGTERM, once, in place of any
      * signal that ends a program, and time to act on it. */

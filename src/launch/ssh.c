@@ -60,5 +60,8 @@ static void prepare(const weir_launch_options_t *options, invocation_t *invocati
                      script->size);
 }
 
-const launcher_t ssh_launcher = {
-    .name = "ssh", .program = "ssh", .needs_host = true, .prepare = prepare};
+const launcher_t ssh_launcher = {.name = "ssh",
+                                 .program = "ssh",
+                                 .variable = "WEIR_SSH",
+                                 .needs_host = true,
+                                 .prepare = prepare};

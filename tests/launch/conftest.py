@@ -31,5 +31,6 @@ def way(request):
     """The keys of a module that choose the launcher which the test is parametrised with."""
     keys = {"launcher": request.param}
     if request.param == "ssh":
-        keys |= {"host": "node1", "launcher_command": request.getfixturevalue("ssh")}
+        request.getfixturevalue("ssh")
+        keys["host"] = "node1"
     return keys

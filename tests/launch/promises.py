@@ -33,7 +33,7 @@ def is_running(pid):
 
 
 def check_words_arrive_unchanged(weir, way):
-    Path(AWKWARD, "in $'here").mkdir(parents=True)
+    Path(AWKWARD).mkdir()
     words = ["", ":", "-n", AWKWARD, "two\nlines"]
     show = 'printf "<%s>" "$W" "$@" >seen.$$; echo logged'
     module = {"name": AWKWARD, "command": ["sh", "-c", show, "-", *words], "folder": "in $'here"}
