@@ -33,7 +33,7 @@ def test_each_ending_ends_the_module_alone(weir):
     modules = []
     for name, (text, _) in ENDINGS.items():
         Path(name).write_text(text)
-        made = weir("modmaker", name, "--json", "--compile", "-fopenmp", env=mpi_environment())
+        made = weir("modmaker", name, "--json", "--compile", "-fopenmp")
         modules.append(json.loads(made.stdout)["config"])
     write(*modules)
     errors = drive(len(modules), STOCK, status=1).stderr

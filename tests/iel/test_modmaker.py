@@ -1,10 +1,12 @@
 """Programs that know nothing of modules, run as modules."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
-from drivers import STOCK, drive, mpi_environment, write
+from drivers import STOCK, drive, write
+from processes import require
 
 C = r"""
 #include <mpi.h>
@@ -87,7 +89,8 @@ def snapshot(folder):
 
 @pytest.fixture
 def modmaker(weir):
-    environment = {**mpi_environment(), "CFLAGS": "", "CXXFLAGS": "", "FFLAGS": ""}
+    require(STOCK.exists(), "a build with MPI")
+    environment = {**os.environ, "CFLAGS": "", "CXXFLAGS": "", "FFLAGS": ""}
     return lambda *words, **options: weir("modmaker", *words, env=environment, **options)
 
 
@@ -95,7 +98,7 @@ def test_programs_with_the_same_names_run_side_by_side_and_again(modmaker):
     odd = "it's $a #1"
     mixed = files(f"{odd}/mixed", {"main.c": C, "lib/total.cpp": CXX, "inc/one.h": "#define ONE 1"})
     sources = {"a.f90": FREE, "z.f90": SETTINGS, "old.f": FIXED}
-    fortran = files(f"{odd}/old", {**sources, "Common.inc": "      INCLUDE 'mpif.h'"})
+    fortran = files(f"{odd}/old", {**sources, "Common.inc": "      INCLUDE 'MPIF.H'"})
     before = snapshot(odd)
     first = json.loads(modmaker(mixed, "--compile=-DSCALE=10", "--size", "2", "--json").stdout)
     second = json.loads(
@@ -114,6 +117,26 @@ def test_programs_with_the_same_names_run_side_by_side_and_again(modmaker):
     )
     assert drive(4, STOCK).stdout == "c 1 20 x [a b] MPI_COMM_WORLD; exit(1)\n" * 3
     assert Path("left-open").read_text() == "free MPI_COMM_WORLD ! stop 2 2 word\n" * 2
+
+
+def test_a_folders_headers_are_found_as_its_own_build_would_find_them(modmaker):
+    main = """#include <mpi.h>
+        #include <stdio.h>
+        #include <time.h>
+        #include <grid/size.h>
+        #include "time.h"
+        #include "which.h"
+        #  include "table.c"
+        // #include "other.c"
+        MPI_Comm world = MPI_COMM_WORLD;
+        int main(void) { printf("%d %d %s %d\\n", SIZE, other(), WHICH, table + !time(NULL)); }"""
+    sources = {"a/which.h": '#define WHICH "wrong"', "include/grid/size.h": "#define SIZE 4"}
+    sources |= {"s;c/main.c": main, "s;c/which.h": '#define WHICH "right"'}
+    sources |= {"s;c/time.h": "int other(void);", "s;c/other.c": "int other(void) { return 5; }"}
+    Path("w.cfg").write_text(
+        modmaker(files("p", sources | {"s;c/table.c": "int table = 6;"})).stdout
+    )
+    assert drive(1, STOCK).stdout == "4 5 right 6\n"
 
 
 def test_what_cannot_be_made_is_explained(modmaker):

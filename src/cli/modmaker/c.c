@@ -45,7 +45,26 @@ static void blank(char *text, regmatch_t part)
         text[at] = text[at] == '\n' ? '\n' : ' ';
 }
 
-weir_status_t convert_c(const unit_t *unit, weir_buffer_t *out)
+/* A source that another includes is not compiled alone. */
+static void note_included(job_t *job, const unit_t *unit, char *text)
+{
+    for (char *end; *text; text = end > text ? end : text + 1) {
+        end = skip_inert(text);
+        if (*text != '#')
+            continue;
+        char line[256], name[sizeof line];
+        snprintf(line, sizeof line, "%.*s", (int)MIN(strcspn(text, "\n"), sizeof line - 1), text);
+        char *path = sscanf(line, "# include \"%255[^\"]", name) == 1
+                         ? sources_find(job, unit->path, name)
+                         : NULL;
+        if (path && strcmp(path, unit->path) != 0 && !texts_have(&job->included, path))
+            texts_add(&job->included, path);
+        else
+            free(path);
+    }
+}
+
+weir_status_t convert_c(job_t *job, const unit_t *unit, weir_buffer_t *out)
 {
     enum { ALL, CONST, CONST_AFTER, NAME, VALUE, PARTS };
     weir_buffer_t file = {0};
@@ -55,6 +74,7 @@ weir_status_t convert_c(const unit_t *unit, weir_buffer_t *out)
         return status;
     }
     char *text = (char *)file.data, *scope = must(strdup(text));
+    note_included(job, unit, text);
     keep_file_scope(scope);
     regex_t pattern;
     regcomp(&pattern,

@@ -69,22 +69,6 @@ static void mark_line(const file_t *file, int line)
 
 /* ---- Includes ---- */
 
-static char *find_included(const file_t *file, const char *name)
-{
-    const texts_t *folders = &file->conversion->job->header_folders;
-    for (size_t i = 0; i <= folders->count; i++) {
-        char *path = name[0] == '/' ? text_of("%s", name)
-                     : i > 0        ? text_of("%s/%s", folders->items[i - 1], name)
-                             : text_of("%.*s/%s", (int)(strrchr(file->path, '/') - file->path),
-                                       file->path, name);
-        char *whole = realpath(path, NULL);
-        free(path);
-        if (whole)
-            return whole;
-    }
-    return NULL;
-}
-
 static weir_status_t take_include(file_t *file, const statement_t *statement, const char *quote)
 {
     const char *end = strchr(quote + 1, *quote == '<' ? '>' : *quote);
@@ -93,8 +77,8 @@ static weir_status_t take_include(file_t *file, const statement_t *statement, co
     char *name = text_of("%.*s", (int)(end - quote - 1), quote + 1);
     for (size_t i = 0; name[i]; i++)
         name[i] = *statement->places[quote + 1 + i - statement->text];
-    bool is_mpi = strcmp(name, "mpif.h") == 0;
-    char *path = is_mpi ? NULL : find_included(file, name);
+    bool is_mpi = strcasecmp(name, "mpif.h") == 0;
+    char *path = is_mpi ? NULL : sources_find(file->conversion->job, file->path, name);
     free(name);
     if (is_mpi)
         overwrite(statement, quote + 1, "ielf.h");

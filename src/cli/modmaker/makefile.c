@@ -66,6 +66,12 @@ static void append_variables(const job_t *job, weir_buffer_t *out)
     append_word(out, "", job->libraries);
     text_add(out, "\nOURS := -fPIC -I. -I$(WEIR)/weir/iel/include\nCOMPILE :=");
     append_words(out, "", &job->compile_flags);
+    text_add(out, "\nC_FOLDERS :=");
+    for (size_t i = 0; i < job->header_folders.count; i++) {
+        const char *folder = job->header_folders.items[i];
+        append_word(out, sources_hide_the_systems(folder) ? "-iquote " : "-I", folder);
+    }
+    text_add(out, "\nFORTRAN_FOLDERS :=");
     append_words(out, "-I", &job->header_folders);
     text_add(out, "\nLINK :=");
     append_words(out, "", &job->link_flags);
@@ -91,8 +97,17 @@ static void append_unit(const job_t *job, const unit_t *unit, const name_map_t *
         if (definer && definer != unit->copy)
             text_add(out, "%s.o: %s.o\n", unit->copy, definer);
     }
+    /* A copy must find the headers beside its original first. */
+    char *beside = text_of("%.*s/", (int)(strrchr(unit->path, '/') - unit->path), unit->path);
+    text_add(out, "BESIDE_%s :=", unit->copy);
+    append_word(out, "", beside);
+    text_add(out, "\n");
+    free(beside);
     /* Calls stay within the library, so the compiler may inline them as in a program. */
-    append_rule(job, out, unit->copy, unit->language, "-fno-semantic-interposition $(COMPILE)");
+    append_rule(job, out, unit->copy, unit->language,
+                unit->language == LANGUAGE_FORTRAN
+                    ? "-fno-semantic-interposition $(COMPILE) $(FORTRAN_FOLDERS)"
+                    : "-fno-semantic-interposition -iquote $(BESIDE_$<) $(COMPILE) $(C_FOLDERS)");
 }
 
 static void append_rules(const job_t *job, weir_buffer_t *out)

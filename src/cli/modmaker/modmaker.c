@@ -106,7 +106,7 @@ static weir_status_t convert_all(job_t *job)
     for (unit_t *unit = job->units; unit < job->units + job->unit_count && !status; unit++) {
         weir_buffer_clear(&text);
         status = unit->language == LANGUAGE_FORTRAN ? convert_fortran(job, unit, &text)
-                                                    : convert_c(unit, &text);
+                                                    : convert_c(job, unit, &text);
         if (status == WEIR_OK)
             status = save_file(job, unit->copy, &text);
     }
@@ -136,8 +136,9 @@ static weir_status_t build(const job_t *job)
     return end.code == 0 && end.signal == 0
                ? WEIR_OK
                : weir_fail(WEIR_INVALID,
-                           "%s did not build. It needs one main program among its sources, and "
-                           "--compile and --link for its flags; its Makefile is in %s",
+                           "%s did not build. It needs one main program among its sources, so name "
+                           "them if their folder has others, and --compile and --link for its "
+                           "flags; its Makefile is in %s",
                            job->name, job->folder);
 }
 

@@ -35,7 +35,7 @@ typedef struct job {
     unit_t *units;
     size_t unit_count;
     texts_t header_folders;
-    texts_t included; /* files that a Fortran source includes, and so are not compiled alone */
+    texts_t included; /* files that a source includes, and so are not compiled alone */
 } job_t;
 
 /* Marks a folder as one that modmaker made. */
@@ -56,10 +56,14 @@ weir_status_t save_file(const job_t *job, const char *name, const weir_buffer_t 
 
 /* Adds a source, or those in and below a folder. */
 weir_status_t sources_add(job_t *job, const char *path);
+/* The path, for the caller to free, of a file that is included by this name; or NULL. */
+char *sources_find(const job_t *job, const char *includer, const char *name);
+/* Whether the folder has a header with the name of one of the system's, such as time.h. */
+bool sources_hide_the_systems(const char *folder);
 
 /* ---- c.c and fortran.c append what is compiled in place of a source ---- */
 
-weir_status_t convert_c(const unit_t *unit, weir_buffer_t *out);
+weir_status_t convert_c(job_t *job, const unit_t *unit, weir_buffer_t *out);
 weir_status_t convert_fortran(job_t *job, unit_t *unit, weir_buffer_t *out);
 
 /* ---- makefile.c ---- */

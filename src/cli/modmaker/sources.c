@@ -80,6 +80,18 @@ static int is_visible(const struct dirent *entry)
     return entry->d_name[0] != '.';
 }
 
+static weir_status_t add_folder(job_t *job, const char *folder);
+
+/* What is in it may be included as "folder/name.h". */
+static weir_status_t add_subfolder(job_t *job, const char *folder)
+{
+    size_t before = job->header_folders.count;
+    TRY(add_folder(job, folder));
+    if (job->header_folders.count > before)
+        note_folder(job, folder);
+    return WEIR_OK;
+}
+
 /* Links to folders are not followed, so it ends. */
 static weir_status_t add_folder(job_t *job, const char *folder)
 {
@@ -92,7 +104,7 @@ static weir_status_t add_folder(job_t *job, const char *folder)
         char *path = text_of("%s/%s", folder, entries[i]->d_name);
         struct stat facts;
         if (status == WEIR_OK && lstat(path, &facts) == 0 && S_ISDIR(facts.st_mode))
-            status = is_generated(path) ? WEIR_OK : add_folder(job, path);
+            status = is_generated(path) ? WEIR_OK : add_subfolder(job, path);
         else if (status == WEIR_OK && kind_of(path))
             status = add_file(job, path, kind_of(path));
         else if (ends_as(path, header_endings) && !strpbrk(path, "\n\r"))
@@ -122,4 +134,33 @@ weir_status_t sources_add(job_t *job, const char *path)
                            ".f90",
                            path, S_ISDIR(facts.st_mode) ? "has no" : "is no")
                : status;
+}
+
+char *sources_find(const job_t *job, const char *includer, const char *name)
+{
+    const texts_t *folders = &job->header_folders;
+    char *whole = NULL;
+    for (size_t i = 0; i <= folders->count && !whole; i++) {
+        char *path =
+            name[0] == '/' ? text_of("%s", name)
+            : i > 0        ? text_of("%s/%s", folders->items[i - 1], name)
+                    : text_of("%.*s/%s", (int)(strrchr(includer, '/') - includer), includer, name);
+        whole = realpath(path, NULL);
+        free(path);
+    }
+    return whole;
+}
+
+bool sources_hide_the_systems(const char *folder)
+{
+    DIR *listing = opendir(folder);
+    bool hides = false;
+    for (struct dirent *entry; listing && !hides && (entry = readdir(listing));) {
+        char *path = text_of("/usr/include/%s", entry->d_name);
+        hides = ends_as(path, " .h ") && access(path, F_OK) == 0;
+        free(path);
+    }
+    if (listing)
+        closedir(listing);
+    return hides;
 }
