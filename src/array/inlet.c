@@ -21,7 +21,8 @@ weir_status_t inlet_open(const opened_t *opened, const location_t *location, loc
         inlet->resolved = resolved ? *resolved : (locations_t){0};
         inlet->reporter = opened->reporter;
         if (inlet->reporter)
-            inlet->place = reporter_place(inlet->reporter, location, 0, false);
+            inlet->place = reporter_place(inlet->reporter, location->engine->name,
+                                          location->real_path, 0, false);
         *result = inlet;
         return WEIR_OK;
     }

@@ -152,6 +152,58 @@ def test_steps_that_only_the_copy_has_need_force(weir, writer, sample, damage, p
     assert tree("copy.weir") == {**tree("run.weir"), "notes": b"mine"}
 
 
+@either_way
+def test_the_users_own_files_in_a_copy_are_not_replaced_unasked(weir, sample, pulls):
+    operands = ends(pulls, "run.weir", "copy.weir")
+    Path("run.weir/notes").write_text("old")
+    weir("cp", *operands)
+    Path("copy.weir/notes").write_text("new")
+    assert "differs in notes" in weir("cp", *operands, status=1).stderr
+    assert Path("copy.weir/notes").read_text() == "new"
+
+
+@either_way
+def test_a_file_that_is_being_written_is_not_replaced(weir, writer, sample, pulls):
+    sim = write_steps(writer("live.weir"), range(2))
+    operands = ends(pulls, "run.weir", "live.weir")
+    assert "has a writer" in weir("cp", *operands, "--force", status=1).stderr
+    write_steps(sim, [2]).close()
+    assert steps_in(weir, "live.weir") == 3
+
+
+@either_way
+def test_a_weir_file_within_a_folder_is_replaced_whole(weir, writer, pulls):
+    for folder in "from", "to":
+        Path(folder).mkdir()
+    for name in "to/run.weir", "to/run.weir?mode=append", "to/other.weir":
+        write_steps(writer(name), range(3)).close()
+    write_steps(writer("from/run.weir"), [7]).close()
+    for name in "to/data-000009-0", "to/run.weir/notes":
+        Path(name).write_text("mine")
+    kept = {name: data for name, data in tree("to").items() if "run.weir/" not in name}
+    Path("from").chmod(0o777)
+    Path("to").chmod(0o700)
+    weir("cp", *ends(pulls, "from", "to"), "--force")
+    assert tree("to") == {**kept, "run.weir/notes": b"mine", **tree("from")}
+    assert Path("to").stat().st_mode & 0o777 == 0o700
+
+
+def test_a_folder_goes_into_a_full_stop_under_its_name(weir):
+    Path("far/images").mkdir(parents=True)
+    Path("far/images/one").write_text("1")
+    weir("cp", far("far/images"), ".")
+    assert tree("images") == {"one": b"1"} and not Path("one").exists()
+
+
+@either_way
+def test_what_rsync_would_pass_over_is_refused(weir, pulls):
+    os.mkfifo("pipe")
+    assert "neither a file" in weir("cp", *ends(pulls, "pipe", "x"), status=1).stderr
+    Path("file").write_text("1")
+    Path("link").symlink_to("nothing")
+    assert "is not a file" in weir("cp", *ends(pulls, "file", "link"), status=1).stderr
+
+
 def test_checkpoints_that_expire_go_from_the_copy_too(weir, writer):
     sim = write_steps(writer("run.weir?keep=2"), range(2))
     copy = weir.start("cp", "run.weir", far("copy.weir"))

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import promises
 import pytest
-from processes import run
+from processes import BUILD, run
+from workflows import write
 
 
 @pytest.mark.parametrize("way", ["local", "mpi", "ssh"], indirect=True)
@@ -29,3 +30,23 @@ def test_the_example_archives_each_run(weir, ssh, monkeypatch):
         promises.check_example_results(weir)
         for name in "run.weir", "images":
             run("diff", "-r", name, Path(ssh[-1]).parent / "heat" / name)
+    there = "ssh://archive/~/heat/"
+    assert f"wrote     {there}run.weir" in weir("prov", "used", "run.weir", "T").stdout
+    assert f"wrote     {there}images" in weir("prov", "used", "images/T-0001.png").stdout
+    for name in "run.weir", "images":
+        assert "./heat" in weir("prov", "made", there + name).stdout
+
+
+def test_a_file_that_is_fetched_fires_modules_and_is_traced_to_its_host(weir, ssh):
+    run(BUILD / "examples/writer", "far.weir")
+    Path("here").mkdir()
+    there = f"ssh://far{Path.cwd()}/far.weir"
+    touch = {"command": ["touch", "seen-{step}"], "outputs": ["seen-{step}"]}
+    write(
+        {"name": "fetch", "command": ["weir", "cp", there, "."], "outputs": ["far.weir"]},
+        {"name": "look", "each_step": "far.weir", **touch},
+        path="here/w.cfg",
+    )
+    weir("run", "here/w.cfg")
+    assert len(list(Path("here").glob("seen-*"))) == weir.ls("far.weir")["steps"] > 1
+    assert f"read      {there}" in weir("prov", "made", "here/seen-1").stdout

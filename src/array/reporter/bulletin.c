@@ -12,7 +12,8 @@ void bulletin_open(bulletin_t *bulletin, reporter_t *reporter, const location_t 
         return;
     *bulletin = (bulletin_t){.reporter = reporter, .visible = first_step};
     bulletin->is_deferred = in_background || registry_shows_at_close(location->engine->name);
-    bulletin->place = reporter_place(reporter, location, first_step, bulletin->is_deferred);
+    bulletin->place = reporter_place(reporter, location->engine->name, location->real_path,
+                                     first_step, bulletin->is_deferred);
 }
 
 /* The record is taken back if it says nothing new. */

@@ -120,12 +120,12 @@ uint64_t reporter_variable(reporter_t *reporter, const char *name)
     return number - 1;
 }
 
-uint64_t reporter_place(reporter_t *reporter, const location_t *location, uint64_t first_step,
-                        bool deferred)
+uint64_t reporter_place(reporter_t *reporter, const char *engine, const char *real_path,
+                        uint64_t first_step, bool deferred)
 {
     weir_buffer_t *out = reporter_record(reporter, WEIR_SPOOL_PLACE);
-    weir_buffer_text(out, location->engine->name);
-    weir_buffer_text(out, location->real_path);
+    weir_buffer_text(out, engine);
+    weir_buffer_text(out, real_path);
     weir_buffer_varint(out, first_step);
     weir_buffer_u8(out, deferred);
     weir_buffer_f64(out, reporter_time());

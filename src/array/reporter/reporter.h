@@ -40,8 +40,8 @@ uint64_t reporter_variable(reporter_t *reporter, const char *name);
 
 /* A location was opened, and has this number. With `deferred`, its steps show after their commits.
  * These two flush. */
-uint64_t reporter_place(reporter_t *reporter, const location_t *location, uint64_t first_step,
-                        bool deferred);
+uint64_t reporter_place(reporter_t *reporter, const char *engine, const char *real_path,
+                        uint64_t first_step, bool deferred);
 void reporter_close_place(reporter_t *reporter, uint64_t place, bool finished);
 
 #endif

@@ -54,7 +54,8 @@ static char *folder_above(const char *path)
 
 static const char *path_in(const char *location)
 {
-    if (strncmp(location, "pool:", strlen("pool:")) == 0 || strcmp(location, "null:") == 0)
+    if (strncmp(location, "pool:", strlen("pool:")) == 0 || strcmp(location, "null:") == 0 ||
+        strncmp(location, "ssh://", strlen("ssh://")) == 0)
         return NULL;
     return location +
            (strncmp(location, "stream:", strlen("stream:")) == 0 ? strlen("stream:") : 0);

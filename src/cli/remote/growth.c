@@ -33,12 +33,12 @@ static weir_status_t await_far(growth_t *growth, const transfer_t *transfer)
     return status;
 }
 
-static weir_status_t open_near(growth_t *growth, const char *path)
+weir_status_t open_near(source_t *source, const char *path)
 {
     weir_buffer_t location = {0};
     text_add(&location, "file:");
     text_add_escaped(&location, path);
-    weir_status_t status = source_open(&growth->source, (const char *)location.data, SOURCE_QUIET);
+    weir_status_t status = source_open(source, (const char *)location.data, SOURCE_QUIET);
     weir_buffer_free(&location);
     return status;
 }
@@ -47,7 +47,7 @@ static weir_status_t await_near(growth_t *growth, const transfer_t *transfer)
 {
     source_t *source = &growth->source;
     weir_status_t status =
-        growth->begun ? source_next(source) : open_near(growth, transfer->from.path);
+        growth->begun ? source_next(source) : open_near(source, transfer->from.path);
     growth->writer_lost = source->writer == WRITER_LOST;
     if (status == WEIR_END)
         return WEIR_OK;

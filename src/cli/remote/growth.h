@@ -18,4 +18,7 @@ typedef struct growth {
 weir_status_t growth_await(growth_t *growth, const transfer_t *transfer);
 void growth_free(growth_t *growth);
 
+/* Opens a .weir file on this host, whatever its path holds. Close it even after a failure. */
+weir_status_t open_near(source_t *source, const char *path);
+
 #endif

@@ -8,17 +8,28 @@
 
 #include "cli/remote/transfer.h"
 
-#define KEEP "--perms", "--times", "--partial-dir=.weir-partial"
+#define KEEP "--times", "--partial-dir=.weir-partial"
+/* A .weir file in a folder must lose the parts of the one that it replaces, or a reader might take
+ * the old head. Nothing else is removed. */
+#define WITHOUT_OLD(part) "--filter=risk *.weir/" part "-" PART_NUMBER "*"
+#define WITHOUT_OLD_PARTS                                                                          \
+    "--delete-after", WITHOUT_OLD("head"), WITHOUT_OLD("index"), WITHOUT_OLD("data"),              \
+        "--filter=protect *"
 
 static weir_status_t send_checked(const transfer_t *transfer, rsync_t rsync, const char *links,
                                   const char *depth)
 {
-    bool exists = transfer->to_kind != KIND_NONE;
+    bool exists = transfer->to_kind != KIND_NONE, is_folder = !rsync.name;
     rsync.options = WORDS(links, depth);
     if (exists && !transfer->force)
         TRY(transfer_compare(transfer, &rsync));
+    /* A folder that is there may be a home or a project's, whose permissions are not the source's.
+     */
+    const char *permissions = exists && is_folder ? "--no-perms" : "--perms";
     rsync.options =
-        WORDS(links, depth, KEEP, exists && transfer->force ? "--checksum" : "--ignore-existing");
+        !exists || !transfer->force ? WORDS(links, depth, KEEP, permissions, "--ignore-existing")
+        : is_folder ? WORDS(links, depth, KEEP, permissions, "--checksum", WITHOUT_OLD_PARTS)
+                    : WORDS(links, depth, KEEP, permissions, "--checksum");
     rsync.bulk = true;
     return transfer_send(transfer, &rsync);
 }

@@ -11,7 +11,7 @@
 
 #include "cli/interrupt.h"
 #include "cli/message.h"
-#include "cli/remote/transfer.h"
+#include "cli/remote/report.h"
 #include "cli/remote/tunnel.h"
 #include "cli/team.h"
 
@@ -70,7 +70,7 @@ static weir_status_t check_flags(const arguments_t *arguments)
     return WEIR_OK;
 }
 
-/* Makes a near path absolute, and takes away final slashes. Tells if there were any. */
+/* Makes a near path absolute, and takes away final slashes. Tells if it can only be a folder's. */
 static bool normalise(place_t *place)
 {
     char *folder = place->far || *place->path == '/' ? NULL : must(getcwd(NULL, 0));
@@ -80,9 +80,10 @@ static bool normalise(place_t *place)
         kept--;
     free(place->path);
     place->path = text_of("%.*s%s", (int)kept, path, memchr(path, '/', kept) ? "" : "/.");
+    bool is_folder = kept < length || ends_with(path, "/.") || ends_with(path, "/..");
     free(folder);
     free(path);
-    return kept < length;
+    return is_folder;
 }
 
 static void append_name(char **path, const char *name)
@@ -144,7 +145,12 @@ static weir_status_t copy_in_turn(transfer_t *transfer, int lock)
         text_add(&script, "; mkdir -p \"${to%%/*}/\"");
         TRY(link_run(&transfer->link, false, &script, NULL));
     }
-    return (transfer->from_kind == KIND_WEIR ? transfer_steps : transfer_plain)(transfer);
+    if (transfer->from_kind == KIND_WEIR)
+        return transfer_steps(transfer);
+    report_far_source(transfer);
+    TRY(transfer_plain(transfer));
+    report_far_destination(transfer);
+    return WEIR_OK;
 }
 
 static weir_status_t copy_files(transfer_t *transfer)
@@ -156,6 +162,8 @@ static weir_status_t copy_files(transfer_t *transfer)
     TRY(transfer_probe(transfer, transfer->from, &transfer->from_kind));
     if (transfer->from_kind == KIND_NONE)
         return weir_fail(WEIR_NOT_FOUND, "%s: there is no such file", transfer->from_label);
+    if (transfer->from_kind == KIND_SPECIAL)
+        return weir_fail(WEIR_INVALID, "%s is neither a file nor a folder", transfer->from_label);
     if (transfer->to.far)
         TRY(link_open(&transfer->link));
     TRY(find_destination(transfer, into));
@@ -191,7 +199,10 @@ static weir_status_t parse(transfer_t *transfer, const arguments_t *arguments, b
 static weir_status_t copy_live(transfer_t *transfer, const arguments_t *arguments)
 {
     TRY(link_open(&transfer->link));
-    return tunnel_copy(&transfer->link, transfer->from, transfer->to, arguments);
+    report_far_source(transfer);
+    TRY(tunnel_copy(&transfer->link, transfer->from, transfer->to, arguments));
+    report_far_destination(transfer);
+    return WEIR_OK;
 }
 
 int copy_remotely(const arguments_t *arguments)

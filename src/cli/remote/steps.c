@@ -9,10 +9,21 @@
 
 #include "cli/message.h"
 #include "cli/remote/growth.h"
+#include "cli/remote/report.h"
 #include "cli/text.h"
 
 #define PARTS_OF(folder) folder "data-" PART_NUMBER "*-[0-9]* " folder "index-" PART_NUMBER "* "
 #define HEADS_OF(folder) folder "head-" PART_NUMBER " "
+/* Of a folder that is there, only the parts go. A reader finds no head until all the rest has come.
+ */
+#define OLD_PARTS HEADS_OF("\"$to\"/") PARTS_OF("\"$to\"/") "\"$to\"/claim-" PART_NUMBER
+#define NEW_PARTS PARTS_OF("\"$here\"/") HEADS_OF("\"$here\"/")
+#define TAKE_THE_NAME                                                                              \
+    "if [ -d \"$to\" ]; then\n"                                                                    \
+    "  rm -f " OLD_PARTS " \"$to\"/remarks\n"                                                      \
+    "  for part in " NEW_PARTS "; do [ ! -e \"$part\" ] || mv \"$part\" \"$to\"; done\n"           \
+    "  rm -r \"$here\"\n"                                                                          \
+    "else rm -f \"$to\"; mv \"$here\" \"$to\"; fi"
 #define PART_OPTIONS "--dirs", "--copy-links"
 
 enum { MOST_TRIES = 20 };
@@ -24,6 +35,7 @@ typedef struct mirror {
     bool staged;                    /* it is there now */
     weir_file_parts_t *sent;        /* what the copy has, or NULL */
     weir_file_parts_t *due;         /* what it is to have after this round */
+    uint64_t first_new;             /* of the steps that this round brings */
     bool has_published;
     growth_t growth;
 } mirror_t;
@@ -97,6 +109,7 @@ static weir_status_t choose_target(mirror_t *mirror)
         return weir_fail(WEIR_INVALID,
                          "%s exists, and holds what %s does not; add --force to replace it",
                          transfer->to_label, transfer->from_label);
+    mirror->first_new = MAX(loses ? 0 : sent->steps, due->first_kept);
     mirror->staged = clashes;
     if (clashes) {
         free(mirror->sent);
@@ -246,15 +259,7 @@ static weir_status_t tidy(const mirror_t *mirror)
                  mirror->due->segments[i].name);
     text_add(&script, ") ;; *) rm -f \"$part\";; esac; done\n");
     if (mirror->staged)
-        text_add(&script,
-                 "if [ -d \"$to\" ]; then\n"
-                 "  rm -f " HEADS_OF("\"$to\"/") PARTS_OF(
-                     "\"$to\"/") "\"$to\"/claim-" PART_NUMBER " \"$to\"/remarks\n"
-                                 "  for part in " PARTS_OF("\"$here\"/") HEADS_OF(
-                                     "\"$here\"/") "; do\n"
-                                                   "    [ ! -e \"$part\" ] || mv \"$part\" "
-                                                   "\"$to\"; done; rm -r \"$here\"\n"
-                                                   "else rm -f \"$to\"; mv \"$here\" \"$to\"; fi");
+        text_add(&script, TAKE_THE_NAME);
     return link_run(&mirror->transfer->link, target(mirror).far, &script, NULL);
 }
 
@@ -283,6 +288,7 @@ static weir_status_t publish(mirror_t *mirror)
         TRY(drop_expired(mirror));
         TRY(tidy(mirror));
     }
+    report_steps(mirror->transfer, mirror->first_new, mirror->due->steps);
     free(mirror->sent);
     mirror->sent = mirror->due;
     mirror->due = NULL;
@@ -336,23 +342,49 @@ static weir_status_t examine_destination(mirror_t *mirror)
     return WEIR_OK;
 }
 
-/* The writer's remarks, and whatever else the user keeps in the folder. */
+/* The writer's remarks, and whatever else the user keeps in the folder. Only the remarks are
+ * replaced unasked. */
 static weir_status_t send_the_rest(const mirror_t *mirror)
 {
+    const transfer_t *transfer = mirror->transfer;
     weir_buffer_t rules = {0};
     const char *kinds[] = {"head", "index", "data", "claim", "draft"};
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         text_add(&rules, "- /%s-" PART_NUMBER "*\n", kinds[i]);
     text_add(&rules, "- /remarks-draft\n+ *\n");
-    return send(mirror,
-                (rsync_t){mirror->transfer->from, target(mirror),
-                          .options = WORDS("--recursive", "--links", "--checksum")},
-                &rules);
+    rsync_t rsync = {transfer->from, target(mirror),
+                     WORDS("--recursive", "--links", "--exclude=/remarks"), .rules = &rules};
+    weir_status_t status = transfer->to_kind == KIND_NONE || transfer->force
+                               ? WEIR_OK
+                               : transfer_compare(transfer, &rsync);
+    rsync.options = WORDS("--recursive", "--links", "--checksum");
+    if (status == WEIR_OK)
+        status = transfer_send(transfer, &rsync);
+    weir_buffer_free(&rules);
+    return status;
+}
+
+/* A copy has no claim. One that is fresh belongs to a writer, as when SRC and DST are swapped. */
+static weir_status_t check_no_writer(const transfer_t *transfer)
+{
+    if (transfer->to_kind == KIND_NONE)
+        return WEIR_OK;
+    weir_buffer_t script = {0};
+    text_add_word(&script, "find ", transfer->to.path);
+    text_add(&script, "/claim-" PART_NUMBER " -mmin -1 2>/dev/null; true");
+    char *claims;
+    weir_status_t status = link_run(&transfer->link, transfer->to.far, &script, &claims);
+    if (status == WEIR_OK && *claims)
+        status = weir_fail(WEIR_BUSY, "%s has a writer, or had one within the last minute",
+                           transfer->to_label);
+    free(claims);
+    return status;
 }
 
 static weir_status_t mirror_steps(mirror_t *mirror)
 {
     const transfer_t *transfer = mirror->transfer;
+    TRY(check_no_writer(transfer));
     TRY(examine_destination(mirror));
     do {
         if (transfer->follow)

@@ -146,8 +146,9 @@ weir_status_t transfer_probe(const transfer_t *transfer, place_t place, kind_t *
     text_add_word(&script, "p=", place.path);
     text_add(&script,
              "; set -- \"$p\"/head-" PART_NUMBER "; if [ -f \"$1\" ]; then echo %d; "
-             "elif [ -d \"$p\" ]; then echo %d; elif [ -e \"$p\" ]; then echo %d; else echo %d; fi",
-             KIND_WEIR, KIND_FOLDER, KIND_FILE, KIND_NONE);
+             "elif [ -d \"$p\" ]; then echo %d; elif [ -f \"$p\" ]; then echo %d; "
+             "elif [ -e \"$p\" ] || [ -h \"$p\" ]; then echo %d; else echo %d; fi",
+             KIND_WEIR, KIND_FOLDER, KIND_FILE, KIND_SPECIAL, KIND_NONE);
     char *reply;
     weir_status_t status = link_run(&transfer->link, place.far, &script, &reply);
     *kind = (kind_t)strtol(reply, NULL, 10);

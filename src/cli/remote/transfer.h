@@ -7,7 +7,8 @@
 /* A shell's pattern for the number in the name of a .weir file's part. */
 #define PART_NUMBER "[0-9][0-9][0-9][0-9][0-9][0-9]"
 
-typedef enum kind { KIND_NONE, KIND_FILE, KIND_FOLDER, KIND_WEIR } kind_t;
+/* Special is what rsync would pass over: a device, a pipe or a link to nothing. */
+typedef enum kind { KIND_NONE, KIND_FILE, KIND_FOLDER, KIND_WEIR, KIND_SPECIAL } kind_t;
 
 typedef struct transfer {
     link_t link;
