@@ -10,7 +10,7 @@ target_link_libraries(soak_worker PRIVATE Weir::weir weir-overlay Threads::Threa
 add_library(soak_scarcity MODULE scarcity.c)
 target_include_directories(soak_scarcity PRIVATE ..)
 target_link_libraries(soak_scarcity PRIVATE ${CMAKE_DL_LIBS})
-target_compile_options(soak_scarcity PRIVATE -fno-sanitize=all -fno-builtin)
+target_compile_options(soak_scarcity PRIVATE -fno-sanitize=all -fno-builtin -O2 -foptimize-sibling-calls)
 target_link_options(soak_scarcity PRIVATE -fno-sanitize=all)
 
 set_target_properties(soak_worker soak_scarcity PROPERTIES

@@ -43,8 +43,8 @@ def test_lost_and_wrong_data(scene, mistake, words):
     ],
 )
 def test_hangs_crashes_and_leaks(mistake, words):
-    if "private" in words and build_setting("WEIR_SANITIZE"):
-        pytest.skip("a sanitizer keeps freed memory")
+    if words in ("in heap", "in private pages") and build_setting("WEIR_SANITIZE"):
+        pytest.skip("a sanitizer has its own allocator")
     assert words in failure("files", mistake, "--patience", "3")
 
 

@@ -32,9 +32,24 @@ __attribute__((constructor)) static void start(void)
     unsetenv("SOAK_SCARCITY");
 }
 
+void __asan_init(void) __attribute__((weak));
+
+/* AddressSanitizer cannot tell the size of its own first blocks, and looks for leaks itself. */
+static int64_t size_of(void *block)
+{
+    return block && !__asan_init ? (int64_t)malloc_usable_size(block) : 0;
+}
+
+static void release(void *block)
+{
+    ledger->heap_bytes -= size_of(block);
+    REAL(free)(block);
+}
+
 static bool is_refused(const void *caller)
 {
     Dl_info object;
+    release(NULL); /* which looks free() up now, since dlsym() may call it later */
     if (ledger->to_fail <= 0 || !dladdr(caller, &object))
         return false;
     const char *name = basename(object.dli_fname);
@@ -48,16 +63,15 @@ static bool is_refused(const void *caller)
 
 #define IS_REFUSED() is_refused(__builtin_return_address(0))
 
-static int64_t size_of(void *block)
-{
-    return block ? (int64_t)malloc_usable_size(block) : 0;
-}
-
 static void *counted(void *block)
 {
     ledger->heap_bytes += size_of(block);
     return block;
 }
+
+/* The leak checker must see the true caller, since it excuses the loader's blocks: so a tail call.
+ */
+#define COUNTED(call) (__asan_init ? (call) : counted(call))
 
 static void *resize(void *block, size_t size)
 {
@@ -69,17 +83,17 @@ static void *resize(void *block, size_t size)
 
 EXPORT void *malloc(size_t size)
 {
-    return IS_REFUSED() ? NULL : counted(REAL(malloc)(size));
+    return IS_REFUSED() ? NULL : COUNTED(REAL(malloc)(size));
 }
 
 EXPORT void *calloc(size_t count, size_t size)
 {
-    return IS_REFUSED() ? NULL : counted(REAL(calloc)(count, size));
+    return IS_REFUSED() ? NULL : COUNTED(REAL(calloc)(count, size));
 }
 
 EXPORT void *aligned_alloc(size_t alignment, size_t size)
 {
-    return IS_REFUSED() ? NULL : counted(REAL(aligned_alloc)(alignment, size));
+    return IS_REFUSED() ? NULL : COUNTED(REAL(aligned_alloc)(alignment, size));
 }
 
 EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
@@ -105,10 +119,8 @@ EXPORT void *reallocarray(void *block, size_t count, size_t size)
 
 EXPORT void free(void *block)
 {
-    if (!block)
-        return;
-    ledger->heap_bytes -= size_of(block);
-    REAL(free)(block);
+    if (block)
+        release(block);
 }
 
 EXPORT void *mmap(void *address, size_t size, int rights, int flags, int fd, off_t offset)

@@ -161,11 +161,18 @@ class Stage:
         time.sleep(self.random.uniform(least, most))
 
     def strike(self, fault, busy, event):
-        """Injects the fault once `busy` has said `event` a few times, and lets it pass."""
+        """Injects the fault once `busy` has said `event` a few times, and lets it pass. A brief
+        stop or a full disk may come again, once there has been time to go on."""
         turns, delay = self.random.randint(1, 20), self.random.uniform(0, 0.003)
+        may_repeat = fault.kind in ("stop", "full disk") and not fault.is_long and not self.brief
         if not fault.is_early:
             busy.wait(event, turns, seconds=TIMEOUT if self.round else None)
         time.sleep(delay)
+        for _ in range(self.random.randint(1, 3) if may_repeat else 1):
+            self.inject(fault)
+            busy.wait(event, len(busy.said(event)) + 3, seconds=0.1 if self.round else None)
+
+    def inject(self, fault):
         victim = fault.victim
         self.note(f"{'long ' * fault.is_long}{fault.kind}, {victim.name} on host {victim.host}")
         if fault.kind == "kill":
@@ -184,7 +191,6 @@ class Stage:
             self.starve(victim, 30)
         if fault.kind not in ("none", "allocation"):
             self.faults[fault.kind] += 1
-        busy.wait(event, len(busy.said(event)) + 3, seconds=0.1 if self.round else None)
 
     # ---- The whole scene ----
 

@@ -49,7 +49,7 @@ class Files(Arrays):
 
     def choose_location(self):
         """And the steps that this run keeps."""
-        if not self.path or len(self.steps) > 150:
+        if not self.path or len(self.steps) > 80:
             for old in self.disk.path.iterdir():
                 shutil.rmtree(old) if old.is_dir() else old.unlink()
             self.path, self.steps = self.random.choice(["run.weir", "run.weir", "run.bp"]), []
