@@ -33,11 +33,11 @@ class Program:
         self.stage, self.name, self.host = stage, name, host
         self.lines, self.has_ended, self.news = [], False, threading.Condition()
         self.is_worker, self.was_killed = command[0] == WORKER, False
-        ledger = stage.folder / f"{name}.scarcity"
-        ledger.unlink(missing_ok=True)
-        ledger.write_bytes(bytes(Scarcity(*famine or ())))
-        with ledger.open("r+b") as file:
-            self.scarcity = Scarcity.from_buffer(mmap.mmap(file.fileno(), 0))
+        # In memory, since a busy disk would stall each allocation that touched it.
+        self.ledger = open(os.memfd_create("scarcity"), "r+b", buffering=0)
+        self.ledger.write(bytes(Scarcity(*famine or ())))
+        self.scarcity = Scarcity.from_buffer(mmap.mmap(self.ledger.fileno(), 0))
+        ledger = f"/proc/{os.getpid()}/fd/{self.ledger.fileno()}"
         preload = f"LD_PRELOAD={BUILD}/tests/libsoak_scarcity.so", f"SOAK_SCARCITY={ledger}"
         with (stage.folder / f"{name}.log").open("a") as log:
             print(f"---- round {stage.round}:", *command, file=log, flush=True)
@@ -63,6 +63,7 @@ class Program:
         self.process.stdout.close()
         self.process.wait()
         self.process.stdin.close()
+        self.ledger.close()
         with self.news:
             self.has_ended = True
             self.news.notify_all()
