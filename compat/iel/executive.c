@@ -1,5 +1,6 @@
 /* The driver from start to end. */
 #include <errno.h>
+#include <limits.h>
 #include <unistd.h>
 
 #include "functions.h"
@@ -23,12 +24,32 @@ static bool all_succeeded(weir_status_t status)
     return first == driver.ranks;
 }
 
+/* Under a runner it is the run's copy, since the user may have edited the file meanwhile. */
+static weir_status_t read_workflow(const char *path)
+{
+    const char *folder = getenv("WEIR_IEL_MODULES") ? getenv("WEIR_RUN") : NULL;
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s/workflow.cfg", folder ? folder : "");
+    FILE *file = folder ? fopen(copy, "re") : NULL;
+    char *text = NULL;
+    size_t room;
+    weir_status_t status =
+        folder && (!file || getdelim(&text, &room, '\0', file) < 0)
+            ? weir_fail(WEIR_IO, "cannot read %s: %s", copy, strerror(errno))
+            : weir_workflow_read(&driver.workflow, path,
+                                 WEIR_WORKFLOW(.text = text, .skip_programs = true));
+    if (file)
+        fclose(file);
+    free(text);
+    return status;
+}
+
 static weir_status_t prepare(const char *path)
 {
     if (!path)
         return weir_fail(WEIR_INVALID, "name a workflow's file, as in: mpirun -n N %s workflow.cfg",
                          program_invocation_name);
-    TRY(weir_workflow_read(&driver.workflow, path, WEIR_WORKFLOW(.skip_programs = true)));
+    TRY(read_workflow(path));
     TRY(teams_form());
     for (size_t i = 0; i < driver.team->module_count; i++)
         TRY(function_check(driver.team->modules[i]));

@@ -32,6 +32,8 @@ typedef struct weir_module {
     bool tuple_server; /* it is the built-in ielTupleServer */
     size_t read_count, write_count;
     const weir_span_t *reads, *writes; /* of the shared boundary: sorted, and apart */
+
+    const char *each_step; /* the place that it fires on, or NULL */
 } weir_module_t;
 
 typedef struct weir_module_group {

@@ -8,7 +8,7 @@ add_subdirectory(kernel)
 
 # The libraries above libweir link their own copy of those helpers that need only its public API.
 add_library(weir_support STATIC EXCLUDE_FROM_ALL clock.c ini.c io.c log.c memory.c names.c plugin.c
-            status.c text.c words.c)
+            path.c print.c status.c text.c words.c)
 target_include_directories(weir_support PUBLIC ${PROJECT_SOURCE_DIR}/include
                                                ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(weir_support PUBLIC PkgConfig::libxxhash PkgConfig::inih Threads::Threads m

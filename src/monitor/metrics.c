@@ -26,20 +26,6 @@ short_text_t host_name(void)
     return name;
 }
 
-void buffer_print(weir_buffer_t *out, const char *format, ...)
-{
-    char *text;
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    out->failed |= length < 0;
-    if (length >= 0) {
-        weir_buffer_raw(out, text, (size_t)length);
-        free(text);
-    }
-}
-
 void metrics_put_head(weir_buffer_t *out, const weir_metrics_t *head)
 {
     weir_buffer_f64(out, head->time);

@@ -2,6 +2,7 @@
 #ifndef WEIR_MONITOR_METRICS_H
 #define WEIR_MONITOR_METRICS_H
 
+#include "base/print.h"
 #include "monitor/sheet.h"
 
 void metrics_put_head(weir_buffer_t *out, const weir_metrics_t *head);
@@ -15,8 +16,5 @@ weir_status_t metrics_from(weir_buffer_t *buffer, const weir_metrics_t **metrics
 double wall_time(void);
 /* Up to the first dot. */
 short_text_t host_name(void);
-
-/* Appends text, without a zero byte. */
-void buffer_print(weir_buffer_t *out, const char *format, ...) WEIR_PRINTF(2, 3);
 
 #endif

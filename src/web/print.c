@@ -2,17 +2,6 @@
 
 #include <stdarg.h>
 
-path_t path_of(const char *format, ...)
-{
-    path_t path;
-    va_list arguments;
-    va_start(arguments, format);
-    if ((size_t)vsnprintf(path.s, sizeof path.s, format, arguments) >= sizeof path.s)
-        path.s[0] = '\0';
-    va_end(arguments);
-    return path;
-}
-
 path_t folder_of(const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -9,14 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/path.h"
 #include "base/support.h"
-
-typedef struct path {
-    char s[PATH_MAX];
-} path_t;
-
-/* Empty if it would not fit, so that a part of a path never names another file. */
-path_t path_of(const char *format, ...) WEIR_PRINTF(1, 2);
 
 /* All before the last slash, or "." if there is none. */
 path_t folder_of(const char *path);

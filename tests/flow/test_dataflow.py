@@ -1,23 +1,23 @@
 """Streams, pools, firing for each step, and rules, with programs that use Weir."""
 
+import json
+import random
 from pathlib import Path
 
 import pytest
-from workflows import STEPPER, gate, lines, noting, open_gate, shell, until, write
-
-
-def sim(steps, to, *hold, **settings):
-    command = [STEPPER, "write", "fields", steps, *hold]
-    return {"name": "sim", "command": command, "outputs": {"fields": to}, **settings}
-
-
-def reader(name, source, **settings):
-    command = [STEPPER, "read", "in", name]
-    return {"name": name, "command": command, "inputs": {"in": source}, **settings}
-
-
-def series(*values):
-    return [f"{step} {value}" for step, value in enumerate(values)]
+from workflows import (
+    STEPPER,
+    gate,
+    lines,
+    noting,
+    open_gate,
+    reader,
+    series,
+    shell,
+    sim,
+    until,
+    write,
+)
 
 
 @pytest.mark.parametrize("place", ["stream:live", "pool:/p/steps", "a \\, 'b' #$c.weir"])

@@ -127,6 +127,9 @@ def test_a_mistake_is_named_with_its_line(weir, driver, old, new, line, message)
         (true("m", rules=[{"when": "1", "switch": {"f": "x"}}]), "no output named 'f'"),
         (true("m", sweep={"n": {"from": 2, "to": 1}}), "has no values"),
         (true("m", sweep={"n": {"from": 1, "to": 1e12}}), "over 1000000 tasks"),
+        (true("m", sweep={"n": [1, 2, 1]}), "two tasks would be called 'm[n=1]'"),
+        (true("m", sweep={"a": ["1,b=2", 1], "b": [3, "2,b=3"]}), "two tasks would be called"),
+        (true("m", each_step="*.weir"), "takes no pattern"),
         (true("m", launcher="pbs"), "not a launcher"),
         (true("m", launcher="ssh"), "needs a 'host'"),
         (true("m", launcher="local", size=2), "starts one process"),
@@ -152,6 +155,10 @@ def test_placeholders_are_filled_in_and_other_braces_stay(plan):
         f"echo[x=2.5,n=1]: echo 2.5-001 {rest}",
         f"echo[x=2.5,n=5]: echo 2.5-005 {rest}",
     ]
+
+
+def test_function_may_name_a_command(plan):
+    assert plan('modules = ({ function = "a"; command = ["true"] })') == ["a: true"]
 
 
 def test_a_range_of_fractions_includes_its_end(plan):

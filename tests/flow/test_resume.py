@@ -67,6 +67,67 @@ def test_a_second_runner_is_refused(weir, midway, flags):
     assert lines() == ["first", "long", "end", "last"]
 
 
+def test_a_new_run_ends_what_has_lost_its_shepherd(weir, midway):
+    orphans, shepherds = processes_of_runs()
+    kill_runner(midway)
+    kill(*shepherds)
+    weir("run", write(noting("other")))
+    assert orphans and processes_of_runs()[0] == {}
+
+
+def test_runners_that_start_at_once_do_not_both_run(weir):
+    write(shell("m", f"echo m >>trace; {gate('m')}"))
+    runners = [weir.start("run", "w.cfg", *["--resume"][: i % 2]) for i in range(6)]
+    until(lambda: [runner.poll() for runner in runners].count(None) == len(lines()))
+    assert len(lines()) <= 1
+
+
+def test_a_runner_looks_past_a_folder_that_another_has_only_just_made(weir, midway):
+    Path("weir-runs/w.2").mkdir()
+    for flags in [], ["--resume"]:
+        assert "is running it" in weir("run", "w.cfg", *flags, status=1).stderr
+
+
+def test_a_copy_of_the_folder_has_no_hold_on_the_original(weir, midway):
+    shutil.copytree(".", "copy", ignore=lambda _, names: {"copy", "provenance.db-journal"})
+    assert "nothing of it is running" in weir("run", "copy/w.cfg", "--stop", status=1).stderr
+    open_gate("copy/long")
+    weir("run", "copy/w.cfg", "--resume")
+    open_gate("long")
+    midway.finish()
+    assert lines() == ["first", "long", "end", "last"]
+
+
+def test_rounds_may_be_added_to_a_finished_run(weir):
+    for rounds in 1, 3:
+        workflow = {"s": {"g": {"order": ["m"], "iterations": rounds}}}
+        weir("run", write(noting("m", "{iteration}"), workflow=workflow), "--resume")
+    assert lines() == ["0", "1", "2"]
+    write(noting("m", "{iteration}"), workflow={"s": {"g": {"order": ["m", "m"]}}})
+    assert "places in groups" in weir("run", "w.cfg", "--resume", status=1).stderr
+
+
+def test_a_new_module_holds_back_what_follows_a_finished_one(weir):
+    modules = shell("new", "sleep .05; echo new >>trace"), noting("a"), noting("b")
+    for order in ["a"], ["new", "a", "b"]:
+        weir("run", write(*modules, workflow={"s": {"g": {"order": order}}}, cores=2), "--resume")
+    assert lines() == ["a", "new", "b"]
+
+
+def test_an_ending_counts_only_for_the_attempt_that_had_it(weir):
+    """A power failure cuts the journal, so that the next attempt has a number from before."""
+    weir("run", write(shell("m", f"echo m >>trace; [ ! -e again ] || {gate('m')}")))
+    Path("weir-runs/w.1/journal").write_bytes(b"")
+    Path("again").touch()
+    runner = weir.start("run", "w.cfg", "--resume")
+    until(lambda: len(lines()) == 2)
+    kill_runner(runner)
+    kill(*processes_of_runs()[1])
+    Path("again").unlink()
+    weir("run", "w.cfg", "--resume")
+    assert len(lines()) == 3
+
+
 def test_a_failed_module_may_be_mended_but_a_finished_one_may_not(weir):
     weir("run", write(noting("first"), shell("bad", "exit 1", depends=["first"])), status=1)
     write(noting("first", "changed"), noting("bad", depends=["first"]))

@@ -5,6 +5,7 @@ import os
 import pty
 import random
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -83,6 +84,43 @@ def test_files_order_modules_through_sweeps(weir):
     )
     weir("run", "w.cfg")
     assert lines("sum") == list("112233")
+
+
+def test_a_program_waits_for_the_task_that_builds_it(weir):
+    build = "sleep .05; printf '#!/bin/sh\\necho built >>trace' >made; chmod +x made"
+    weir("run", write({"command": ["./made"]}, shell("build", build, outputs=["made"]), cores=2))
+    assert lines() == ["built"]
+
+
+def test_a_module_finds_its_program_on_its_own_path(weir):
+    Path("bin").mkdir()
+    for name in "mine", "true":
+        Path("bin", name).write_text(f"#!/bin/sh\necho {name} >>trace")
+        Path("bin", name).chmod(0o755)
+    modules = [{"command": [name]} for name in ("mine", "true")]
+    weir("run", write(*modules, defaults={"environment": {"PATH": "bin"}}))
+    assert sorted(lines()) == ["mine", "true"]
+
+
+def test_modules_that_share_a_pools_keys_all_get_a_core(weir):
+    count = len(os.sched_getaffinity(0)) + 1
+    write(*[noting(f"m{i}", inputs=["pool:/p"]) for i in range(count)])
+    assert (
+        f"within {min(count, max(count - 1, 64))} cores" in weir("run", "w.cfg", "--dry-run").stdout
+    )
+
+
+def test_a_retry_meets_nothing_of_the_try_before(weir):
+    hold = f"setsid flock lock sh -c 'touch held.open; sleep 600' & {gate('held')}; exit 1"
+    script = f"[ -e held.open ] && exec flock -n lock true; {hold}"
+    weir("run", write(shell("m", script, retries=1)))
+
+
+def test_a_sweep_that_fails_throughout_does_not_flood_the_terminal(weir):
+    write(shell("m", "echo cause; exit 1", sweep={"n": {"from": 1, "to": 110}}))
+    said = weir("run", "w.cfg", status=1).stderr
+    assert (said.count("| cause"), said.count("Its log is")) == (10, 101)
+    assert "more tasks fail" in said and "110 failed" in said
 
 
 def test_words_arrive_unchanged_and_modules_run_in_the_files_folder(weir):
@@ -200,6 +238,47 @@ def test_stopping_leaves_no_process(weir, way):
     open_gate("m")
     weir("run", "w.cfg", "--resume")
     assert lines() == ["began", "began", "after"]
+
+
+def test_ctrl_c_leaves_no_process_though_it_has_ended_the_reader_of_the_messages(weir):
+    trap = "trap 'touch other.open; sleep .3; exit' TERM"
+    script = f"{trap}; setsid sleep 600 & echo >>trace; {gate('m')}"
+    other = shell("other", f"trap '' TERM; echo >>trace; {gate('other')}; exit 1")
+    hook = {"on": "end", "command": ["sh", "-c", "echo $WEIR_OUTCOME >outcome"]}
+    runner = weir.start("run", write(shell("m", script), other, hooks=[hook], cores=2))
+    until(lambda: len(lines()) == 2)
+    runner.stderr.close()
+    runner.send_signal(signal.SIGINT)
+    assert runner.wait() == -signal.SIGINT
+    assert (processes_of_runs()[0], lines("outcome")) == ({}, ["stopped"])
+
+
+def test_ctrl_c_drops_the_notices_that_wait(weir):
+    script = f"echo $WEIR_EVENT >>trace; {gate('hook')}"
+    hook = {"on": ["start", "failure", "end"], "command": ["sh", "-c", script]}
+    runner = weir.start("run", write(shell("m", "exit 1"), hooks=[hook]))
+    runner.wait_for("m failed")
+    until(lines)
+    runner.send_signal(signal.SIGINT)
+    until(lambda: processes_of_runs() == ({}, {}))
+    with pytest.raises(subprocess.TimeoutExpired):
+        runner.wait(0.25)
+    open_gate("hook")
+    runner.wait()
+    assert lines() == ["start", "end"]
+
+
+def test_a_hook_may_be_the_command_itself(weir):
+    write(noting("m"), hooks=[{"on": "end", "command": ["weir", "--version"]}])
+    weir("run", "w.cfg", env={**os.environ, "PATH": "/usr/bin:/bin"})
+    assert lines("weir-runs/w.1/hooks.log")[0].startswith("weir ")
+
+
+def test_a_run_within_a_task_goes_with_that_task(weir):
+    write(shell("inner", f"echo inner >>trace; {gate('inner')}"), path="inner.cfg")
+    outer = "weir run inner.cfg & until [ -s trace ]; do sleep .01; done; kill -9 $! $$"
+    weir("run", write(shell("outer", outer)), status=1)
+    assert processes_of_runs() == ({}, {})
 
 
 def test_a_terminal_shows_live_states(weir):

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 import pytest
-from drivers import LAPLACE, SCRIPT, drive, module, mpi_environment, results, write
+from drivers import LAPLACE, SCRIPT, drive, module, mpi_environment, results, trace, write
 from processes import BUILD, build_setting, run
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -96,3 +96,11 @@ def test_an_installation_builds_a_driver_with_its_own_main_and_a_fortran_module(
     Path("hello.c").write_text('#include <stdio.h>\nint main(void) { puts("hello"); }')
     Path("w.cfg").write_text(run(prefix / "bin/weir", "modmaker", "hello.c").stdout)
     assert drive(1, prefix / "lib/weir/iel-driver").stdout == "hello\n"
+
+
+def test_a_run_keeps_to_the_file_that_it_began_with(weir):
+    edit = '{ name = "edit"; command = ["cp", "/dev/null", "w.cfg"]; }'
+    workflow = 'workflow = { s = { g = { order = ("edit", "late"); }; }; };'
+    write(edit, module("late", "note"), rest=f'driver = "{SCRIPT}"; {workflow}')
+    weir("run", "w.cfg", env=mpi_environment())
+    assert [row[0] for row in trace()] == ["late"]

@@ -38,6 +38,20 @@ def noting(name, text=None, **settings):
     return shell(name, f"echo {text or name} >>trace", **settings)
 
 
+def sim(steps, to, *hold, **settings):
+    command = [STEPPER, "write", "fields", steps, *hold]
+    return {"name": "sim", "command": command, "outputs": {"fields": to}, **settings}
+
+
+def reader(name, source, **settings):
+    command = [STEPPER, "read", "in", name]
+    return {"name": name, "command": command, "inputs": {"in": source}, **settings}
+
+
+def series(*values):
+    return [f"{step} {value}" for step, value in enumerate(values)]
+
+
 def gate(name):
     """A command that waits until open_gate(name)."""
     return f"until [ -e {name}.open ]; do sleep 0.01; done"

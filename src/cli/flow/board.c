@@ -104,7 +104,8 @@ static void tell_changes(board_t *board, const weir_run_status_t *status)
     size_t count = board->workflow->module_count;
     for (size_t i = 0; i < count && count <= NAMED_MAX; i++) {
         phase_t phase = phase_of(status->modules[i]);
-        if (phase <= board->phases[i])
+        bool may_fire = board->workflow->modules[i]->each_step && status->tasks.running > 0;
+        if (phase <= board->phases[i] || (phase == PHASE_DONE && may_fire))
             continue;
         board->phases[i] = (unsigned char)phase;
         if (phase != PHASE_OTHER)

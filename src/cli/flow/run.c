@@ -1,4 +1,5 @@
 /* weir run */
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -29,6 +30,7 @@ static int run_workflow(const arguments_t *arguments, const weir_workflow_t *wor
     board_open(&board, workflow, flag_value(arguments, "quiet"));
     char *program = realpath("/proc/self/exe", NULL);
     interrupt_catch();
+    signal(SIGPIPE, SIG_IGN); /* Ctrl-C ends a `tee` first */
     weir_status_t status = weir_workflow_run(
         workflow, WEIR_RUN(.resume = flag_value(arguments, "resume"), .program = program,
                            .watch = watch, .tell = tell, .context = &board));

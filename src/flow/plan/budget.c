@@ -40,8 +40,8 @@ static uint64_t cores_at_hand(const workflow_t *flow)
     return own;
 }
 
-/* What lets every group that the file spells out run at once. Functions may wait for each other's
- * tuples, so there is no limit to those. */
+/* What lets every group that the file spells out run at once, and every module that shares a pool's
+ * keys. Functions may wait for each other's tuples, so there is no limit to those. */
 static uint64_t groups_need(workflow_t *flow, resource_t resource)
 {
     uint64_t programs = 0, functions = 0;
@@ -50,13 +50,15 @@ static uint64_t groups_need(workflow_t *flow, resource_t resource)
         for (size_t j = 0; j < set->public.group_count; j++) {
             const weir_module_group_t *group = set->public.groups[j];
             uint64_t most[2] = {0, 0};
+            bool may_wait = set->loop.path != NULL;
             for (size_t k = 0; k < group->module_count; k++) {
                 const module_t *module = (const module_t *)group->modules[k];
+                may_wait |= module->shares_pool;
                 uint64_t *kind = &most[module->public.function != NULL];
                 if (module_resource(module) == resource && !module->public.tuple_server)
                     *kind = MAX(*kind, module_cost(module) * (uint64_t)module->parallel);
             }
-            programs += set->loop.path ? most[0] : 0;
+            programs += may_wait ? most[0] : 0;
             functions += most[1];
         }
     }

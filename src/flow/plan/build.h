@@ -51,6 +51,7 @@ void join_boundaries(workflow_t *flow);
 void unroll(workflow_t *flow);
 /* Notes what the newest task writes and reads. */
 void note_uses(workflow_t *flow);
+void check_keys(workflow_t *flow);
 void wire(workflow_t *flow);
 void sort_tasks(workflow_t *flow);
 void set_budget(workflow_t *flow);

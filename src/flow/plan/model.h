@@ -13,6 +13,7 @@ enum { TASKS_MAX = 1000000, PROBLEMS_MAX = 50, POOLS_MAX = 64, NO_TASK = INT32_M
 
 #define TUPLE_SERVER "ielTupleServer"
 #define TUPLE_POOL "/tuples"
+#define USUAL_DRIVER "driver"
 
 /* A list that has its final length. */
 #define LIST_OF(type)                                                                              \
@@ -69,7 +70,8 @@ typedef struct manner {
 typedef struct module {
     weir_module_t public;
     uint32_t index;
-    int program_line, writes_line;
+    int writes_line;
+    pair_t program; /* the word that names its program, library or driver */
     const manner_t *manner;
     pairs_t inputs, outputs, depends;
     const pair_t *each_step;
@@ -78,7 +80,8 @@ typedef struct module {
     LIST_OF(rule_t) rules;
     int parallel; /* firings at once */
     bool rejoin;
-    uint64_t fingerprint; /* of what decides its results */
+    bool shares_pool;     /* for keys, so that it may wait for another module */
+    uint64_t fingerprint; /* of what decides its results, and its tasks' names */
 
     uint32_t mentions; /* in the groups' orders */
     uint32_t tasks;
@@ -146,7 +149,15 @@ typedef struct place {
     uint32_t first_use, last_use;
 } place_t;
 
-typedef enum role { ROLE_WRITE, ROLE_READ, ROLE_OBSERVE, ROLE_FIRE } role_t;
+/* A use keeps the last two as ROLE_WRITE and ROLE_READ, and is then incidental. */
+typedef enum role {
+    ROLE_WRITE,
+    ROLE_READ,
+    ROLE_OBSERVE,
+    ROLE_FIRE,
+    ROLE_SWITCH,
+    ROLE_EXECUTE
+} role_t;
 
 typedef struct use {
     const place_t *place;
@@ -155,6 +166,7 @@ typedef struct use {
     uint32_t next;   /* of this place, or NO_TASK */
     int32_t readers; /* of a stream that it writes, within the workflow; -1 if nothing is wired */
     uint8_t role;
+    bool is_incidental; /* a rule may switch to the place, or it is the program */
 } use_t;
 
 typedef enum task_kind {

@@ -167,6 +167,9 @@ static void read_function(workflow_t *flow, setting_t *setting, module_t *module
     public->reads = ranges_of(flow, member(setting, "shared_bc_read"), &public->read_count);
     public->writes = ranges_of(flow, member(setting, "shared_bc_write"), &public->write_count);
     module->writes_line = line_of(member(setting, "shared_bc_write"));
+    module->program.value = public->dynamic ? public->library
+                            : flow->driver  ? flow->driver
+                                            : USUAL_DRIVER;
     if (public->dynamic && !public->library && !public->tuple_server)
         problem(flow, member(setting, "libtype"), "a dynamic module needs its 'library'");
     if (public->tuple_server)
@@ -233,6 +236,7 @@ static void read_dataflow(workflow_t *flow, setting_t *setting, module_t *module
     module->each_step = watched.count == 1 ? watched.items : NULL;
     if (each_step && (watched.count != 1 || watched.items->name))
         problem(flow, each_step, "'each_step' takes one location, or the name of an input");
+    module->public.each_step = module->each_step ? module->each_step->value : NULL;
     if (!each_step)
         refuse_keys(flow, setting, "parallel", "needs 'each_step'");
 
@@ -271,6 +275,8 @@ static uint64_t fingerprint(const module_t *module)
 static void enter_name(workflow_t *flow, setting_t *setting, module_t *module)
 {
     setting_t *own = member(setting, "name");
+    if (!own && !module->public.function)
+        own = member(setting, "function");
     const char *name = own ? text_of(flow, own) : module->public.function;
     if (!own && !name && module->public.command[0])
         name = basename(module->public.command[0]);
@@ -298,12 +304,14 @@ static void read_module(workflow_t *flow, setting_t *setting, module_t *module)
     public->command = command_of(flow, command);
     public->arguments = words_of(flow, member(setting, "args"));
     public->function = command ? NULL : text_of(flow, function);
-    module->program_line = line_of(command ? command : function);
+    module->program = (pair_t){NULL, public->command[0], line_of(command ? command : function)};
     module->manner = manner_of(flow, setting);
     if (public->function)
         read_function(flow, setting, module);
     else if (command)
-        refuse_keys(flow, setting, "function " FUNCTION_KEYS, "does not go with 'command'");
+        refuse_keys(flow, setting,
+                    member(setting, "name") ? "function " FUNCTION_KEYS : FUNCTION_KEYS,
+                    "does not go with 'command'");
     else
         problem(flow, setting, "a module needs a 'command' or a 'function'");
     enter_name(flow, setting, module);

@@ -1,25 +1,12 @@
 #include "flow/plan/paths.h"
 
 #include <dlfcn.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-path_t path_print(const char *format, ...)
-{
-    path_t path;
-    va_list arguments;
-    va_start(arguments, format);
-    if (vsnprintf(path.s, sizeof path.s, format, arguments) >= (int)sizeof path.s)
-        path.s[0] = '\0';
-    va_end(arguments);
-    return path;
-}
-
 path_t path_from(const char *folder, const char *path)
 {
-    path_t whole = path_print("%s/%s", *path == '/' ? "" : folder, path);
+    path_t whole = path_of("%s/%s", *path == '/' ? "" : folder, path);
     char *end = whole.s;
     for (const char *part = whole.s; *(part += strspn(part, "/"));) {
         size_t length = strcspn(part, "/");
@@ -40,7 +27,7 @@ path_t path_from(const char *folder, const char *path)
 weir_status_t workflow_locate(const char *path, char **folder, char **name)
 {
     const char *file = basename(path), *dot = strrchr(file, '.');
-    *folder = realpath(path_print("%.*s.", (int)(file - path), path).s, NULL);
+    *folder = realpath(path_of("%.*s.", (int)(file - path), path).s, NULL);
     if (!*folder)
         return fail_errno("cannot find the folder of %s", path);
     *name = strndup(file, dot && dot > file ? (size_t)(dot - file) : strlen(file));
@@ -56,8 +43,8 @@ path_t installed_file(const char *name)
     Dl_info library;
     path_t own;
     if (!dladdr(&here, &library) || !realpath(library.dli_fname, own.s))
-        return path_print("%s", name);
-    return path_print("%.*sweir/%s", (int)(basename(own.s) - own.s), own.s, name);
+        return path_of("%s", name);
+    return path_of("%.*sweir/%s", (int)(basename(own.s) - own.s), own.s, name);
 }
 
 static bool take_prefix(char **text, const char *prefix)
@@ -94,7 +81,7 @@ location_t location_parse(char *text, bool named, const char *folder)
         text = words_unescape(words_cut(&options, '?'));
         location.options = options ? options : "";
     }
-    path_t path = path_print("%s%s", text, named && !prefixed && !has_ending(text) ? ".weir" : "");
+    path_t path = path_of("%s%s", text, named && !prefixed && !has_ending(text) ? ".weir" : "");
     location.path =
         *path.s ? path_from(location.medium == MEDIUM_POOL ? "" : folder, path.s) : path;
     return location;

@@ -2,16 +2,8 @@
 #ifndef WEIR_FLOW_PLAN_PATHS_H
 #define WEIR_FLOW_PLAN_PATHS_H
 
-#include <linux/limits.h>
-
+#include "base/path.h"
 #include "flow/plan/model.h"
-
-typedef struct path {
-    char s[PATH_MAX];
-} path_t;
-
-/* A path that is too long comes out empty. */
-path_t path_print(const char *format, ...) WEIR_PRINTF(1, 2);
 
 /* `path` from the absolute `folder`, without dots or repeated slashes. */
 path_t path_from(const char *folder, const char *path);

@@ -1,31 +1,15 @@
 /* The plan, as text, DOT or JSON. */
 #include <inttypes.h>
-#include <jansson.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "base/print.h"
 #include "flow/plan/scope.h"
+#include "flow/provenance/jsontext.h"
 
 static const char *const link_names[] = {
     [LINK_FILE] = "file",      [LINK_STREAM] = "stream", [LINK_POOL] = "pool",
     [LINK_STEP] = "step",      [LINK_ORDER] = "order",   [LINK_BOUNDARY] = "boundary",
     [LINK_DEPENDS] = "depends"};
-
-static void WEIR_PRINTF(2, 3) print(weir_buffer_t *out, const char *format, ...)
-{
-    char *text;
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    out->failed |= length < 0;
-    if (length >= 0) {
-        weir_buffer_raw(out, text, (size_t)length);
-        free(text);
-    }
-}
 
 /* ---- Text ---- */
 
@@ -33,12 +17,12 @@ static void WEIR_PRINTF(2, 3) print(weir_buffer_t *out, const char *format, ...)
 static void print_word(weir_buffer_t *out, const char *word)
 {
     bool plain = *word && !strpbrk(word, BLANKS "\"'$`\\|&;<>()*?#~!");
-    print(out, plain ? " " : " '");
+    buffer_print(out, plain ? " " : " '");
     for (; *word; word++) {
         if (*word == '\'')
-            print(out, "'\\''");
+            buffer_print(out, "'\\''");
         else if ((unsigned char)*word < ' ' || *word == 0x7f)
-            print(out, "\\x%02x", (unsigned)*word);
+            buffer_print(out, "\\x%02x", (unsigned)*word);
         else
             weir_buffer_u8(out, (uint8_t)*word);
     }
@@ -70,17 +54,17 @@ static void print_task(const workflow_t *flow, const task_t *task, weir_buffer_t
         print_word(out, work->failed ? "" : (const char *)work->data);
     }
     if (strcmp(module_launcher(module), "local") != 0)
-        print(out, "  (%d by %s)", public->size, module_launcher(module));
+        buffer_print(out, "  (%d by %s)", public->size, module_launcher(module));
     if (module->each_step) {
-        print(out, "  for each step of");
+        buffer_print(out, "  for each step of");
         print_word(out, module->each_step->value);
     }
     if (module->when) {
-        print(out, "  when");
+        buffer_print(out, "  when");
         print_word(out, module->when->text);
     }
     if (&flow->tasks.items[task->gang] != task) {
-        print(out, "  with ");
+        buffer_print(out, "  with ");
         print_name(out, &flow->tasks.items[task->gang]);
     }
 }
@@ -89,13 +73,13 @@ static void print_text(const workflow_t *flow, weir_buffer_t *out)
 {
     weir_buffer_t work = {0};
     uint64_t cores = flow->budget[RESOURCE_CORES];
-    print(out, "%u task%s, within %" PRIu64 " core%s\n", flow->module_tasks,
-          flow->module_tasks == 1 ? "" : "s", cores, cores == 1 ? "" : "s");
+    buffer_print(out, "%u task%s, within %" PRIu64 " core%s\n", flow->module_tasks,
+                 flow->module_tasks == 1 ? "" : "s", cores, cores == 1 ? "" : "s");
     for (size_t i = 0; i < flow->pools.count; i++) {
-        print(out, "pool");
+        buffer_print(out, "pool");
         print_word(out, flow->pools.items[i].path);
-        print(out, ", served by %d%s\n", flow->pools.items[i].servers,
-              strcmp(flow->pools.items[i].path, TUPLE_POOL) == 0 ? " as " TUPLE_SERVER : "");
+        buffer_print(out, ", served by %d%s\n", flow->pools.items[i].servers,
+                     strcmp(flow->pools.items[i].path, TUPLE_POOL) == 0 ? " as " TUPLE_SERVER : "");
     }
     for (size_t i = 0; i < flow->tasks.count; i++) {
         const task_t *task = &flow->tasks.items[flow->order[i]];
@@ -113,7 +97,7 @@ static void print_text(const workflow_t *flow, weir_buffer_t *out)
     for (size_t i = 0; i < flow->modules.count; i++) {
         const module_t *module = &flow->modules.items[i];
         if (module->mentions == 0 && !module->public.tuple_server)
-            print(out, "%s is in no group's order, and does not run\n", module->public.name);
+            buffer_print(out, "%s is in no group's order, and does not run\n", module->public.name);
     }
     out->failed |= work.failed;
     weir_buffer_free(&work);
@@ -125,50 +109,44 @@ static void print_label(weir_buffer_t *out, const char *text)
 {
     for (; *text; text++) {
         if (*text == '&')
-            print(out, "&amp;");
+            buffer_print(out, "&amp;");
         else
-            print(out, "%s%c", strchr("\"\\", *text) ? "\\" : "", *text);
+            buffer_print(out, "%s%c", strchr("\"\\", *text) ? "\\" : "", *text);
     }
 }
 
 static void print_dot(const workflow_t *flow, weir_buffer_t *out)
 {
-    print(out, "digraph workflow {\n  rankdir=LR;\n  node [shape=box, style=rounded];\n");
+    buffer_print(out, "digraph workflow {\n  rankdir=LR;\n  node [shape=box, style=rounded];\n");
     for (size_t i = 0; i < flow->modules.count; i++) {
         const module_t *module = &flow->modules.items[i];
-        print(out, "  m%zu [label=\"", i);
+        buffer_print(out, "  m%zu [label=\"", i);
         print_label(out, module->public.name);
         if (module->tasks > 1)
-            print(out, "\\n%u tasks", module->tasks);
-        print(out, "\"];\n");
+            buffer_print(out, "\\n%u tasks", module->tasks);
+        buffer_print(out, "\"];\n");
     }
     for (size_t i = 0; i < flow->links.count; i++) {
         const link_t *link = &flow->links.items[i];
         bool together = link->kind == LINK_STREAM || link->kind == LINK_BOUNDARY;
-        print(out, "  m%u -> m%u [style=%s, label=\"%s", link->from->index, link->to->index,
-              together                  ? "bold"
-              : link->kind == LINK_STEP ? "dashed"
-                                        : "solid",
-              link->kind == LINK_STEP ? "each step of " : "");
+        buffer_print(out, "  m%u -> m%u [style=%s, label=\"%s", link->from->index, link->to->index,
+                     together                  ? "bold"
+                     : link->kind == LINK_STEP ? "dashed"
+                                               : "solid",
+                     link->kind == LINK_STEP ? "each step of " : "");
         print_label(out, link->kind == LINK_BOUNDARY ? "boundary" : link->label);
-        print(out, "\"];\n");
+        buffer_print(out, "\"];\n");
     }
-    print(out, "}\n");
+    buffer_print(out, "}\n");
 }
 
 /* ---- JSON ---- */
-
-static json_t *text_json(const char *text)
-{
-    json_t *string = json_string(text);
-    return string ? string : json_string("(not UTF-8)");
-}
 
 static json_t *ports_json(pairs_t ports)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < ports.count; i++)
-        json_array_append_new(list, text_json(ports.items[i].value));
+        json_array_append_new(list, jsontext_of(ports.items[i].value));
     return list;
 }
 
@@ -178,7 +156,7 @@ static json_t *module_json(const module_t *module)
     const char *kind = public->tuple_server ? "tuple_server"
                        : public->function   ? "function"
                                             : "command";
-    return json_pack("{so si ss ss si si sb so so}", "name", text_json(public->name), "line",
+    return json_pack("{so si ss ss si si sb so so}", "name", jsontext_of(public->name), "line",
                      public->line, "kind", kind, "launcher", module_launcher(module), "size",
                      public->size, "tasks", (int)module->tasks, "each_step",
                      module->each_step != NULL, "inputs", ports_json(module->inputs), "outputs",
@@ -189,18 +167,12 @@ static json_t *group_json(const weir_module_group_t *group)
 {
     json_t *order = json_array(), *depends = json_array();
     for (size_t i = 0; i < group->module_count; i++)
-        json_array_append_new(order, text_json(group->modules[i]->name));
+        json_array_append_new(order, jsontext_of(group->modules[i]->name));
     for (size_t i = 0; i < group->depend_count; i++)
         json_array_append_new(
             depends, json_sprintf("%s.%s", group->depends[i]->set->name, group->depends[i]->name));
-    return json_pack("{so si so so}", "name", text_json(group->name), "iterations",
+    return json_pack("{so si so so}", "name", jsontext_of(group->name), "iterations",
                      (int)group->iterations, "order", order, "depends", depends);
-}
-
-static int append_json(const char *data, size_t size, void *out)
-{
-    weir_buffer_raw(out, data, size);
-    return 0;
 }
 
 /* One item at a time, since a tree of 100,000 modules would be many times their size. */
@@ -208,36 +180,35 @@ static void print_item(weir_buffer_t *out, size_t index, json_t *item)
 {
     if (index > 0)
         weir_buffer_u8(out, ',');
-    out->failed |= json_dump_callback(item, append_json, out, JSON_COMPACT | JSON_ENCODE_ANY) != 0;
-    json_decref(item);
+    jsontext_append(out, item);
 }
 
 static void print_json(const workflow_t *flow, weir_buffer_t *out)
 {
-    print(out, "{\"name\":");
-    print_item(out, 0, text_json(flow->public.name));
-    print(out, ",\"cores\":%" PRIu64 ",\"tasks\":%u,\"modules\":[", flow->budget[RESOURCE_CORES],
-          flow->module_tasks);
+    buffer_print(out, "{\"name\":");
+    print_item(out, 0, jsontext_of(flow->public.name));
+    buffer_print(out, ",\"cores\":%" PRIu64 ",\"tasks\":%u,\"modules\":[",
+                 flow->budget[RESOURCE_CORES], flow->module_tasks);
     for (size_t i = 0; i < flow->modules.count; i++)
         print_item(out, i, module_json(&flow->modules.items[i]));
-    print(out, "],\"sets\":[");
+    buffer_print(out, "],\"sets\":[");
     for (size_t i = 0; i < flow->sets.count; i++) {
         const weir_module_set_t *set = &flow->sets.items[i].public;
-        print(out, "%s{\"name\":\"%s\",\"runs\":%" PRIu64 ",\"groups\":[", i ? "," : "", set->name,
-              set->runs);
+        buffer_print(out, "%s{\"name\":\"%s\",\"runs\":%" PRIu64 ",\"groups\":[", i ? "," : "",
+                     set->name, set->runs);
         for (size_t j = 0; j < set->group_count; j++)
             print_item(out, j, group_json(set->groups[j]));
-        print(out, "]}");
+        buffer_print(out, "]}");
     }
-    print(out, "],\"edges\":[");
+    buffer_print(out, "],\"edges\":[");
     for (size_t i = 0; i < flow->links.count; i++) {
         const link_t *link = &flow->links.items[i];
         print_item(out, i,
-                   json_pack("{so so ss so}", "from", text_json(link->from->public.name), "to",
-                             text_json(link->to->public.name), "kind", link_names[link->kind],
-                             "label", text_json(link->label)));
+                   json_pack("{so so ss so}", "from", jsontext_of(link->from->public.name), "to",
+                             jsontext_of(link->to->public.name), "kind", link_names[link->kind],
+                             "label", jsontext_of(link->label)));
     }
-    print(out, "]}\n");
+    buffer_print(out, "]}\n");
 }
 
 weir_status_t weir_workflow_plan(const weir_workflow_t *workflow, weir_plan_format_t format,

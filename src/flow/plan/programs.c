@@ -9,7 +9,6 @@
 #include <weir/launch.h>
 
 #include "flow/plan/build.h"
-#include "flow/plan/scope.h"
 
 #define LIST_PATIENCE 20.0 /* seconds */
 
@@ -22,12 +21,12 @@ path_t driver_path(const workflow_t *flow)
     }
     if (!flow->driver && !has_static)
         return installed_file("iel-driver");
-    return path_from(flow->public.folder, flow->driver ? flow->driver : "driver");
+    return path_from(flow->public.folder, flow->driver ? flow->driver : USUAL_DRIVER);
 }
 
 static bool is_made_by_a_task(const workflow_t *flow, const char *path)
 {
-    const place_t *place = names_find(&flow->place_keys, path_print("%d%s", MEDIUM_FILE, path).s);
+    const place_t *place = names_find(&flow->place_keys, path_of("%d%s", MEDIUM_FILE, path).s);
     for (uint32_t i = place ? place->first_use : NO_TASK; i != NO_TASK;
          i = flow->uses.items[i].next)
         if (flow->uses.items[i].role == ROLE_WRITE)
@@ -44,16 +43,37 @@ static const char *fault_of_file(const char *path)
     return S_ISDIR(about.st_mode) ? "is a folder" : access(path, X_OK) ? "is not executable" : NULL;
 }
 
+static path_t search_for(const char *name, const char *search, const char *folder)
+{
+    for (size_t length; *search; search += length + (search[length] == ':')) {
+        length = strcspn(search, ":");
+        path_t path = path_from(
+            folder, path_of("%.*s/%s", (int)MAX(length, 1), length ? search : ".", name).s);
+        if (!fault_of_file(path.s))
+            return path;
+    }
+    return path_of("%s", "");
+}
+
+path_t program_on_own_path(const module_t *module, const char *name, bindings_t bindings,
+                           const char *folder)
+{
+    weir_buffer_t search = {0};
+    pairs_t own = module->manner->environment;
+    for (size_t i = own.count; i-- > 0 && search.size == 0 && !strchr(name, '/');)
+        if (strcmp(own.items[i].name, "PATH") == 0)
+            fill_in(&search, own.items[i].value, bindings, false);
+    path_t path =
+        search_for(name, search.size && !search.failed ? (char *)search.data : "", folder);
+    weir_buffer_free(&search);
+    return path;
+}
+
 static const char *fault_on_path(const char *name, const char *folder)
 {
     const char *search = getenv("PATH");
-    search = search ? search : "/usr/bin:/bin";
-    for (size_t length; *search; search += length + (search[length] == ':')) {
-        length = strcspn(search, ":");
-        path_t path = path_print("%.*s/%s", (int)MAX(length, 1), length ? search : ".", name);
-        if (!fault_of_file(path_from(folder, path.s).s))
-            return NULL;
-    }
+    if (*search_for(name, search ? search : "/usr/bin:/bin", folder).s)
+        return NULL;
     return fault_of_file(path_from(folder, name).s)
                ? "is missing: it is not on $PATH"
                : "is missing: it is not on $PATH. For the one in this folder, put ./ before it";
@@ -62,7 +82,7 @@ static const char *fault_on_path(const char *name, const char *folder)
 static const char *fault_of(workflow_t *flow, const char *program, const char *folder)
 {
     bool is_path = strchr(program, '/');
-    path_t key = is_path ? path_from(folder, program) : path_print("%s", program);
+    path_t key = is_path ? path_from(folder, program) : path_of("%s", program);
     if (strcmp(program, "weir") == 0 || names_find(&flow->programs, key.s) ||
         (is_path && is_made_by_a_task(flow, key.s)))
         return NULL;
@@ -100,8 +120,9 @@ static void check_command(workflow_t *flow, const task_t *task)
     fill_in(&flow->work, module->public.command[0], (bindings_t){task->scope, &step}, false);
     const char *program = work_text(flow);
     const char *fault = fault_of(flow, program, folder.s);
-    if (fault)
-        module_problem(flow, module, module->program_line, "command", "the program '%s' %s",
+    if (fault &&
+        !*program_on_own_path(module, program, (bindings_t){task->scope, &step}, folder.s).s)
+        module_problem(flow, module, module->program.line, "command", "the program '%s' %s",
                        program, fault);
 }
 
@@ -141,16 +162,16 @@ static void check_function(workflow_t *flow, const module_t *module, driver_t *d
     }
     path_t library = path_from(flow->public.folder, public->dynamic ? public->library : "");
     if (driver->fault)
-        module_problem(flow, module, module->program_line, "function",
+        module_problem(flow, module, module->program.line, "function",
                        "the driver %s %s; build it, or set 'driver'", driver->path.s,
                        driver->fault);
     else if (public->dynamic && strchr(public->library, '/') && access(library.s, R_OK) != 0 &&
              !is_made_by_a_task(flow, library.s))
-        module_problem(flow, module, module->program_line, "library", "the library %s is missing",
+        module_problem(flow, module, module->program.line, "library", "the library %s is missing",
                        library.s);
     else if (!public->dynamic && driver->functions &&
-             !strstr(driver->functions, path_print("\n%s\n", public->function).s))
-        module_problem(flow, module, module->program_line, "function",
+             !strstr(driver->functions, path_of("\n%s\n", public->function).s))
+        module_problem(flow, module, module->program.line, "function",
                        "the driver %s has no function '%s'", driver->path.s, public->function);
 }
 

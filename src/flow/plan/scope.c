@@ -124,13 +124,13 @@ static size_t print_binding(weir_buffer_t *out, const char *name, const char *va
     return 1;
 }
 
-size_t print_bindings(weir_buffer_t *out, bindings_t bindings, char after)
+static size_t print_scopes(weir_buffer_t *out, bindings_t bindings, char after, bool as_key)
 {
     const scope_t *scopes[SCOPES_DEEP];
     size_t depth = 0, count = 0;
     short_text_t room;
     for (const scope_t *scope = bindings.scope; scope; scope = scope->outer)
-        if (scope->named)
+        if (scope->named && !(as_key && !scope->sweep && scope->number == 0))
             scopes[depth++] = scope;
     while (depth-- > 0) {
         const scope_t *scope = scopes[depth];
@@ -146,7 +146,12 @@ size_t print_bindings(weir_buffer_t *out, bindings_t bindings, char after)
     return count;
 }
 
-void print_task_name(weir_buffer_t *out, const task_t *task, const uint64_t *step)
+size_t print_bindings(weir_buffer_t *out, bindings_t bindings, char after)
+{
+    return print_scopes(out, bindings, after, false);
+}
+
+static void print_task(weir_buffer_t *out, const task_t *task, const uint64_t *step, bool as_key)
 {
     if (!task_has_module(task)) {
         print_text(out, task->loop->path);
@@ -155,16 +160,25 @@ void print_task_name(weir_buffer_t *out, const task_t *task, const uint64_t *ste
         print_text(out, task->module->public.name);
         const weir_module_group_t *group = &task->group->public;
         if (task->module->mentions > 1)
-            print_text(out,
-                       path_print("@%s.%s.%u", group->set->name, group->name, task->position).s);
+            print_text(out, path_of("@%s.%s.%u", group->set->name, group->name, task->position).s);
     }
     size_t bracket = out->size;
     weir_buffer_u8(out, '[');
-    if (print_bindings(out, (bindings_t){task->scope, step}, ',') == 0)
+    if (print_scopes(out, (bindings_t){task->scope, step}, ',', as_key) == 0)
         out->size = bracket;
     else if (!out->failed)
         out->data[out->size - 1] = ']';
     weir_buffer_u8(out, 0);
+}
+
+void print_task_name(weir_buffer_t *out, const task_t *task, const uint64_t *step)
+{
+    print_task(out, task, step, false);
+}
+
+void print_task_key(weir_buffer_t *out, const task_t *task)
+{
+    print_task(out, task, NULL, true);
 }
 
 const scope_t *lane_of(const scope_t *scope)
@@ -179,7 +193,7 @@ path_t task_folder(const workflow_t *flow, const task_t *task, const uint64_t *s
 {
     const manner_t *manner = task->module->manner;
     if (!manner->folder)
-        return path_print("%s", flow->public.folder);
+        return path_of("%s", flow->public.folder);
     size_t start = work->size;
     fill_in(work, manner->folder, (bindings_t){task->scope, step}, false);
     work->size = start;

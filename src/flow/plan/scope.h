@@ -26,6 +26,9 @@ size_t print_bindings(weir_buffer_t *out, bindings_t bindings, char after);
 /* Appends a name that no other task has, such as "plot[n=64,step=3]", and a zero byte. */
 void print_task_name(weir_buffer_t *out, const task_t *task, const uint64_t *step);
 
+/* The same without a run or iteration of 0, so that it stays as it is when rounds are added. */
+void print_task_key(weir_buffer_t *out, const task_t *task);
+
 /* The innermost point of a set's or group's sweep around a scope, or NULL. */
 const scope_t *lane_of(const scope_t *scope);
 

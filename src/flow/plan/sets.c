@@ -10,7 +10,7 @@ enum { USUAL_ROUNDS_UNTIL = 1000 };
 
 static uint64_t read_loop(workflow_t *flow, setting_t *setting, const char *rounds, loop_t *loop)
 {
-    loop->path = kept_text(flow, path_of(setting).s);
+    loop->path = kept_text(flow, setting_path(setting).s);
     loop->sweep = sweep_of(flow, member(setting, "sweep"));
     loop->when = condition_of(flow, member(setting, "when"));
     loop->until = condition_of(flow, member(setting, "until"));
@@ -35,7 +35,8 @@ static void read_group(workflow_t *flow, setting_t *setting, module_group_t *gro
                 "the group '%s' needs an 'order' with at least one module", public->name);
     for (size_t i = 0; i < item_count(order); i++) {
         const char *name = text_of(flow, item(order, i));
-        module_t *module = name ? find_module(flow, name, line_of(order), path_of(order).s) : NULL;
+        module_t *module =
+            name ? find_module(flow, name, line_of(order), setting_path(order).s) : NULL;
         if (module) {
             module->mentions++;
             modules[public->module_count++] = &module->public;

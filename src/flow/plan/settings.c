@@ -11,7 +11,7 @@ int line_of(setting_t *setting)
     return setting ? (int)config_setting_source_line(setting) : 0;
 }
 
-short_text_t path_of(setting_t *setting)
+short_text_t setting_path(setting_t *setting)
 {
     short_text_t path = {""};
     for (; setting && !config_setting_is_root(setting); setting = config_setting_parent(setting)) {
@@ -35,7 +35,7 @@ void problem(workflow_t *flow, setting_t *setting, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    problem_at(flow, line_of(setting), path_of(setting).s, "%s", text);
+    problem_at(flow, line_of(setting), setting_path(setting).s, "%s", text);
 }
 
 static const char *key_of(setting_t *setting)
@@ -100,7 +100,7 @@ void note_beyond_driver(workflow_t *flow, setting_t *group, const char *keys)
         if (!is_among(config_setting_name(setting), keys))
             continue;
         flow->beyond_driver =
-            (weir_problem_t){line_of(setting), kept_text(flow, path_of(setting).s),
+            (weir_problem_t){line_of(setting), kept_text(flow, setting_path(setting).s),
                              printed(flow, "'%s' needs `weir run`", config_setting_name(setting))};
         flow->public.beyond_driver = &flow->beyond_driver;
     }

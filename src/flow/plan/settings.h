@@ -8,7 +8,7 @@
 typedef const config_setting_t setting_t;
 
 int line_of(setting_t *setting);
-short_text_t path_of(setting_t *setting);
+short_text_t setting_path(setting_t *setting);
 void problem(workflow_t *flow, setting_t *setting, const char *format, ...) WEIR_PRINTF(3, 4);
 
 /* NULL if it is absent. */

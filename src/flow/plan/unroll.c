@@ -1,5 +1,8 @@
 /* Unrolls sets, groups, loops and sweeps into tasks. A joint stands wherever many tasks wait for
  * many, so that edges stay as few as tasks. */
+#include <string.h>
+#include <xxhash.h>
+
 #include "flow/plan/build.h"
 
 typedef struct round {
@@ -244,8 +247,20 @@ static void prepare_module(workflow_t *flow, module_t *module)
     }
 }
 
+/* The tasks of a module that is listed twice are named for where it stands. */
+static void fingerprint_positions(const module_group_t *group)
+{
+    for (size_t i = 0; i < group->public.module_count; i++) {
+        module_t *module = (module_t *)group->public.modules[i];
+        if (module->mentions > 1)
+            module->fingerprint +=
+                XXH3_64bits_withSeed(group->loop.path, strlen(group->loop.path), i);
+    }
+}
+
 static void prepare_group(workflow_t *flow, module_group_t *group)
 {
+    fingerprint_positions(group);
     const module_t *const *modules = (const module_t *const *)group->public.modules;
     if (group->loop.path)
         group->loop.end = add_joint(flow);

@@ -9,11 +9,12 @@
 static const char *const port_keys[] = {[ROLE_WRITE] = "outputs",
                                         [ROLE_READ] = "inputs",
                                         [ROLE_OBSERVE] = "inputs",
-                                        [ROLE_FIRE] = "each_step"};
+                                        [ROLE_FIRE] = "each_step",
+                                        [ROLE_SWITCH] = "rules"};
 
 static place_t *place_for(workflow_t *flow, medium_t medium, const char *path)
 {
-    path_t key = path_print("%d%s", (int)medium, path);
+    path_t key = path_of("%d%s", (int)medium, path);
     place_t *place = names_find(&flow->place_keys, key.s);
     if (place)
         return place;
@@ -27,7 +28,9 @@ static place_t *place_for(workflow_t *flow, medium_t medium, const char *path)
 static void add_use(workflow_t *flow, place_t *place, const pair_t *port, role_t role)
 {
     uint32_t index = (uint32_t)flow->uses.count;
-    use_t use = {place, port, (uint32_t)flow->tasks.count - 1, NO_TASK, -1, (uint8_t)role};
+    role_t kept = role == ROLE_SWITCH ? ROLE_WRITE : role == ROLE_EXECUTE ? ROLE_READ : role;
+    use_t use = {place,         port,        (uint32_t)flow->tasks.count - 1, NO_TASK, -1,
+                 (uint8_t)kept, kept != role};
     insist(flow, ARRAY_PUSH(flow->uses, use));
     if (place->last_use == NO_TASK)
         place->first_use = index;
@@ -42,7 +45,7 @@ static bool is_observer(const location_t *location)
     bool on = false;
     if (value)
         weir_option_parse(&(weir_option_t){.key = "observe", .kind = WEIR_OPTION_SWITCH},
-                          path_print("%.*s", (int)strcspn(value, "&" BLANKS), value).s, &on);
+                          path_of("%.*s", (int)strcspn(value, "&" BLANKS), value).s, &on);
     return on;
 }
 
@@ -64,7 +67,7 @@ static void use_location(workflow_t *flow, const task_t *task, const pair_t *por
                          const location_t *location)
 {
     const module_t *module = task->module;
-    if (location->discards)
+    if (location->discards || (role == ROLE_SWITCH && location->medium == MEDIUM_STREAM))
         return;
     if (!*location->path.s || strlen(location->path.s) > PATH_MAX - 2) {
         module_problem(flow, module, port->line, port_keys[role], "a path is empty or too long");
@@ -72,8 +75,13 @@ static void use_location(workflow_t *flow, const task_t *task, const pair_t *por
     }
     if (location->medium == MEDIUM_POOL)
         use_pool(flow, location);
-    if (location->medium == MEDIUM_STREAM && role == ROLE_READ && is_observer(location))
+    if (location->medium == MEDIUM_STREAM && role == ROLE_READ &&
+        (module->rejoin || is_observer(location)))
         role = ROLE_OBSERVE;
+    if (role == ROLE_FIRE && strchr(port->value, '*'))
+        module_problem(flow, module, port->line, "each_step",
+                       "'each_step' takes no pattern. To follow another module's firings, name "
+                       "its output, as in \"images/{step}.png\"");
     if (location->medium == MEDIUM_STREAM && role != ROLE_FIRE && module->each_step)
         module_problem(flow, module, port->line, port_keys[role],
                        "a stream's step is gone before a module with 'each_step' starts; use a "
@@ -124,14 +132,27 @@ static const pair_t *watched_port(const module_t *module)
     return module->each_step;
 }
 
-/* The file that a rule switches to may never be written, so it orders nothing. */
-static void check_switches(workflow_t *flow, const task_t *task)
+static void use_switches(workflow_t *flow, const task_t *task, const char *folder)
 {
     for (size_t i = 0; i < task->module->rules.count; i++) {
         pairs_t switches = task->module->rules.items[i].switches;
-        for (size_t j = 0; j < switches.count; j++)
+        for (size_t j = 0; j < switches.count; j++) {
             check_locations(flow, task, &switches.items[j], "rules", WEIR_FOR_WRITER);
+            use_port(flow, task, &switches.items[j], ROLE_SWITCH, folder);
+        }
     }
+}
+
+/* Another task may be the one that builds it. */
+static void use_program(workflow_t *flow, const task_t *task, const char *folder)
+{
+    const module_t *module = task->module;
+    fill_in(&flow->work, module->program.value, (bindings_t){task->scope, NULL}, false);
+    const char *word = work_text(flow);
+    path_t path = path_from(module->public.function ? flow->public.folder : folder, word);
+    if ((module->public.function || strchr(word, '/')) && *path.s &&
+        strlen(path.s) < PATH_MAX - 1 && !strchr(path.s, '*'))
+        add_use(flow, place_for(flow, MEDIUM_FILE, path.s), &module->program, ROLE_EXECUTE);
 }
 
 void note_uses(workflow_t *flow)
@@ -141,11 +162,9 @@ void note_uses(workflow_t *flow)
     const module_t *boundary = module->neighbour;
     if (boundary) {
         const scope_t *lane = lane_of(task->scope);
-        path_t key = path_print("%u %u", boundary->index, lane ? lane->id : 0);
+        path_t key = path_of("%u %u", boundary->index, lane ? lane->id : 0);
         add_use(flow, place_for(flow, MEDIUM_BOUNDARY, key.s), NULL, ROLE_WRITE);
     }
-    if (module->inputs.count + module->outputs.count == 0 && !module->each_step)
-        return;
     path_t folder = task_folder(flow, task, NULL, &flow->work);
     if (module->each_step)
         use_port(flow, task, watched_port(module), ROLE_FIRE, folder.s);
@@ -157,5 +176,6 @@ void note_uses(workflow_t *flow)
         check_locations(flow, task, &module->outputs.items[i], "outputs", WEIR_FOR_WRITER);
         use_port(flow, task, &module->outputs.items[i], ROLE_WRITE, folder.s);
     }
-    check_switches(flow, task);
+    use_switches(flow, task, folder.s);
+    use_program(flow, task, folder.s);
 }

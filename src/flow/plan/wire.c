@@ -122,6 +122,9 @@ static void wire_stream(workflow_t *flow, users_t round, bool is_written, bool i
 
 static void fire_on(workflow_t *flow, use_t *writer, const use_t *trigger)
 {
+    const edge_t *last = &flow->edges.items[flow->edges.count - 1];
+    if (last->from == writer->task && last->to == trigger->task) /* a rule names the place again */
+        return;
     add_edge(flow, writer->task, trigger->task, LINK_STEP, trigger->port->line);
     link_uses(flow, writer, trigger, LINK_STEP);
     if (place_medium(writer->place) == MEDIUM_STREAM)
@@ -333,7 +336,10 @@ static void wire_place(workflow_t *flow, const place_t *place, use_t **room)
     bool is_live = place_medium(place) == MEDIUM_STREAM || place_medium(place) == MEDIUM_BOUNDARY;
     if (is_pattern(place) && roles[ROLE_READ] > 0)
         wire_pattern(flow, users);
-    else if (!is_live && !is_whole_pool(flow, place))
+    else if (is_whole_pool(flow, place))
+        for (size_t i = 0; i < users.count; i++)
+            flow->modules.items[task_of(flow, users.items[i])->module->index].shares_pool = true;
+    else if (!is_live)
         wire_file(flow, users);
     if (is_live || roles[ROLE_FIRE] > 0)
         wire_rounds(flow, users, roles);

@@ -39,7 +39,8 @@ static void parse(workflow_t *flow, config_t *config)
 
 static void plan(workflow_t *flow, bool with_programs)
 {
-    void (*const stages[])(workflow_t *) = {join_boundaries, unroll, wire, sort_tasks, set_budget};
+    void (*const stages[])(workflow_t *) = {join_boundaries, unroll,    check_keys, wire,
+                                            sort_tasks,      set_budget};
     for (size_t i = 0; i < COUNT_OF(stages) && is_sound(flow); i++)
         stages[i](flow);
     if (with_programs && is_sound(flow))

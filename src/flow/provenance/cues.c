@@ -18,7 +18,7 @@ static void give_step(const cues_t *cues, const followed_t *record, bool is_visi
                             .places = &reached,
                             .value_count = follower->values.count,
                             .values = follower->values.items,
-                            .index = record->step,
+                            .index = cues->commits - 1,
                             .is_late = is_visible && place->is_deferred};
     if (cues->setup->on_step)
         cues->setup->on_step(cues->setup->context, &step);
@@ -42,26 +42,38 @@ static weir_status_t reveal(cues_t *cues, weir_buffer_t *unseen, uint64_t end)
     return WEIR_OK;
 }
 
+static void give_stream(cues_t *cues, size_t index)
+{
+    const followed_place_t *place = &cues->follower.places.items[index];
+    if (!cues->places.items[index].has_streamed && cues->setup->on_stream &&
+        strcmp(place->engine, "stream") == 0)
+        cues->setup->on_stream(cues->setup->context, cues->attempt,
+                               &(struct reported_place){place->engine, place->real_path, 0});
+    cues->places.items[index].has_streamed = true;
+}
+
 static weir_status_t visit(const follower_t *follower, const followed_t *record, void *context)
 {
     cues_t *cues = context;
-    const recorder_setup_t *setup = cues->setup;
     if (record->kind == WEIR_SPOOL_PLACE) {
-        const followed_place_t *place = &follower->places.items[record->place];
-        if (follower->writes && setup->on_stream && strcmp(place->engine, "stream") == 0)
-            setup->on_stream(setup->context, cues->attempt, place->real_path);
-        return ARRAY_PUSH(cues->unseen, (weir_buffer_t){0}) ? WEIR_OK : fail_memory();
+        cued_place_t place = {.shift = cues->commits ? cues->commits - record->step : 0};
+        if (!ARRAY_PUSH(cues->places, place))
+            return fail_memory();
     }
+    if (record->kind == (follower->writes ? WEIR_SPOOL_PLACE : WEIR_SPOOL_ENTER))
+        give_stream(cues, record->place);
     if (record->kind == WEIR_SPOOL_VISIBLE)
-        return reveal(cues, &cues->unseen.items[record->place], record->step);
+        return reveal(cues, &cues->places.items[record->place].unseen, record->step);
     if (record->kind != WEIR_SPOOL_STEP)
         return WEIR_OK;
+    cued_place_t *place = &cues->places.items[record->place];
+    cues->commits = MAX(cues->commits, record->step + place->shift + 1);
     bool is_deferred = follower->places.items[record->place].is_deferred;
     if (!is_deferred || cues_are_ruled(cues))
         give_step(cues, record, !is_deferred);
     if (is_deferred)
-        buffer_append(&cues->unseen.items[record->place], record->bytes);
-    return weir_buffer_status(&cues->unseen.items[record->place]);
+        buffer_append(&place->unseen, record->bytes);
+    return weir_buffer_status(&place->unseen);
 }
 
 weir_status_t cues_feed(cues_t *cues, uint64_t offset, weir_bytes_t bytes)
@@ -71,9 +83,9 @@ weir_status_t cues_feed(cues_t *cues, uint64_t offset, weir_bytes_t bytes)
 
 void cues_free(cues_t *cues)
 {
-    for (size_t i = 0; i < cues->unseen.count; i++)
-        weir_buffer_free(&cues->unseen.items[i]);
-    free(cues->unseen.items);
-    memset(&cues->unseen, 0, sizeof cues->unseen);
+    for (size_t i = 0; i < cues->places.count; i++)
+        weir_buffer_free(&cues->places.items[i].unseen);
+    free(cues->places.items);
+    memset(&cues->places, 0, sizeof cues->places);
     follower_free(&cues->follower);
 }

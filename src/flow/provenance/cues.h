@@ -1,15 +1,22 @@
-/* Turns a writer's records into the runner's callbacks. */
+/* Turns a program's records into the runner's callbacks. */
 #ifndef WEIR_FLOW_PROVENANCE_CUES_H
 #define WEIR_FLOW_PROVENANCE_CUES_H
 
 #include "flow/provenance/follower.h"
+
+typedef struct cued_place {
+    weir_buffer_t unseen; /* the records of steps that do not show yet */
+    uint64_t shift;       /* from a step's index there to its commit's */
+    bool has_streamed;
+} cued_place_t;
 
 /* Set the first two fields, and the rest to zero. */
 typedef struct cues {
     const recorder_setup_t *setup;
     uint64_t attempt;
     follower_t follower;
-    ARRAY_OF(weir_buffer_t) unseen; /* by place: the records of steps that do not show yet */
+    ARRAY_OF(cued_place_t) places;
+    uint64_t commits; /* one more than the last one's index */
 } cues_t;
 
 /* As follower_feed(). */

@@ -90,7 +90,7 @@ static void forget_removed(intake_t *intake)
     }
 }
 
-static place_name_t path_of(const intake_t *intake, const spool_t *spool)
+static place_name_t spool_path(const intake_t *intake, const spool_t *spool)
 {
     place_name_t path;
     snprintf(path.s, sizeof path.s, "%s/%" PRIu64 "/%016" PRIx64, intake->folder, spool->attempt,
@@ -105,13 +105,13 @@ static void finish(intake_t *intake, spool_t *spool, weir_status_t status)
     cues_free(&spool->cues);
     transcript_free(&spool->transcript);
     if (status != WEIR_OK) {
-        status_context(status, "%s", path_of(intake, spool).s);
+        status_context(status, "%s", spool_path(intake, spool).s);
         if (status != WEIR_CORRUPT) /* which no resume could mend */
             failure_keep(&intake->failure, status);
         log_warning("reports are missing from the provenance: %s", weir_last_error());
         return;
     }
-    spool->removal = clerk_remove(intake->roster->clerk, path_of(intake, spool).s);
+    spool->removal = clerk_remove(intake->roster->clerk, spool_path(intake, spool).s);
     *(intake->first_removed ? &intake->last_removed->next : &intake->first_removed) = spool;
     intake->last_removed = spool;
 }
@@ -196,7 +196,7 @@ static void collect_spool(intake_t *intake, spool_t *spool)
     spool->has_called = false;
     if (spool->is_over || (has_called && !is_last_look && !is_behind(spool)))
         return;
-    int fd = open(path_of(intake, spool).s, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int fd = open(spool_path(intake, spool).s, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     weir_status_t status =
         fd < 0 ? fail_errno("cannot open it") : read_file(intake, spool, fd, &is_whole);
     if (fd >= 0)

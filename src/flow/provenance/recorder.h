@@ -28,7 +28,7 @@ typedef struct reported_step {
     } * places;        /* that the step has reached, and where a reader can now see it */
     size_t value_count;
     const reported_value_t *values;
-    uint64_t index; /* at its destination, whether or not it shows there yet */
+    uint64_t index; /* of the writer's commit, which keeps counting when it switches */
     /* It has only now come to show, and rules have seen it at its commit. If later steps have been
      * committed, the newest is then given again, so that its values are the last. */
     bool is_late;
@@ -43,8 +43,8 @@ typedef struct recorder_setup {
      * A step that shows only after its commit is given then; and if the attempt is ruled, also at
      * the commit, with no place. */
     void (*on_step)(void *context, const reported_step_t *step);
-    /* A writer has opened this stream. */
-    void (*on_stream)(void *context, uint64_t attempt, const char *real_path);
+    /* A writer has opened this stream, or a reader has had its first step of it. */
+    void (*on_stream)(void *context, uint64_t attempt, const struct reported_place *stream);
     /* Whether the attempt's commits must wait for their answers, since a rule may steer it. */
     bool (*is_ruled)(void *context, uint64_t attempt);
     void *context;

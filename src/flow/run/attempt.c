@@ -76,9 +76,9 @@ static bool is_launched_by(const job_t *job, const char *launcher)
     return strcmp(module_launcher(job->task->module), launcher) == 0;
 }
 
-path_t attempt_tag(const run_t *run, uint64_t attempt)
+path_t attempt_tag(uint64_t mark, uint64_t attempt)
 {
-    return path_print("weir-%016" PRIx64 "-%" PRIu64, run->mark, attempt);
+    return path_of("weir-%016" PRIx64 "-%" PRIu64, mark, attempt);
 }
 
 void running_add(run_t *run, job_t *job)
@@ -89,6 +89,7 @@ void running_add(run_t *run, job_t *job)
         return;
     set_state(run, job, STATE_RUNNING);
     run->held[module_resource(module)] += module_cost(module);
+    run->steered += module->rules.count > 0;
 }
 
 void running_remove(run_t *run, job_t *job)
@@ -97,11 +98,12 @@ void running_remove(run_t *run, job_t *job)
     job_t *last = run->running.items[--run->running.count];
     run->running.items[last->slot = job->slot] = last;
     run->held[module_resource(module)] -= module_cost(module);
+    run->steered -= module->rules.count > 0;
 }
 
 /* ---- One member ---- */
 
-static const char *const *command_of(run_t *run, const job_t *job)
+static const char *const *command_of(run_t *run, const job_t *job, const char *folder)
 {
     const weir_module_t *module = &job->task->module->public;
     words_t command = {0};
@@ -109,9 +111,13 @@ static const char *const *command_of(run_t *run, const job_t *job)
         add_word(run, &command, module->function);
     for (const char *const *word = module->function ? module->arguments : module->command; *word;)
         add_word(run, &command, filled(run, job, *word++));
-    if (command.count > 0 && strcmp(command.items[0], "weir") == 0 && run->options.program &&
-        !module->function && !is_launched_by(job, "ssh"))
+    if (command.count == 0 || module->function || is_launched_by(job, "ssh"))
+        return listed(command);
+    path_t own = program_on_own_path(job->task->module, command.items[0], bindings_of(job), folder);
+    if (strcmp(command.items[0], "weir") == 0 && run->options.program)
         command.items[0] = run->options.program;
+    else if (*own.s && !job->task->module->manner->launcher_command)
+        command.items[0] = text(run, "%s", own.s);
     return listed(command);
 }
 
@@ -125,7 +131,7 @@ static const char *const *parameters_of(run_t *run, const job_t *job)
     return listed(parameters);
 }
 
-static const char *const *files_of(run_t *run, const job_t *job, pairs_t ports, const char *folder)
+static words_t files_of(run_t *run, const job_t *job, pairs_t ports, const char *folder)
 {
     words_t files = {0};
     for (size_t i = 0; i < ports.count; i++) {
@@ -138,7 +144,21 @@ static const char *const *files_of(run_t *run, const job_t *job, pairs_t ports, 
                 add_word(run, &files, text(run, "%s", location.path.s));
         }
     }
-    return listed(files);
+    return files;
+}
+
+/* The file that another firing made for this one counts as an input. */
+static words_t inputs_of(run_t *run, const job_t *job, const char *folder)
+{
+    words_t files = files_of(run, job, job->task->module->inputs, folder);
+    if (!job->firing || !follows_firings(run, job->task))
+        return files;
+    const char *path = filled(run, job, place_path(use_at(run, job->task, 0)->place));
+    for (size_t i = 0; i < files.count; i++)
+        if (strcmp(files.items[i], path) == 0)
+            return files;
+    add_word(run, &files, path);
+    return files;
 }
 
 static void add_environment(run_t *run, member_t *member)
@@ -183,16 +203,20 @@ static void make_folders(run_t *run, const member_t *member, const char *folder)
 
 static void begin_attempt(run_t *run, job_t *job)
 {
+    firing_t *firing = job->firing;
+    const stretch_t *committed = firing ? ledger_find(&firing->source->ledger, firing->step) : NULL;
+    if (committed)
+        firing->cause = committed->cause;
+    if (firing && job->attempt)
+        run->attempts.items[job->attempt] = firing->source->trigger;
     job->attempt = job->carrier = run->attempts.count;
     check(run, ARRAY_PUSH(run->attempts, job) ? WEIR_OK : fail_memory());
     job->due = 0;
-    job->stopping = job->starved = job->has_streamed = false;
-    if (job->firing)
-        job->firing->begun_with = job->firing->writer->attempt;
-    if (job->task->module->rules.count > 0 && !job->steering)
-        job->steering = lasting(run, sizeof *job->steering);
-    if (job->steering)
-        *job->steering = (steering_t){0};
+    job->streams = 0;
+    job->want = WANT_NOTHING;
+    job->stopping = false;
+    job->is_open = true;
+    steering_reset(run, job);
     running_add(run, job);
 }
 
@@ -210,22 +234,23 @@ static void describe(run_t *run, member_t *member)
         config_write(run, job);
     }
     add_environment(run, member);
-    member->record = (attempt_record_t){.attempt = job->attempt,
-                                        .task = job_name(run, job),
-                                        .module = module->public.name,
-                                        .command = command_of(run, job),
-                                        .environment = listed(member->environment),
-                                        .parameters = parameters_of(run, job),
-                                        .launcher = module_launcher(module),
-                                        .host = manner->host,
-                                        .folder = folder,
-                                        .ranks = module->public.size,
-                                        .log = log,
-                                        .inputs = files_of(run, job, module->inputs, folder),
-                                        .outputs = files_of(run, job, module->outputs, folder),
-                                        .cause = job->firing ? job->firing->cause : 0,
-                                        .step = job->firing ? job->firing->step : 0,
-                                        .time = time_of_day()};
+    member->record = (attempt_record_t){
+        .attempt = job->attempt,
+        .task = job_name(run, job),
+        .module = module->public.name,
+        .command = command_of(run, job, folder),
+        .environment = listed(member->environment),
+        .parameters = parameters_of(run, job),
+        .launcher = module_launcher(module),
+        .host = manner->host,
+        .folder = folder,
+        .ranks = module->public.size,
+        .log = log,
+        .inputs = listed(inputs_of(run, job, folder)),
+        .outputs = listed(files_of(run, job, module->outputs, folder)),
+        .cause = job->firing && !follows_firings(run, job->task) ? job->firing->cause : 0,
+        .step = job->firing ? job->firing->step : 0,
+        .time = seconds_now()};
     make_folders(run, member, folder);
     for (const char *const *word = manner->launcher_command; word && *word; word++)
         add_word(run, &member->launcher_command, filled(run, job, *word));
@@ -235,7 +260,7 @@ static void describe(run_t *run, member_t *member)
         *WEIR_LAUNCH(.command = member->record.command, .launcher = member->record.launcher,
                      .host = manner->host, .folder = folder, .ranks = module->public.size,
                      .cores = manner->cores, .log = member->log,
-                     .tag = text(run, "%s", attempt_tag(run, job->attempt).s))};
+                     .tag = text(run, "%s", attempt_tag(run->mark, job->attempt).s))};
 }
 
 /* ---- Members that share a process ---- */
@@ -337,13 +362,14 @@ static void share_processes(run_t *run, member_t *members, const member_t *end)
 void gang_start(run_t *run, job_t *first, bool alone)
 {
     size_t count = 1;
+    first = first_unskipped(run, first);
     FOR_GANG (job, run, alone ? NULL : job_at(run, first->task->next))
         count++;
     member_t *members = scratch_take(&run->passing, count * sizeof *members);
     if (!check(run, members ? WEIR_OK : fail_memory()) || !members)
         return;
     job_t *job = first;
-    for (size_t i = 0; i < count; i++, job = job_at(run, job->task->next)) {
+    for (size_t i = 0; i < count; i++, job = first_unskipped(run, job_at(run, job->task->next))) {
         members[i] = (member_t){.job = job};
         begin_attempt(run, job);
         describe(run, &members[i]);
@@ -351,7 +377,8 @@ void gang_start(run_t *run, job_t *first, bool alone)
     share_processes(run, members, members + count);
     for (size_t i = 0; i < count; i++)
         note_started(run, members[i].job, &members[i].record);
-    check(run, journal_write(&run->journal));
+    if (!check(run, journal_write(&run->journal)))
+        return;
     for (size_t i = 0; i < count; i++)
         if (members[i].carrier == &members[i] && run->failure.status == WEIR_OK)
             check(run, tether_start(&run->tether, &members[i].order));

@@ -5,20 +5,27 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "flow/run/run.h"
+#include "flow/run/strays.h"
 
 /* Seconds that readers get to end by themselves, after their writer has failed, or has ended
- * without opening their stream. */
+ * without opening their stream. An observer that has had no step gets the first. */
 #define AFTER_FAILURE 2.0
 #define AFTER_SILENCE 60.0
 
-enum { TAIL_LINES = 5, TAIL_BYTES = 2048 };
+enum { TAIL_LINES = 5, TAIL_BYTES = 2048, TAILS_MAX = 10, COMPLAINTS_MAX = 100 };
 
 static const manner_t *manner_of(const job_t *job)
 {
     return job->task->module->manner;
+}
+
+static bool is_here(const job_t *job)
+{
+    return module_resource(job->task->module) == RESOURCE_CORES;
 }
 
 static bool has_failed(const job_t *job)
@@ -37,7 +44,7 @@ static short_text_t cause_of(const job_t *job)
 {
     short_text_t text;
     const ending_t *ending = &job->ending;
-    if (job->starved)
+    if (job->want == WANT_STREAM)
         snprintf(text.s, sizeof text.s, "its stream's writer ended without opening the stream");
     else if (ending->outcome == OUTCOME_TIMEOUT)
         snprintf(text.s, sizeof text.s, "it ran past its time limit");
@@ -72,18 +79,34 @@ static void tell_tail(run_t *run, const char *log)
         tell(run, true, "  | %s", strsep(&rest, "\n"));
 }
 
+/* A sweep may fail a million times alike. */
+static bool may_complain(run_t *run)
+{
+    if (run->complaints++ == COMPLAINTS_MAX)
+        tell(run, true, "more tasks fail; `weir prov attempts --state failed` lists them");
+    return run->complaints <= COMPLAINTS_MAX;
+}
+
+static void tell_failure(run_t *run, const job_t *job, const char *message)
+{
+    if (job->attempt == 0) {
+        tell(run, true, "%s", message);
+        return;
+    }
+    path_t log = path_of("%s/%s", run->folder.s, job_file(run, job, "logs", "log").s);
+    tell(run, true, "%s%s. Its log is %s", message,
+         job->state == STATE_IGNORED ? ", which is ignored" : "", log.s);
+    if (run->tails++ < TAILS_MAX || (job->state != STATE_IGNORED && !run->has_failed))
+        tell_tail(run, log.s);
+}
+
 void job_failed(run_t *run, job_t *job, const char *why)
 {
     bool has_module = task_has_module(job->task), ignored = job->state == STATE_IGNORED;
-    path_t message = path_print("%.500s failed: %.2000s", job_name(run, job), why);
-    if (job->attempt) {
-        path_t log = path_print("%s/%s", run->folder.s, job_file(run, job, "logs", "log").s);
-        tell(run, true, "%s%s. Its log is %s", message.s, ignored ? ", which is ignored" : "",
-             log.s);
-        tell_tail(run, log.s);
-    } else {
-        tell(run, true, "%s", message.s);
-    }
+    path_t message = path_of("%.500s failed: %.2000s", job_name(run, job), why);
+    /* The first that fails the run is always told. */
+    if ((!ignored && !run->has_failed) || may_complain(run))
+        tell_failure(run, job, message.s);
     hooks_notify(run, ON_FAILURE, has_module ? job : NULL, message.s);
     run->has_failed |= !ignored;
     if (has_module && !ignored && !run->stopping)
@@ -94,16 +117,26 @@ void job_failed(run_t *run, job_t *job, const char *why)
 
 static void warn_of_missing_outputs(run_t *run, const job_t *job)
 {
-    const task_t *task = job->task;
-    if (job->firing || module_resource(task->module) != RESOURCE_CORES || job->steering)
+    if (job->firing || !is_here(job) || is_steered(job))
         return;
-    for (uint32_t i = task->first_use; i < task[1].first_use; i++) {
-        const use_t *use = &run->flow->uses.items[i];
+    FOR_USES(use, run, job->task)
+    {
         const char *path = place_path(use->place);
         if (use->role == ROLE_WRITE && place_medium(use->place) == MEDIUM_FILE &&
             !strchr(path, '*') && access(path, F_OK) != 0)
             tell(run, true, "%s ended without making %s", job_name(run, job), path);
     }
+}
+
+/* A million firings are not to leave two million files that say nothing. */
+static void remove_idle_files(run_t *run, const job_t *job)
+{
+    path_t log = path_of("%s/%s", run->folder.s, job_file(run, job, "logs", "log").s);
+    struct stat about;
+    if (is_here(job) && stat(log.s, &about) == 0 && about.st_size == 0)
+        unlink(log.s);
+    if (has_config(job->task->module))
+        unlink(path_of("%s/%s", run->folder.s, job_file(run, job, "config", "ini").s).s);
 }
 
 /* ---- Stopping ---- */
@@ -125,6 +158,22 @@ void run_stop_all(run_t *run)
         job_stop(run, run->running.items[i]);
 }
 
+static bool was_cut_short(void *context, uint64_t attempt)
+{
+    const run_t *run = context;
+    for (size_t i = 0; i < run->cut_short.count; i++)
+        if (run->cut_short.items[i] == attempt)
+            return true;
+    return false;
+}
+
+void sweep_after_attempts(run_t *run)
+{
+    if (run->cut_short.count > 0 && !run->stopping)
+        strays_kill(run->folder.s, was_cut_short, run);
+    run->cut_short.count = 0;
+}
+
 /* ---- One attempt ---- */
 
 void attempt_close(run_t *run, job_t *job, ending_t ending)
@@ -132,19 +181,24 @@ void attempt_close(run_t *run, job_t *job, ending_t ending)
     ending.id = job->attempt;
     recorder_collect(run->recorder, job->attempt);
     job->ending = ending;
+    job->is_open = false;
     if (run->flow->conditions.count > 0)
         values_collect(run, job);
     state_t state = manner_of(job)->on_failure == POLICY_IGNORE ? STATE_IGNORED : STATE_FAILED;
     if (ending.outcome == OUTCOME_DONE)
         state = STATE_DONE;
     else if (ending.outcome == OUTCOME_LOST ||
-             (job->stopping && !job->starved && ending.outcome != OUTCOME_TIMEOUT))
+             (job->stopping && job->want != WANT_STREAM && ending.outcome != OUTCOME_TIMEOUT))
         state = STATE_STOPPED;
     set_state(run, job, state);
     if (state == STATE_IGNORED && may_retry(job))
         set_state(run, job, STATE_FAILED); /* a resume is not to ignore it yet */
     note_ended(run, job);
     record_ending(run, &ending);
+    if (state == STATE_STOPPED && job->want == WANT_STEP && !run->stopping) {
+        tell(run, true, "%s is skipped: its stream ended before it had a step", job_name(run, job));
+        schedule_skip(run, job, SKIP_LATE);
+    }
 }
 
 static void retry_later(run_t *run, job_t *job, double delay)
@@ -156,39 +210,59 @@ static void retry_later(run_t *run, job_t *job, double delay)
 static double spend_retry(run_t *run, job_t *job)
 {
     const manner_t *manner = manner_of(job);
-    path_t message = path_print("%.500s failed: %s. Retry %u of %d follows", job_name(run, job),
-                                cause_of(job).s, ++job->retries, manner->retries);
-    tell(run, true, "%s", message.s);
+    path_t message = path_of("%.500s failed: %s. Retry %u of %d follows", job_name(run, job),
+                             cause_of(job).s, ++job->retries, manner->retries);
+    if (may_complain(run))
+        tell(run, true, "%s", message.s);
     hooks_notify(run, ON_RETRY, job, message.s);
     return manner->retry_delay;
 }
 
 /* ---- A gang ---- */
 
-static bool reads(const run_t *run, const job_t *job, const place_t *place)
+static void stop_later(job_t *job, double delay, want_t want)
 {
-    for (uint32_t i = job->task->first_use; i < job->task[1].first_use; i++) {
-        const use_t *use = &run->flow->uses.items[i];
-        if (use->place == place && use->role != ROLE_WRITE)
-            return true;
-    }
-    return false;
+    if (job->stopping || (job->due > 0 && want != WANT_NOTHING))
+        return;
+    job->due = clock_deadline(delay);
+    job->want = (uint8_t)want;
 }
 
-/* A reader whose writer never came would wait for ever. */
-static void stop_readers_later(run_t *run, job_t *writer, double delay)
+/* A reader whose writer never came, or has gone, would wait for ever. Reports from elsewhere may
+ * be late. */
+static void stop_readers_later(run_t *run, job_t *writer)
 {
-    for (uint32_t i = writer->task->first_use; i < writer->task[1].first_use; i++) {
-        const use_t *use = &run->flow->uses.items[i];
+    FOR_USES(use, run, writer->task)
+    {
         if (use->role != ROLE_WRITE || place_medium(use->place) != MEDIUM_STREAM)
             continue;
         FOR_GANG (member, run, first_of_gang(run, writer)) {
-            if (member->state == STATE_RUNNING && reads(run, member, use->place)) {
-                member->due = clock_deadline(delay);
-                member->starved = writer->state == STATE_DONE;
-            }
+            const use_t *reading = reading_of(run, member, use->place);
+            if (member->state != STATE_RUNNING || !reading)
+                continue;
+            if (writer->state != STATE_DONE)
+                stop_later(member, AFTER_FAILURE, WANT_NOTHING);
+            else if (!(writer->streams & stream_bit(run, use)) && is_here(writer))
+                stop_later(member, AFTER_SILENCE, WANT_STREAM);
+            else if (member->streams == 0 && is_onlooker(run, member))
+                stop_later(member, is_here(member) ? AFTER_FAILURE : AFTER_SILENCE, WANT_STEP);
         }
     }
+}
+
+void gang_member_rejoin(run_t *run, job_t *job, double delay)
+{
+    retry_later(run, job, delay);
+    set_state(run, job, STATE_QUEUED);
+    job->rejoins = true;
+}
+
+static void start_alone(run_t *run, job_t *job)
+{
+    gang_start(run, job, true);
+    FOR_GANG (member, run, first_of_gang(run, job))
+        if (member->state != STATE_RUNNING && member->state != STATE_QUEUED)
+            stop_readers_later(run, member);
 }
 
 void gang_member_ended(run_t *run, job_t *job)
@@ -197,20 +271,22 @@ void gang_member_ended(run_t *run, job_t *job)
     if (run->stopping || first->restarts)
         return;
     if (may_retry(job) && job->task->module->rejoin) {
-        retry_later(run, job, spend_retry(run, job));
-        set_state(run, job, STATE_QUEUED);
-        job->rejoins = true;
+        gang_member_rejoin(run, job, spend_retry(run, job));
     } else if (may_retry(job) || job->ending.outcome == OUTCOME_LOST) {
         first->restarts = true;
         FOR_GANG (member, run, first)
             job_stop(run, member);
     } else if (has_failed(job) && manner_of(job)->on_failure == POLICY_ABORT && !first->pardoned) {
         run_stop_all(run);
-    } else if (job->state != STATE_DONE) {
-        stop_readers_later(run, job, AFTER_FAILURE);
-    } else if (!job->has_streamed && module_resource(job->task->module) == RESOURCE_CORES) {
-        stop_readers_later(run, job, AFTER_SILENCE);
+    } else {
+        stop_readers_later(run, job);
     }
+}
+
+/* Its retries are for itself alone. */
+static bool retries_alone(const job_t *first, const job_t *member)
+{
+    return member->task->module->rejoin && first->task->next != NO_TASK;
 }
 
 static bool restart_if_due(run_t *run, job_t *first)
@@ -219,8 +295,8 @@ static bool restart_if_due(run_t *run, job_t *first)
     double delay = 0;
     FOR_GANG (member, run, first) {
         if (first->pardoned) {
-            restarts |= member->state != STATE_DONE && member->state != STATE_IGNORED;
-        } else if (may_retry(member)) {
+            restarts |= !is_finished(member) && !is_onlooker(run, member);
+        } else if (may_retry(member) && !retries_alone(first, member)) {
             double own = spend_retry(run, member);
             delay = MAX(delay, own);
             restarts = true;
@@ -242,12 +318,14 @@ static void cancel_rejoining(run_t *run, job_t *first)
         for (size_t i = 0; member->rejoins && i < run->delayed.count; i++)
             if (run->delayed.items[i] == member)
                 run->delayed.items[i] = run->delayed.items[--run->delayed.count];
-        if (member->task->module->rejoin && first->task->next != NO_TASK &&
-            (member->rejoins || has_failed(member))) {
-            bool ignored = manner_of(member)->on_failure == POLICY_IGNORE;
-            member->retries = (uint32_t)manner_of(member)->retries;
+        bool ignored = manner_of(member)->on_failure == POLICY_IGNORE;
+        bool has_not_failed = member->rejoins && member->ending.outcome >= OUTCOME_STOPPED;
+        if (has_not_failed && (run->stopping || first->restarts || first->pardoned))
+            set_state(run, member, STATE_STOPPED);
+        else if (has_not_failed)
+            schedule_skip(run, member, SKIP_LATE);
+        else if (member->rejoins || (retries_alone(first, member) && has_failed(member)))
             set_state(run, member, ignored ? STATE_IGNORED : STATE_FAILED);
-        }
         member->rejoins = false;
     }
 }
@@ -268,15 +346,18 @@ static void gang_ended(run_t *run, job_t *first)
             warn_of_missing_outputs(run, member);
     }
     if (first->firing) {
+        if (first->state == STATE_DONE)
+            remove_idle_files(run, first);
         firing_settled(run, first);
         return;
     }
-    FOR_GANG (member, run, first) {
+    FOR_WHOLE_GANG(member, run, first)
+    {
         if (member->state == STATE_STOPPED && has_ignored && !run->stopping) {
             set_state(run, member, STATE_IGNORED);
             note_ended(run, member);
         }
-        if (member->state == STATE_DONE || member->state == STATE_IGNORED)
+        if (is_finished(member))
             schedule_pass(run, member);
     }
 }
@@ -292,6 +373,9 @@ void process_ended(run_t *run, ending_t ending)
         if (member->state == STATE_RUNNING && member->carrier == ending.id) {
             running_remove(run, member);
             attempt_close(run, member, ending);
+            if (ending.outcome != OUTCOME_DONE &&
+                (ending.outcome != OUTCOME_FAILED || ending.exit.signal || may_retry(member)))
+                check(run, ARRAY_PUSH(run->cut_short, member->attempt) ? WEIR_OK : fail_memory());
         }
         others_run |= member->state == STATE_RUNNING;
     }
@@ -315,7 +399,7 @@ void jobs_keep_time(run_t *run)
             continue;
         run->delayed.items[i] = run->delayed.items[--run->delayed.count];
         if (job->rejoins)
-            gang_start(run, job, true);
+            start_alone(run, job);
         else
             schedule_queue(run, job);
         job->rejoins = false;

@@ -11,7 +11,7 @@
 
 unsigned last_run_number(const char *folder, const char *name)
 {
-    DIR *runs = opendir(path_print("%s/" WEIR_RUNS_FOLDER, folder).s);
+    DIR *runs = opendir(path_of("%s/" WEIR_RUNS_FOLDER, folder).s);
     size_t length = strlen(name);
     unsigned last = 0;
     for (const struct dirent *entry; runs && (entry = readdir(runs));) {
@@ -28,7 +28,7 @@ unsigned last_run_number(const char *folder, const char *name)
 
 path_t run_folder(const char *folder, const char *name, unsigned number)
 {
-    return path_from(folder, path_print(WEIR_RUNS_FOLDER "/%s.%u", name, number).s);
+    return path_from(folder, path_of(WEIR_RUNS_FOLDER "/%s.%u", name, number).s);
 }
 
 weir_status_t weir_last_run(const char *workflow_path, char **result)
@@ -46,9 +46,16 @@ weir_status_t weir_last_run(const char *workflow_path, char **result)
     return *result ? WEIR_OK : fail_memory();
 }
 
+bool is_other_file(const char *path, const char *other)
+{
+    struct stat first, second;
+    return strcmp(path, other) != 0 && stat(path, &first) == 0 && stat(other, &second) == 0 &&
+           (first.st_dev != second.st_dev || first.st_ino != second.st_ino);
+}
+
 weir_status_t make_folders_for(const char *path)
 {
-    path_t folder = path_print("%.*s", (int)(basename(path) - path), path);
+    path_t folder = path_of("%.*s", (int)(basename(path) - path), path);
     if (access(folder.s, F_OK) == 0)
         return WEIR_OK;
     for (char *slash = folder.s; (slash = strchr(slash + 1, '/')); *slash = '/') {
@@ -61,7 +68,7 @@ weir_status_t make_folders_for(const char *path)
 
 weir_status_t replace_file(const char *path, weir_bytes_t contents)
 {
-    path_t draft = path_print("%s.new", path);
+    path_t draft = path_of("%s.new", path);
     int fd = open(draft.s, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (fd < 0)
         return fail_errno("cannot write %s", path);

@@ -1,4 +1,4 @@
-/* A job's name and state, and the tallies that follow from the states. */
+/* A job's name, places and state, and the tallies that follow from the states. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -38,8 +38,14 @@ const char *job_name(run_t *run, const job_t *job)
     if (job->firing && job->task->awaited > 2 && !run->work.failed) {
         run->work.size--;
         weir_buffer_raw(&run->work, " of ", 4);
-        print_task_name(&run->work, job->firing->writer->task, NULL);
+        print_task_name(&run->work, job->firing->source->writer->task, NULL);
     }
+    return work_copy(run);
+}
+
+const char *job_key(run_t *run, const job_t *job)
+{
+    print_task_key(&run->work, job->task);
     return work_copy(run);
 }
 
@@ -53,9 +59,9 @@ path_t job_file(run_t *run, const job_t *job, const char *kind, const char *endi
             (*at & 0x80 && strlen(name) > FILE_NAME_MAX))
             *at = '_';
     if (strcmp(safe, name) == 0)
-        return path_print("%s/%s.%s", kind, safe, ending);
-    return path_print("%s/%s-%016llx.%s", kind, safe,
-                      (unsigned long long)XXH3_64bits(name, strlen(name)), ending);
+        return path_of("%s/%s.%s", kind, safe, ending);
+    return path_of("%s/%s-%016llx.%s", kind, safe,
+                   (unsigned long long)XXH3_64bits(name, strlen(name)), ending);
 }
 
 static void count_state(weir_task_counts_t *tally, state_t state, int change)
@@ -69,15 +75,18 @@ static void count_state(weir_task_counts_t *tally, state_t state, int change)
         *counts[state] += (uint64_t)change;
 }
 
+void count_task(run_t *run, const module_t *module, state_t state, int change)
+{
+    count_state(&run->total, state, change);
+    count_state(&run->tallies[module->index], state, change);
+    if (!run->tally_changed[module->index])
+        run->tally_changed[module->index] = ARRAY_PUSH(run->changed, module->index);
+}
+
 void count_job(run_t *run, const job_t *job, int change)
 {
-    if (job->task->kind != TASK_MODULE && !job->firing)
-        return;
-    uint32_t module = job->task->module->index;
-    count_state(&run->total, job->state, change);
-    count_state(&run->tallies[module], job->state, change);
-    if (!run->tally_changed[module])
-        run->tally_changed[module] = ARRAY_PUSH(run->changed, module);
+    if (job->task->kind == TASK_MODULE || job->firing)
+        count_task(run, job->task->module, job->state, change);
 }
 
 void set_state(run_t *run, job_t *job, state_t state)
@@ -85,6 +94,47 @@ void set_state(run_t *run, job_t *job, state_t state)
     count_job(run, job, -1);
     job->state = (uint8_t)state;
     count_job(run, job, 1);
+}
+
+void steering_reset(run_t *run, job_t *job)
+{
+    if (job->task->module->rules.count > 0 && !job->steering)
+        job->steering = lasting(run, sizeof *job->steering);
+    if (job->steering)
+        *job->steering = (steering_t){0};
+}
+
+const use_t *reading_of(const run_t *run, const job_t *job, const place_t *place)
+{
+    FOR_USES(use, run, job->task)
+    if (use->place == place && use->role != ROLE_WRITE)
+        return use;
+    return NULL;
+}
+
+bool is_onlooker(const run_t *run, const job_t *job)
+{
+    FOR_USES(use, run, job->task)
+    {
+        medium_t medium = place_medium(use->place);
+        if (medium == MEDIUM_BOUNDARY || (medium == MEDIUM_STREAM && use->role != ROLE_OBSERVE))
+            return false;
+    }
+    return run->flow->tasks.items[job->task->gang].next != NO_TASK;
+}
+
+/* A link may lead to the place, or to its folder. */
+bool is_at(const place_t *place, const struct reported_place *reported)
+{
+    const char *path = place_path(place);
+    bool is_stream = strcmp(reported->engine, "stream") == 0;
+    path_t real;
+    if (is_stream != (place_medium(place) == MEDIUM_STREAM))
+        return false;
+    if (strcmp(path, reported->real_path) == 0)
+        return true;
+    place_resolve(path, real.s);
+    return strcmp(real.s, reported->real_path) == 0;
 }
 
 void queue_push(queue_t *queue, job_t *job)

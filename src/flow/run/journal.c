@@ -4,10 +4,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -15,7 +15,7 @@
 
 enum { VERSION = 1, HEADER_BYTES = 12, FRAME_BYTES = 12 };
 
-static weir_status_t read_header(weir_cursor_t *in, const char *path)
+static weir_status_t read_header(weir_cursor_t *in)
 {
     static const char unwritten[HEADER_BYTES];
     if (in->left < HEADER_BYTES || memcmp(in->next, unwritten, HEADER_BYTES) == 0) {
@@ -23,32 +23,58 @@ static weir_status_t read_header(weir_cursor_t *in, const char *path)
         return WEIR_OK;
     }
     if (memcmp(weir_cursor_raw(in, strlen(MAGIC)), MAGIC, strlen(MAGIC)) != 0)
-        return fail(WEIR_CORRUPT, "%s is not a workflow's journal", path);
+        return fail(WEIR_CORRUPT, "it is not a workflow's journal");
     uint32_t version = weir_cursor_u32(in);
     if (version != VERSION)
-        return fail(WEIR_UNSUPPORTED, "%s is of version %u, and this Weir reads %d", path, version,
+        return fail(WEIR_UNSUPPORTED, "it is of version %u, and this Weir reads %d", version,
                     VERSION);
     return WEIR_OK;
 }
 
-static weir_status_t read_records(weir_cursor_t in, const char *path, journal_reader_t *take,
+typedef struct reading {
+    FILE *file;
+    uint64_t left;
+    weir_buffer_t bytes;
+} reading_t;
+
+/* The cursor is empty if the file has not as many bytes left. */
+static weir_status_t read_next(reading_t *reading, size_t size, weir_cursor_t *in)
+{
+    *in = weir_cursor(NULL, 0);
+    if (size > reading->left || size == 0)
+        return WEIR_OK;
+    weir_buffer_clear(&reading->bytes);
+    if (!weir_buffer_extend(&reading->bytes, size))
+        return fail_memory();
+    reading->left -= size;
+    if (fread(reading->bytes.data, size, 1, reading->file) == 1)
+        *in = weir_cursor(reading->bytes.data, size);
+    return ferror(reading->file) ? fail_errno("cannot read it") : WEIR_OK;
+}
+
+static weir_status_t read_records(reading_t *reading, const char *path, journal_reader_t *take,
                                   void *context, uint64_t *size)
 {
-    size_t whole = in.left;
-    TRY(read_header(&in, path));
+    uint64_t whole = reading->left;
+    weir_cursor_t in;
+    TRY(read_next(reading, HEADER_BYTES, &in));
+    TRY(read_header(&in));
     while (!in.failed) {
-        *size = whole - in.left;
+        *size = whole - reading->left;
+        TRY(read_next(reading, FRAME_BYTES, &in));
         uint32_t length = weir_cursor_u32(&in);
         uint64_t checksum = weir_cursor_u64(&in);
-        const void *record = weir_cursor_raw(&in, length);
         if (in.failed)
             break;
-        if (XXH3_64bits(record, length) != checksum) {
+        TRY(read_next(reading, length, &in));
+        if (in.left == 0)
+            break;
+        if (XXH3_64bits(in.next, length) != checksum) {
             log_warning("%s is damaged at byte %" PRIu64 "; what follows counts as not done", path,
                         *size);
             break;
         }
-        TRY(status_context(take(context, weir_cursor(record, length)), "%s", path));
+        TRY(take(context, in));
     }
     return WEIR_OK;
 }
@@ -56,21 +82,18 @@ static weir_status_t read_records(weir_cursor_t in, const char *path, journal_re
 weir_status_t journal_read(const char *path, journal_reader_t *take, void *context, uint64_t *size)
 {
     *size = 0;
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
+    reading_t reading = {.file = fopen(path, "re")};
+    if (!reading.file)
         return errno == ENOENT ? WEIR_OK : fail_errno("cannot open %s", path);
-    struct stat about;
-    weir_buffer_t bytes = {0};
-    weir_status_t status = fstat(fd, &about) == 0 ? WEIR_OK : fail_errno("cannot read %s", path);
-    if (status == WEIR_OK && about.st_size > 0)
-        status = weir_buffer_extend(&bytes, (size_t)about.st_size)
-                     ? io_read_at(fd, bytes.data, bytes.size, 0, path)
-                     : fail_memory();
-    close(fd);
+    struct stat about = {0};
+    weir_status_t status =
+        fstat(fileno(reading.file), &about) == 0 ? WEIR_OK : fail_errno("cannot read it");
+    reading.left = (uint64_t)about.st_size;
     if (status == WEIR_OK)
-        status = read_records(weir_cursor(bytes.data, bytes.size), path, take, context, size);
-    weir_buffer_free(&bytes);
-    return status;
+        status = read_records(&reading, path, take, context, size);
+    fclose(reading.file);
+    weir_buffer_free(&reading.bytes);
+    return status_context(status, "%s", path);
 }
 
 weir_status_t journal_open(journal_t *journal, const char *path, uint64_t size)
@@ -148,11 +171,4 @@ const char *const *cursor_words(weir_cursor_t *in, scratch_t *memory)
         words[i] = weir_cursor_text(in);
     words[count] = NULL;
     return words;
-}
-
-double time_of_day(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }

@@ -32,7 +32,4 @@ void journal_close(journal_t *journal);
 void buffer_words(weir_buffer_t *out, const char *const *words);
 const char *const *cursor_words(weir_cursor_t *in, scratch_t *memory);
 
-/* Seconds since 1970. */
-double time_of_day(void);
-
 #endif

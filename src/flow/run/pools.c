@@ -19,25 +19,26 @@ static uint64_t service_id(const pool_plan_t *pool, int seat)
 static path_t pool_log(const run_t *run, const pool_plan_t *pool)
 {
     if (strcmp(pool->path, TUPLE_POOL) == 0)
-        return path_print("%s/logs/" TUPLE_SERVER ".log", run->folder.s);
-    path_t name = path_print("%.200s", pool->path);
+        return path_of("%s/logs/" TUPLE_SERVER ".log", run->folder.s);
+    path_t name = path_of("%.200s", pool->path);
     for (char *slash = name.s; (slash = strchr(slash, '/'));)
         *slash = '-';
-    return path_print("%s/logs/pool%s.log", run->folder.s, name.s);
+    return path_of("%s/logs/pool%s.log", run->folder.s, name.s);
 }
 
-/* A new shepherd's pools start afresh, and need not wait for the leases of the old ones. */
+/* A new shepherd's pools start afresh, and need not wait for the leases of the old ones. Those of a
+ * run within a task are not the outer run's. */
 void pools_locate(run_t *run)
 {
-    const char *own = getenv("WEIR_DIRECTORY");
+    const char *own = getenv("WEIR_DIRECTORY"), *outer = getenv("WEIR_RUN");
     if (run->flow->pools.count == 0)
         return;
-    if (own && *own) {
+    if (own && *own && !(outer && *outer && strncmp(own, outer, strlen(outer)) == 0)) {
         char *absolute = strstr(own, "://") ? NULL : io_absolute_path(own);
-        run->directory = path_print("%s", absolute ? absolute : own);
+        run->directory = path_of("%s", absolute ? absolute : own);
         free(absolute);
     } else {
-        run->directory = path_print("%s/directory-%u", run->folder.s, run->tether.generation);
+        run->directory = path_of("%s/directory-%u", run->folder.s, run->tether.generation);
     }
 }
 
@@ -51,8 +52,8 @@ bool pool_has_survived(const run_t *run, const pool_plan_t *pool)
 
 static void start_service(run_t *run, const pool_plan_t *pool, int seat, const char **command)
 {
-    path_t log = pool_log(run, pool), mark = path_print("WEIR_RUN=%s", run->folder.s);
-    path_t directory = path_print("WEIR_DIRECTORY=%s", run->directory.s);
+    path_t log = pool_log(run, pool), mark = path_of("WEIR_RUN=%s", run->folder.s);
+    path_t directory = path_of("WEIR_DIRECTORY=%s", run->directory.s);
     const char *environment[] = {mark.s, "WEIR_ATTEMPT=0", directory.s, NULL};
     command[0] = run->options.program ? run->options.program : "weir";
     /* It is stopped only with all the others, so there is nobody to hand its rows to. */
@@ -65,7 +66,7 @@ static void start_service(run_t *run, const pool_plan_t *pool, int seat, const c
 
 static void start_server(run_t *run, const pool_plan_t *pool, int seat)
 {
-    path_t number = path_print("%d", seat), replicas = path_print("%d", pool->replicas);
+    path_t number = path_of("%d", seat), replicas = path_of("%d", pool->replicas);
     const char *command[16] = {"",       "serve",  "--pool",     pool->path,
                                "--seat", number.s, "--replicas", replicas.s};
     const char *optional[][2] = {
@@ -84,7 +85,7 @@ void pools_start(run_t *run)
 {
     for (size_t i = 0; i < run->flow->pools.count; i++) {
         const pool_plan_t *pool = &run->flow->pools.items[i];
-        path_t members = path_print("%d", pool->servers);
+        path_t members = path_of("%d", pool->servers);
         for (int seat = 0; seat < pool->servers; seat++)
             start_server(run, pool, seat);
         start_service(

@@ -8,12 +8,17 @@
 
 #include "flow/run/journal.h"
 
+/* Each call begins with the inode of the contact file that the caller read, since a copy of a run's
+ * folder leads to the original's shepherd. */
 #define CALL_ATTACH "attach" /* the runner's environment; the reply lists the ids that run */
 #define CALL_FINISH "finish" /* stops them all; answered once they have ended */
 #define TELL_START "start"   /* an order */
 #define TELL_STOP "stop"     /* an id */
 #define TELL_ENDED "ended"   /* to the runner: an ending */
-#define CALL_STOP_RUN "stop" /* of a runner, by anyone */
+
+/* Of a runner, by anyone. */
+#define CALL_CHECK_RUN "check" /* a folder; fails if that is a copy of the runner's */
+#define CALL_STOP_RUN "stop"
 
 #define SHEPHERD_FILE "%s/shepherd-%u" /* its contact file, touched every PULSE_SECONDS */
 #define ENDINGS_FILE "%s/endings-%u"

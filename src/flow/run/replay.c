@@ -4,37 +4,9 @@
 
 #include "flow/run/run.h"
 
-typedef struct started {
-    attempt_record_t record;
-    uint64_t carrier, fingerprint;
-} started_t;
-
 static weir_status_t whole(const weir_cursor_t *in)
 {
     return in->failed ? fail(WEIR_CORRUPT, "a record is cut short, or out of order") : WEIR_OK;
-}
-
-static started_t read_started(run_t *run, weir_cursor_t *in)
-{
-    started_t started = {0};
-    attempt_record_t *record = &started.record;
-    record->attempt = weir_cursor_varint(in);
-    started.carrier = weir_cursor_varint(in);
-    started.fingerprint = weir_cursor_u64(in);
-    record->time = weir_cursor_f64(in);
-    record->ranks = (int)weir_cursor_varint(in);
-    record->cause = weir_cursor_varint(in);
-    record->step = weir_cursor_varint(in);
-    const char **texts[] = {&record->task, &record->module, &record->launcher,
-                            &record->host, &record->folder, &record->log};
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        *texts[i] = weir_cursor_text(in);
-    const char *const **lists[] = {&record->command, &record->parameters, &record->inputs,
-                                   &record->outputs, &record->environment};
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        *lists[i] = cursor_words(in, &run->passing);
-    record->host = *record->host ? record->host : NULL;
-    return started;
 }
 
 /* ---- Checking the file against it ---- */
@@ -46,11 +18,11 @@ typedef struct checking {
 
 static weir_status_t refuse_change(const run_t *run, const module_t *module, const char *state)
 {
-    return fail(
-        WEIR_INVALID,
-        "%s:%d: the command, inputs or outputs of '%s' have changed, but it %s; change them "
-        "back, or start a new run",
-        run->flow->public.path, module->public.line, module->public.name, state);
+    return fail(WEIR_INVALID,
+                "%s:%d: the command, inputs, outputs or places in groups of '%s' have changed, but "
+                "it %s; change them "
+                "back, or start a new run",
+                run->flow->public.path, module->public.line, module->public.name, state);
 }
 
 static weir_status_t check_record(void *context, weir_cursor_t in)
@@ -60,7 +32,7 @@ static weir_status_t check_record(void *context, weir_cursor_t in)
     uint8_t kind = weir_cursor_u8(&in);
     if (kind == ENTRY_STARTED) {
         scratch_reset(&run->passing);
-        started_t started = read_started(run, &in);
+        started_t started = started_decode(&in, &run->passing);
         const module_t *module = names_find(&run->flow->module_names, started.record.module);
         module = module && module->fingerprint != started.fingerprint ? module : NULL;
         if (module && tether_was_running(&run->tether, started.carrier))
@@ -79,7 +51,7 @@ weir_status_t journal_check(run_t *run)
     checking_t checking = {.run = run};
     uint64_t size;
     check(run,
-          journal_read(path_print("%s/journal", run->folder.s).s, check_record, &checking, &size));
+          journal_read(path_of(JOURNAL_FILE, run->folder.s).s, check_record, &checking, &size));
     free(checking.changed.items);
     return failure_raise(&run->failure);
 }
@@ -89,34 +61,58 @@ weir_status_t journal_check(run_t *run)
 typedef struct replay {
     run_t *run;
     past_t *past;
+    names_t by_key;
+    scratch_t keys;
 } replay_t;
 
-static weir_status_t replay_started(run_t *run, past_t *past, weir_cursor_t *in)
+/* NULL if the file no longer has such a trigger, or that writer. */
+static source_t *source_at(run_t *run, job_t *trigger, uint64_t cause, uint64_t step)
 {
-    started_t started = read_started(run, in);
+    const job_t *writer = job_of_attempt(run, cause);
+    return writer && trigger && trigger->trigger && step < INT64_MAX
+               ? source_of(run, trigger, writer)
+               : NULL;
+}
+
+static job_t *job_of_record(replay_t *replay, started_t *started)
+{
+    run_t *run = replay->run;
+    attempt_record_t *record = &started->record;
+    job_t *job = names_find(&replay->by_key, started->key);
+    if (!record->cause)
+        return job && job->task->kind == TASK_MODULE ? job : NULL;
+    source_t *source = source_at(run, job, record->cause, record->step);
+    job_t *firing = source ? firing_begin(run, source, record->step, record->cause) : NULL;
+    if (firing && follows_firings(run, firing->task))
+        record->cause = 0;
+    return firing;
+}
+
+static weir_status_t replay_started(replay_t *replay, weir_cursor_t *in)
+{
+    run_t *run = replay->run;
+    started_t started = started_decode(in, &run->passing);
     const attempt_record_t *record = &started.record;
     in->failed |= record->attempt != run->attempts.count;
     TRY(whole(in));
-    job_t *job = names_find(&run->by_name, record->task);
-    if (job && job->task->kind != TASK_MODULE && !job->firing)
-        job = NULL;
+    job_t *job = job_of_record(replay, &started);
     open_attempt_t open = {.carrier = started.carrier,
-                           .launcher = scratch_text(&run->memory, record->launcher),
+                           .slurm_launcher = slurm_launcher(&started, run->folder.s),
+                           .started = record->time,
+                           .is_open = true,
                            .has_changed =
                                job && job->task->module->fingerprint != started.fingerprint};
-    if (!open.launcher || !ARRAY_PUSH(run->attempts, job) || !ARRAY_PUSH(past->open, open))
+    if (!ARRAY_PUSH(run->attempts, job) || !ARRAY_PUSH(replay->past->open, open))
         return fail_memory();
     recorder_started(run->recorder, record);
-    if (!job)
-        return WEIR_OK;
-    job->attempt = record->attempt;
-    job->carrier = started.carrier;
-    job->has_streamed = true;
-    set_state(run, job, STATE_STOPPED);
-    if (job->firing)
-        job->firing->begun_with = job->firing->cause;
-    if (job->task->module->rules.count > 0)
-        job->steering = lasting(run, sizeof *job->steering);
+    if (job) {
+        job->attempt = record->attempt;
+        job->carrier = started.carrier;
+        job->streams = UINT64_MAX;
+        job->is_open = true;
+        set_state(run, job, STATE_STOPPED);
+        steering_reset(run, job);
+    }
     return failure_raise(&run->failure);
 }
 
@@ -126,37 +122,46 @@ static weir_status_t replay_ended(run_t *run, past_t *past, weir_cursor_t *in)
     bool ignored = weir_cursor_u8(in);
     in->failed |= ending.id == 0 || ending.id >= run->attempts.count;
     TRY(whole(in));
-    past->open.items[ending.id].launcher = NULL;
+    past->open.items[ending.id].is_open = false;
     record_ending(run, &ending);
     job_t *job = job_of_attempt(run, ending.id);
     if (!job || job->attempt != ending.id)
         return WEIR_OK;
     job->ending = ending;
+    job->is_open = false;
     set_state(run, job,
               ending.outcome == OUTCOME_DONE     ? STATE_DONE
               : ignored                          ? STATE_IGNORED
               : ending.outcome < OUTCOME_STOPPED ? STATE_FAILED
                                                  : STATE_STOPPED);
+    if (job->firing)
+        firing_retire(run, job, is_finished(job) ? job->state : STATE_WAITING);
     return WEIR_OK;
 }
 
-static weir_status_t replay_decided(run_t *run, weir_cursor_t *in)
+static weir_status_t replay_decided(replay_t *replay, weir_cursor_t *in)
 {
-    job_t *job = names_find(&run->by_name, weir_cursor_text(in));
-    bool holds = weir_cursor_u8(in);
-    if (job && !in->failed && job->task->kind != TASK_TRIGGER)
-        schedule_decided(run, job, holds);
-    return whole(in);
+    job_t *job = names_find(&replay->by_key, weir_cursor_text(in));
+    unsigned decision = weir_cursor_u8(in);
+    in->failed |= decision >= SKIP_BLOCKED;
+    TRY(whole(in));
+    if (job && !task_has_module(job->task))
+        schedule_decided(replay->run, job, decision);
+    else if (job && !job->trigger && decision != true)
+        mark_skipped(replay->run, job, decision);
+    return WEIR_OK;
 }
 
-static weir_status_t replay_fired(run_t *run, weir_cursor_t *in)
+static weir_status_t replay_fired(replay_t *replay, weir_cursor_t *in)
 {
-    job_t *trigger = names_find(&run->by_name, weir_cursor_text(in));
+    job_t *trigger = names_find(&replay->by_key, weir_cursor_text(in));
     uint64_t cause = weir_cursor_varint(in), step = weir_cursor_varint(in);
-    const job_t *writer = job_of_attempt(run, cause);
-    if (!in->failed && writer && trigger && !trigger->firing && trigger->task->kind == TASK_TRIGGER)
-        firing_add(run, trigger, writer->firing ? trigger_of(run, writer) : writer, step, cause);
-    return whole(in);
+    bool fires = weir_cursor_u8(in);
+    TRY(whole(in));
+    source_t *source = source_at(replay->run, trigger, cause, step);
+    if (source)
+        source_take(replay->run, source, step, cause, fires);
+    return WEIR_OK;
 }
 
 static weir_status_t replay_value(run_t *run, weir_cursor_t *in)
@@ -176,20 +181,21 @@ static weir_status_t replay_rule(run_t *run, weir_cursor_t *in)
     job_t *job = job_of_attempt(run, weir_cursor_varint(in));
     uint64_t index = weir_cursor_varint(in);
     double time = weir_cursor_f64(in);
-    if (job && !in->failed && job->steering && index < job->task->module->rules.count)
+    if (job && !in->failed && is_steered(job) && index < job->task->module->rules.count)
         rule_apply(run, job, index, time);
     else
         run->events++;
     return whole(in);
 }
 
-static weir_status_t index_tasks(run_t *run)
+static weir_status_t index_tasks(replay_t *replay)
 {
+    run_t *run = replay->run;
     for (size_t i = 0; i < run->flow->tasks.count; i++) {
         if (run->jobs[i].task->kind == TASK_JOINT)
             continue;
-        const char *name = scratch_text(&run->memory, job_name(run, &run->jobs[i]));
-        TRY(name ? names_set(&run->by_name, name, &run->jobs[i]) : fail_memory());
+        const char *key = scratch_text(&replay->keys, job_key(run, &run->jobs[i]));
+        TRY(key ? names_set(&replay->by_key, key, &run->jobs[i]) : fail_memory());
         scratch_reset(&run->passing);
     }
     return WEIR_OK;
@@ -197,21 +203,21 @@ static weir_status_t index_tasks(run_t *run)
 
 static weir_status_t replay_record(void *context, weir_cursor_t in)
 {
-    run_t *run = ((replay_t *)context)->run;
-    past_t *past = ((replay_t *)context)->past;
+    replay_t *replay = context;
+    run_t *run = replay->run;
     scratch_reset(&run->passing);
     switch (weir_cursor_u8(&in)) {
     case ENTRY_RUN:
         run->mark = weir_cursor_u64(&in);
-        return index_tasks(run);
+        return index_tasks(replay);
     case ENTRY_STARTED:
-        return replay_started(run, past, &in);
+        return replay_started(replay, &in);
     case ENTRY_ENDED:
-        return replay_ended(run, past, &in);
+        return replay_ended(run, replay->past, &in);
     case ENTRY_DECIDED:
-        return replay_decided(run, &in);
+        return replay_decided(replay, &in);
     case ENTRY_FIRED:
-        return replay_fired(run, &in);
+        return replay_fired(replay, &in);
     case ENTRY_VALUE:
         return replay_value(run, &in);
     case ENTRY_RULE:
@@ -225,7 +231,11 @@ weir_status_t journal_replay(run_t *run, past_t *past)
 {
     if (!ARRAY_PUSH(past->open, (open_attempt_t){0}))
         return fail_memory();
-    path_t path = path_print("%s/journal", run->folder.s);
-    TRY(journal_read(path.s, replay_record, &(replay_t){run, past}, &past->size));
+    path_t path = path_of(JOURNAL_FILE, run->folder.s);
+    replay_t replay = {.run = run, .past = past};
+    weir_status_t status = journal_read(path.s, replay_record, &replay, &past->size);
+    names_free(&replay.by_key);
+    scratch_free(&replay.keys);
+    TRY(status);
     return journal_open(&run->journal, path.s, past->size);
 }

@@ -1,14 +1,13 @@
 /* A run from its beginning to its end. */
 #include "flow/run/run.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/print.h"
 #include "flow/run/strays.h"
 
 #define TICK 0.1 /* seconds */
@@ -19,7 +18,8 @@ static void on_step(void *context, const reported_step_t *step)
 {
     run_t *run = context;
     job_t *job = job_of_attempt(run, step->attempt);
-    if (!job)
+    /* The journal has all that an attempt reported before its end, and newer values by now. */
+    if (!job || (run->recalling && !(job->is_open && job->attempt == step->attempt)))
         return;
     /* A report may come in the midst of a start, whose memory must last. */
     scratch_t outer = run->passing;
@@ -27,8 +27,8 @@ static void on_step(void *context, const reported_step_t *step)
     if (job->attempt == step->attempt) {
         for (size_t i = 0; i < step->value_count && run->flow->watched.count > 0; i++)
             value_report(run, job, &step->values[i]);
-        if (job->steering && !step->is_late) {
-            job->steering->step = step->index;
+        if (is_steered(job) && !step->is_late) {
+            job->steering->step = MAX(job->steering->step, step->index);
             job->steering->has_step = true;
         }
     }
@@ -41,18 +41,36 @@ static void on_step(void *context, const reported_step_t *step)
     scratch_reset(&run->reporting);
 }
 
-static void on_stream(void *context, uint64_t attempt, const char *real_path)
+static void on_stream(void *context, uint64_t attempt, const struct reported_place *stream)
 {
-    (void)real_path;
-    job_t *job = job_of_attempt(context, attempt);
-    if (job && job->attempt == attempt)
-        job->has_streamed = true;
+    run_t *run = context;
+    job_t *job = job_of_attempt(run, attempt);
+    if (!job || job->attempt != attempt)
+        return;
+    FOR_USES(use, run, job->task)
+    if (is_at(use->place, stream))
+        job->streams |= stream_bit(run, use);
+    if (job->want == WANT_STEP && !job->stopping) {
+        job->want = WANT_NOTHING;
+        job->due = 0;
+    }
 }
 
 static bool is_ruled(void *context, uint64_t attempt)
 {
     const job_t *job = job_of_attempt(context, attempt);
-    return job && job->steering;
+    return job && is_steered(job);
+}
+
+static weir_status_t on_check(weir_call_t *call, weir_bytes_t arguments, void *context)
+{
+    (void)call;
+    const run_t *run = context;
+    path_t folder = path_of("%.*s", (int)MIN(arguments.size, PATH_MAX),
+                            arguments.size ? (const char *)arguments.data : "");
+    return is_other_file(folder.s, run->folder.s)
+               ? fail(WEIR_NOT_FOUND, "it is a copy of %s", run->folder.s)
+               : WEIR_OK;
 }
 
 static weir_status_t on_stop(weir_call_t *call, weir_bytes_t arguments, void *context)
@@ -90,71 +108,52 @@ static weir_status_t make_jobs(run_t *run)
     return failure_raise(&run->failure);
 }
 
-/* Two runs at once would write the same outputs. Pools that only wait for a resume are ended. */
-static weir_status_t check_last_run_is_over(run_t *run)
-{
-    weir_status_t status = tether_attach(&run->tether, run->endpoint, run->folder.s, NULL);
-    if (status == WEIR_OK && run->tether.running.count > 0 &&
-        !(run->tether.running.items[0] & SERVICE_BIT))
-        status =
-            fail(WEIR_BUSY, "its tasks are still running; add --resume, or end them with --stop");
-    if (status == WEIR_OK)
-        status = tether_finish(&run->tether);
-    tether_free(&run->tether);
-    return status == WEIR_NOT_FOUND ? WEIR_OK : status_context(status, "%s", run->folder.s);
-}
-
-static weir_status_t choose_folder(run_t *run)
-{
-    const weir_workflow_t *file = &run->flow->public;
-    unsigned last = last_run_number(file->folder, file->name);
-    run->folder = run_folder(file->folder, file->name, last);
-    if (last > 0 && run->options.resume)
-        return WEIR_OK;
-    if (last > 0)
-        TRY(check_last_run_is_over(run));
-    run->folder = run_folder(file->folder, file->name, last + 1);
-    TRY(make_folders_for(run->folder.s));
-    if (mkdir(run->folder.s, 0777) == 0)
-        return WEIR_OK;
-    return errno == EEXIST ? fail(WEIR_BUSY, "another runner has just started %s", run->folder.s)
-                           : fail_errno("cannot make %s", run->folder.s);
-}
-
 /* Scripts find the command that runs them, if they have no other of that name. */
-static const char *const *environment_of_tasks(run_t *run)
+static const char *search_path_setting(run_t *run)
 {
     const char *program = run->options.program, *search = getenv("PATH");
-    size_t count = 0;
-    while (environ[count])
-        count++;
-    const char **settings = lasting(run, (count + 2) * sizeof *settings);
-    char *path = NULL;
-    if (settings)
-        memcpy(settings, environ, count * sizeof *settings);
-    if (settings && program && search && *program == '/' &&
-        asprintf(&path, "PATH=%s:%.*s", search, (int)(basename(program) - program - 1), program) >
-            0) {
-        settings[count] = scratch_text(&run->memory, path);
-        free(path);
-    }
+    if (!program || !search || *program != '/')
+        return NULL;
+    buffer_print(&run->work, "PATH=%s:%.*s", search, (int)(basename(program) - program - 1),
+                 program);
+    return work_copy(run);
+}
+
+/* The task that this run is within is to find all of its processes. */
+static const char *outer_run_setting(run_t *run, size_t depth)
+{
+    const char *folder = getenv("WEIR_RUN"), *attempt = getenv("WEIR_ATTEMPT");
+    if (!folder || !attempt)
+        return NULL;
+    buffer_print(&run->work, WITHIN "%zu=%s:%s", depth, attempt, folder);
+    return work_copy(run);
+}
+
+/* They last as long as `passing`. */
+static const char *const *environment_of_tasks(run_t *run)
+{
+    size_t count = 0, depth = 1;
+    for (; environ[count]; count++)
+        depth += strncmp(environ[count], WITHIN, strlen(WITHIN)) == 0;
+    const char **settings = lasting(run, (count + 3) * sizeof *settings);
+    if (!settings)
+        return NULL;
+    memcpy(settings, environ, count * sizeof *settings);
+    count += (settings[count] = search_path_setting(run)) != NULL;
+    settings[count] = outer_run_setting(run, depth);
     return settings;
 }
 
 static weir_status_t take_the_run(run_t *run)
 {
-    const char *const *environment = environment_of_tasks(run);
-    weir_status_t status = tether_attach(&run->tether, run->endpoint, run->folder.s, environment);
-    if (status == WEIR_NOT_FOUND)
-        status = tether_create(&run->tether, run->endpoint, run->folder.s, environment);
-    TRY(status_context(status, "%s", run->folder.s));
+    TRY(run_claim(run, environment_of_tasks(run)));
     TRY(journal_check(run));
 
     static const char *const folders[] = {"logs", "config", "values"};
     for (size_t i = 0; i < COUNT_OF(folders); i++)
-        TRY(make_folders_for(path_print("%s/%s/", run->folder.s, folders[i]).s));
+        TRY(make_folders_for(path_of("%s/%s/", run->folder.s, folders[i]).s));
     const char *text = run->flow->public.text;
-    return replace_file(path_print("%s/workflow.cfg", run->folder.s).s,
+    return replace_file(path_of("%s/workflow.cfg", run->folder.s).s,
                         (weir_bytes_t){text, strlen(text)});
 }
 
@@ -177,8 +176,8 @@ static weir_status_t begin(run_t *run)
     wiring_prepare(run);
     TRY(failure_raise(&run->failure));
     TRY(tether_endpoint(&run->endpoint, true, run->flow->listen));
+    TRY(weir_rpc_register(run->endpoint, CALL_CHECK_RUN, on_check, run));
     TRY(weir_rpc_register(run->endpoint, CALL_STOP_RUN, on_stop, run));
-    TRY(choose_folder(run));
     TRY(take_the_run(run));
     pools_locate(run);
     TRY(recorder_open(&run->recorder, &(recorder_setup_t){.folder = run->folder.s,
@@ -189,7 +188,7 @@ static weir_status_t begin(run_t *run)
                                                           .is_ruled = is_ruled,
                                                           .context = run}));
     TRY(recall(run));
-    return weir_contact_publish(run->endpoint, path_print(CONTACT_FILE, run->folder.s).s);
+    return weir_contact_publish(run->endpoint, path_of(CONTACT_FILE, run->folder.s).s);
 }
 
 /* ---- Running ---- */
@@ -234,6 +233,7 @@ static void take_endings(run_t *run)
         scratch_reset(&run->passing);
     }
     run->tether.endings.count = 0;
+    sweep_after_attempts(run);
 }
 
 static bool has_work(const run_t *run)
@@ -252,7 +252,7 @@ static void work(run_t *run)
             jobs_keep_time(run);
             hooks_tend(run);
         }
-        if (run->cancelled)
+        if (run->cancelled && !run->stopping)
             run_stop_all(run);
         schedule(run);
         check(run, journal_write(&run->journal));
@@ -281,7 +281,7 @@ static void end_processes(run_t *run)
     while (run->running.count > 0) {
         job_t *job = run->running.items[0];
         (void)weir_launch_cancel(WEIR_LAUNCH(.launcher = module_launcher(job->task->module),
-                                             .tag = attempt_tag(run, job->carrier).s));
+                                             .tag = attempt_tag(run->mark, job->carrier).s));
         running_remove(run, job);
         set_state(run, job, STATE_STOPPED);
     }
@@ -291,16 +291,30 @@ static void skip_the_blocked(run_t *run)
 {
     for (size_t i = 0; i < run->flow->tasks.count && !run->cancelled; i++) {
         job_t *job = &run->jobs[i];
-        bool is_trigger = job->task->kind == TASK_TRIGGER;
-        if (!task_has_module(job->task))
+        if (job->task->kind != TASK_MODULE ||
+            (job->state != STATE_WAITING && job->state != STATE_QUEUED))
             continue;
-        for (job_t *one = is_trigger ? job->trigger->pending.first : job; one;
-             one = is_trigger ? one->next : NULL) {
-            if (one->state == STATE_WAITING || one->state == STATE_QUEUED)
-                schedule_skip(run, one, STATE_SKIPPED, "another task failed");
-            scratch_reset(&run->passing);
-        }
+        run->has_failed = true;
+        mark_skipped(run, job, SKIP_BLOCKED);
+        scratch_reset(&run->passing);
     }
+}
+
+/* Ctrl-C hurries the hooks, but no longer changes how the run ended. */
+static void await_hooks(run_t *run)
+{
+    bool cancelled = run->cancelled;
+    for (double tick = 0;; clock_sleep(0.005)) {
+        if (clock_now() >= tick) {
+            tick = clock_deadline(TICK);
+            report_status(run);
+        }
+        if (run->cancelled)
+            hooks_hurry(run);
+        if (!hooks_tend(run))
+            break;
+    }
+    run->cancelled = cancelled;
 }
 
 static path_t summary(const run_t *run)
@@ -313,15 +327,15 @@ static path_t summary(const run_t *run)
                  {total->stopped, "stopped"},
                  {total->skipped, "skipped"},
                  {total->waiting, "not started"}};
-    path_t text = path_print("%" PRIu64 " task%s done", total->done, total->done == 1 ? "" : "s");
+    path_t text = path_of("%" PRIu64 " task%s done", total->done, total->done == 1 ? "" : "s");
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (parts[i].count > 0)
-            text = path_print("%s, %" PRIu64 " %s", text.s, parts[i].count, parts[i].name);
-    return path_print("%s %s: %s", basename(run->folder.s),
-                      run->cancelled                          ? "was stopped"
-                      : strcmp(run_outcome(run), "done") != 0 ? "failed"
-                                                              : "has ended",
-                      text.s);
+            text = path_of("%s, %" PRIu64 " %s", text.s, parts[i].count, parts[i].name);
+    return path_of("%s %s: %s", basename(run->folder.s),
+                   run->cancelled                          ? "was stopped"
+                   : strcmp(run_outcome(run), "done") != 0 ? "failed"
+                                                           : "has ended",
+                   text.s);
 }
 
 static weir_status_t end(run_t *run)
@@ -330,13 +344,9 @@ static weir_status_t end(run_t *run)
     skip_the_blocked(run);
     set_tuple_servers(run, (weir_task_counts_t){.done = 1});
     check(run, journal_write(&run->journal));
-    bool cancelled = run->cancelled;
-    report_status(run);
-    run->cancelled = cancelled;
     path_t message = summary(run);
     hooks_notify(run, ON_END, NULL, message.s);
-    while (hooks_tend(run))
-        clock_sleep(0.005);
+    await_hooks(run);
     TRY(failure_raise(&run->failure));
     if (run->cancelled || run->has_failed)
         return fail(run->cancelled ? WEIR_CANCELLED : WEIR_PEER_LOST, "%s", message.s);
@@ -347,10 +357,10 @@ static weir_status_t end(run_t *run)
 static weir_status_t conduct(run_t *run)
 {
     uint64_t before = run->total.done;
-    path_t message = path_print("%s has begun", basename(run->folder.s));
+    path_t message = path_of("%s has begun", basename(run->folder.s));
     if (run->attempts.count > 1)
-        message = path_print("%s is resumed, with %" PRIu64 " done and %zu still running",
-                             basename(run->folder.s), before, run->running.count);
+        message = path_of("%s is resumed, with %" PRIu64 " done and %zu still running",
+                          basename(run->folder.s), before, run->running.count);
     tell(run, false, "%s; its logs are in %s/logs", message.s, run->folder.s);
     hooks_notify(run, ON_START, NULL, message.s);
     schedule_begin(run);
@@ -363,15 +373,15 @@ static weir_status_t conduct(run_t *run)
 static void release(run_t *run)
 {
     if (run->recorder && run->endpoint)
-        weir_contact_withdraw(run->endpoint, path_print(CONTACT_FILE, run->folder.s).s);
+        weir_contact_withdraw(run->endpoint, path_of(CONTACT_FILE, run->folder.s).s);
     tether_free(&run->tether);
     weir_endpoint_close(run->endpoint, 1);
     journal_close(&run->journal);
     void *arrays[] = {run->attempts.items, run->running.items, run->delayed.items,
-                      run->changed.items};
+                      run->changed.items, run->cut_short.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
-    names_free(&run->by_name);
+    triggers_free(run);
     names_free(&run->values);
     weir_buffer_free(&run->work);
     weir_buffer_free(&run->user_config);

@@ -6,12 +6,14 @@
 #define WEIR_FLOW_RUN_RUN_H
 
 #include "flow/plan/scope.h"
+#include "flow/provenance/places.h"
 #include "flow/provenance/recorder.h"
 #include "flow/run/folder.h"
+#include "flow/run/ledger.h"
 #include "flow/run/tether.h"
 
 typedef enum state {
-    STATE_WAITING,
+    STATE_WAITING = 0,
     STATE_QUEUED, /* for the budget, or for the time of its retry */
     STATE_RUNNING,
     STATE_DONE,
@@ -26,19 +28,42 @@ typedef struct queue {
     struct job *first, *last;
 } queue_t;
 
+/* Why a task is skipped. The journal has all but the last. */
+typedef enum skip {
+    SKIP_CONDITION = 0,
+    SKIP_INPUT = 2,
+    SKIP_PARTNER = 3,
+    SKIP_LATE = 4,
+    SKIP_BLOCKED
+} skip_t;
+
+/* The steps of one writer that fire one trigger. One that has a job is STATE_RUNNING here. */
+typedef struct source {
+    struct job *trigger;
+    const struct job *writer;
+    ledger_t ledger;
+    uint64_t newest_cause, newest_step;
+    struct source *older;        /* of the trigger's */
+    struct source *next_pending; /* of those that may have a step waiting */
+    bool is_pending;
+} source_t;
+
+/* A firing has a job only from when its turn comes until it has ended. */
 typedef struct firing {
+    source_t *source;
     uint64_t step;
     uint64_t cause;      /* the writer's attempt that committed it */
-    uint64_t begun_with; /* the writer's attempt when this last started */
-    const struct job *writer;
+    uint64_t begun_with; /* the writer's attempt when its turn came */
 } firing_t;
 
 typedef struct trigger {
-    queue_t pending;
+    source_t *sources, *first_pending, *last_pending;
     int active; /* firings that are queued or running */
-    bool failed, warned;
-    uint64_t newest_cause, newest_step;
+    bool has_fired, failed, warned;
 } trigger_t;
+
+/* Why a reader is to be stopped, though its writer has ended well. */
+typedef enum want { WANT_NOTHING, WANT_STREAM, WANT_STEP } want_t;
 
 /* Of an attempt at a module that has rules. */
 typedef struct steering {
@@ -55,13 +80,12 @@ typedef struct job {
     const task_t *task;
     struct job *next; /* in a queue */
     firing_t *firing;
-    union {
-        trigger_t *trigger;
-        steering_t *steering;
-    };
+    trigger_t *trigger;
+    steering_t *steering;
     uint64_t attempt; /* the last, or 0 */
     uint64_t carrier; /* the attempt whose process it runs in */
     double due;       /* for its retry or, while it runs, for stopping it; 0 if neither */
+    uint64_t streams; /* stream_bit() of each that it has opened to write, or has had a step of */
     uint32_t awaited;
     uint32_t retries;
     uint32_t slot; /* in `running` */
@@ -69,8 +93,8 @@ typedef struct job {
     uint8_t state;
     bool passed;   /* what waits for it has been told */
     bool stopping; /* it has been told to stop */
-    bool starved;  /* because its stream's writer ended without opening it */
-    bool has_streamed;
+    uint8_t want;
+    bool is_open; /* the journal has no end of its attempt */
     bool rejoins; /* its retry is for itself alone */
     /* Of a gang's first, once none is running: they all start again; or do so if one has failed. */
     bool restarts, pardoned;
@@ -98,11 +122,15 @@ typedef struct run {
     weir_buffer_t work;
     weir_buffer_t user_config;
 
-    job_t *jobs;                /* one for each task */
-    ARRAY_OF(job_t *) attempts; /* by number; NULL if its task has left the file */
+    job_t *jobs; /* one for each task */
+    /* By number: NULL if its task has left the file, and the trigger if a firing's is over. */
+    ARRAY_OF(job_t *) attempts;
+    ARRAY_OF(uint64_t) cut_short; /* attempts that may just have left processes behind */
+    size_t steered;               /* running jobs that have rules */
     ARRAY_OF(job_t *) running;
     ARRAY_OF(job_t *) delayed;
-    names_t by_name;                  /* firings; after a resume, tasks too */
+    names_t sources;
+    queue_t spare_firings;
     queue_t reached;                  /* gangs that wait for no other task */
     queue_t ready[RESOURCE_COUNT][2]; /* gangs that wait for the budget: firings, then the rest */
     uint64_t held[RESOURCE_COUNT];
@@ -110,6 +138,7 @@ typedef struct run {
     uint8_t *written; /* by place: 0, STATE_SKIPPED or STATE_DONE */
     names_t values;
     uint64_t events;
+    uint64_t complaints, tails; /* that have been told */
 
     weir_task_counts_t total, *tallies;
     const weir_task_counts_t **tally_list;
@@ -121,6 +150,7 @@ typedef struct run {
     struct notice *notices; /* for the hooks; `hook` is running the first */
     weir_process_t *hook;
     double hook_deadline;
+    bool hooks_hurry;
 } run_t;
 
 static inline job_t *job_at(const run_t *run, uint32_t task)
@@ -133,10 +163,47 @@ static inline job_t *first_of_gang(const run_t *run, job_t *job)
     return job->firing ? job : &run->jobs[job->task->gang];
 }
 
+static inline job_t *first_unskipped(const run_t *run, job_t *job)
+{
+    while (job && job->state == STATE_SKIPPED)
+        job = job_at(run, job->task->next);
+    return job;
+}
+
+static inline const use_t *use_at(const run_t *run, const task_t *task, size_t index)
+{
+    index += task->first_use;
+    return index < task[1].first_use ? &run->flow->uses.items[index] : NULL;
+}
+
+/* The first leaves out the members that are skipped. */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define FOR_GANG(member, run, first)                                                               \
+    for (job_t *member = first_unskipped(run, first); (member);                                    \
+         (member) = first_unskipped(run, job_at(run, (member)->task->next)))
+#define FOR_WHOLE_GANG(member, run, first)                                                         \
     for (job_t *member = (first); (member); (member) = job_at(run, (member)->task->next))
+#define FOR_USES(use, run, task)                                                                   \
+    for (const use_t *use = use_at(run, task, 0); (use);                                           \
+         (use) = use_at(run, task, (size_t)((use)-use_at(run, task, 0)) + 1))
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+/* A spare firing keeps the steering of a module that it ran before. */
+static inline bool is_steered(const job_t *job)
+{
+    return job->steering && job->task->module->rules.count > 0;
+}
+
+static inline bool is_finished(const job_t *job)
+{
+    return job->state == STATE_DONE || job->state == STATE_IGNORED || job->state == STATE_SKIPPED;
+}
+
+static inline uint64_t stream_bit(const run_t *run, const use_t *use)
+{
+    size_t index = (size_t)(use - run->flow->uses.items);
+    return (uint64_t)1 << MIN(index - run->flow->tasks.items[use->task].first_use, 63);
+}
 
 static inline const uint64_t *step_of(const job_t *job)
 {
@@ -168,14 +235,30 @@ void *lasting(run_t *run, size_t size);
 /* Ends `work` with a zero byte and copies it to `passing`. After a failure it gives "". */
 const char *work_copy(run_t *run);
 const char *job_name(run_t *run, const job_t *job);
+/* What the journal knows its task by. */
+const char *job_key(run_t *run, const job_t *job);
 /* Within the run's folder: KIND/NAME.ENDING, with a name that is safe for a file. */
 path_t job_file(run_t *run, const job_t *job, const char *kind, const char *ending);
 void set_state(run_t *run, job_t *job, state_t state);
 /* Adds a job to the tallies, or with -1 takes it out. */
 void count_job(run_t *run, const job_t *job, int change);
+void count_task(run_t *run, const module_t *module, state_t state, int change);
+/* Gives a job that has rules a fresh record of them. */
+void steering_reset(run_t *run, job_t *job);
+/* Its use of a place as other than a writer, or NULL. */
+const use_t *reading_of(const run_t *run, const job_t *job, const place_t *place);
+/* Whether its gang can do without it: all that it does with their streams is to observe. */
+bool is_onlooker(const run_t *run, const job_t *job);
+/* Whether a program's report is of this place. */
+bool is_at(const place_t *place, const struct reported_place *reported);
 void queue_push(queue_t *queue, job_t *job);
 job_t *queue_pop(queue_t *queue);
 void tell(run_t *run, bool trouble, const char *format, ...) WEIR_PRINTF(3, 4);
+
+/* ---- claim.c ---- */
+
+/* Sets `folder` and attaches `tether`. Fails with WEIR_BUSY if a run of the file is going. */
+weir_status_t run_claim(run_t *run, const char *const *environment);
 
 /* ---- schedule.c ---- */
 
@@ -186,8 +269,10 @@ void schedule(run_t *run);
 void schedule_queue(run_t *run, job_t *first);
 /* Tells what waits for a job that it need not any longer. */
 void schedule_pass(run_t *run, job_t *job);
-void schedule_skip(run_t *run, job_t *job, state_t state, const char *why);
-/* Takes a decision that a condition has made, now or in the journal. */
+/* Records a skip, which the journal has or is not to have; schedule_skip() also journals it. */
+void mark_skipped(run_t *run, job_t *job, skip_t why);
+void schedule_skip(run_t *run, job_t *job, skip_t why);
+/* Takes a decision that a loop's condition has made, now or in the journal. */
 void schedule_decided(run_t *run, job_t *job, bool holds);
 state_t closed_state(const run_t *run, const scope_t *scope);
 
@@ -195,7 +280,7 @@ state_t closed_state(const run_t *run, const scope_t *scope);
 
 /* Starts a gang or, `alone`, one of its members. */
 void gang_start(run_t *run, job_t *first, bool alone);
-path_t attempt_tag(const run_t *run, uint64_t attempt);
+path_t attempt_tag(uint64_t mark, uint64_t attempt);
 /* Counts a job among the running, with the budget that it holds; or takes it out. */
 void running_add(run_t *run, job_t *job);
 void running_remove(run_t *run, job_t *job);
@@ -207,6 +292,10 @@ void attempt_close(run_t *run, job_t *job, ending_t ending);
 void process_ended(run_t *run, ending_t ending);
 /* Acts on a member that has ended while others run. */
 void gang_member_ended(run_t *run, job_t *job);
+/* Starts one member again, after `delay`, while the others run. */
+void gang_member_rejoin(run_t *run, job_t *job, double delay);
+/* Kills what the attempts that were cut short have left outside their process groups. */
+void sweep_after_attempts(run_t *run);
 /* Stops and retries the jobs whose time has come. */
 void jobs_keep_time(run_t *run);
 void job_stop(run_t *run, job_t *job);
@@ -216,14 +305,24 @@ void job_failed(run_t *run, job_t *job, const char *why);
 /* ---- trigger.c ---- */
 
 void triggers_hear(run_t *run, const job_t *writer, const reported_step_t *step);
-/* Gives the firing for that step, which is new unless it was there; NULL after a failure. */
-job_t *firing_add(run_t *run, job_t *trigger, const job_t *writer, uint64_t step, uint64_t cause);
+/* NULL after a failure. */
+source_t *source_of(run_t *run, job_t *trigger, const job_t *writer);
+/* Takes a step that has been committed, now or in the journal. */
+void source_take(run_t *run, source_t *source, uint64_t step, uint64_t cause, bool fires);
+/* Gives a step a job, or NULL after a failure. firing_retire() takes it back. */
+job_t *firing_begin(run_t *run, source_t *source, uint64_t step, uint64_t cause);
+void firing_retire(run_t *run, job_t *firing, state_t state);
 void trigger_advance(run_t *run, job_t *trigger);
+bool trigger_has_steps(job_t *trigger);
+/* Lets the firings that are done run again, and says whether there are any. */
+bool trigger_repeat(run_t *run, job_t *trigger);
+/* Whether it fires for the files of another's firings, and not for commits. */
+bool follows_firings(const run_t *run, const task_t *trigger);
 /* Takes a firing back to run again, if it failed while its writer was starting over. */
 bool firing_is_excused(run_t *run, job_t *firing);
 /* Once it has ended, and has no retry to come. */
 void firing_settled(run_t *run, job_t *firing);
-job_t *trigger_of(const run_t *run, const job_t *firing);
+void triggers_free(run_t *run);
 
 /* ---- values.c ---- */
 
@@ -259,6 +358,8 @@ void service_ended(run_t *run, ending_t ending);
 void hooks_notify(run_t *run, hook_event_t event, const job_t *job, const char *message);
 /* Starts and reaps hooks, and says whether any is left. */
 bool hooks_tend(run_t *run);
+/* After Ctrl-C: drops the notices that wait, but for the end's, and leaves a hook little time. */
+void hooks_hurry(run_t *run);
 
 /* ---- entries.c: the journal's records ---- */
 
@@ -275,25 +376,44 @@ typedef enum entry_kind {
 void note_run(run_t *run);
 void note_started(run_t *run, const job_t *job, const attempt_record_t *record);
 void note_ended(run_t *run, const job_t *job);
-void note_decided(run_t *run, const job_t *job, bool holds);
-void note_fired(run_t *run, const job_t *firing);
+/* `decision` is whether a loop's condition holds, or a skip_t. */
+void note_decided(run_t *run, const job_t *job, unsigned decision);
+void note_fired(run_t *run, const source_t *source, uint64_t step, uint64_t cause, bool fires);
 void note_value(run_t *run, const job_t *job, const reported_value_t *value);
 void note_rule(run_t *run, const job_t *job, size_t index, double time);
 void record_ending(run_t *run, const ending_t *ending);
 
+typedef struct started {
+    attempt_record_t record;
+    uint64_t carrier, fingerprint;
+    const char *key;
+} started_t;
+
+/* It points into the cursor's bytes, and `memory`. */
+started_t started_decode(weir_cursor_t *in, scratch_t *memory);
+
+/* ---- orphans.c ---- */
+
+/* The launcher by which Slurm may hold an attempt of the run in `folder`, or NULL. */
+const char *slurm_launcher(const started_t *started, const char *folder);
+/* Ends what a shepherd that died has left of a run, here and in Slurm. */
+weir_status_t orphans_end(const char *folder);
+
 /* ---- replay.c and resume.c ---- */
 
-/* An attempt that the journal shows no end of. */
+/* An attempt, which is open if the journal shows no end of it. */
 typedef struct open_attempt {
     uint64_t carrier;
-    const char *launcher;
+    const char *slurm_launcher;
+    double started;
+    bool is_open;
     bool has_changed; /* its module has, in the file */
     bool has_ended;
     ending_t ending; /* as a shepherd saw it */
 } open_attempt_t;
 
 typedef struct past {
-    ARRAY_OF(open_attempt_t) open; /* by number; an ended one has no launcher */
+    ARRAY_OF(open_attempt_t) open; /* by number */
     uint64_t size;                 /* of the journal's whole records */
 } past_t;
 

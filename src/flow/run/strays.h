@@ -4,6 +4,10 @@
 
 #include "base/support.h"
 
+/* The tasks of a run within a task have one such variable for each run around them, whose value is
+ * ATTEMPT:FOLDER. */
+#define WITHIN "WEIR_WITHIN_"
+
 /* Says whether an attempt's processes must go. A pool's servers have the attempt 0. */
 typedef bool doomed_fn(void *context, uint64_t attempt);
 

@@ -67,6 +67,7 @@ static weir_status_t greet(tether_t *tether, const char *const *environment)
 {
     weir_buffer_t reply = {0};
     weir_buffer_clear(&tether->message);
+    weir_buffer_u64(&tether->message, tether->inode);
     buffer_words(&tether->message, environment);
     TRY(weir_buffer_status(&tether->message));
     weir_status_t status = weir_rpc_call(tether->connection, CALL_ATTACH, tether->message.data,
@@ -81,20 +82,29 @@ static weir_status_t greet(tether_t *tether, const char *const *environment)
     return status;
 }
 
-weir_status_t tether_attach(tether_t *tether, weir_endpoint_t *endpoint, const char *folder,
-                            const char *const *environment)
+weir_status_t tether_reach(tether_t *tether, weir_endpoint_t *endpoint, const char *folder)
 {
     struct stat about;
-    while (stat_afresh(path_print(SHEPHERD_FILE, folder, tether->generation + 1).s, &about))
+    while (stat_afresh(path_of(SHEPHERD_FILE, folder, tether->generation + 1).s, &about)) {
         tether->generation++;
-    path_t path = path_print(SHEPHERD_FILE, folder, tether->generation);
+        tether->inode = about.st_ino;
+        tether->is_unsettled = about.st_size > 0;
+    }
+    path_t path = path_of(SHEPHERD_FILE, folder, tether->generation);
     weir_contact_t contact;
     TRY(weir_contact_read(path.s, &contact));
-    TRY(weir_rpc_register(endpoint, TELL_ENDED, on_ended, tether));
     weir_status_t status = weir_connect_wait(endpoint, contact.address, &contact.secret, PATIENCE,
                                              &tether->connection);
     if (status == WEIR_UNSUPPORTED)
         return feel_pulse(path.s);
+    return status == WEIR_PEER_LOST ? fail(WEIR_NOT_FOUND, "the run has just ended") : status;
+}
+
+weir_status_t tether_attach(tether_t *tether, weir_endpoint_t *endpoint, const char *folder,
+                            const char *const *environment)
+{
+    TRY(weir_rpc_register(endpoint, TELL_ENDED, on_ended, tether));
+    weir_status_t status = tether_reach(tether, endpoint, folder);
     if (status == WEIR_OK && (status = greet(tether, environment)) != WEIR_OK) {
         weir_connection_close(tether->connection);
         tether->connection = NULL;
@@ -120,7 +130,7 @@ static weir_status_t await_ready(weir_process_t *process)
 weir_status_t tether_create(tether_t *tether, weir_endpoint_t *endpoint, const char *folder,
                             const char *const *environment)
 {
-    path_t program = installed_file("shepherd"), number = path_print("%u", tether->generation + 1);
+    path_t program = installed_file("shepherd"), number = path_of("%u", tether->generation + 1);
     const char *command[] = {program.s, folder, number.s, NULL};
     weir_process_t *process;
     TRY(weir_launch(&process, WEIR_LAUNCH(.command = command, .output = WEIR_OUTLET_KEEP,
@@ -169,7 +179,11 @@ weir_status_t tether_stop(tether_t *tether, uint64_t id)
 
 weir_status_t tether_finish(tether_t *tether)
 {
-    return weir_rpc_call(tether->connection, CALL_FINISH, NULL, 0, 3 * PATIENCE, NULL);
+    weir_buffer_clear(&tether->message);
+    weir_buffer_u64(&tether->message, tether->inode);
+    TRY(weir_buffer_status(&tether->message));
+    return weir_rpc_call(tether->connection, CALL_FINISH, tether->message.data,
+                         tether->message.size, 3 * PATIENCE, NULL);
 }
 
 void tether_free(tether_t *tether)

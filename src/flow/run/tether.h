@@ -10,12 +10,17 @@ typedef struct tether {
     unsigned generation;        /* of the run's last shepherd, from 1 */
     ARRAY_OF(uint64_t) running; /* when it was attached */
     ARRAY_OF(ending_t) endings; /* that have come since, for the caller to take */
+    uint64_t inode;             /* of its contact file */
+    bool is_unsettled;          /* that was there, so the shepherd had not ended by itself */
     bool overflowed;
     weir_buffer_t message;
 } tether_t;
 
 /* An endpoint without a thread. `listen` may be NULL. */
 weir_status_t tether_endpoint(weir_endpoint_t **endpoint, bool listening, const char *listen);
+
+/* Connects, which is enough for tether_finish(). Fails as tether_attach(), but for a runner. */
+weir_status_t tether_reach(tether_t *tether, weir_endpoint_t *endpoint, const char *folder);
 
 /* Tasks start with `environment` from now on, unless that is NULL. Fails with WEIR_NOT_FOUND if
  * the run has no living shepherd, and WEIR_BUSY if that has a runner or is on another host. */

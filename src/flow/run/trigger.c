@@ -1,123 +1,114 @@
 /* Fires a module for each step that its writer commits, once, even if the writer starts over. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "flow/run/run.h"
 
-job_t *trigger_of(const run_t *run, const job_t *firing)
+static const place_t *watched_place(const run_t *run, const task_t *trigger)
 {
-    return &run->jobs[firing->task - run->flow->tasks.items];
+    return run->flow->uses.items[trigger->first_use].place;
 }
 
-static bool has_passed_well(const job_t *job)
+bool follows_firings(const run_t *run, const task_t *trigger)
 {
-    return job->state == STATE_DONE || job->state == STATE_IGNORED;
+    return strstr(watched_place(run, trigger)->key, "{step") != NULL;
 }
 
-/* A writer that starts over replaces its file, so its old steps wait until it is past them. */
-static bool can_read_step(const trigger_t *trigger, const firing_t *firing)
+/* ---- The steps ---- */
+
+source_t *source_of(run_t *run, job_t *trigger, const job_t *writer)
 {
-    const job_t *writer = firing->writer;
-    if (writer->task->kind == TASK_TRIGGER || has_passed_well(writer))
-        return true;
-    return writer->state == STATE_RUNNING && !writer->stopping &&
-           (firing->cause == writer->attempt ||
-            (trigger->newest_cause == writer->attempt && trigger->newest_step > firing->step));
+    char key[40];
+    writer = writer->firing ? writer->firing->source->trigger : writer;
+    snprintf(key, sizeof key, "%tx %tx", trigger - run->jobs, writer - run->jobs);
+    source_t *source = names_find(&run->sources, key);
+    if (source)
+        return source;
+    const char *kept = scratch_text(&run->memory, key);
+    source = lasting(run, sizeof *source);
+    if (!source || !check(run, kept ? names_set(&run->sources, kept, source) : fail_memory()))
+        return NULL;
+    *source = (source_t){.trigger = trigger, .writer = writer, .older = trigger->trigger->sources};
+    return trigger->trigger->sources = source;
 }
 
-void trigger_advance(run_t *run, job_t *job)
+/* A step that has a job is counted as that. */
+static void mark(run_t *run, source_t *source, uint64_t step, uint64_t cause, state_t state)
 {
-    trigger_t *trigger = job->trigger;
-    const job_t *opener = job - 1;
-    if (!opener->passed || job->passed || job->state != STATE_WAITING)
+    const module_t *module = source->trigger->task->module;
+    const stretch_t *before = ledger_find(&source->ledger, step);
+    if (before && before->state != STATE_RUNNING)
+        count_task(run, module, before->state, -1);
+    if (state != STATE_RUNNING)
+        count_task(run, module, state, 1);
+    cause = before ? MAX(before->cause, cause) : cause;
+    check(run, ledger_set(&source->ledger, step, cause, state) ? WEIR_OK : fail_memory());
+    if (state != STATE_WAITING || source->is_pending)
         return;
-    state_t closed = closed_state(run, job->task->scope);
-    for (job_t *next; (next = trigger->pending.first);) {
-        if (closed == STATE_WAITING && (trigger->active >= job->task->module->parallel ||
-                                        !can_read_step(trigger, next->firing)))
-            return;
-        queue_pop(&trigger->pending);
-        if (closed != STATE_WAITING) {
-            schedule_skip(run, next, closed, "a condition does not hold");
-        } else {
-            trigger->active++;
-            schedule_queue(run, next);
+    trigger_t *trigger = source->trigger->trigger;
+    *(trigger->first_pending ? &trigger->last_pending->next_pending : &trigger->first_pending) =
+        source;
+    trigger->last_pending = source;
+    source->next_pending = NULL;
+    source->is_pending = true;
+}
+
+void source_take(run_t *run, source_t *source, uint64_t step, uint64_t cause, bool fires)
+{
+    const stretch_t *before = ledger_find(&source->ledger, step);
+    if (before || fires)
+        mark(run, source, step, cause, before ? before->state : STATE_WAITING);
+    if (cause >= source->newest_cause) {
+        source->newest_cause = cause;
+        source->newest_step = step;
+    }
+}
+
+/* They are of the first pending source. */
+static const stretch_t *next_steps(trigger_t *trigger)
+{
+    for (source_t *source; (source = trigger->first_pending);) {
+        const stretch_t *steps = ledger_first_waiting(&source->ledger);
+        if (steps)
+            return steps;
+        source->is_pending = false;
+        trigger->first_pending = source->next_pending;
+    }
+    return NULL;
+}
+
+bool trigger_has_steps(job_t *trigger)
+{
+    return next_steps(trigger->trigger) != NULL;
+}
+
+bool trigger_repeat(run_t *run, job_t *trigger)
+{
+    bool any = false;
+    for (source_t *source = trigger->trigger->sources; source; source = source->older) {
+        for (size_t i = source->ledger.stretches.count;
+             i-- > 0 && run->failure.status == WEIR_OK;) {
+            stretch_t steps =
+                source->ledger.stretches.items[MIN(i, source->ledger.stretches.count - 1)];
+            for (; steps.state == STATE_DONE && steps.first < steps.end; any = true)
+                mark(run, source, steps.first++, steps.cause, STATE_WAITING);
         }
     }
-    if (job->awaited > 0 || trigger->active > 0)
-        return;
-    job->state = trigger->failed ? STATE_FAILED : closed != STATE_WAITING ? closed : STATE_DONE;
-    if (!trigger->failed)
-        schedule_pass(run, job);
+    return any;
 }
 
-void firing_settled(run_t *run, job_t *firing)
+void triggers_free(run_t *run)
 {
-    job_t *job = trigger_of(run, firing);
-    job->trigger->active--;
-    job->trigger->failed |= !has_passed_well(firing);
-    trigger_advance(run, job);
-}
-
-bool firing_is_excused(run_t *run, job_t *job)
-{
-    const job_t *writer = job->firing->writer;
-    if (job->state == STATE_DONE || run->stopping || writer->attempt == job->firing->begun_with)
-        return false;
-    job_t *owner = trigger_of(run, job);
-    set_state(run, job, STATE_WAITING);
-    owner->trigger->active--;
-    queue_t *pending = &owner->trigger->pending;
-    job->next = pending->first;
-    pending->last = pending->first ? pending->last : job;
-    pending->first = job;
-    trigger_advance(run, owner);
-    return true;
-}
-
-static job_t *firing_find(run_t *run, const job_t *trigger, firing_t firing, const char **name)
-{
-    *name = job_name(run, &(job_t){.task = trigger->task, .firing = &firing});
-    return names_find(&run->by_name, *name);
-}
-
-job_t *firing_add(run_t *run, job_t *trigger, const job_t *writer, uint64_t step, uint64_t cause)
-{
-    firing_t firing = {.step = step, .cause = cause, .writer = writer};
-    const char *name;
-    job_t *job = firing_find(run, trigger, firing, &name);
-    trigger->trigger->newest_cause = cause;
-    trigger->trigger->newest_step = step;
-    if (job) {
-        job->firing->cause = MAX(job->firing->cause, cause);
-        return job;
+    for (size_t i = 0; run->jobs && i < run->flow->tasks.count; i++) {
+        const trigger_t *trigger = run->jobs[i].trigger;
+        for (source_t *source = trigger ? trigger->sources : NULL; source; source = source->older)
+            free(source->ledger.stretches.items);
     }
-    job = lasting(run, sizeof *job);
-    firing_t *kept = scratch_copy(&run->memory, &firing, sizeof firing);
-    const char *key = scratch_text(&run->memory, name);
-    if (!job || !check(run, kept && key ? names_set(&run->by_name, key, job) : fail_memory()))
-        return NULL;
-    *job = (job_t){.task = trigger->task, .firing = kept};
-    count_job(run, job, 1);
-    queue_push(&trigger->trigger->pending, job);
-    return job;
+    names_free(&run->sources);
 }
 
-/* A link may lead to the place, or to its folder. */
-static bool is_at(const place_t *place, const struct reported_place *reported)
-{
-    const char *path = place_path(place), *name = basename(path);
-    bool is_stream = strcmp(reported->engine, "stream") == 0;
-    path_t real;
-    if (is_stream != (place_medium(place) == MEDIUM_STREAM))
-        return false;
-    if (strcmp(path, reported->real_path) == 0)
-        return true;
-    if (realpath(path, real.s))
-        return strcmp(real.s, reported->real_path) == 0;
-    return realpath(path_print("%.*s", (int)(name - path), path).s, real.s) &&
-           strcmp(path_from(real.s, name).s, reported->real_path) == 0;
-}
+/* ---- Hearing of them ---- */
 
 static bool is_wanted(run_t *run, job_t *trigger, uint64_t step)
 {
@@ -128,34 +119,172 @@ static bool is_wanted(run_t *run, job_t *trigger, uint64_t step)
         return holds;
     if (!trigger->trigger->warned)
         tell(run, true, "%s does not fire: %s", module->public.name,
-             path_print("%s", weir_last_error()).s);
+             path_of("%s", weir_last_error()).s);
     trigger->trigger->warned = true;
     return false;
 }
 
-static void fire(run_t *run, job_t *trigger, const job_t *writer, uint64_t step, uint64_t cause)
+static void take_commit(run_t *run, source_t *source, uint64_t step, uint64_t cause)
 {
-    if (!is_wanted(run, trigger, step))
+    bool fires = is_wanted(run, source->trigger, step);
+    note_fired(run, source, step, cause, fires);
+    source_take(run, source, step, cause, fires);
+}
+
+/* A writer that goes on past steps that nobody has heard of was killed before it reported them. */
+static void hear_commit(run_t *run, source_t *source, uint64_t step, uint64_t cause)
+{
+    uint64_t earlier = source->newest_cause;
+    if (cause == earlier && step <= source->newest_step)
         return;
-    job_t *job = firing_add(run, trigger, writer, step, cause);
-    if (job && job->state == STATE_WAITING)
-        note_fired(run, job);
-    trigger_advance(run, trigger);
+    bool may_have_lost = earlier > 0 && cause > earlier && !source->writer->trigger &&
+                         place_medium(watched_place(run, source->trigger->task)) != MEDIUM_STREAM;
+    while (may_have_lost && source->newest_step + 1 < step && run->failure.status == WEIR_OK)
+        take_commit(run, source, source->newest_step + 1, earlier);
+    take_commit(run, source, step, cause);
+    trigger_advance(run, source->trigger);
     run->stirred = true;
+}
+
+/* The trigger that an edge leads to, if it is of that kind. */
+static job_t *listener(const run_t *run, uint32_t edge, bool to_firings)
+{
+    job_t *job = &run->jobs[run->flow->edges.items[edge].to];
+    bool listens = run->flow->edges.items[edge].kind == LINK_STEP;
+    return listens && follows_firings(run, job->task) == to_firings ? job : NULL;
 }
 
 void triggers_hear(run_t *run, const job_t *writer, const reported_step_t *step)
 {
-    const workflow_t *flow = run->flow;
-    const task_t *task = writer->task;
-    writer = writer->firing ? trigger_of(run, writer) : writer;
-    for (uint32_t i = task->first_edge; i < task[1].first_edge; i++) {
-        if (flow->edges.items[i].kind != LINK_STEP)
-            continue;
-        job_t *trigger = &run->jobs[flow->edges.items[i].to];
-        const place_t *place = flow->uses.items[trigger->task->first_use].place;
-        for (size_t j = 0; j < step->place_count; j++)
-            if (is_at(place, &step->places[j]))
-                fire(run, trigger, writer, step->places[j].step, step->attempt);
+    for (uint32_t i = writer->task->first_edge; i < writer->task[1].first_edge; i++) {
+        job_t *trigger = listener(run, i, false);
+        for (size_t j = 0; trigger && j < step->place_count; j++) {
+            bool is_watched = is_at(watched_place(run, trigger->task), &step->places[j]);
+            source_t *source = is_watched ? source_of(run, trigger, writer) : NULL;
+            if (source)
+                hear_commit(run, source, step->places[j].step, step->attempt);
+        }
     }
+}
+
+/* This follows from the firing's end, and so needs no record of its own in the journal. */
+static void fire_followers(run_t *run, const job_t *job)
+{
+    uint64_t step = job->firing->step;
+    for (uint32_t i = job->task->first_edge; i < job->task[1].first_edge; i++) {
+        job_t *trigger = listener(run, i, true);
+        source_t *source = trigger ? source_of(run, trigger, job) : NULL;
+        if (source) {
+            source_take(run, source, step, job->attempt, is_wanted(run, trigger, step));
+            trigger_advance(run, trigger);
+        }
+    }
+}
+
+/* ---- Firings ---- */
+
+job_t *firing_begin(run_t *run, source_t *source, uint64_t step, uint64_t cause)
+{
+    job_t *job = queue_pop(&run->spare_firings);
+    if (!job && (job = lasting(run, sizeof *job)))
+        job->firing = lasting(run, sizeof *job->firing);
+    if (!job || !job->firing)
+        return NULL;
+    *job = (job_t){.task = source->trigger->task, .firing = job->firing, .steering = job->steering};
+    *job->firing = (firing_t){source, step, cause, source->writer->attempt};
+    mark(run, source, step, cause, STATE_RUNNING);
+    source->trigger->trigger->has_fired = true;
+    count_job(run, job, 1);
+    return job;
+}
+
+void firing_retire(run_t *run, job_t *job, state_t state)
+{
+    const firing_t *firing = job->firing;
+    count_job(run, job, -1);
+    mark(run, firing->source, firing->step, firing->cause, state);
+    if (state == STATE_DONE)
+        fire_followers(run, job);
+    if (job->attempt < run->attempts.count)
+        run->attempts.items[job->attempt] = firing->source->trigger;
+    queue_push(&run->spare_firings, job);
+}
+
+/* A writer that starts over replaces its file, so its old steps wait until it is past them. */
+static bool can_read_step(const source_t *source, uint64_t step)
+{
+    const job_t *writer = source->writer;
+    if (writer->trigger || is_finished(writer))
+        return true;
+    return writer->state == STATE_RUNNING && !writer->stopping &&
+           source->newest_cause == writer->attempt && source->newest_step >= step;
+}
+
+static void trigger_end(run_t *run, job_t *job, state_t closed)
+{
+    const trigger_t *trigger = job->trigger;
+    const place_t *place = watched_place(run, job->task);
+    state_t written = run->written[place->id];
+    bool is_idle = closed == STATE_WAITING && !trigger->sources;
+    if (is_idle && written == STATE_DONE && !follows_firings(run, job->task))
+        tell(run, true, "%s never fired: no step was committed to %s", job_name(run, job),
+             place_path(place));
+    job->state = trigger->failed                       ? STATE_FAILED
+                 : closed != STATE_WAITING             ? closed
+                 : is_idle && written == STATE_SKIPPED ? STATE_SKIPPED
+                                                       : STATE_DONE;
+    if (job->state == STATE_SKIPPED)
+        mark_skipped(run, job, is_idle ? SKIP_INPUT : SKIP_CONDITION);
+    if (!trigger->failed)
+        schedule_pass(run, job);
+}
+
+/* A loop that has ended still needs the steps of the rounds that it ran. */
+void trigger_advance(run_t *run, job_t *job)
+{
+    trigger_t *trigger = job->trigger;
+    const job_t *opener = job - 1;
+    if (!opener->passed || job->passed || job->state != STATE_WAITING)
+        return;
+    state_t closed = trigger->has_fired ? STATE_WAITING : closed_state(run, job->task->scope);
+    for (const stretch_t *next; run->failure.status == WEIR_OK && (next = next_steps(trigger));) {
+        source_t *source = trigger->first_pending;
+        if (closed != STATE_WAITING) {
+            mark(run, source, next->first, next->cause, closed);
+            continue;
+        }
+        if (trigger->active >= job->task->module->parallel || !can_read_step(source, next->first))
+            return;
+        job_t *firing = firing_begin(run, source, next->first, next->cause);
+        if (firing) {
+            trigger->active++;
+            schedule_queue(run, firing);
+        }
+    }
+    if (job->awaited == 0 && trigger->active == 0)
+        trigger_end(run, job, closed);
+}
+
+static void firing_end(run_t *run, job_t *firing, state_t state)
+{
+    job_t *owner = firing->firing->source->trigger;
+    owner->trigger->active--;
+    firing_retire(run, firing, state);
+    trigger_advance(run, owner);
+}
+
+void firing_settled(run_t *run, job_t *firing)
+{
+    firing->firing->source->trigger->trigger->failed |= !is_finished(firing);
+    firing_end(run, firing, firing->state);
+}
+
+bool firing_is_excused(run_t *run, job_t *job)
+{
+    const firing_t *firing = job->firing;
+    if (job->state == STATE_DONE || run->stopping ||
+        firing->source->writer->attempt == firing->begun_with)
+        return false;
+    firing_end(run, job, STATE_WAITING);
+    return true;
 }

@@ -12,33 +12,38 @@
 
 static path_t lane_key(const scope_t *lane, const char *source, const char *name)
 {
-    return path_print("%u\n%s\n%s", lane ? lane->id : 0, source ? source : "", name);
+    return path_of("%u\n%s\n%s", lane ? lane->id : 0, source ? source : "", name);
 }
 
 static path_t own_key(const job_t *job, const char *name)
 {
-    return path_print("#%" PRIu64 "\n%s", job->attempt, name);
+    return path_of("%p\n%s", (const void *)job, name);
 }
 
-static void store(run_t *run, const char *key, const reported_value_t *value)
+typedef struct kept_value {
+    reported_value_t value;
+    uint64_t attempt; /* that reported it */
+} kept_value_t;
+
+static void store(run_t *run, const char *key, const job_t *job, const reported_value_t *value)
 {
-    reported_value_t *kept = names_find(&run->values, key);
+    kept_value_t *kept = names_find(&run->values, key);
     if (!kept) {
         kept = lasting(run, sizeof *kept);
         key = scratch_text(&run->memory, key);
         if (!kept || !check(run, key ? names_set(&run->values, key, kept) : fail_memory()))
             return;
     }
-    *kept = (reported_value_t){NULL, value->min, value->max, value->mean};
+    *kept = (kept_value_t){{NULL, value->min, value->max, value->mean}, job->attempt};
 }
 
 void value_store(run_t *run, const job_t *job, const reported_value_t *value)
 {
     const scope_t *lane = lane_of(job->task->scope);
-    store(run, lane_key(lane, NULL, value->name).s, value);
-    store(run, lane_key(lane, job->task->module->public.name, value->name).s, value);
-    if (job->task->module->rules.count > 0)
-        store(run, own_key(job, value->name).s, value);
+    store(run, lane_key(lane, NULL, value->name).s, job, value);
+    store(run, lane_key(lane, job->task->module->public.name, value->name).s, job, value);
+    if (is_steered(job))
+        store(run, own_key(job, value->name).s, job, value);
 }
 
 void value_report(run_t *run, const job_t *job, const reported_value_t *value)
@@ -74,11 +79,11 @@ void values_collect(run_t *run, const job_t *job)
 {
     const weir_exit_t *exit = &job->ending.exit;
     report_number(run, job, "exit", exit->signal ? 128 + exit->signal : exit->code);
-    path_t path = path_print("%s/values/%" PRIu64, run->folder.s, job->attempt);
+    path_t path = path_of("%s/values/%" PRIu64, run->folder.s, job->attempt);
     weir_buffer_t text = {0};
     weir_status_t status = access(path.s, F_OK) == 0 ? config_file_text(path.s, &text) : WEIR_OK;
     if (status != WEIR_OK)
-        tell(run, true, "%s", path_print("%s", weir_last_error()).s);
+        tell(run, true, "%s", path_of("%s", weir_last_error()).s);
     char *rest = status == WEIR_OK ? (char *)text.data : NULL;
     if (rest && strncmp(rest, "\uFEFF", 3) == 0)
         rest += 3;
@@ -91,15 +96,17 @@ static const reported_value_t *find(const run_t *run, const job_t *job, const we
                                     bool own)
 {
     if (own && (!term->source || strcmp(term->source, job->task->module->public.name) == 0)) {
-        const reported_value_t *value = names_find(&run->values, own_key(job, term->name).s);
-        if (value || term->source || !job->steering->has_step)
-            return value;
+        const kept_value_t *kept = names_find(&run->values, own_key(job, term->name).s);
+        if (kept && kept->attempt == job->attempt)
+            return &kept->value;
+        if (term->source || !job->steering->has_step)
+            return NULL;
     }
     for (const scope_t *lane = lane_of(job->task->scope);; lane = lane_of(lane->outer)) {
-        const reported_value_t *value =
+        const kept_value_t *kept =
             names_find(&run->values, lane_key(lane, term->source, term->name).s);
-        if (value || !lane)
-            return value;
+        if (kept || !lane)
+            return kept ? &kept->value : NULL;
     }
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/print.h"
 #include "flow/run/run.h"
 
 static void add_text(weir_buffer_t *out, const char *text)
@@ -53,7 +54,7 @@ static bool has_port(pairs_t ports, const char *name)
 
 static void add_setting(weir_buffer_t *out, const char *section, const char *key)
 {
-    add_text(out, path_print("[%s]\n%s = ", section, key).s);
+    buffer_print(out, "[%s]\n%s = ", section, key);
 }
 
 /* The user's own file holds, but for the names that the module has. */
@@ -71,13 +72,20 @@ static void add_user_entries(const run_t *run, const module_t *module, weir_buff
     }
 }
 
-static int readers_of(const run_t *run, const task_t *task, const location_t *location)
+static int readers_of(const run_t *run, const job_t *job, const location_t *location)
 {
-    for (uint32_t i = task->first_use; i < task[1].first_use; i++) {
-        const use_t *use = &run->flow->uses.items[i];
-        if (use->role == ROLE_WRITE && place_medium(use->place) == MEDIUM_STREAM &&
-            strcmp(place_path(use->place), location->path.s) == 0)
-            return use->readers;
+    FOR_USES(use, run, job->task)
+    {
+        if (use->role != ROLE_WRITE || place_medium(use->place) != MEDIUM_STREAM ||
+            strcmp(place_path(use->place), location->path.s) != 0)
+            continue;
+        int readers = use->readers;
+        FOR_WHOLE_GANG(member, run, job_at(run, job->task->gang))
+        {
+            const use_t *reading = reading_of(run, member, use->place);
+            readers -= member->state == STATE_SKIPPED && reading && reading->role == ROLE_READ;
+        }
+        return readers;
     }
     return -1;
 }
@@ -89,7 +97,7 @@ static void add_location(weir_buffer_t *out, const char *text)
         length = words_find(text, ";#\"'");
         weir_buffer_raw(out, text, length);
         if (text[length])
-            add_text(out, path_print("\\%c", text[length++]).s);
+            buffer_print(out, "\\%c", text[length++]);
     }
 }
 
@@ -105,10 +113,10 @@ static void add_locations(run_t *run, const job_t *job, const char *list, bool w
         location_t location = location_parse(text, true, folder.s);
         int readers =
             written && location.medium == MEDIUM_STREAM && !location_option(&location, "readers")
-                ? readers_of(run, job->task, &location)
+                ? readers_of(run, job, &location)
                 : -1;
         if (readers >= 0)
-            add_text(out, path_print("%creaders=%d", *location.options ? '&' : '?', readers).s);
+            buffer_print(out, "%creaders=%d", *location.options ? '&' : '?', readers);
         add_text(out, rest ? ", " : "\n");
     }
 }
@@ -141,7 +149,7 @@ static void add_steering(run_t *run, const job_t *job, weir_buffer_t *out)
         for (const pair_t *value = values.items; value < values.items + values.count; value++) {
             if (last_applied(job, value->name, false) != value)
                 continue;
-            add_text(out, path_print("%s%s=", before, value->name).s);
+            buffer_print(out, "%s%s=", before, value->name);
             fill_in(&run->work, value->value, bindings_of(job), false);
             words_escape(out, work_copy(run), "?&,;#\"' ");
             before = "&";
@@ -168,7 +176,7 @@ void config_write(run_t *run, const job_t *job)
         add_locations(run, job, (switched ? switched : port)->value, true, &out);
         add_steering(run, job, &out);
     }
-    path_t path = path_print("%s/%s", run->folder.s, job_file(run, job, "config", "ini").s);
+    path_t path = path_of("%s/%s", run->folder.s, job_file(run, job, "config", "ini").s);
     check(run, out.failed ? fail_memory() : replace_file(path.s, buffer_contents(&out)));
     weir_buffer_free(&out);
 }
@@ -178,13 +186,13 @@ void config_write(run_t *run, const job_t *job)
 static path_t rule_text(run_t *run, const job_t *job, size_t index)
 {
     const rule_t *rule = &job->task->module->rules.items[index];
-    path_t text = path_print("%.500s: '%.500s' holds", job_name(run, job), rule->when->text);
+    path_t text = path_of("%.500s: '%.500s' holds", job_name(run, job), rule->when->text);
     for (size_t i = 0; i < rule->switches.count; i++)
-        text = path_print("%.3000s; %s goes to %.500s", text.s, rule->switches.items[i].name,
-                          rule->switches.items[i].value);
+        text = path_of("%.3000s; %s goes to %.500s", text.s, rule->switches.items[i].name,
+                       rule->switches.items[i].value);
     for (size_t i = 0; i < rule->steering.count; i++)
-        text = path_print("%.3000s; %.200s = %.500s", text.s, rule->steering.items[i].name,
-                          rule->steering.items[i].value);
+        text = path_of("%.3000s; %.200s = %.500s", text.s, rule->steering.items[i].name,
+                       rule->steering.items[i].value);
     return text;
 }
 
@@ -206,7 +214,7 @@ static bool test_rule(run_t *run, job_t *job, size_t index)
                        steering->has_step ? &steering->step : NULL, true, &holds);
     if (status == WEIR_INVALID && !(steering->warned & bit)) {
         steering->warned |= bit;
-        tell(run, true, "%s", path_print("%s", weir_last_error()).s);
+        tell(run, true, "%s", path_of("%s", weir_last_error()).s);
     }
     if (status == WEIR_OK && !holds)
         steering->holding &= ~bit;
@@ -217,7 +225,7 @@ static bool test_rule(run_t *run, job_t *job, size_t index)
         steering->applied[index] = ++steering->applications;
         return true;
     }
-    double time = time_of_day();
+    double time = seconds_now();
     note_rule(run, job, index, time);
     rule_apply(run, job, index, time);
     path_t text = rule_text(run, job, index);
@@ -228,7 +236,7 @@ static bool test_rule(run_t *run, job_t *job, size_t index)
 
 void rules_test(run_t *run)
 {
-    for (size_t i = 0; i < run->running.count && run->flow->conditions.count > 0; i++) {
+    for (size_t i = 0; i < run->running.count && run->steered > 0; i++) {
         job_t *job = run->running.items[i];
         bool changed = false;
         for (size_t j = 0; job->steering && j < job->task->module->rules.count; j++)

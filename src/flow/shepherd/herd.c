@@ -7,12 +7,14 @@
 #include <sys/epoll.h>
 #include <sys/resource.h>
 
+#include "flow/provenance/places.h"
+
 enum { NOT_STARTED = 127, MANY_CHILDREN = 150 };
 
 /* If the disk is full and the runner is gone too, the task counts as lost and runs again. */
 static void report(herd_t *herd, ending_t ending)
 {
-    ending.time = time_of_day();
+    ending.time = seconds_now();
     weir_buffer_t *record = journal_begin(&herd->endings, 0);
     size_t start = record->size;
     ending_encode(record, &ending);

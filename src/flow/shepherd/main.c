@@ -27,7 +27,8 @@ typedef struct shepherd {
     int contact, signals;
     scratch_t memory;
     bool attended, finishing;
-    weir_call_t *finish;
+    ARRAY_OF(weir_call_t *) finishers;
+    uint64_t inode;      /* of its contact file */
     double busy, pulsed; /* when it last was, and did */
 } shepherd_t;
 
@@ -46,9 +47,15 @@ static void on_event(const weir_event_t *event, void *context)
         herd->runner = NULL;
 }
 
-static weir_status_t adopt_environment(shepherd_t *shepherd, weir_bytes_t arguments)
+static weir_status_t check_caller(const shepherd_t *shepherd, weir_cursor_t *in)
 {
-    weir_cursor_t in = weir_cursor(arguments.data, arguments.size);
+    return weir_cursor_u64(in) == shepherd->inode
+               ? WEIR_OK
+               : fail(WEIR_NOT_FOUND, "it is a copy of another run's folder");
+}
+
+static weir_status_t adopt_environment(shepherd_t *shepherd, weir_cursor_t in)
+{
     const char *const *settings = cursor_words(&in, &shepherd->memory);
     if (in.failed)
         return fail(WEIR_CORRUPT, "the runner's environment is cut short");
@@ -57,7 +64,7 @@ static weir_status_t adopt_environment(shepherd_t *shepherd, weir_bytes_t argume
     for (; *settings; settings++) {
         size_t length = strcspn(*settings, "=");
         if ((*settings)[length])
-            setenv(path_print("%.*s", (int)length, *settings).s, *settings + length + 1, 1);
+            setenv(path_of("%.*s", (int)length, *settings).s, *settings + length + 1, 1);
     }
     return WEIR_OK;
 }
@@ -66,11 +73,13 @@ static weir_status_t on_attach(weir_call_t *call, weir_bytes_t arguments, void *
 {
     shepherd_t *shepherd = context;
     herd_t *herd = &shepherd->herd;
+    weir_cursor_t in = weir_cursor(arguments.data, arguments.size);
+    TRY(check_caller(shepherd, &in));
     if (herd->runner)
         return fail(WEIR_BUSY, "%s is running it", weir_connection_peer(herd->runner));
     if (shepherd->finishing)
         return fail(WEIR_BUSY, "it is being stopped");
-    TRY(adopt_environment(shepherd, arguments));
+    TRY(adopt_environment(shepherd, in));
     weir_buffer_t reply = {0};
     for (size_t i = 0; i < herd->children.count; i++)
         weir_buffer_u64(&reply, herd->children.items[i]->id);
@@ -84,10 +93,13 @@ static weir_status_t on_attach(weir_call_t *call, weir_bytes_t arguments, void *
 
 static weir_status_t on_finish(weir_call_t *call, weir_bytes_t arguments, void *context)
 {
-    (void)arguments;
     shepherd_t *shepherd = context;
+    weir_cursor_t in = weir_cursor(arguments.data, arguments.size);
+    TRY(check_caller(shepherd, &in));
     finish(shepherd);
-    return weir_call_defer(call, &shepherd->finish);
+    if (!ARRAY_PUSH(shepherd->finishers, NULL))
+        return fail_memory();
+    return weir_call_defer(call, &shepherd->finishers.items[shepherd->finishers.count - 1]);
 }
 
 static weir_status_t on_start(weir_call_t *call, weir_bytes_t arguments, void *context)
@@ -156,17 +168,19 @@ static weir_status_t claim(shepherd_t *shepherd, const char *folder, unsigned ge
 {
     uint64_t random;
     TRY(io_random(&random, sizeof random));
-    path_t path = path_print(SHEPHERD_FILE, folder, generation);
-    path_t own = path_print("%s/.claim-%llx", folder, (unsigned long long)random);
+    path_t path = path_of(SHEPHERD_FILE, folder, generation);
+    path_t own = path_of("%s/.claim-%llx", folder, (unsigned long long)random);
     TRY(weir_contact_publish(shepherd->endpoint, own.s));
     shepherd->contact = open(own.s, O_WRONLY | O_CLOEXEC);
     weir_status_t status = WEIR_OK;
-    if (shepherd->contact < 0 || link(own.s, path.s) != 0)
+    struct stat about = {0};
+    if (shepherd->contact < 0 || fstat(shepherd->contact, &about) != 0 || link(own.s, path.s) != 0)
         status = errno == EEXIST ? fail(WEIR_BUSY, "another runner has just taken the run")
                                  : fail_errno("cannot make %s", path.s);
+    shepherd->inode = about.st_ino;
     unlink(own.s);
     TRY(status);
-    return journal_open(&shepherd->herd.endings, path_print(ENDINGS_FILE, folder, generation).s, 0);
+    return journal_open(&shepherd->herd.endings, path_of(ENDINGS_FILE, folder, generation).s, 0);
 }
 
 /* Nobody could resume or stop a run whose folder has been removed. */
@@ -236,8 +250,9 @@ int main(int argc, char **argv)
         /* An empty contact file tells other hosts that it has gone. */
         status = ftruncate(shepherd.contact, 0) == 0 ? WEIR_OK : WEIR_IO;
     }
-    if (shepherd.finish)
-        weir_reply(shepherd.finish, NULL, 0);
+    for (size_t i = 0; i < shepherd.finishers.count; i++)
+        if (shepherd.finishers.items[i])
+            weir_reply(shepherd.finishers.items[i], NULL, 0);
     weir_endpoint_close(shepherd.endpoint, 1);
     return status == WEIR_OK ? EXIT_SUCCESS : EXIT_FAILURE;
 }

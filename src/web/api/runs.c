@@ -97,7 +97,9 @@ static weir_status_t get_attempts(request_t *request)
     for (size_t i = 0; i < json_array_size(attempts); i++) {
         json_t *attempt = json_array_get(attempts, i);
         const char *log = field_text(attempt, "log");
-        json_object_set_new(attempt, "log", text_json(log ? path_of("%s/%s", run.s, log).s : NULL));
+        path_t path = path_of("%s/%s", run.s, log ? log : "");
+        bool has_log = log && path_version(path_of("%s/%s", site.root.s, path.s).s);
+        json_object_set_new(attempt, "log", text_json(has_log ? path.s : NULL));
         json_object_del(attempt, "environment");
     }
     json_object_del(answer, "next");
