@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 from workflows import (
     STEPPER,
-    gate,
     lines,
     noting,
     open_gate,
@@ -15,7 +14,6 @@ from workflows import (
     series,
     shell,
     sim,
-    until,
     write,
 )
 

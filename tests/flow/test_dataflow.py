@@ -1,7 +1,5 @@
 """Streams, pools, firing for each step, and rules, with programs that use Weir."""
 
-import json
-import random
 from pathlib import Path
 
 import pytest
