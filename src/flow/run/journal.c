@@ -141,7 +141,7 @@ weir_status_t journal_write(journal_t *journal)
     return WEIR_OK;
 }
 
-void journal_close(journal_t *journal)
+void journal_release(journal_t *journal)
 {
     if (journal->path && journal->fd >= 0)
         close(journal->fd);

@@ -26,7 +26,7 @@ void journal_end(journal_t *journal);
 
 /* Hands the records so far to the kernel, so that they survive a kill. */
 weir_status_t journal_write(journal_t *journal);
-void journal_close(journal_t *journal);
+void journal_release(journal_t *journal);
 
 /* Lists of words, which end with NULL. A NULL list is written as an empty one. */
 void buffer_words(weir_buffer_t *out, const char *const *words);

@@ -376,7 +376,7 @@ static void release(run_t *run)
         weir_contact_withdraw(run->endpoint, path_of(CONTACT_FILE, run->folder.s).s);
     tether_free(&run->tether);
     weir_endpoint_close(run->endpoint, 1);
-    journal_close(&run->journal);
+    journal_release(&run->journal);
     void *arrays[] = {run->attempts.items, run->running.items, run->delayed.items,
                       run->changed.items, run->cut_short.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
