@@ -2,7 +2,8 @@
 
 - A file's sync keeps its earlier writes, and a folder's keeps the names that were made or removed
   in it. Neither implies the other.
-- A rename is atomic, and the changes to one name stay in order.
+- A rename is atomic, and never leads into a folder that was lost. The changes to one name stay in
+  order.
 - Of any other write, each sector may be kept or lost, and the file may have grown or not.
 """
 
@@ -21,18 +22,23 @@ def synced_among(events):
     for position, (kind, subject, *_) in reversed(list(enumerate(events))):
         if kind == "sync":
             later_syncs.add(subject)
-        elif kind != "mark" and {None, subject[0][0] if kind == "names" else subject} & later_syncs:
-            synced.add(position)
+        elif kind != "mark":
+            changed = {folder for folder, _, _ in subject} if kind == "names" else {subject}
+            if later_syncs & {None, *changed}:
+                synced.add(position)
     return synced
 
 
 def prerequisites(events):
     """For each change of names, the earlier ones without which it cannot be."""
-    needs, last, bound = {}, {}, {}
+    needs, last, bound, made = {}, {}, {}, {}
     for position, (kind, change, *_) in enumerate(events):
         if kind != "names":
             continue
-        needs[position] = set()
+        destination = change[0][0]
+        is_move = destination is not change[-1][0] and destination in made
+        needs[position] = {made[destination]} if is_move else set()
+        made.setdefault(change[0][2], position)
         for folder, name, node in change:
             names = last.setdefault(folder, {})
             needs[position] |= {names[name]} if name in names else set()

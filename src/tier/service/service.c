@@ -37,6 +37,7 @@ static weir_status_t make_private(const char *path)
         return fail_errno("cannot make the folder %s", path);
     if (!S_ISDIR(info.st_mode) || info.st_uid != geteuid() || info.st_mode & 022)
         return fail(WEIR_DENIED, "%s must be a folder of yours that nobody else may write", path);
+    sync_path(path_of("%s/..", path).s); /* or what is flushed in it could go with its name */
     return WEIR_OK;
 }
 

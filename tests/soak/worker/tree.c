@@ -50,7 +50,7 @@ static weir_status_t speak(member_t *member)
     size_t size = stamp_fill(member->next, words);
     bool asks = member->is_front && member->next % 3 == 0;
     weir_status_t status = WEIR_OK;
-    if (member->next % 4 != 1 || !sabotages("lose"))
+    if (asks || member->next % 4 != 1 || !sabotages("lose"))
         status = asks ? weir_tree_ask(member->stream, NULL, 0, words, size, 0, NULL)
                       : weir_tree_send(member->stream, 0, words, size, 0);
     if (status != WEIR_OK)
