@@ -225,7 +225,7 @@ static char initial_of_file(pid_t pid, int fd)
     return (char)(strncmp(basename(path), "draft", 5) == 0 ? 'h' : *basename(path));
 }
 
-/* Losing a node cannot be staged here, so this checks the order of calls that survives one. */
+/* The order of calls that survives a lost node, which tests/power simulates. */
 static void sync_commit_flushes_data_then_index_then_head(void **state)
 {
     (void)state;
@@ -243,9 +243,10 @@ static void sync_commit_flushes_data_then_index_then_head(void **state)
             calls[length++] = '>';
     }
     signal_child(&writer, SIGKILL);
-    /* Small letters are writes and capitals flushes: the claim and the folder above; a step that
-     * makes the data file and replaces the head; a plain step; the profile; and the close. */
-    REQUIRE_TEXT(calls, "cW"
+    /* Small letters are writes and capitals flushes: the claim, the name of the index and the
+     * folder above; a step that makes the data file and replaces the head; a plain step; the
+     * profile; and the close. */
+    REQUIRE_TEXT(calls, "cRW"
                         "RdDiIhH>R"
                         "dDiI"
                         "mM>"
