@@ -15,10 +15,17 @@
 
 enum { VERSION = 1, HEADER_BYTES = 12, FRAME_BYTES = 12 };
 
+/* After a loss of power, zeros stand for whatever did not reach the device. */
+static bool is_unwritten(const void *header)
+{
+    char begun[HEADER_BYTES] = {0};
+    memcpy(begun, MAGIC, strnlen(header, strlen(MAGIC)));
+    return memcmp(header, begun, HEADER_BYTES) == 0;
+}
+
 static weir_status_t read_header(weir_cursor_t *in)
 {
-    static const char unwritten[HEADER_BYTES];
-    if (in->left < HEADER_BYTES || memcmp(in->next, unwritten, HEADER_BYTES) == 0) {
+    if (in->left < HEADER_BYTES || is_unwritten(in->next)) {
         in->failed = true;
         return WEIR_OK;
     }
