@@ -30,6 +30,12 @@ weir_status_t dir_path_parse(const char *text, dir_path_t *path)
     return WEIR_OK;
 }
 
+bool dir_path_is_clean(const char *text)
+{
+    dir_path_t clean;
+    return dir_path_parse(text, &clean) == WEIR_OK && strcmp(clean.s, text) == 0;
+}
+
 bool dir_path_within(const char *path, const char *top)
 {
     size_t length = strlen(top);

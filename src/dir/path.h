@@ -11,6 +11,9 @@ typedef struct dir_path {
 
 weir_status_t dir_path_parse(const char *text, dir_path_t *path);
 
+/* Whether it is a path as dir_path_parse() gives them. */
+bool dir_path_is_clean(const char *text);
+
 /* Whether `path` is `top` or lies below it. */
 bool dir_path_within(const char *path, const char *top);
 

@@ -276,7 +276,10 @@ void ledger_encode(const ledger_t *ledger, weir_buffer_t *out)
 static weir_status_t listing_decode(ledger_t *ledger, weir_cursor_t *in)
 {
     listing_t *listing;
-    TRY(listing_add(ledger, weir_cursor_text(in), &listing));
+    const char *path = weir_cursor_text(in);
+    if (!dir_path_is_clean(path) || position(ledger, path) < ledger->listings.count)
+        return fail(WEIR_CORRUPT, "its snapshot has a path that is malformed or out of order");
+    TRY(listing_add(ledger, path, &listing));
     listing->epoch = weir_cursor_varint(in);
     listing->delegated = weir_cursor_u8(in);
     TRY(listing_set(ledger, listing, weir_cursor_bytes(in)));

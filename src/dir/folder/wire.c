@@ -24,10 +24,8 @@ void petition_encode(weir_buffer_t *out, const petition_t *petition)
 
 static bool is_sound(const weir_keeper_request_t *request)
 {
-    dir_path_t clean;
     return request->verb >= WEIR_KEEPER_FETCH && request->verb <= WEIR_KEEPER_CHANGES &&
-           dir_path_parse(request->path, &clean) == WEIR_OK &&
-           strcmp(clean.s, request->path) == 0 && strlen(request->name) < WEIR_DIR_NAME_MAX &&
+           dir_path_is_clean(request->path) && strlen(request->name) < WEIR_DIR_NAME_MAX &&
            request->value.size <= WEIR_DIR_METADATA_MAX && request->seconds >= 0 &&
            request->seconds < 1e6;
 }
