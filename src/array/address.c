@@ -202,7 +202,7 @@ static weir_status_t check_path(const char *path, const char *engine)
     if (*path == '~' || *path == '$')
         return fail(WEIR_INVALID,
                     "Weir does not expand %c; write the path out, or put ./ before it", *path);
-    if (*path == '"' || *path == '\'')
+    if (*path == '"' || *path == '\'' || is_curly_quote(path))
         return fail(WEIR_INVALID, "stray quotation mark");
     if (strlen(path) >= PATH_MAX)
         return fail(WEIR_INVALID, "a path has at most %d bytes", PATH_MAX - 1);
@@ -219,6 +219,9 @@ weir_status_t address_parse(const char *label, unsigned side, scratch_t *scratch
     TRY(cut_prefix(&path, &address->engine));
     TRY(check_path(path, address->engine));
     address->path = words_unescape(path);
+    if (address->engine && strcmp(address->engine, "stream") == 0 && strncmp(path, "//", 2) == 0 &&
+        path[2] != '/')
+        return fail(WEIR_INVALID, "write stream:NAME, without the two slashes");
     /* A shell completes the name of a folder with a slash. */
     for (size_t length = strlen(path); length > 1 && path[length - 1] == '/';)
         path[--length] = '\0';

@@ -4,6 +4,8 @@
 
 #include "array/steering.h"
 
+#define DIGITS "0123456789"
+
 typedef struct resolver {
     resolved_t *resolved;
     const config_t *config;
@@ -60,13 +62,17 @@ static weir_status_t insert(resolved_t *resolved, const target_t *target)
     return WEIR_OK;
 }
 
-/* A comma that was meant to join options or variables would otherwise make a file. */
+/* A comma that was meant to join options, variables or digits would otherwise make a file. */
 static weir_status_t check_after(const item_t *before, const char *label)
 {
     bool is_plain = !strpbrk(label, ".:/");
     if (is_plain && ends_with_vars(before->options))
         return fail(WEIR_INVALID, "a comma starts another destination; write vars=A|B for several "
                                   "variables, or end this name in .weir");
+    if (is_plain && strspn(label, DIGITS) && before->options && *before->options &&
+        strchr(DIGITS, before->options[strlen(before->options) - 1]))
+        return fail(WEIR_INVALID, "a comma starts another destination; write a fraction with a "
+                                  "point, or end this name in .weir");
     size_t key = strcspn(label, "=.:/");
     if (before->options && label[key] == '=')
         return fail(WEIR_INVALID, "a comma starts another destination; options are joined by &");

@@ -11,8 +11,6 @@
 #include "base/support.h"
 
 #define FILE_MAX (16 * MIB)
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
-#define NO_BREAK_SPACE "\xC2\xA0"
 
 typedef struct parser {
     char *rest;
@@ -54,22 +52,24 @@ weir_status_t config_file_text(const char *path, weir_buffer_t *text)
     return status;
 }
 
-/* Text pasted from a web page holds spaces that only look like spaces. */
 static void plain_spaces(char *line)
 {
     char *to = line;
     for (const char *from = line; *from;) {
-        bool other = strncmp(from, NO_BREAK_SPACE, 2) == 0;
-        *to++ = (char)(other ? ' ' : *from);
-        from += other ? 2 : 1;
+        size_t length = false_blank_length(from);
+        *to++ = (char)(length ? ' ' : *from);
+        from += MAX(length, 1);
     }
     *to = '\0';
 }
 
+/* People who also write C end a line with a semicolon, and start a comment with two slashes. */
 static void cut_comment(char *line)
 {
-    for (char *at = line; *(at += words_find(at, ";#")); at++) {
-        if (at == line || strchr(BLANKS "]", at[-1])) {
+    for (char *at = line; *(at += words_find(at, ";#/")); at++) {
+        bool is_mark = *at != '/' || (at[1] == '/' && strchr(BLANKS, at[2]));
+        bool ends = *at == ';' && !at[1 + strspn(at + 1, BLANKS)];
+        if (ends || (is_mark && (at == line || strchr(BLANKS "]", at[-1])))) {
             *at = '\0';
             return;
         }
@@ -85,8 +85,6 @@ static char *next_line(parser_t *parser)
         parser->rest = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
         parser->lines_read++;
         *end = '\0';
-        if (strncmp(line, BYTE_ORDER_MARK, 3) == 0)
-            line += 3;
         plain_spaces(line);
         cut_comment(line);
         line = words_trim(line);
@@ -122,7 +120,7 @@ static char *next_statement(parser_t *parser)
 static weir_status_t feed_heading(parser_t *parser, char *statement, char *out, size_t size)
 {
     char *rest = statement + 1;
-    char *name = words_cut(&rest, ']');
+    char *name = words_unquote(words_cut(&rest, ']'));
     if (!rest || *rest || !*name)
         return fail(WEIR_INVALID, "expected a heading such as [fields], on a line of its own");
     if (strlen(name) > CONFIG_WORD_MAX)
@@ -141,6 +139,9 @@ static weir_status_t feed_setting(parser_t *parser, char *statement, char *out, 
     const char *key = words_trim(statement);
     if (strlen(key) > CONFIG_WORD_MAX)
         return fail(WEIR_INVALID, "unknown key '%.100s'", key);
+    if (is_curly_quote(parser->value))
+        return fail(WEIR_INVALID,
+                    "the value of '%s' is in curly quotation marks; use plain ones, or none", key);
     snprintf(out, size, "%s=", key);
     return WEIR_OK;
 }

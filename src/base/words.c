@@ -123,3 +123,15 @@ bool has_control_character(const char *text)
             return true;
     return false;
 }
+
+size_t false_blank_length(const char *text)
+{
+    if (strncmp(text, "\u00A0", 2) == 0)
+        return 2;
+    return strncmp(text, "\u200B", 3) == 0 || strncmp(text, "\uFEFF", 3) == 0 ? 3 : 0;
+}
+
+bool is_curly_quote(const char *text)
+{
+    return strncmp(text, "\u201C", 2) == 0 && text[2] >= "\u2018"[2] && text[2] <= "\u201E"[2];
+}

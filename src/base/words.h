@@ -47,4 +47,9 @@ typedef struct nearest {
 
 void nearest_offer(nearest_t *nearest, const char *word);
 
+/* What editors and web pages put into text. The first gives the bytes of a no-break space, a space
+ * of no width or a byte order mark at its start, or 0. */
+size_t false_blank_length(const char *text);
+bool is_curly_quote(const char *text);
+
 #endif

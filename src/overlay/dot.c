@@ -6,9 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
-#define NO_BREAK_SPACE "\xC2\xA0"
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char complaint[ERROR_TEXT_MAX];
 
@@ -26,7 +23,10 @@ static weir_status_t raise_complaint(void)
     const char *label = strstr(complaint, ": ");
     bool split = strstr(complaint, "badly delimited") != NULL;
     return fail(WEIR_INVALID, "%s%s", label ? label + 2 : complaint,
-                split ? "; put the name in quotation marks" : "");
+                split ? "; put the name in quotation marks"
+                : strstr(complaint, " near ")
+                    ? "; an edge is ->, and a name with - or . goes in \"double quotes\""
+                    : "");
 }
 
 static int feed(void *self, char *out, int room)
@@ -47,12 +47,6 @@ static Agraph_t *next_graph(weir_cursor_t *in)
     return agread(in, &discipline);
 }
 
-static bool starts_with(weir_cursor_t in, const char *prefix)
-{
-    size_t length = strlen(prefix);
-    return in.left >= length && memcmp(in.next, prefix, length) == 0;
-}
-
 static bool is_word_byte(unsigned char c)
 {
     return c >= 0x80 || c == '_' || c == '.' || (c >= '0' && c <= '9') ||
@@ -64,12 +58,11 @@ static bool is_word_byte(unsigned char c)
 static weir_status_t clean(weir_bytes_t text, weir_buffer_t *out)
 {
     weir_cursor_t in = weir_cursor(text.data, text.size);
-    if (starts_with(in, BYTE_ORDER_MARK))
-        weir_cursor_raw(&in, 3);
     for (size_t line = 1, word = 0; in.left > 0;) {
-        bool space = starts_with(in, NO_BREAK_SPACE);
-        if (space || starts_with(in, "\r\n"))
-            weir_cursor_u8(&in);
+        char ahead[4] = "";
+        memcpy(ahead, in.next, MIN(in.left, 3));
+        size_t space = false_blank_length(ahead);
+        weir_cursor_raw(&in, space ? space - 1 : strncmp(ahead, "\r\n", 2) == 0);
         uint8_t c = weir_cursor_u8(&in);
         if (c == '\0')
             return fail(WEIR_INVALID, "the graph is UTF-16 or not text; save it as UTF-8");

@@ -46,6 +46,8 @@ def test_the_files_of_real_applications_load(weir, tools):
         ('count="3"', 'count="0"', 13, "count a whole number"),
         ('size-MB="2"', 'size-MB="two"', 14, "not a number"),
         ('host-language="C"', 'host-language="Ada"', 2, "not C or Fortran"),
+        ('name="rank"', "name=\u201crank\u201d", 6, "curly quotation marks"),
+        ('gwrite="t"', 'gwrite="&t"', 8, "write &amp; for an &"),
         ("</global-bounds>", "", 11, "global-bounds"),
         ("</adios-config>", "", 2, "<adios-config> is not closed"),
         ('<var name="size"', '<mesh name="m" type="uniform"/><var name="size"', 5, "<dimensions>"),
@@ -75,8 +77,12 @@ def test_all_errors_are_told_and_a_warning_is_none(weir):
         f"\n<!-- Ångström -->\n{CLEAN}\n\n".encode(),
         CLEAN.replace('"integer"', "INTEGER ").replace("<var", "<VAR").replace(",", " , ").encode(),
         CLEAN.replace('"', "'").replace("=", " = ").encode(),
+        CLEAN.replace("<global", "<!---- a ----><global")
+        .replace("<attr", "<!-- b --><attr")
+        .encode(),
+        CLEAN.replace('" ', '"\u00a0').replace(",", ",\u00a0").encode(),
     ],
-    ids=["crlf", "bom", "utf-16", "comment", "case", "quotes"],
+    ids=["crlf", "bom", "utf-16", "comment", "case", "quotes", "dashes", "no-break spaces"],
 )
 def test_a_file_as_people_save_it_gives_the_same(tools, saved):
     results = []
@@ -86,6 +92,13 @@ def test_a_file_as_people_save_it_gives_the_same(tools, saved):
         results.append(Path("gwrite_heat.ch").read_text())
     assert results[0] == results[1]
     assert 'adios_write (adios_handle, "temperature", t);' in results[0]
+
+
+@pytest.mark.parametrize("ending", ["\r\n", "\r"])
+def test_another_encoding_is_named_with_its_line(weir, ending):
+    text = CLEAN.replace("<method", "<!-- Ångström --><method").replace("\n", ending)
+    Path("x.xml").write_bytes(text.encode("cp1252"))
+    assert "x.xml:12: this line is not UTF-8" in weir("check", "x.xml", status=1).stderr
 
 
 def test_a_file_that_is_cut_anywhere_is_an_error(tools):

@@ -89,6 +89,8 @@ static void a_file_as_people_save_it_means_the_same(void **state)
         "[fields]\nto = \"a.weir, probe:b?depth=3\"\nfrom = 'probe:b'\n",
         "[fields]\nto\xC2\xA0= \"a.weir\", \"probe:b?depth=3\"\nfrom=probe:b\n",
         "[fields]\nto = a.weir, probe:b?depth=3\n[x]\n[fields]\nfrom=probe:b\n",
+        "// why\n[\"fields\"]\nto = a.weir, probe:b?depth=3 // why\nfrom = probe:b; \n",
+        "\uFEFF\uFEFF[fields\u200B]\nto = a.weir\u200B, probe:b?depth=3\n\uFEFFfrom = probe:b\n",
     };
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         write_text_file("weir.ini", files[i]);
@@ -108,6 +110,10 @@ static void a_mistake_is_refused_with_its_line(void **state)
         {"[a]\nto = x\n  y.weir\n", "weir.ini:3: expected [section] or key = value"},
         {"[a]\nto =\nfrom = x\n", "weir.ini:2: no location"},
         {"[a]\nto = \"x\n", "weir.ini:2: '\"x': stray quotation mark"},
+        {"[a]\nto = \u201Cstream:x\u201D\n", "weir.ini:2: the value of 'to' is in curly"},
+        {"[a]\nto = x, \u2018y\u2019\n", "stray quotation mark"},
+        {"[a]\nto = stream:x?timeout=2,5s\n", "write a fraction with a point"},
+        {"[a]\nto = stream://x\n", "write stream:NAME"},
         {"to = x\n", "weir.ini:1: 'to' stands above any heading"},
         {"[a\nto = x\n", "weir.ini:1: expected a heading"},
         {"[a] to = x\n", "weir.ini:1: expected a heading"},

@@ -15,11 +15,11 @@ int document_read(const char *path, weir_buffer_t *bytes)
     char part[8192];
     for (size_t size; bytes->size <= LARGEST_FILE && (size = fread(part, 1, sizeof part, file));)
         weir_buffer_raw(bytes, part, size);
-    int error = ferror(file)                 ? errno
-                : bytes->failed              ? ENOMEM
-                : bytes->size > LARGEST_FILE ? EFBIG
-                                             : 0;
+    int error = ferror(file) ? errno : bytes->failed ? ENOMEM : 0;
     fclose(file);
+    if (bytes->size > LARGEST_FILE)
+        return fail(err_missing_config_file, "%s is over the limit of %d MiB", path,
+                    LARGEST_FILE >> 20);
     return error ? fail(err_missing_config_file, "%s: %s", path, strerror(error)) : 0;
 }
 
@@ -65,7 +65,7 @@ static void open_element(parser_t *parser, mxml_node_t *node)
     element->parent = parser->current;
     for (int i = 0; i < mxmlElementGetAttrCount(node); i++) {
         const char *key, *value = mxmlElementGetAttrByIndex(node, i, &key);
-        list_add(&element->keys, text_copy(key));
+        list_add(&element->keys, text_trim(key, strlen(key)));
         list_add(&element->values, text_copy(value));
     }
     parser->current = element;
@@ -105,11 +105,26 @@ static int parse(parser_t *parser, size_t size, int *line)
         return fail(err_invalid_xml_doc, "<%s> is not closed when the file ends",
                     parser->current->name);
     *line = line_at(parser, end ? end - 1 : 0);
-    if (*complaint)
-        return fail(err_invalid_xml_doc, "%s", complaint);
+    /* Mini-XML takes a byte that it cannot decode for the end. */
+    if (*complaint && (end == size || !strstr(complaint, "EOF")))
+        return fail(err_invalid_xml_doc, "%s%s", complaint,
+                    strcasestr(complaint, "entity") ? "; write &amp; for an &" : "");
     if (end < size)
         return fail(err_invalid_xml_doc, "this line is not UTF-8; save the file in that encoding");
     return 0;
+}
+
+/* Mini-XML reads on past a comment that ends with a row of dashes, and so loses all up to the end
+ * of the next. A lone carriage return ends a line. UTF-16, which has zeros, stays as it is. */
+static void tidy(char *text, size_t size)
+{
+    for (size_t i = memchr(text, 0, size) ? size : 0; i < size; i++) {
+        if (text[i] == '\r' && (i + 1 == size || text[i + 1] != '\n'))
+            text[i] = '\n';
+        if (i > 1 && size - i >= 4 && memcmp(text + i, "--->", 4) == 0 &&
+            !memchr(text + i - 2, '!', 2))
+            text[i] = ' ';
+    }
 }
 
 int document_parse(weir_bytes_t bytes, element_t **top, int *line)
@@ -118,10 +133,13 @@ int document_parse(weir_bytes_t bytes, element_t **top, int *line)
     *line = 1;
     if (!bytes.size)
         return fail(err_invalid_xml_doc, "the file is empty");
-    parser_t parser = {.text = bytes.data, .line = 1, .current = *top};
-    parser.stream = must(fmemopen((void *)bytes.data, bytes.size, "r"));
+    char *text = copy_of(bytes.data, bytes.size);
+    tidy(text, bytes.size);
+    parser_t parser = {.text = text, .line = 1, .current = *top};
+    parser.stream = must(fmemopen(text, bytes.size, "r"));
     int code = parse(&parser, bytes.size, line);
     fclose(parser.stream);
+    free(text);
     return code;
 }
 

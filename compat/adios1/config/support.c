@@ -59,12 +59,20 @@ void text_append(char **text, const char *format, ...)
     free(more);
 }
 
+/* Whether these bytes are one blank. Text from a web page has no-break spaces. */
+static bool is_space(const char *text, size_t length)
+{
+    return length == 1 ? isspace((unsigned char)*text) : memcmp(text, "\u00A0", 2) == 0;
+}
+
 char *text_trim(const char *text, size_t length)
 {
-    for (; length && isspace((unsigned char)*text); length--)
-        text++;
-    while (length && isspace((unsigned char)text[length - 1]))
-        length--;
+    for (size_t width = 1; width <= MIN(length, 2);) {
+        bool leads = is_space(text, width), found = leads || is_space(text + length - width, width);
+        text += leads ? width : 0;
+        length -= found ? width : 0;
+        width = found ? 1 : width + 1;
+    }
     return must(strndup(length ? text : "", length));
 }
 

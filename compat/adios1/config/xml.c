@@ -1,6 +1,7 @@
 /* The file as a whole, and the elements that stand beside its groups. */
 #include "config/xml.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -59,6 +60,9 @@ void xml_expect(xml_t *xml, const element_t *element, const char *keys)
 int xml_require(xml_t *xml, const element_t *element, const char *key, const char **word)
 {
     *word = xml_word(xml, element, key);
+    if (*word && (strncmp(*word, "\u201C", 3) == 0 || strncmp(*word, "\u201D", 3) == 0))
+        return fail(err_invalid_xml_doc, "%s=%s has curly quotation marks; use plain ones", key,
+                    *word);
     return is_blank(*word)
                ? fail(err_invalid_xml_doc, "<%s> needs the attribute '%s'", element->name, key)
                : 0;
@@ -120,29 +124,38 @@ static int read_aggregation(xml_t *xml, const element_t *element)
     return 0;
 }
 
-static void add_break(char **breaks, double value)
+/* Makes room for `count` of them, and gives where the first goes. */
+static char *begin_breaks(char **breaks, size_t count)
+{
+    return *breaks = zeroed(count + 1, sizeof ";-1.2345678901234567e+308");
+}
+
+static char *add_break(char *end, bool is_first, double value)
 {
     /* As digits and an exponent, so that no locale's decimal mark gets in. */
     char text[40];
     snprintf(text, sizeof text, "%.16e", value);
     char *mark = text + strspn(text, "-0123456789");
-    text_append(breaks, "%s%.*s.%s", *breaks ? ";" : "", (int)(mark - text), text,
-                mark + strcspn(mark, "0123456789"));
+    return end + sprintf(end, "%s%.*s.%s", is_first ? "" : ";", (int)(mark - text), text,
+                         mark + strcspn(mark, "0123456789"));
 }
 
 static int list_breaks(const char *text, char **breaks)
 {
     list_t items = list_split(text, ",");
     double value = 0, previous = 0;
-    bool ascend = items.count > 0;
+    bool ascend = items.count > 0 && items.count <= MOST_BREAKS;
+    char *end = begin_breaks(breaks, ascend ? items.count : 0);
     for (size_t i = 0; ascend && i < items.count; i++, previous = value) {
         ascend = parse_real(items.items[i], &value) && (i == 0 || value > previous);
         if (ascend)
-            add_break(breaks, value);
+            end = add_break(end, i == 0, value);
     }
     list_free(&items, free);
-    return ascend ? 0
-                  : fail(err_histogram_error, "break-points must be ascending numbers with commas");
+    return ascend
+               ? 0
+               : fail(err_histogram_error,
+                      "break-points must be up to %d ascending numbers with commas", MOST_BREAKS);
 }
 
 static int read_analysis(xml_t *xml, const element_t *element)
@@ -168,12 +181,14 @@ static int read_analysis(xml_t *xml, const element_t *element)
     TRY(read_number(xml, element, "min", &least));
     TRY(read_number(xml, element, "max", &most));
     TRY(read_number(xml, element, "count", &count));
-    if (least >= most || count < 1 || count >= MOST_BREAKS || count != (int)count)
+    if (least >= most || !isfinite((most - least) * count) || count < 1 || count >= MOST_BREAKS ||
+        count != (int)count)
         return fail(err_histogram_error,
                     "min must be below max, and count a whole number from 1 to %d",
                     MOST_BREAKS - 1);
+    char *end = begin_breaks(&variable->breaks, (size_t)count + 1);
     for (int i = 0; i <= (int)count; i++)
-        add_break(&variable->breaks, least + i * (most - least) / count);
+        end = add_break(end, i == 0, least + i * (most - least) / count);
     return 0;
 }
 

@@ -53,6 +53,7 @@ static void bad_text_is_refused_quietly_and_spoils_nothing(void **state)
         {"digraph { a } digraph { b } digraph { c }", "more than one"},
         {"graph { a -- b }", "no directions"},
         {"digraph {\n10.0.0.1 -> b }", "quotation marks"},
+        {"\uFEFFdigraph {\u200B\n a [host=oss-2] }", "line 2 near ']'; an edge is ->, and a name"},
         {"digraph { a [host=b, HOST=c] }", "twice"},
         {long_word, "limit"},
     };
