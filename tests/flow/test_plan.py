@@ -55,7 +55,7 @@ def plan(weir):
         lambda text: text,
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
         lambda text: text.replace("\n", "\r") + "# no end of line",
-        lambda text: text.replace("  ", "\u00a0\t").replace("\n", "  \n\n"),
+        lambda text: text.replace("  ", "\u00a0\u200b\t").replace("\n", "  \n\n"),
         lambda text: text.replace("size", "SIZE").replace("order", "Order").replace("sta", "Sta"),
         lambda text: text.replace("}\n)", "},\n)").replace('"laplace0")', '"laplace0",)'),
         lambda text: text.replace("=2000", "=0x7D0").replace("2000]", "2000L]"),
@@ -92,6 +92,11 @@ def test_opendiel_files_read_alike_however_they_are_saved(plan, driver, change):
         ("  }\n}\n", "  }\n}\n/* notes", 21, "comment is never closed"),
         ("size=1\nmodules", 'size=1\n@include "."\nmodules', 3, "@include"),
         ("size=1\nmodules", "size=1 Tuple_Space_Size=2\nmodules", 2, "is set already"),
+        ('libtype="static"', 'libtype "static"', 4, "expected key = value"),
+        ('libtype="static"', '"libtype": "static"', 4, "no quotes around the key"),
+        ('order=("laplace1")', 'order="laplace1", "laplace2"', 17, "brackets around several"),
+        ("args=()", 'args=("a" "b")', 4, "a comma is missing"),
+        ("args=()", r'outputs=["out\temp"]', 5, "write / between folders"),
         ("libtype=", "libtype==", 4, "syntax error"),
     ],
 )
@@ -170,7 +175,7 @@ def test_the_graph_has_each_kind_of_edge(weir):
     write(
         true('sim "1"', outputs={"out": "stream:s, run"}),
         true("live", inputs=["stream:./s"]),
-        true("plot", each_step="run.weir", outputs=["images/{step}.png"]),
+        true("plot", each_step="run.weir ", outputs=["images/{step}.png"]),
         true("movie", inputs=["images/*.png"], outputs=["pool:/p/m"]),
         true("last", inputs=["pool:/p/m"], depends=["live"]),
     )

@@ -328,7 +328,7 @@ static const struct binary *next_binary(parser_t *parser)
 /* An operand, and all that operators of at least this level join to it. */
 static weir_status_t parse_level(parser_t *parser, int least)
 {
-    if (++parser->depth > EXPRESSION_MAX_DEPTH)
+    if (parser->depth++ > EXPRESSION_MAX_DEPTH)
         return too_deep(parser);
     TRY(parse_operand(parser));
     bool compared = false;

@@ -51,6 +51,9 @@ static void count_tuple_servers(workflow_t *flow, setting_t *setting)
     flow->public.tuple_servers = servers;
     if (servers > 0)
         need_pool(flow, TUPLE_POOL)->servers = servers;
+    if (flow->pools.count > POOLS_MAX)
+        problem(flow, setting, "a workflow has at most %d pools, with that of its tuples",
+                POOLS_MAX);
 }
 
 void read_file(workflow_t *flow, setting_t *root)

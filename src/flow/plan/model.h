@@ -244,7 +244,7 @@ typedef struct workflow {
     ARRAY_OF(use_t) uses;
     ARRAY_OF(place_t *) places;
     ARRAY_OF(link_t) links;
-    uint32_t scope_count, module_tasks;
+    uint32_t scope_count, module_tasks, firing_pairs;
     uint32_t *order; /* of all tasks, such that edges lead forward */
 } workflow_t;
 

@@ -185,7 +185,13 @@ static pairs_t ports_of(workflow_t *flow, setting_t *setting)
 {
     pairs_t ports = pairs_of(flow, setting);
     for (size_t i = 0; i < ports.count; i++) {
-        const pair_t *port = &ports.items[i];
+        pair_t *port = &ports.items[i];
+        if (*port->value)
+            port->value = words_trim((char *)port->value);
+        if (has_control_character(port->value))
+            problem(flow, setting,
+                    "an input or output has a tab, a line break or the like; write / between "
+                    "folders, not \\");
         if (!*port->value)
             problem(flow, setting, "an input or output is empty");
         if (port->name && strlen(port->name) > CONFIG_WORD_MAX)

@@ -160,7 +160,8 @@ static void resolve_depends(workflow_t *flow, set_t *set, module_group_t *group)
 {
     const loop_t *loops[] = {&set->loop, &group->loop};
     for (size_t i = 0; i < COUNT_OF(loops); i++) {
-        for (size_t j = 0; j < loops[i]->depends.count; j++) {
+        for (size_t j = 0; j < loops[i]->depends.count && group->public.depend_count <= TASKS_MAX;
+             j++) {
             target_t target = find_target(flow, set, loops[i], j);
             buffer_append(&flow->work,
                           (weir_bytes_t){target.groups, target.count * sizeof(void *)});

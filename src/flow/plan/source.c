@@ -2,7 +2,8 @@
  *
  * libconfig 1.5 wraps large integers silently, forgets how a number was typed, and refuses an array
  * of 1 and 2.5. So numbers are put in quotes, and arrays become lists. It also accepts a file that
- * ends within a string or comment, and compares each name in a group with all the others. */
+ * ends within a string or comment, compares each name in a group with all the others, and leaks a
+ * string that its grammar did not expect. */
 #include <string.h>
 
 #include "flow/plan/build.h"
@@ -15,10 +16,11 @@ enum { DEPTH_MAX = 16, MEMBERS_MAX = 10000 };
 typedef struct source {
     workflow_t *flow;
     const char *at;
-    int line;
-    size_t comma;     /* one past the last token, if that was a comma */
-    bool after_value; /* so that a missing comma does not join a number to it */
+    int line, string_line; /* on which the last string ended */
+    size_t comma;          /* one past the last token, if that was a comma */
+    bool after_value;      /* so that a missing comma does not join a number to it */
     bool after_number;
+    bool wants_value;
     int depth;
     struct {
         char closer;
@@ -56,6 +58,7 @@ static bool pass_string(source_t *source)
     if (!*end)
         return refuse(source, source->line, "a quotation mark is never closed");
     pass(source, (size_t)(end + 1 - source->at));
+    source->string_line = source->line;
     return true;
 }
 
@@ -101,16 +104,30 @@ static bool pass_closer(source_t *source, size_t comma)
     return true;
 }
 
+static bool is_in_list(const source_t *source)
+{
+    return source->depth > 0 && source->open[source->depth].closer != '}';
+}
+
 static bool pass_token(source_t *source)
 {
     char first = *source->at;
     bool is_number = strchr("+-." DIGITS, first);
-    if (is_number ? source->after_value : first == '"' && source->after_number)
+    /* libconfig joins two strings. That is meant only where a long one goes on in the next line. */
+    bool joins = source->after_value && is_in_list(source) && source->line == source->string_line;
+    if (is_number ? source->after_value : first == '"' && (source->after_number || joins))
         return refuse(source, source->line, "a comma is missing between two values");
+    bool is_value = is_number || first == '"';
+    if (is_value && !source->wants_value && !source->after_value)
+        return refuse(source, source->line,
+                      is_in_list(source) ? "a comma is missing between two values"
+                                         : "expected key = value, with no quotes around the key, "
+                                           "and with brackets around several values");
+    source->wants_value = strchr("=:([", first) || (first == ',' && is_in_list(source));
     size_t comma = source->comma;
     source->comma = 0;
     source->after_number = is_number;
-    source->after_value = is_number || first == '"';
+    source->after_value = is_value;
 
     if (first == '"')
         return pass_string(source);
@@ -120,7 +137,7 @@ static bool pass_token(source_t *source)
         return pass_closer(source, comma);
     if (first == '@')
         return refuse(source, source->line, "@include is not supported: a run keeps one file");
-    if (first == '\'' || starts(source, "\u201C") || starts(source, "\u2018"))
+    if (first == '\'' || is_curly_quote(source->at))
         return refuse(source, source->line, "text goes between plain double quotes: \"text\"");
     if (strchr("=:", first) && ++source->open[source->depth].members > MEMBERS_MAX)
         return refuse(source, source->line, "over 10000 settings in one pair of braces");
@@ -135,8 +152,8 @@ static bool pass_token(source_t *source)
 
 static bool pass_next(source_t *source)
 {
-    if (starts(source, "\uFEFF") || starts(source, "\u00A0")) {
-        source->at += starts(source, "\u00A0") ? 2 : 3;
+    if (false_blank_length(source->at)) {
+        source->at += false_blank_length(source->at);
         weir_buffer_u8(&source->flow->work, ' ');
     } else if (strchr(BLANKS, *source->at)) {
         pass(source, 1);

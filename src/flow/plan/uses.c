@@ -49,18 +49,20 @@ static bool is_observer(const location_t *location)
     return on;
 }
 
-/* In pool:/POOL/NAME the last part names the steps, unless `pools` has the whole path. */
-static void use_pool(workflow_t *flow, const location_t *location)
+/* In pool:/POOL/NAME the last part names the steps, unless `pools` has the whole path. False if
+ * that makes too many. */
+static bool use_pool(workflow_t *flow, const location_t *location)
 {
     path_t pool = location->path;
     for (size_t i = 0; i < flow->pools.count; i++)
         if (strcmp(flow->pools.items[i].path, pool.s) == 0)
-            return;
+            return true;
     char *slash = strrchr(pool.s, '/');
     if (slash > pool.s)
         *slash = '\0';
-    if (flow->pools.count < POOLS_MAX && !location_option(location, "directory"))
+    if (flow->pools.count <= POOLS_MAX && !location_option(location, "directory"))
         need_pool(flow, pool.s);
+    return flow->pools.count <= POOLS_MAX;
 }
 
 static void use_location(workflow_t *flow, const task_t *task, const pair_t *port, role_t role,
@@ -73,8 +75,9 @@ static void use_location(workflow_t *flow, const task_t *task, const pair_t *por
         module_problem(flow, module, port->line, port_keys[role], "a path is empty or too long");
         return;
     }
-    if (location->medium == MEDIUM_POOL)
-        use_pool(flow, location);
+    if (location->medium == MEDIUM_POOL && !use_pool(flow, location))
+        module_problem(flow, module, port->line, port_keys[role], "a workflow has at most %d pools",
+                       POOLS_MAX);
     if (location->medium == MEDIUM_STREAM && role == ROLE_READ &&
         (module->rejoin || is_observer(location)))
         role = ROLE_OBSERVE;

@@ -7,7 +7,8 @@
 #include "flow/plan/build.h"
 #include "flow/plan/scope.h"
 
-enum { WRITERS_MAX = 64 }; /* the positions in groups that write one file */
+enum { WRITERS_MAX = 64 };                  /* the positions in groups that write one file */
+enum { FIRING_PAIRS_MAX = 10 * TASKS_MAX }; /* of a writer and a task that fires on its steps */
 
 /* One place's uses. */
 typedef struct users {
@@ -125,6 +126,7 @@ static void fire_on(workflow_t *flow, use_t *writer, const use_t *trigger)
     const edge_t *last = &flow->edges.items[flow->edges.count - 1];
     if (last->from == writer->task && last->to == trigger->task) /* a rule names the place again */
         return;
+    flow->firing_pairs++;
     add_edge(flow, writer->task, trigger->task, LINK_STEP, trigger->port->line);
     link_uses(flow, writer, trigger, LINK_STEP);
     if (place_medium(writer->place) == MEDIUM_STREAM)
@@ -132,7 +134,7 @@ static void fire_on(workflow_t *flow, use_t *writer, const use_t *trigger)
 }
 
 /* A module that runs once fires for all of the writers' rounds, and otherwise for its own. */
-static void wire_triggers(workflow_t *flow, users_t all, users_t round)
+static void wire_triggers(workflow_t *flow, users_t writers, users_t round)
 {
     for (size_t i = 0; i < round.count; i++) {
         const use_t *trigger = round.items[i];
@@ -140,24 +142,32 @@ static void wire_triggers(workflow_t *flow, users_t all, users_t round)
             continue;
         const task_t *task = task_of(flow, trigger);
         const weir_module_group_t *group = &task->group->public;
-        users_t heard = group->iterations * group->set->runs == 1 ? all : round;
-        size_t before = flow->edges.count;
-        for (size_t j = 0; j < heard.count && flow->edges.count < 20 * (size_t)TASKS_MAX; j++) {
-            if (heard.items[j]->role != ROLE_WRITE)
-                j = heard.count == round.count ? heard.count : j; /* its writers come first */
-            else if (heard.items[j]->task != trigger->task)
+        users_t heard = group->iterations * group->set->runs == 1 ? writers : round;
+        size_t before = flow->firing_pairs;
+        /* A round's writers come first. */
+        for (size_t j = 0; j < heard.count && heard.items[j]->role == ROLE_WRITE &&
+                           flow->firing_pairs <= FIRING_PAIRS_MAX;
+             j++)
+            if (heard.items[j]->task != trigger->task)
                 fire_on(flow, heard.items[j], trigger);
-        }
-        if (flow->edges.count == before)
+        if (flow->firing_pairs > FIRING_PAIRS_MAX)
+            module_problem(flow, task->module, trigger->port->line, "each_step",
+                           "over %d pairs of a writer and a task that fires on it",
+                           FIRING_PAIRS_MAX);
+        else if (flow->firing_pairs == before)
             module_problem(flow, task->module, trigger->port->line, "each_step",
                            "no module that runs with it has '%s' among its outputs",
-                           shown_path(flow, all.place));
+                           shown_path(flow, round.place));
     }
 }
 
 static void wire_rounds(workflow_t *flow, users_t users, const size_t *roles)
 {
     qsort_r(users.items, users.count, sizeof(void *), compare_rounds, flow);
+    users_t writers = {users.place, zeroed(flow, roles[ROLE_WRITE], sizeof(void *)), 0};
+    for (size_t i = 0; i < users.count; i++)
+        if (users.items[i]->role == ROLE_WRITE)
+            writers.items[writers.count++] = users.items[i];
     for (size_t first = 0, end; first < users.count; first = end) {
         uint32_t number = task_of(flow, users.items[first])->round;
         for (end = first; end < users.count && task_of(flow, users.items[end])->round == number;)
@@ -167,7 +177,7 @@ static void wire_rounds(workflow_t *flow, users_t users, const size_t *roles)
             wire_boundary(flow, round);
         if (place_medium(users.place) == MEDIUM_STREAM)
             wire_stream(flow, round, roles[ROLE_WRITE] > 0, roles[ROLE_READ] > 0);
-        wire_triggers(flow, users, round);
+        wire_triggers(flow, writers, round);
     }
 }
 
