@@ -6,12 +6,10 @@
  *
  * Checksums would stop nearly every edit before it reached a decoder, so the linker replaces them
  * with zeros, for the writer and the reader alike. */
-#include <fcntl.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "../file/forms.h"
 #include "base/kernel.h"
@@ -54,9 +52,6 @@ typedef struct sample {
 
 static sample_t samples[] = {
     {.path = "forms.weir"}, {.path = "series.weir"}, {.path = "open.weir"}};
-static void *scratch_folder;
-/* The caller's paths may be relative, so it gets its working folder back after each input. */
-static int outside, inside;
 
 static void load(sample_t *sample)
 {
@@ -70,17 +65,9 @@ static void load(sample_t *sample)
     REQUIRE_AT_MOST(sample->total, MOST_BYTES);
 }
 
-static void clean_up(void)
-{
-    harness_leave(&scratch_folder);
-}
-
 static void write_samples(void)
 {
     setenv("WEIR_PLUGIN_PATH", BUILD_DIR "/lib/weir", 1);
-    outside = open(".", O_RDONLY | O_CLOEXEC);
-    REQUIRE(harness_enter(&scratch_folder) == 0 && atexit(clean_up) == 0);
-    inside = open(".", O_RDONLY | O_CLOEXEC);
     write_forms("forms.weir");
     write_series("series.weir", 'a', 0, 2);
     write_series("series.weir?rewind=1&codec=zlib", 'b', 1, 3);
@@ -144,9 +131,8 @@ static void read_variable(weir_reader_t *reader, const weir_variable_t *variable
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    if (!samples->total)
+    if (fence_enter())
         write_samples();
-    REQUIRE(fchdir(inside) == 0);
     weir_cursor_t in = weir_cursor(data, size);
     const sample_t *sample = &samples[weir_cursor_u8(&in) % COUNT_OF(samples)];
     write_edited(sample, in);
@@ -160,6 +146,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             read_variable(reader, step->variables[i]);
     }
     weir_reader_close(reader);
-    REQUIRE(fchdir(outside) == 0);
+    fence_leave();
     return 0;
 }

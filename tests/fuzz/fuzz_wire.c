@@ -4,6 +4,7 @@
  * time (0: all). In the rest, "KEY....0" to "KEY....2" stand for the keys of the regions. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 
 #include "../net/pair.h"
 #include "../net/raw.h"
@@ -12,6 +13,15 @@
 enum { AS_STRANGER, AFTER_PROOF, WHEN_OPEN, WHEN_ASKED, IN_THE_RING, STAGES };
 enum { WRITABLE, READ_ONLY, ALLOCATED, REGIONS };
 enum { SIZE = 64, ALL_RIGHTS = WEIR_REMOTE_READ | WEIR_REMOTE_WRITE | WEIR_REMOTE_ATOMIC };
+
+ssize_t __real_sendmsg(int socket, const struct msghdr *message, int flags);
+ssize_t __wrap_sendmsg(int socket, const struct msghdr *message, int flags);
+
+/* An input may name a port for datagrams, which is not the target's to send to. */
+ssize_t __wrap_sendmsg(int socket, const struct msghdr *message, int flags)
+{
+    return message->msg_name ? 0 : __real_sendmsg(socket, message, flags);
+}
 
 /* Each buffer is an allocation of its own, so that AddressSanitizer guards its ends. */
 typedef struct host {
