@@ -93,8 +93,9 @@ static bool read_number(const char *address, const char *key, uint64_t *number)
 
 weir_status_t address_identity(const char *address, identity_t *identity)
 {
-    if (strlen(address) < WEIR_ADDRESS_MAX && strchr(address, '=') &&
-        read_number(address, "id", &identity->id) &&
+    if (strlen(address) >= WEIR_ADDRESS_MAX)
+        return fail(WEIR_INVALID, "an address has at most %d bytes", WEIR_ADDRESS_MAX - 1);
+    if (strchr(address, '=') && read_number(address, "id", &identity->id) &&
         read_number(address, "place", &identity->place))
         return WEIR_OK;
     return fail(WEIR_INVALID,

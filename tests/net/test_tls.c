@@ -99,6 +99,19 @@ static pair_t open_tls_pair(void)
 
 /* ---- What works over it ---- */
 
+static void tls_name_has_up_to_511_bytes(void **state)
+{
+    (void)state;
+    char names[513] = {0};
+    memset(names, 'x', 512);
+    issue_all();
+    weir_endpoint_t *endpoint;
+    weir_endpoint_options_t options = tls_options("server.pem", names);
+    REQUIRE_ERROR(weir_endpoint_open(&endpoint, &options), WEIR_INVALID, "511 bytes");
+    options.tls_name++;
+    weir_endpoint_close(open_endpoint(&options), 0);
+}
+
 static size_t size_of_message(uint64_t number)
 {
     return 8 + random_below(&number, number % 16 ? 300 : 200 << 10);
@@ -395,6 +408,7 @@ static void wrong_settings_are_refused_at_the_open(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        TEST(tls_name_has_up_to_511_bytes),
         TEST(a_backlog_of_messages_arrives_whole_and_then_the_close),
         TEST(rma_moves_allocated_and_registered_memory),
         TEST(a_stream_takes_it_from_weir_ini_and_a_tap_sees_through_it),

@@ -1,0 +1,191 @@
+/* The limits of arrays, files and streams. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <weir/array.h>
+#include <weir/query.h>
+
+#include "limit.h"
+
+static weir_writer_t *writer;
+static weir_reader_t *reader;
+
+static void open_writer(void)
+{
+    REQUIRE_OK(weir_writer_open(&writer, "a.weir", NULL));
+}
+
+/* Gives up the writer if `status` is a failure. Otherwise opens what it wrote. */
+static weir_status_t read_back(weir_status_t status, const char *location)
+{
+    if (status != WEIR_OK) {
+        weir_writer_abort(writer);
+        return status;
+    }
+    REQUIRE_OK(weir_commit(writer));
+    REQUIRE_OK(weir_writer_close(writer));
+    REQUIRE_OK(weir_reader_open(&reader, location, NULL));
+    REQUIRE_OK(weir_next_step(reader, 0));
+    return WEIR_OK;
+}
+
+static weir_status_t attribute_name(uint64_t length)
+{
+    const weir_attribute_t *attribute;
+    const char *name = text_of_length("", length);
+    open_writer();
+    TRY(read_back(weir_set_text(writer, NULL, name, "text"), "a.weir"));
+    REQUIRE_OK(weir_find_attribute(reader, NULL, name, &attribute));
+    return weir_reader_close(reader);
+}
+
+static weir_status_t dimension_name(uint64_t length)
+{
+    const char *name = text_of_length("", length);
+    open_writer();
+    REQUIRE_OK(weir_write(writer, "v", WEIR_U8, &(weir_box_t){1, {1}, {0}, {1}}, ""));
+    TRY(read_back(weir_set_dimensions(writer, "v", 1, &name), "a.weir"));
+    REQUIRE_TEXT(weir_current_step(reader)->variables[0]->dimensions[0], name);
+    return weir_reader_close(reader);
+}
+
+static weir_status_t attribute_value(uint64_t size)
+{
+    weir_attribute_t attribute = {"a", WEIR_U8, true, size, zeros(size)};
+    open_writer();
+    TRY(read_back(weir_set_attribute(writer, NULL, &attribute), "a.weir"));
+    REQUIRE_EQUAL(weir_current_step(reader)->attributes[0]->count, size);
+    return weir_reader_close(reader);
+}
+
+static void require_element(uint64_t index, char expected)
+{
+    char element;
+    REQUIRE_OK(weir_read(reader, "v", WEIR_U8, &(weir_box_t){1, {0}, {index}, {1}}, &element, 1));
+    REQUIRE_EQUAL(element, expected);
+}
+
+static weir_status_t variable_size(uint64_t size)
+{
+    weir_box_t last = {1, {size}, {size - 1}, {1}};
+    open_writer();
+    TRY(read_back(weir_write(writer, "v", WEIR_U8, &last, "z"), "a.weir"));
+    require_element(size - 1, 'z');
+    return weir_reader_close(reader);
+}
+
+static weir_status_t blocks(uint64_t count)
+{
+    weir_status_t status = WEIR_OK;
+    open_writer();
+    for (uint64_t i = 0; i < count && status == WEIR_OK; i++)
+        status = weir_write(writer, "v", WEIR_U8, &(weir_box_t){1, {count}, {i}, {1}},
+                            i + 1 < count ? "a" : "z");
+    TRY(read_back(status, "a.weir"));
+    require_element(count - 1, 'z');
+    return weir_reader_close(reader);
+}
+
+static weir_status_t write_to(const char *path, const char *options)
+{
+    enum { SIZE = 1 << 18 };
+    static char elements[SIZE] = {[SIZE - 1] = 'z'};
+    char *location;
+    REQUIRE(asprintf(&location, "%s?%s", path, options) > 0);
+    weir_status_t status = weir_writer_open(&writer, location, NULL);
+    free(location);
+    TRY(status);
+    TRY(read_back(weir_write(writer, "v", WEIR_U8, &(weir_box_t){1, {SIZE}, {0}, {SIZE}}, elements),
+                  path));
+    require_element(SIZE - 1, 'z');
+    return weir_reader_close(reader);
+}
+
+static weir_status_t write_with(const char *key, uint64_t value)
+{
+    char options[64];
+    snprintf(options, sizeof options, "%s=%" PRIu64, key, value);
+    return write_to("a.weir", options);
+}
+
+static weir_status_t tile(uint64_t elements)
+{
+    return write_with("tile", elements);
+}
+
+static weir_status_t threads(uint64_t count)
+{
+    return write_with("codec=lz4&threads", count);
+}
+
+static weir_status_t stripe_count(uint64_t count)
+{
+    return write_with("stripe_count", count);
+}
+
+static weir_status_t stripe_size(uint64_t size)
+{
+    return write_with("stripe_size", size);
+}
+
+static weir_status_t group_name(uint64_t length)
+{
+    return write_to("a.bp", text_of_length("group=", strlen("group=") + length));
+}
+
+static weir_status_t break_points(uint64_t count)
+{
+    static char options[1 << 19];
+    char *end = stpcpy(options, "breaks=v:0");
+    for (uint64_t i = 1; i < count; i++)
+        end += sprintf(end, ";%" PRIu64, i);
+    return write_to("a.bp", options);
+}
+
+static weir_status_t bins(uint64_t count)
+{
+    static uint64_t counts[WEIR_MAX_BINS];
+    double value = (double)count - 0.5;
+    TRY(weir_histogram_of(WEIR_F64, &value, 1, NULL,
+                          WEIR_BINS(.max = (double)count, .count = count), counts, NULL));
+    REQUIRE_EQUAL(counts[count - 1], 1);
+    return WEIR_OK;
+}
+
+static weir_status_t description_of_a_step(uint64_t mebibytes)
+{
+    char name[32];
+    weir_attribute_t attribute = {name, WEIR_U8, true, MIB, zeros(MIB)};
+    REQUIRE_OK(weir_writer_open(&writer, "stream:s?readers=0", NULL));
+    for (uint64_t i = 0; i < mebibytes; i++) {
+        snprintf(name, sizeof name, "a%" PRIu64, i);
+        REQUIRE_OK(weir_set_attribute(writer, NULL, &attribute));
+    }
+    weir_status_t status = weir_commit(writer);
+    weir_writer_abort(writer);
+    return status;
+}
+
+const limit_t array_limits[] = {
+    {"name of an attribute", attribute_name, 4096, .words = "4096 bytes"},
+    {"name of a dimension", dimension_name, 4096, .words = "4096 bytes"},
+    {"size of a variable", variable_size, 1ULL << 62, .words = "4 EiB"},
+    {"smallest tile", tile, 64, 63, .words = "64 elements"},
+    {"largest tile", tile, 64 * KIB, .words = "64 KiB"},
+    {"threads", threads, 32, .words = "1 to 32"},
+    {"stripe_count", stripe_count, 0, 2001, .words = "at most 2000"},
+    {"stripe_size", stripe_size, GIB, GIB + 64 * KIB, .words = "up to 1GiB"},
+    {"name of a BP group", group_name, 4096, .words = "4096 bytes"},
+    {"break points in BP", break_points, 65536, .words = "up to 65536"},
+    {"bins of a histogram", bins, 1 << 20, .words = "1048576 bins"},
+    {0},
+};
+
+const limit_t costly_array_limits[] = {
+    {"value of an attribute", attribute_value, 64 * MIB, .words = "64 MiB"},
+    {"blocks of a step", blocks, 1 << 24, .words = "16777216 blocks", .space = 12 * GIB},
+    {"description of a stream's step", description_of_a_step, 1023, .words = "1 GiB",
+     .space = 16 * GIB},
+    {0},
+};

@@ -1,0 +1,144 @@
+/* The limits of net and rpc, between two endpoints in this process. */
+#include <stdlib.h>
+#include <string.h>
+
+#include <weir/rpc.h>
+
+#include "limit.h"
+
+static weir_endpoint_t *server, *client;
+static weir_connection_t *connection;
+
+static weir_status_t measure(weir_call_t *call, weir_bytes_t arguments, void *context)
+{
+    (void)context;
+    return weir_reply(call, &arguments.size, sizeof arguments.size);
+}
+
+/* The address is filled out to `address_length`, unless that is 0. */
+static weir_status_t connect_pair(uint64_t message_limit, uint64_t address_length)
+{
+    weir_endpoint_options_t options = WEIR_ENDPOINT_OPTIONS_INIT;
+    options.message_limit = message_limit;
+    server = client = NULL;
+    TRY(weir_endpoint_open(&server, &options));
+    REQUIRE_OK(weir_endpoint_open(&client, &options));
+    char address[2 * WEIR_ADDRESS_MAX];
+    snprintf(address, sizeof address, "%s;more=", weir_endpoint_address(server));
+    return weir_connect_wait(client,
+                             address_length ? text_of_length(address, address_length)
+                                            : weir_endpoint_address(server),
+                             weir_endpoint_secret(server), PATIENCE, &connection);
+}
+
+static weir_status_t closed(weir_status_t status)
+{
+    failure_t failure = {0};
+    failure_keep(&failure, status);
+    weir_endpoint_close(client, 0);
+    weir_endpoint_close(server, 0);
+    return failure_raise(&failure);
+}
+
+static weir_status_t call_with(uint64_t size)
+{
+    weir_request_t *request;
+    TRY(weir_rpc_start(connection, "measure", zeros(size), size, NULL, &request));
+    REQUIRE_OK(weir_request_wait(request, PATIENCE));
+    REQUIRE_EQUAL(*(const size_t *)weir_request_result(request).data, size);
+    weir_request_free(request);
+    return WEIR_OK;
+}
+
+static weir_status_t address(uint64_t length)
+{
+    return closed(connect_pair(MIB, length));
+}
+
+static weir_status_t message_limit(uint64_t size)
+{
+    return closed(connect_pair(size, 0));
+}
+
+static weir_status_t arguments(uint64_t size)
+{
+    REQUIRE_OK(connect_pair(2 * GIB, 0));
+    REQUIRE_OK(weir_rpc_register(server, "measure", measure, NULL));
+    return closed(call_with(size));
+}
+
+static weir_status_t workers(uint64_t threads)
+{
+    weir_workers_options_t options = WEIR_WORKERS_OPTIONS_INIT;
+    options.threads = (unsigned)threads;
+    weir_workers_t *crew;
+    REQUIRE_OK(connect_pair(MIB, 0));
+    weir_status_t status = weir_workers_start(server, &options, &crew);
+    if (status == WEIR_OK) {
+        REQUIRE_OK(weir_workers_register(crew, "measure", measure, NULL));
+        REQUIRE_OK(call_with(1));
+        weir_workers_stop(crew);
+    }
+    return closed(status);
+}
+
+static weir_status_t pieces(uint64_t count)
+{
+    static char far[2] = "az";
+    weir_region_t *region;
+    weir_request_t *request;
+    REQUIRE_OK(connect_pair(MIB, 0));
+    REQUIRE_OK(weir_region_register(server, far, sizeof far, WEIR_REMOTE_READ, &region));
+    char *near = calloc(count, 1);
+    weir_rma_piece_t *list = calloc(count, sizeof *list);
+    for (uint64_t i = 0; i < count; i++)
+        list[i] = (weir_rma_piece_t){weir_region_key(region), i + 1 == count, near + i, 1};
+    weir_status_t status = weir_rma_read(connection, list, count, NULL, &request);
+    if (status == WEIR_OK) {
+        REQUIRE_OK(weir_request_wait(request, PATIENCE));
+        REQUIRE(memchr(near, 'z', count) == near + count - 1 && !memchr(near, 0, count));
+        weir_request_free(request);
+    }
+    free(list);
+    free(near);
+    return closed(status);
+}
+
+static weir_status_t requests(uint64_t count)
+{
+    weir_request_t *request;
+    uint64_t id;
+    REQUIRE_OK(connect_pair(MIB, 0));
+    weir_status_t status = WEIR_OK;
+    weir_endpoint_lock(client);
+    while (count-- && status == WEIR_OK)
+        status = weir_request_watch(connection, NULL, &id, &request);
+    weir_endpoint_unlock(client);
+    return closed(status);
+}
+
+static weir_status_t regions(uint64_t count)
+{
+    static char byte;
+    weir_region_t *region;
+    REQUIRE_OK(connect_pair(MIB, 0));
+    weir_status_t status = WEIR_OK;
+    while (count-- && status == WEIR_OK)
+        status = weir_region_register(server, &byte, 1, WEIR_REMOTE_READ, &region);
+    return closed(status);
+}
+
+const limit_t network_limits[] = {
+    {"an address", address, 511, .words = "511 bytes"},
+    {"message_limit", message_limit, 2 * GIB, .words = "2 GiB"},
+    {0},
+};
+
+const limit_t costly_network_limits[] = {
+    {"arguments of a call", arguments, 2 * GIB, .words = "2 GiB", .space = 12 * GIB},
+    {"threads of workers", workers, 4096, .words = "1 to 4096", .space = 40 * GIB},
+    {"pieces of a request", pieces, 1 << 22, .words = "4194304"},
+    {"requests", requests, 1 << 24, .words = "16777216 requests", .space = 8 * GIB},
+    {"regions", regions, 1 << 20, .words = "1048576 regions"},
+    {0},
+};
