@@ -4,15 +4,17 @@ add_custom_target(fuzzers)
 add_library(fuzz_shared STATIC fence.c seal.c)
 target_link_libraries(fuzz_shared PRIVATE test_support PkgConfig::libxxhash)
 
-# The target defines __wrap_FUNCTION for each that it REPLACES.
+# The target defines __wrap_FUNCTION for each that it REPLACES. It links libweir's objects,
+# unless a CORE is given.
 function(weir_fuzz_target name)
-  cmake_parse_arguments(fuzz "" "" "LIBRARIES;REPLACES" ${ARGN})
+  cmake_parse_arguments(fuzz "" "CORE" "LIBRARIES;REPLACES" CORE weir_objects ${ARGN})
   set(target fuzz_${name})
   add_executable(${target} ${target}.c)
-  target_link_libraries(${target} PRIVATE fuzz_shared ${fuzz_LIBRARIES} test_support weir_objects)
+  target_link_libraries(${target} PRIVATE fuzz_shared ${fuzz_LIBRARIES} test_support ${fuzz_CORE})
   foreach(function access dlopen lstat open opendir realpath stat ${fuzz_REPLACES})
     target_link_options(${target} PRIVATE LINKER:--wrap=${function})
   endforeach()
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   add_dependencies(fuzzers ${target})
   if(WEIR_FUZZ)
@@ -37,7 +39,8 @@ endif()
 
 if(TARGET weir-tier)
   weir_fuzz_target(lustre LIBRARIES weir_monitor_objects weir_overlay_objects)
-  weir_fuzz_target(tier LIBRARIES weir_tier_objects weir_overlay_objects)
+  add_library(weir_tier_parts STATIC $<TARGET_OBJECTS:weir_tier_objects>)
+  weir_fuzz_target(tier CORE Weir::weir LIBRARIES weir_tier_parts)
 endif()
 
 if(TARGET weir-flow)

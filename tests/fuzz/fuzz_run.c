@@ -52,8 +52,9 @@ weir_status_t __wrap_tether_stop(tether_t *tether, uint64_t id)
     return WEIR_OK;
 }
 
-void __wrap_strays_kill(const char *folder, bool (*is_lost)(void *, uint64_t), void *context)
+size_t __wrap_strays_kill(const char *folder, bool (*is_lost)(void *, uint64_t), void *context)
 {
+    return 0;
 }
 
 weir_status_t __wrap_weir_launch_cancel(const weir_launch_options_t *options)

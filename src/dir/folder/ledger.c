@@ -20,7 +20,7 @@ static size_t position(const ledger_t *ledger, const char *path)
     return low;
 }
 
-listing_t *ledger_find(const ledger_t *ledger, const char *path)
+listing_t *ledger_listing(const ledger_t *ledger, const char *path)
 {
     size_t at = position(ledger, path);
     bool found = at < ledger->listings.count && strcmp(ledger->listings.items[at]->path, path) == 0;
@@ -45,7 +45,7 @@ static const listing_t *delegation_over(const ledger_t *ledger, const char *path
     char above[WEIR_DIR_PATH_MAX];
     memcpy(above, path, strlen(path) + 1);
     for (; *above; *strrchr(above, '/') = '\0') {
-        const listing_t *listing = ledger_find(ledger, above);
+        const listing_t *listing = ledger_listing(ledger, above);
         if (listing && listing->delegated)
             return listing;
     }
@@ -64,7 +64,7 @@ static size_t seat_position(const listing_t *listing, const char *name)
 
 seat_t *ledger_seat(const ledger_t *ledger, const weir_keeper_request_t *request)
 {
-    const listing_t *listing = ledger_find(ledger, request->path);
+    const listing_t *listing = ledger_listing(ledger, request->path);
     size_t at = listing ? seat_position(listing, request->name) : 0;
     if (!listing || at == listing->seats.count)
         return NULL;
@@ -82,7 +82,7 @@ uint64_t ledger_receipt(const ledger_t *ledger, uint64_t id)
 
 bool ledger_allows(const ledger_t *ledger, const weir_keeper_request_t *request)
 {
-    const listing_t *listing = ledger_find(ledger, request->path);
+    const listing_t *listing = ledger_listing(ledger, request->path);
     if (request->verb == WEIR_KEEPER_RECLAIM)
         return listing && listing->delegated;
     if (delegation_over(ledger, request->path))
@@ -189,7 +189,7 @@ static void seat_remove(ledger_t *ledger, listing_t *listing, const char *name)
 weir_status_t ledger_apply(ledger_t *ledger, const petition_t *petition)
 {
     const weir_keeper_request_t *request = &petition->request;
-    listing_t *listing = ledger_find(ledger, request->path);
+    listing_t *listing = ledger_listing(ledger, request->path);
     if (!listing)
         TRY(listing_add(ledger, request->path, &listing));
     listing->epoch = ++ledger->revision;
@@ -238,7 +238,7 @@ void ledger_describe(const ledger_t *ledger, const weir_keeper_request_t *reques
                      weir_keeper_answer_t *answer)
 {
     const listing_t *delegation = delegation_over(ledger, request->path);
-    const listing_t *listing = ledger_find(ledger, request->path);
+    const listing_t *listing = ledger_listing(ledger, request->path);
     if (delegation)
         answer_add(answer, &(weir_keeper_record_t){WEIR_KEEPER_REFERRAL,
                                                    .value = buffer_contents(&delegation->value)});

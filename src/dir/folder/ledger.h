@@ -42,7 +42,7 @@ typedef struct ledger {
     receipt_t receipts[LEDGER_RECEIPTS]; /* by epoch, in a ring */
 } ledger_t;
 
-listing_t *ledger_find(const ledger_t *ledger, const char *path);
+listing_t *ledger_listing(const ledger_t *ledger, const char *path);
 
 /* The member that a renewal or a leave names, or NULL. */
 seat_t *ledger_seat(const ledger_t *ledger, const weir_keeper_request_t *request);
