@@ -42,7 +42,8 @@ static void constants_have_their_values(void **state)
         {"Sqrt(16)", 4},    {"where(0, 1, 2)", 2},
         {"round(2.5)", 2},  {"degrees(pi)", 180},
         {"sign(-3)", -1},   {"log10(1000) > 2.9", 1},
-        {"hypot(3, 4)", 5}, {"\xEF\xBB\xBF 1\xC2\xA0+\t1\r\n", 2},
+        {"hypot(3, 4)", 5}, {"pi÷pi÷4", 0.25},
+        {"1 + 6 ÷ 3", 3},   {"\xEF\xBB\xBF 1\xC2\xA0+\t1\r\n", 2},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         weir_expression_t *expression = parsed(cases[i].text);

@@ -26,7 +26,7 @@ static const struct binary {
     {"==", "==", COMPARISON}, {"!=", "!=", COMPARISON}, {"<", "<", COMPARISON},
     {">", ">", COMPARISON},   {"+", "+", SUM},          {"-", "-", SUM},
     {"**", "pow", POWER},     {"^", "pow", POWER},      {"*", "*", PRODUCT},
-    {"/", "/", PRODUCT},      {"%", "%", PRODUCT},
+    {"/", "/", PRODUCT},      {"÷", "/", PRODUCT},      {"%", "%", PRODUCT},
 };
 
 static const struct constant {
@@ -68,12 +68,12 @@ static bool is_digit(char c)
     return c >= '0' && c <= '9';
 }
 
-/* Beyond ASCII all is a letter, but for U+2000 to U+2FFF: curly quotes, dashes and operators. */
+/* Beyond ASCII all is a letter, but for ÷ and U+2000 to U+2FFF, which are quotes and signs. */
 static bool is_letter(const char *at)
 {
     unsigned char c = (unsigned char)*at;
     return ((c | 32) >= 'a' && (c | 32) <= 'z') || c == '_' ||
-           (c >= 0x80 && c != 0xE2 && past_blanks(at) == at);
+           (c >= 0x80 && c != 0xE2 && strncmp(at, "÷", 2) != 0 && past_blanks(at) == at);
 }
 
 static size_t word_length(const char *start)
