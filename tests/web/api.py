@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import json
 import os
+import socket
 import struct
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
@@ -25,10 +26,31 @@ def masked(step):
     return values
 
 
+def patchy():
+    values = np.arange(99, dtype="f4").reshape(9, 11)
+    written = np.zeros(values.shape, bool)
+    written[1:4, 2:6] = written[4:7, 6:10] = True
+    return np.where(written, values, np.nan)
+
+
 def long_line():
     values = np.sin(np.arange(200_001) / 999)
     values[123_457] = 50
     return values
+
+
+def write_meshes(out):
+    even = {"kind": "uniform", "points": [4, 3], "origin": [10.0, -1.0], "spacing": [2.0, 0.5]}
+    uneven = {"kind": "rectilinear", "coordinates": ["east", "north"]}
+    out.write("east", np.array([0.0, 1, 4, 9]), attrs={"units": "km"})
+    out.write("north", np.array([8, 4, 2], "i4"))
+    for mesh, fields in ("even", even), ("uneven", uneven):
+        for key, value in {"name": mesh, "version": 1, **fields}.items():
+            out.set_attribute(f"mesh.{mesh}.{key}", value)
+        for centering, shape in ("points", (3, 4)), ("cells", (2, 3, 5)):
+            place = {"mesh": mesh, "centering": centering}
+            out.write(f"{mesh}/{centering}", np.zeros(shape), attrs=place)
+    out.commit()
 
 
 def write_samples(folder):
@@ -45,6 +67,9 @@ def write_samples(folder):
                 filled = np.nan_to_num(masked(step), nan=FILL)
                 out.write("u", filled, dims=("y", "x"), attrs={"_FillValue": np.float32(FILL)})
                 out.write("v", cube(step)[1] + 1e9, dims=("y", "x"))
+                out.write("tau/v", 7)
+                for y, x in (1, 2), (4, 6):
+                    out.write("patchy", patchy()[y : y + 3, x : x + 4], shape=(9, 11), start=(y, x))
                 out.write("grid/n", np.array([2**62 + 1, -step, 7]))
                 out.write("c", np.array([3 + 4j, step - 1j], "c8"))
                 packing = {"scale_factor": -0.5, "add_offset": 10.0, "_FillValue": np.int16(4)}
@@ -60,6 +85,19 @@ def write_samples(folder):
     with weir.Writer("kept.weir?keep=3") as out:
         for step in range(10):
             out.write("n", step)
+            out.commit()
+    with weir.Writer("meshes.weir") as out:
+        write_meshes(out)
+
+
+def write_with_gaps(location):
+    import weir
+
+    with weir.Writer(location) as out:
+        for step in range(20_000):
+            for name, is_due in ("third", step % 3 == 0), ("late", step >= 17_000):
+                if is_due:
+                    out.write(name, step)
             out.commit()
 
 
@@ -96,6 +134,13 @@ class Client:
         sent = {"Authorization": f"Bearer {self.token}"} if self.token else {}
         connection.request(method, target, body, {**sent, "Connection": "close", **dict(headers)})
         return connection.getresponse()
+
+    def asking(self, target):
+        """A connection that has sent a request, and reads no answer."""
+        connection = socket.create_connection(("127.0.0.1", self.port))
+        headers = f"Host: localhost\r\nAuthorization: Bearer {self.token}"
+        connection.sendall(f"GET {target} HTTP/1.1\r\n{headers}\r\n\r\n".encode())
+        return connection
 
     def ask(self, method, route, query=(), body=None, status=200):
         text = None if body is None else json.dumps(body)

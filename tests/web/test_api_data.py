@@ -1,5 +1,6 @@
 """The routes for data, and `weir plot`, against NumPy."""
 
+import contextlib
 import csv
 import http.client
 import io
@@ -9,14 +10,27 @@ import struct
 import subprocess
 import zlib
 from pathlib import Path
+from select import select as readable
+from urllib.parse import urlencode
 
+import h5py
 import netCDF4
 import numpy as np
 import pytest
-from api import HOSTILE, calling, cube, long_line, masked, serving, write_on_request, write_samples
+from api import (
+    HOSTILE,
+    calling,
+    cube,
+    long_line,
+    masked,
+    patchy,
+    serving,
+    write_on_request,
+    write_samples,
+)
 from interpreter import python_with_weir
 from numpy.testing import assert_allclose, assert_array_equal
-from processes import FERRET_DATA, require, run
+from processes import FERRET_DATA, PATIENCE, require, run
 
 RUN = {"data": "run.weir"}
 
@@ -39,6 +53,7 @@ def test_data_sets_and_their_variables_are_listed(api):
         "run.weir",
         "other, b?.weir",
         "kept.weir",
+        "meshes.weir",
     }
     assert [row["format"] for row in api.get("runs", q="KEPT")["datasets"]] == ["weir"]
     listing = api.get("variables", **RUN)
@@ -79,6 +94,39 @@ def test_values_are_masked_unpacked_and_precise_enough(api):
     assert api.get("values", **RUN, var="c", step=0)["values"] == [5, 1]
     assert api.get("values", **RUN, var="part", block=1)["values"] == [4, 5, 6, 7]
     assert api.get("values", **RUN, var="energy")["values"] == [16]
+
+
+@pytest.mark.parametrize(
+    "name, select, y, x",
+    [
+        ("even/points", ":,1:", [-1, -0.5, 0], [12, 14, 16]),
+        ("even/cells", ":,:,4", [-0.75, -0.25], [11, 13, 15]),
+        ("uneven/points", "1:,:", [4, 2], [0, 1, 4, 9]),
+        ("uneven/cells", ":,1:,0", [6, 3], [2.5, 6.5]),
+    ],
+)
+def test_a_mesh_gives_coordinates(api, name, select, y, x):
+    got = api.get("values", data="meshes.weir", var=name, select=select)
+    assert (got["axis0"], got["axis1"]) == (y, x)
+    units = "km" if name.startswith("uneven") else None
+    assert [(axis["name"], axis["units"]) for axis in got["axes"]] == [("y", None), ("x", units)]
+
+
+def test_what_nobody_wrote_is_masked(api):
+    for size, stride in (11, 1), (6, 2), (4, 3):
+        got = api.arrays("values", **RUN, var="patchy", size=size)
+        assert_array_equal(got["values"], patchy()[::stride, ::stride].flat)
+    content = api.raw("download", **RUN, var="patchy", select="2:,3:8", format="npy")
+    assert_array_equal(np.load(io.BytesIO(content)), patchy()[2:, 3:8], strict=True)
+
+    with netCDF4.Dataset("part.nc", "w", format="NETCDF3_CLASSIC") as file:
+        file.createDimension("x", 4)
+        for kind in "f4", "f8":
+            file.createVariable(kind, kind, ("x",))[:2] = [1, 2]
+    with serving() as other:
+        for kind in "f4", "f8":
+            assert other.get("values", data="part.nc", var=kind)["values"] == [1, 2, None, None]
+            assert other.get("series", data="part.nc", var=kind)["mean"] == [1.5]
 
 
 def test_a_reduced_line_keeps_its_extremes(api):
@@ -145,6 +193,7 @@ def test_the_calculator(api):
     assert_allclose(computed("u/v^2/energy - max(u)"), u / v**2 - np.nanmax(u))
     assert_allclose(computed('"other, b?.weir":T - T'), 1)
     assert_array_equal(computed("grid/n/2")[1:], [-0.5, 3.5])
+    assert_allclose(computed("tau/v + u/v + u/v"), 7 + 2 * u / v, rtol=1e-14)
 
 
 @pytest.mark.parametrize(
@@ -152,6 +201,8 @@ def test_the_calculator(api):
     [
         (400, {"expr": "sqrt(u"}, "column 7: expected ')'"),
         (404, {"expr": "u + w"}, "column 5: run.weir has no variable 'w'"),
+        (404, {"expr": "u/v + w"}, "column 7: run.weir has no variable 'w'"),
+        (404, {"expr": "'u/v'"}, "no variable 'u/v'"),
         (400, {"expr": "u + T"}, "'T' has the shape [7, 40, 300], but 'u' has [40, 300]"),
         (403, {"expr": "'../run.weir':T"}, "outside"),
         (400, {"var": "label"}, "is text"),
@@ -190,6 +241,10 @@ def test_downloads(api):
         )
         assert_allclose(got["x"][:], np.arange(10, 20) ** 1.5)
         assert (list(got["time"][:]), list(got["step"][:])) == ([1.5, 2], [3, 4])
+    assert list(loaded("energy", steps=":")) == [0, 1, 9, 16]
+    with opened("energy", steps="2:") as got:
+        assert (list(got["step"][:]), list(got["energy"][:])) == ([3, 4], [9, 16])
+    assert "no variable" in api.refusal(404, "download", **RUN, var="energy", steps="2:3")
     with opened("grid/n") as got:
         assert list(got["grid_n"][:]) == [2**62 + 1, -4, 7]
     with opened("small", steps=":") as got:
@@ -222,6 +277,52 @@ def test_a_damaged_file_gives_its_cause_and_breaks_a_download(samples):
         assert len(api.get("series", **RUN, var="T")["step"]) == 5
         with pytest.raises(http.client.IncompleteRead):
             api.raw("download", **RUN, var="T", steps=":", format="npy")
+
+
+def write_endless(path):
+    """Nothing is stored, so a reader is given zeros for hours."""
+    with h5py.File(path, "w") as file:
+        file.create_dataset("T", (1 << 42,), "f8", chunks=(1 << 16,))
+
+
+def test_long_work_neither_holds_others_up_nor_outlasts_its_client():
+    write_endless("endless.h5")
+    subject = {"data": "endless.h5", "var": "T"}
+    with serving() as api, contextlib.ExitStack() as stack:
+
+        def ask(route, **query):
+            return stack.enter_context(api.asking(f"/api/{route}?{urlencode(subject | query)}"))
+
+        downloads = [ask("download", format="npy") for _ in range(6)]
+        for _ in range(4):
+            answered, _, _ = readable(downloads, [], [], PATIENCE)
+            downloads.remove(answered[0])
+        for reduction in [ask("values") for _ in range(3)]:
+            reduction.close()
+        assert api.get("point", **subject, select="5")["value"] == 0
+
+
+def test_a_viewer_does_not_lock_a_simulation_out_of_its_hdf5_file():
+    with serving() as api:
+        for step in range(2):
+            with h5py.File("out.h5", "a") as file:
+                file[f"T{step}"] = [step, 1.5]
+            assert api.get("values", data="out.h5", var=f"T{step}")["values"] == [step, 1.5]
+
+
+def test_a_finished_file_of_one_step_goes_with_every_step_but_a_live_one_does_not(start, samples):
+    shutil.copytree(samples / "run.weir", "run.weir")
+    command = *python_with_weir(), *calling(write_on_request, "new.weir")
+    writer = start(*command, stdin=subprocess.PIPE, bufsize=0)
+    subject = {**RUN, "expr": "energy + max(new.weir:T)"}
+    with serving() as api:
+        writer.stdin.write(b"\n")
+        next(event for event in api.events(data="new.weir") if event["steps"])
+        assert api.get("series", **subject)["step"] == [0]
+        writer.finish()
+        assert api.get("series", **subject)["max"] == [
+            k**2 + cube(0)[0].max() for k in (0, 1, 3, 4)
+        ]
 
 
 def test_the_speed_of_real_winds(weir):
@@ -290,6 +391,7 @@ def test_plot_draws_the_values_where_they_belong(weir, samples):
         share = (columns[rows.argmin()] - columns.min()) / np.ptp(columns)
         assert share == pytest.approx(peak, abs=0.02)
 
+    weir("plot", file, "energy", "--series", "--step", "2", "-o", "line.png")
     assert "column 4" in weir("plot", file, "T +", "-o", "x.png", status=1).stderr
     assert "no variable 'W'" in weir("plot", file, "W", "-o", "x.png", status=1).stderr
     assert "-o FILE.png" in weir("plot", file, "T", status=2).stderr

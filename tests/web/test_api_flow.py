@@ -139,7 +139,9 @@ def await_state(api, run, state):
 @pytest.mark.parametrize("by_ssh", [False, True], ids=["local", "ssh"])
 def test_a_run_outlives_the_server_and_is_stopped_and_resumed(by_ssh):
     Path("my $runs").mkdir()
-    path = write(shell("wait", f"echo begun; {gate('go')}"), path="my $runs/w.cfg")
+    path = write(
+        shell("wait", f"echo begun$HDF5_USE_FILE_LOCKING; {gate('go')}"), path="my $runs/w.cfg"
+    )
 
     def launch_and_stop(ssh):
         with serving() as api:

@@ -270,4 +270,5 @@ static weir_status_t post_analysis(request_t *request)
     return reply_if(request, status, item);
 }
 
-const route_t analysis_routes[] = {{"POST", "analyses", ROLE_OWNER, "", post_analysis, false}, {0}};
+const route_t analysis_routes[] = {{"POST", "analyses", ROLE_OWNER, "", post_analysis, LOAD_LIGHT},
+                                   {0}};

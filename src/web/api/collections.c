@@ -247,11 +247,11 @@ static weir_status_t change_item(request_t *request)
 
 /* clang-format off */
 #define ROUTES(name, reader, writer, filters)                                                      \
-    {"GET", (name), reader, filters, get_items, true},                                               \
-    {"POST", (name), writer, "", post_item, false},                                                  \
-    {"GET", name "/", reader, "", get_item, false},                                                \
-    {"PUT", name "/", writer, "", change_item, false},                                             \
-    {"DELETE", name "/", writer, "", change_item, false}
+    {"GET", (name), reader, filters, get_items, LOAD_HEAVY},                                       \
+    {"POST", (name), writer, "", post_item, LOAD_LIGHT},                                           \
+    {"GET", name "/", reader, "", get_item, LOAD_LIGHT},                                           \
+    {"PUT", name "/", writer, "", change_item, LOAD_LIGHT},                                        \
+    {"DELETE", name "/", writer, "", change_item, LOAD_LIGHT}
 /* clang-format on */
 
 const route_t collection_routes[] = {
@@ -260,8 +260,8 @@ const route_t collection_routes[] = {
     ROUTES("collaborators", ROLE_OWNER, ROLE_OWNER, ""),
     ROUTES("scripts", ROLE_OWNER, ROLE_OWNER, ""),
     ROUTES("machines", ROLE_OWNER, ROLE_OWNER, ""),
-    {"GET", "analyses", ROLE_OWNER, "script", get_items, true},
-    {"GET", "analyses/", ROLE_OWNER, "", get_item, false},
-    {"DELETE", "analyses/", ROLE_OWNER, "", change_item, false},
+    {"GET", "analyses", ROLE_OWNER, "script", get_items, LOAD_HEAVY},
+    {"GET", "analyses/", ROLE_OWNER, "", get_item, LOAD_LIGHT},
+    {"DELETE", "analyses/", ROLE_OWNER, "", change_item, LOAD_LIGHT},
     {0},
 };

@@ -2,15 +2,11 @@
 #include "web/api/subject.h"
 #include "web/data/export.h"
 
-/* What a download holds: a reader, a slab, and that as text. */
-#define DOWNLOAD_BYTES (6 * MIB)
-
 static const export_format_t *const formats[] = {&csv_format, &npy_format, &netcdf_format};
 
 static weir_status_t next_piece(void *export, weir_buffer_t *out)
 {
-    return site.stopping ? fail(WEIR_CANCELLED, "the server is stopping")
-                         : export_next(export, out);
+    return export_next(export, out);
 }
 
 static void close_export(void *state, weir_status_t outcome)
@@ -34,11 +30,11 @@ static weir_status_t prepare(const request_t *request, export_t *export)
     TRY(steps_parse(steps, &export->steps));
     if (steps && export->steps.first == export->steps.end)
         return fail(WEIR_NOT_FOUND, "there is no step in %.50s", steps);
-    TRY(quantity_enter(quantity, steps ? export->steps.first : step));
-    if (!steps)
+    if (!steps) {
+        TRY(quantity_enter(quantity, step));
         export->steps = (steps_t){quantity->step, quantity->step + 1};
-    return region_parse(&export->region, quantity->ndim, quantity->shape,
-                        parameter(request, "select"), WEIR_MAX_DIMS);
+    }
+    return export_survey(export, parameter(request, "select"));
 }
 
 static weir_status_t get_download(request_t *request)
@@ -70,6 +66,7 @@ static weir_status_t get_download(request_t *request)
 }
 
 const route_t download_routes[] = {
-    {"GET", "download", ROLE_READ, SUBJECT "step steps select format series", get_download, true},
+    {"GET", "download", ROLE_READ, SUBJECT "step steps select format series", get_download,
+     LOAD_DOWNLOAD},
     {0},
 };

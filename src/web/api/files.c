@@ -138,7 +138,7 @@ static weir_status_t get_folder(request_t *request)
 }
 
 const route_t file_routes[] = {
-    {"GET", "file", ROLE_READ, "path offset limit download", get_file, false},
-    {"GET", "folder", ROLE_OWNER, "path", get_folder, false},
+    {"GET", "file", ROLE_READ, "path offset limit download", get_file, LOAD_LIGHT},
+    {"GET", "folder", ROLE_OWNER, "path", get_folder, LOAD_LIGHT},
     {0},
 };

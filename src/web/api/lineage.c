@@ -196,6 +196,6 @@ static weir_status_t get_lineage(request_t *request)
 }
 
 const route_t lineage_routes[] = {
-    {"GET", "lineage", ROLE_READ, "data var step path direction", get_lineage, true},
+    {"GET", "lineage", ROLE_READ, "data var step path direction", get_lineage, LOAD_HEAVY},
     {0},
 };

@@ -117,7 +117,7 @@ static weir_status_t get_monitor(request_t *request)
 }
 
 const route_t machine_routes[] = {
-    {"GET", "queue", ROLE_OWNER, "machine", get_queue, false},
-    {"GET", "monitor", ROLE_OWNER, "group name", get_monitor, false},
+    {"GET", "queue", ROLE_OWNER, "machine", get_queue, LOAD_LIGHT},
+    {"GET", "monitor", ROLE_OWNER, "group name", get_monitor, LOAD_LIGHT},
     {0},
 };

@@ -13,7 +13,7 @@ static weir_status_t get_session(request_t *request)
                                       "host", text_json(site.host)));
 }
 
-static const route_t session_routes[] = {{"GET", "session", ROLE_READ, "", get_session, false},
+static const route_t session_routes[] = {{"GET", "session", ROLE_READ, "", get_session, LOAD_LIGHT},
                                          {0}};
 
 static const route_t *const tables[] = {

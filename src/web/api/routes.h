@@ -11,7 +11,7 @@ typedef struct route {
     role_t role;      /* the least that may use it */
     const char *parameters;
     weir_status_t (*handle)(request_t *request);
-    bool is_heavy; /* it waits for its share of the memory budget */
+    load_t load;
 } route_t;
 
 extern const route_t analysis_routes[], collection_routes[], download_routes[], event_routes[],

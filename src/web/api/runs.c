@@ -108,8 +108,8 @@ static weir_status_t get_attempts(request_t *request)
 }
 
 const route_t run_routes[] = {
-    {"GET", "runs", ROLE_READ, "q", get_runs, true},
-    {"GET", "run", ROLE_READ, "run", get_run, true},
-    {"GET", "attempts", ROLE_READ, "run module state offset limit", get_attempts, true},
+    {"GET", "runs", ROLE_READ, "q", get_runs, LOAD_HEAVY},
+    {"GET", "run", ROLE_READ, "run", get_run, LOAD_HEAVY},
+    {"GET", "attempts", ROLE_READ, "run module state offset limit", get_attempts, LOAD_HEAVY},
     {0},
 };

@@ -93,9 +93,9 @@ typedef struct finding {
 static weir_status_t read_on(finding_t *finding, quantity_t *quantity, series_t *series)
 {
     uint64_t end = MIN(quantity->steps.end, finding->steps.end);
+    finding->end = quantity->steps.end;
     TRY(series_extend(series, quantity, end, finding->deadline));
     finding->next = series->next < end ? series->next : quantity->steps.end;
-    finding->end = quantity->steps.end;
     finding->steps.first =
         MAX(finding->steps.first, quantity->sources[0]->is_stream ? 0 : quantity->steps.first);
     TRY(series_reduce(series, finding->steps, finding->size, &finding->table));
@@ -202,7 +202,13 @@ static weir_status_t next_rows(void *state, weir_buffer_t *out)
         return WEIR_END;
     uint64_t end = MIN(listing->left.first + CSV_STEPS, listing->left.end);
     finding->steps = (steps_t){listing->left.first, end};
-    TRY(find(listing->request, finding));
+    finding->end = 0;
+    weir_status_t status = find(listing->request, finding);
+    listing->left = (steps_t){end, MIN(listing->left.end, finding->end)};
+    if (status == WEIR_NOT_FOUND && finding->end > 0 &&
+        (listing->has_begun || end < listing->left.end))
+        return WEIR_OK; /* other steps have the variable, or may */
+    TRY(status);
     if (!listing->has_begun)
         put(out, "step,time,min,max,mean\r\n");
     listing->has_begun = true;
@@ -211,7 +217,6 @@ static weir_status_t next_rows(void *state, weir_buffer_t *out)
             csv_number(out, finding->table.columns[c][i]);
             put(out, c + 1 < SERIES_COLUMNS ? "," : "\r\n");
         }
-    listing->left = (steps_t){end, MIN(listing->left.end, finding->end)};
     return WEIR_OK;
 }
 
@@ -235,12 +240,12 @@ weir_status_t download_series(request_t *request)
         return fail_memory();
     *listing = (listing_t){request, finding, finding.steps, false};
     TRY(reply_stream(request, csv_format.media_type,
-                     (producer_t){next_rows, close_listing, listing, 1, 4 * MIB}));
+                     (producer_t){next_rows, close_listing, listing, 1, DOWNLOAD_BYTES}));
     reply_as_download(request, finding.subject.var ? finding.subject.var : "series", "csv");
     return WEIR_OK;
 }
 
 const route_t series_routes[] = {
-    {"GET", "series", ROLE_READ, SUBJECT "steps size format", get_series, true},
+    {"GET", "series", ROLE_READ, SUBJECT "steps size format", get_series, LOAD_HEAVY},
     {0},
 };

@@ -12,7 +12,7 @@ weir_status_t subject_read(const request_t *request, subject_t *subject)
 weir_status_t subject_open(const request_t *request, quantity_t *quantity)
 {
     subject_t subject;
-    opener_t opener = dataset_opener(&request->viewer);
+    opener_t opener = dataset_opener(request);
     *quantity = (quantity_t){0};
     TRY(subject_read(request, &subject));
     return quantity_open(quantity, &opener, &subject);

@@ -247,8 +247,9 @@ static weir_status_t get_histogram(request_t *request)
 }
 
 const route_t value_routes[] = {
-    {"GET", "values", ROLE_READ, SUBJECT "step select size type format", get_values, true},
-    {"GET", "point", ROLE_READ, SUBJECT "step select", get_point, true},
-    {"GET", "histogram", ROLE_READ, SUBJECT "step select bins min max format", get_histogram, true},
+    {"GET", "values", ROLE_READ, SUBJECT "step select size type format", get_values, LOAD_HEAVY},
+    {"GET", "point", ROLE_READ, SUBJECT "step select", get_point, LOAD_HEAVY},
+    {"GET", "histogram", ROLE_READ, SUBJECT "step select bins min max format", get_histogram,
+     LOAD_HEAVY},
     {0},
 };

@@ -94,7 +94,7 @@ static weir_status_t get_variables(request_t *request)
     TRY(parameter_count(request, "step", 0, UINT64_MAX, &step));
     TRY(dataset_find_for(&request->viewer, &dataset, name));
 
-    opener_t opener = dataset_opener(&request->viewer);
+    opener_t opener = dataset_opener(request);
     source_t *source;
     json_t *answer = NULL, *identity = dataset_json(dataset.id.s);
     failure_t failure = {0};
@@ -110,6 +110,6 @@ static weir_status_t get_variables(request_t *request)
 }
 
 const route_t variable_routes[] = {
-    {"GET", "variables", ROLE_READ, "data step", get_variables, true},
+    {"GET", "variables", ROLE_READ, "data step", get_variables, LOAD_HEAVY},
     {0},
 };

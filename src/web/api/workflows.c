@@ -220,12 +220,12 @@ static weir_status_t post_modmaker(request_t *request)
 }
 
 const route_t workflow_routes[] = {
-    {"GET", "workflows", ROLE_OWNER, "", get_workflows, false},
-    {"GET", "workflow", ROLE_OWNER, "path", get_workflow, true},
-    {"PUT", "workflow", ROLE_OWNER, "", check_or_save, true},
-    {"POST", "workflow/check", ROLE_OWNER, "", check_or_save, true},
-    {"POST", "launch", ROLE_OWNER, "", post_launch, false},
-    {"POST", "stop", ROLE_OWNER, "", post_stop, false},
-    {"POST", "modmaker", ROLE_OWNER, "", post_modmaker, false},
+    {"GET", "workflows", ROLE_OWNER, "", get_workflows, LOAD_LIGHT},
+    {"GET", "workflow", ROLE_OWNER, "path", get_workflow, LOAD_HEAVY},
+    {"PUT", "workflow", ROLE_OWNER, "", check_or_save, LOAD_HEAVY},
+    {"POST", "workflow/check", ROLE_OWNER, "", check_or_save, LOAD_HEAVY},
+    {"POST", "launch", ROLE_OWNER, "", post_launch, LOAD_LIGHT},
+    {"POST", "stop", ROLE_OWNER, "", post_stop, LOAD_LIGHT},
+    {"POST", "modmaker", ROLE_OWNER, "", post_modmaker, LOAD_LIGHT},
     {0},
 };

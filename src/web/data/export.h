@@ -6,7 +6,7 @@
 
 typedef struct export export_t;
 
-/* All but `slab` may be NULL. Each appends to `out`. */
+/* All but `begin` and `slab` may be NULL. Each appends to `out`. */
 typedef struct export_format {
     const char *name, *ending, *media_type;
     weir_status_t (*begin)(export_t *export, weir_buffer_t *out);
@@ -23,22 +23,27 @@ extern const export_format_t csv_format, npy_format, netcdf_format;
 struct export
 {
     const export_format_t *format;
-    quantity_t quantity; /* is at the first step when the export begins */
-    region_t region;
-    steps_t steps;
+    quantity_t quantity;
+    steps_t steps; /* that are left */
     bool has_step_axis;
 
+    /* From export_survey(). */
+    region_t region;
     weir_type_t type;
+    uint64_t step_count;
+
     bool has_begun;
     int axes_done;
     uint64_t steps_done, done;
 };
 
+/* Counts the steps that have the quantity, since the others are left out, and goes to the first.
+ * Fails if there is none, or if they differ in shape or type. */
+weir_status_t export_survey(export_t *export, const char *select);
+
 /* Appends the next piece, or gives WEIR_END. */
 weir_status_t export_next(export_t *export, weir_buffer_t *out);
 
-/* A cell that a spreadsheet takes as text. */
-void csv_text(weir_buffer_t *out, const char *text);
 /* A cell that is empty for NaN. */
 void csv_number(weir_buffer_t *out, double value);
 

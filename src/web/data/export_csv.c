@@ -1,7 +1,8 @@
 /* RFC 4180, with a row for each element. */
 #include "web/data/export.h"
 
-void csv_text(weir_buffer_t *out, const char *text)
+/* A cell that a spreadsheet takes as text. */
+static void csv_text(weir_buffer_t *out, const char *text)
 {
     char first = text[strspn(text, " ")];
     put(out, "\"%s", first && strchr("=+-@\t\r\n", first) ? "'" : "");

@@ -157,7 +157,7 @@ static weir_status_t put_header(header_t *header)
     const char *time_name = stepped ? add_name(header, steps.name) : NULL;
 
     put_bytes(header->out, header->is_wide ? "CDF\5" : "CDF\2", 4);
-    put_count(header, stepped ? export->steps.end - export->steps.first : 0);
+    put_count(header, stepped ? export->step_count : 0);
     put_list(header, DIMENSIONS, dimensions);
     if (stepped) {
         put_text(header, time_name);
@@ -192,7 +192,7 @@ static weir_status_t begin(export_t *export, weir_buffer_t *out)
     header_t header = {.export = export, .out = out};
     header.is_wide = type_codes[export->type] > NC_DOUBLE ||
                      region_volume(&export->region) > INT32_MAX / 16 ||
-                     export->steps.end - export->steps.first > INT32_MAX;
+                     export->step_count > INT32_MAX;
     TRY(put_header(&header));
     header.offset = out->size - start;
     out->size = start;

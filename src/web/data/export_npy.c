@@ -13,7 +13,7 @@ static weir_status_t begin(export_t *export, weir_buffer_t *out)
     put_bytes(out, "\x93NUMPY\1\0\0\0", 10);
     put(out, "{'descr': '<%s%zu', 'fortran_order': False, 'shape': (", kind, weir_type_size(type));
     if (export->has_step_axis)
-        put(out, "%" PRIu64 ",", export->steps.end - export->steps.first);
+        put(out, "%" PRIu64 ",", export->step_count);
     for (int k = 0; k < region->kept_count; k++)
         put(out, "%" PRIu64 ",", region->box.count[region->kept[k]]);
     put(out, ")}");

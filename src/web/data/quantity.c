@@ -2,6 +2,10 @@
 
 #include <weir/query.h>
 
+#define CHECK_PAUSE 0.02 /* seconds */
+/* What NetCDF leaves in the real numbers that nobody wrote, if no fill value is declared. */
+#define DEFAULT_FILL 0x1.ep122
+
 /* ---- Opening ---- */
 
 static weir_status_t use_source(quantity_t *quantity, const char *name, source_t **source)
@@ -16,7 +20,9 @@ static weir_status_t use_source(quantity_t *quantity, const char *name, source_t
         quantity->source_count++;
         steps_t steps, *common = &quantity->steps;
         TRY(source_steps(quantity->sources[index], &steps));
-        quantity->is_timeless[index] = index > 0 && steps.end == 1;
+        quantity->is_timeless[index] =
+            index > 0 && steps.end == 1 &&
+            strcmp(source_state(quantity->sources[index], steps), "live") != 0;
         if (index == 0)
             *common = steps;
         else if (!quantity->is_timeless[index])
@@ -44,23 +50,43 @@ static weir_status_t parse(quantity_t *quantity, const char *text)
     return WEIR_OK;
 }
 
+static weir_status_t enter_sources(const quantity_t *quantity, uint64_t step)
+{
+    for (size_t i = 0; i < quantity->source_count; i++)
+        TRY(source_seek(quantity->sources[i], quantity->is_timeless[i] ? 0 : step));
+    return WEIR_OK;
+}
+
 /* Whether a name such as u/v is no variable, but starts with one. */
 static bool is_division(const quantity_t *quantity, const operand_t *operand)
 {
-    const char *name = operand->term.name, *slash = strrchr(name, '/');
+    const char *name = operand->term.name;
     weir_reader_t *reader = operand->source->reader;
     const weir_variable_t *found;
-    if (!slash || source_seek(operand->source, quantity->steps.end - 1) != WEIR_OK ||
+    if (!strchr(name, '/') || enter_sources(quantity, quantity->steps.end - 1) != WEIR_OK ||
         weir_find_variable(reader, name, &found) == WEIR_OK)
         return false;
-    for (slash = name; (slash = strchr(slash + 1, '/'));)
+    for (const char *slash = name; (slash = strchr(slash + 1, '/'));)
         if (weir_find_variable(reader, path_of("%.*s", (int)(slash - name), name).s, &found) ==
             WEIR_OK)
             return true;
     return false;
 }
 
-/* Only the data can tell u/v from grid/T. This puts a blank after the last slash of the former. */
+/* Where the last slash of a term's name is in the text, or NULL if the name is in quotes. */
+static const char *find_slash(const char *text, const weir_term_t *term)
+{
+    const char *at = text;
+    for (size_t column = 1; column < term->column; column += (*at & 0xC0) != 0x80)
+        at++;
+    at = strstr(at, term->name);
+    if (!at || (at > text && strchr("\"'`", at[-1])))
+        return NULL;
+    return at + (strrchr(term->name, '/') - term->name);
+}
+
+/* Only the data can tell u/v from grid/T. The former is given the sign that can only divide, which
+ * keeps the columns of errors as they were typed. */
 static weir_status_t parse_with_divisions(quantity_t *quantity, const char *typed)
 {
     weir_buffer_t text = {0};
@@ -68,15 +94,14 @@ static weir_status_t parse_with_divisions(quantity_t *quantity, const char *type
     weir_status_t status = text.failed ? fail_memory() : parse(quantity, typed);
     for (size_t i = 0; status == WEIR_OK && i < quantity->operand_count;) {
         const operand_t *operand = &quantity->operands[i++];
-        const char *name = operand->term.name, *old = (char *)text.data;
-        const char *place = is_division(quantity, operand) ? strstr(old, name) : NULL;
-        if (!place)
+        const char *old = (char *)text.data;
+        const char *slash = is_division(quantity, operand) ? find_slash(old, &operand->term) : NULL;
+        if (!slash)
             continue;
-        int length = (int)(place - old + (strrchr(name, '/') - name)) + 1;
-        weir_buffer_t spaced = {0};
-        put(&spaced, "%.*s %s", length, old, old + length);
+        weir_buffer_t divided = {0};
+        put(&divided, "%.*s÷%s", (int)(slash - old), old, slash + 1);
         weir_buffer_free(&text);
-        text = spaced;
+        text = divided;
         status = text.failed ? fail_memory() : parse(quantity, (char *)text.data);
         i = 0;
     }
@@ -100,8 +125,9 @@ weir_status_t quantity_open(quantity_t *quantity, const opener_t *opener, const 
 
 weir_status_t quantity_close(quantity_t *quantity, weir_status_t outcome)
 {
+    bool is_sound = outcome == WEIR_OK || outcome == WEIR_INVALID || outcome == WEIR_CANCELLED;
     for (size_t i = 0; i < quantity->source_count; i++)
-        quantity->opener.close(quantity->sources[i], outcome == WEIR_OK || outcome == WEIR_INVALID);
+        quantity->opener.close(quantity->sources[i], is_sound);
     for (size_t i = 0; i < MOST_TERMS; i++)
         weir_buffer_free(&quantity->operands[i].room);
     weir_buffer_free(&quantity->slab);
@@ -115,7 +141,7 @@ uint64_t quantity_version(const quantity_t *quantity)
 {
     uint64_t version = 0;
     for (size_t i = 0; i < quantity->source_count; i++)
-        version = version * 1000003 + quantity->sources[i]->version;
+        version = version * 1000003 + 2 * quantity->sources[i]->version + quantity->is_timeless[i];
     return version;
 }
 
@@ -127,10 +153,54 @@ static weir_status_t make_room(weir_buffer_t *room, size_t bytes)
     return weir_buffer_extend(room, bytes) ? WEIR_OK : fail_memory();
 }
 
-static weir_status_t read_as(const quantity_t *quantity, operand_t *operand, const region_t *slab,
+static weir_status_t check_wanted(quantity_t *quantity)
+{
+    double now = clock_now();
+    if (!quantity->opener.check || now < quantity->next_check)
+        return WEIR_OK;
+    quantity->next_check = now + CHECK_PAUSE;
+    return quantity->opener.check(quantity->opener.context);
+}
+
+/* Of the slab's elements along a dimension, how many lie before an index. */
+static uint64_t count_before(const region_t *slab, int d, uint64_t index)
+{
+    uint64_t distance = index - MIN(index, slab->box.start[d]);
+    return MIN((distance + slab->stride[d] - 1) / slab->stride[d], slab->box.count[d]);
+}
+
+/* Reads what each block has of a slab of real numbers, and masks the rest. */
+static weir_status_t read_with_holes(const operand_t *operand, const region_t *slab,
+                                     weir_selection_t selection)
+{
+    const weir_variable_t *variable = operand->variable;
+    weir_box_t part = slab->box;
+    weir_memory_t memory = {.size = sizeof memory};
+    memcpy(memory.shape, slab->box.count, sizeof memory.shape);
+    selection.box = &part;
+    selection.memory = &memory;
+    memset(selection.out, 0xFF, selection.out_bytes); /* NaN, of either width */
+    for (size_t i = 0; i < variable->block_count; i++) {
+        const weir_block_t *block = variable->blocks[i];
+        bool meets = true;
+        for (int d = 0; meets && d < variable->ndim; d++) {
+            memory.start[d] = count_before(slab, d, block->start[d]);
+            part.start[d] = slab->box.start[d] + memory.start[d] * slab->stride[d];
+            part.count[d] =
+                count_before(slab, d, block->start[d] + block->count[d]) - memory.start[d];
+            meets = part.count[d] > 0;
+        }
+        if (meets)
+            TRY(weir_read_selections(operand->source->reader, &selection, 1));
+    }
+    return WEIR_OK;
+}
+
+static weir_status_t read_as(quantity_t *quantity, operand_t *operand, const region_t *slab,
                              weir_type_t type)
 {
     const weir_variable_t *variable = operand->variable;
+    TRY(check_wanted(quantity));
     TRY(make_room(&operand->room, region_volume(slab) * weir_type_size(type)));
     weir_selection_t selection =
         WEIR_SELECTION(variable->name, type, operand->room.data, operand->room.size,
@@ -140,11 +210,13 @@ static weir_status_t read_as(const quantity_t *quantity, operand_t *operand, con
     for (int d = 0; d < variable->ndim; d++)
         if (slab->stride[d] > 1)
             selection.stride = slab->stride;
-    return weir_read_selections(operand->source->reader, &selection, 1);
+    weir_status_t status = weir_read_selections(operand->source->reader, &selection, 1);
+    return status == WEIR_NOT_FOUND && variable->kind == WEIR_GLOBAL && type >= WEIR_F32
+               ? read_with_holes(operand, slab, selection)
+               : status;
 }
 
-static weir_status_t read_operand(const quantity_t *quantity, operand_t *operand,
-                                  const region_t *slab)
+static weir_status_t read_operand(quantity_t *quantity, operand_t *operand, const region_t *slab)
 {
     bool is_complex = type_is_complex(operand->variable->type);
     TRY(read_as(quantity, operand, slab, is_complex ? WEIR_C128 : WEIR_F64));
@@ -164,6 +236,9 @@ static weir_status_t stored_spread(const operand_t *operand, spread_t *spread)
 {
     weir_statistics_t statistics = {.size = sizeof statistics};
     TRY(weir_statistics(operand->source->reader, operand->term.name, WEIR_ALL_BLOCKS, &statistics));
+    if (statistics.max == DEFAULT_FILL)
+        TRY(weir_query_statistics(operand->source->reader, operand->term.name,
+                                  WEIR_QUERY(.below = WEIR_REAL(DEFAULT_FILL)), &statistics, NULL));
     double low = statistics.min * operand->scale + operand->offset;
     double high = statistics.max * operand->scale + operand->offset;
     *spread = (spread_t){fmin(low, high), fmax(low, high),
@@ -210,6 +285,8 @@ static weir_status_t bind(quantity_t *quantity, operand_t *operand)
     for (operand->fill_count = 0; operand->fill_count < fills.count; operand->fill_count++)
         operand->fills[operand->fill_count] =
             element_value(variable->type, fills.values[operand->fill_count]);
+    if (variable->type == WEIR_F32 || variable->type == WEIR_F64)
+        operand->fills[operand->fill_count++] = DEFAULT_FILL;
 
     operand->is_array = variable->ndim > 0 && !operand->term.summary;
     if (operand->is_array)
@@ -225,14 +302,14 @@ static weir_status_t bind(quantity_t *quantity, operand_t *operand)
 weir_status_t quantity_enter(quantity_t *quantity, uint64_t step)
 {
     source_t *first = quantity->sources[0];
+    TRY(check_wanted(quantity));
     if (quantity->steps.first >= quantity->steps.end)
         return quantity->source_count > 1
                    ? fail(WEIR_NOT_FOUND, "the data sets have no step in common")
                    : fail(WEIR_NOT_FOUND, "%s has no steps yet", first->name);
     if (step == NEWEST_STEP || first->is_stream)
         step = quantity->steps.end - 1;
-    for (size_t i = 0; i < quantity->source_count; i++)
-        TRY(source_seek(quantity->sources[i], quantity->is_timeless[i] ? 0 : step));
+    TRY(enter_sources(quantity, step));
     const weir_step_t *current = weir_current_step(first->reader);
     quantity->step = current->index;
     quantity->time = current->has_time ? current->time : NAN;

@@ -25,7 +25,7 @@ typedef struct operand {
     double value;
     double scale, offset;
     int fill_count;
-    double fills[2];
+    double fills[3];
     weir_buffer_t room;
 } operand_t;
 
@@ -39,6 +39,7 @@ typedef struct quantity {
     bool is_timeless[MOST_SOURCES]; /* its only step goes with every step of the first */
     operand_t operands[MOST_TERMS];
     steps_t steps; /* that all its sources have */
+    double next_check;
 
     /* Of the current step. */
     uint64_t step;

@@ -28,6 +28,7 @@ void source_close(source_t *source);
 typedef struct opener {
     weir_status_t (*open)(void *context, const char *name, source_t **source);
     void (*close)(source_t *source, bool sound);
+    weir_status_t (*check)(void *context); /* unless NULL: long work stops once this fails */
     void *context;
 } opener_t;
 

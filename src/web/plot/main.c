@@ -224,11 +224,24 @@ static weir_status_t plot_step(job_t *job)
     return status;
 }
 
+/* A series ends at the last step that has its variable. */
+static weir_status_t enter_last(quantity_t *quantity, uint64_t step)
+{
+    failure_t failure = {0};
+    weir_status_t status = failure_keep(&failure, quantity_enter(quantity, step));
+    step = step == NEWEST_STEP ? quantity->steps.end - 1 : step;
+    while (status == WEIR_NOT_FOUND && step > quantity->steps.first && step < quantity->steps.end)
+        status = quantity_enter(quantity, --step);
+    return status == WEIR_NOT_FOUND ? failure_raise(&failure) : status;
+}
+
 /* An observer may miss the step that it waits for. */
 static weir_status_t enter(job_t *job)
 {
     quantity_t *quantity = &job->quantity;
     source_t *source = quantity->sources[0];
+    if (!source->is_stream && word(job, "series"))
+        return enter_last(quantity, job->step);
     if (!source->is_stream || job->step == NEWEST_STEP)
         return quantity_enter(quantity, job->step);
     while (quantity->steps.first < job->step) {
@@ -245,7 +258,7 @@ static weir_status_t enter(job_t *job)
 /* What is no variable's name is an expression. */
 static weir_status_t open_quantity(job_t *job)
 {
-    static const opener_t opener = {open_location, close_location, NULL};
+    static const opener_t opener = {.open = open_location, .close = close_location};
     subject_t subject = {word(job, "0"), .var = word(job, "1"), .block = job->block};
     TRY(quantity_open(&job->quantity, &opener, &subject));
     weir_status_t status = enter(job);

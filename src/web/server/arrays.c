@@ -44,6 +44,8 @@ static weir_status_t next_piece(void *state, weir_buffer_t *out)
 {
     sending_t *sending = state;
     const array_t *array = sending->array;
+    if (!sending->head)
+        return fail_memory();
     if (!array) {
         put_head(sending, out);
         sending->array = sending->arrays;
@@ -75,11 +77,6 @@ static void close_sending(void *state, weir_status_t outcome)
     free(sending);
 }
 
-static weir_status_t next_checked(void *state, weir_buffer_t *out)
-{
-    return ((sending_t *)state)->head ? next_piece(state, out) : fail_memory();
-}
-
 weir_status_t reply_arrays(request_t *request, json_t *head, const array_t *arrays)
 {
     const char *format = parameter(request, "format");
@@ -108,5 +105,5 @@ weir_status_t reply_arrays(request_t *request, json_t *head, const array_t *arra
         return fail_memory();
     return reply_stream(request,
                         sending->is_binary ? "application/octet-stream" : "application/json",
-                        (producer_t){next_checked, close_sending, sending, PIECE, bytes});
+                        (producer_t){next_piece, close_sending, sending, PIECE, bytes});
 }

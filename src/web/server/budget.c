@@ -1,44 +1,55 @@
 #include "web/server/budget.h"
 
-#define BUDGET (40 * MIB)
-#define WORKING_ROOM (12 * MIB)
 #define PATIENCE 60.0 /* seconds */
 
-static pthread_mutex_t budget_lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t freed = PTHREAD_COND_INITIALIZER;
-static size_t used;
+typedef struct budget {
+    const char *work;
+    size_t size, each, used;
+} budget_t;
 
-bool wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, double deadline)
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t freed = PTHREAD_COND_INITIALIZER;
+static budget_t budgets[] = {
+    [LOAD_HEAVY] = {"answers", 40 * MIB, 12 * MIB, 0},
+    [LOAD_DOWNLOAD] = {"downloads", 4 * DOWNLOAD_BYTES, DOWNLOAD_BYTES, 0}};
+
+static bool has_room(const budget_t *budget)
+{
+    return budget->used + budget->each <= budget->size;
+}
+
+bool wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, double deadline)
 {
     double left = deadline - clock_now();
     struct timespec until;
     clock_gettime(CLOCK_MONOTONIC, &until);
     long nanoseconds = until.tv_nsec + (long)(fmax(left, 0) * 1e9);
     until = (struct timespec){until.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
-    return left > 0 && pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &until) == 0;
+    return left > 0 && pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &until) == 0;
 }
 
-weir_status_t budget_take(size_t *held)
+weir_status_t budget_take(portion_t *held, load_t load)
 {
+    budget_t *budget = &budgets[load];
     double deadline = clock_deadline(PATIENCE);
-    pthread_mutex_lock(&budget_lock);
-    while (used + WORKING_ROOM > BUDGET && wait_until(&freed, &budget_lock, deadline))
+    pthread_mutex_lock(&lock);
+    while (!has_room(budget) && wait_until(&freed, &lock, deadline))
         continue;
-    size_t taken = used + WORKING_ROOM > BUDGET ? 0 : WORKING_ROOM;
-    used += taken;
-    *held += taken;
-    if (used + WORKING_ROOM <= BUDGET)
-        pthread_cond_signal(&freed);
-    pthread_mutex_unlock(&budget_lock);
-    return taken ? WEIR_OK : fail(WEIR_TIMEOUT, "the server is busy with other answers; try again");
+    bool is_taken = has_room(budget);
+    *held = (portion_t){load, is_taken ? budget->each : 0};
+    budget->used += held->bytes;
+    pthread_mutex_unlock(&lock);
+    return is_taken
+               ? WEIR_OK
+               : fail(WEIR_TIMEOUT, "the server is busy with other %s; try again", budget->work);
 }
 
-void budget_set(size_t *held, size_t bytes)
+void budget_set(portion_t *held, size_t bytes)
 {
-    pthread_mutex_lock(&budget_lock);
-    used = used - *held + bytes;
-    if (bytes < *held)
-        pthread_cond_signal(&freed);
-    *held = bytes;
-    pthread_mutex_unlock(&budget_lock);
+    pthread_mutex_lock(&lock);
+    budgets[held->load].used += bytes - held->bytes;
+    if (bytes < held->bytes)
+        pthread_cond_broadcast(&freed);
+    held->bytes = bytes;
+    pthread_mutex_unlock(&lock);
 }

@@ -6,13 +6,24 @@
 
 #include "web/print.h"
 
-/* Waits for the room to make one answer, and adds it to *held. Fails with WEIR_TIMEOUT. */
-weir_status_t budget_take(size_t *held);
+/* Downloads may go on for hours, so they have a budget of their own. Light work has none. */
+typedef enum load { LOAD_LIGHT, LOAD_HEAVY, LOAD_DOWNLOAD } load_t;
+
+/* What a download holds: a reader, a slab, and that as text. */
+#define DOWNLOAD_BYTES (6 * MIB)
+
+typedef struct portion {
+    load_t load;
+    size_t bytes;
+} portion_t;
+
+/* Waits for the room to make one answer. Fails with WEIR_TIMEOUT. */
+weir_status_t budget_take(portion_t *held, load_t load);
 
 /* Changes what is held, without waiting. */
-void budget_set(size_t *held, size_t bytes);
+void budget_set(portion_t *held, size_t bytes);
 
 /* Waits on a condition until a time of clock_now(). False if that has come. */
-bool wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, double deadline);
+bool wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, double deadline);
 
 #endif

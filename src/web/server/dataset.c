@@ -226,10 +226,10 @@ static source_t *take_idle(const char *id)
     return found;
 }
 
-static weir_status_t lend(void *viewer, const char *name, source_t **source)
+static weir_status_t lend(void *request, const char *name, source_t **source)
 {
     dataset_t dataset;
-    TRY(dataset_find_for(viewer, &dataset, name));
+    TRY(dataset_find_for(&((const request_t *)request)->viewer, &dataset, name));
     while ((*source = take_idle(dataset.id.s))) {
         steps_t steps;
         if (dataset.kind == DATASET_POOL ? weir_release_step((*source)->reader) == WEIR_OK &&
@@ -255,9 +255,14 @@ static void take_back(source_t *source, bool sound)
     source_close(source);
 }
 
-opener_t dataset_opener(const viewer_t *viewer)
+static weir_status_t check_wanted(void *request)
 {
-    return (opener_t){lend, take_back, (void *)viewer};
+    return request_check_wanted(request);
+}
+
+opener_t dataset_opener(const request_t *request)
+{
+    return (opener_t){lend, take_back, check_wanted, (void *)request};
 }
 
 void datasets_expire(double seconds)

@@ -3,7 +3,7 @@
 #define WEIR_WEB_SERVER_DATASET_H
 
 #include "web/data/source.h"
-#include "web/server/access.h"
+#include "web/server/request.h"
 
 typedef enum dataset_kind { DATASET_FILE, DATASET_STREAM, DATASET_POOL } dataset_kind_t;
 
@@ -32,8 +32,8 @@ bool dataset_is_streaming(const dataset_t *dataset);
 
 weir_status_t dataset_open(const dataset_t *dataset, source_t **source);
 
-/* Lends readers of what the viewer may see. The viewer is needed only while they are opened. */
-opener_t dataset_opener(const viewer_t *viewer);
+/* Lends readers of what a request's viewer may see. They may be closed after the request. */
+opener_t dataset_opener(const request_t *request);
 
 /* Closes the readers that have been idle so long. */
 void datasets_expire(double seconds);

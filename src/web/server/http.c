@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "web/api/routes.h"
-#include "web/server/budget.h"
 
 enum { MOST_CONNECTIONS = 256, IDLE_SECONDS = 30, BODY_BYTES = 1 << 20, HEADER_BYTES = 64 << 10 };
 
@@ -137,8 +136,7 @@ static weir_status_t serve(request_t *request)
                                                            : "your token is read-only");
     TRY(read_query(request, route));
     TRY(read_body(request));
-    if (route->is_heavy)
-        TRY(budget_take(&request->budget));
+    TRY(budget_take(&request->budget, route->load));
     return route->handle(request);
 }
 

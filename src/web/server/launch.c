@@ -60,14 +60,14 @@ static weir_status_t start(const launching_t *launching, const json_t *machine, 
     path_t log_there = path_on(machine, site_relative(log));
     path_t workflow = path_on(machine, site_relative(launching->workflow));
     path_t cores = path_of("--cores=%" PRIu64, launching->cores);
-    const char *command[11] = {"sh",  "-c",      detach, "sh", log_there.s, program_on(machine),
-                               "run", workflow.s};
-    size_t count = 8;
+    const char *command[14] = {"env", "-u",        HDF5_LOCKING,        "sh",  "-c",      detach,
+                               "sh",  log_there.s, program_on(machine), "run", workflow.s};
+    size_t count = 11, first = !machine && site.has_set_locking ? 0 : 3;
     if (launching->resume)
         command[count++] = "--resume";
     if (launching->cores)
         command[count++] = cores.s;
-    return run_quietly(machine, command, folder_of(workflow.s).s, START_PATIENCE);
+    return run_quietly(machine, command + first, folder_of(workflow.s).s, START_PATIENCE);
 }
 
 /* WEIR_TIMEOUT while the runner has not ended. */

@@ -10,7 +10,6 @@
 #include "web/server/http.h"
 #include "web/server/watch.h"
 
-/* An open HDF5 file is locked against its writer, so none stays open for long. */
 enum { READER_SECONDS = 10, EXIT_USAGE = 2 };
 
 static weir_status_t set_site(char **words)
@@ -28,6 +27,8 @@ static weir_status_t set_site(char **words)
     site.session = handed_value(words, "session");
     site.bundle = path_of("%s/" BUNDLE_FROM_BIN, folder_of(site.weir).s);
     site.config = getenv("WEIR_CONFIG") ? getenv("WEIR_CONFIG") : "/dev/null";
+    /* With a reader's lock on it, a simulation's next opening of its own file would fail. */
+    site.has_set_locking = !getenv(HDF5_LOCKING) && setenv(HDF5_LOCKING, "FALSE", 0) == 0;
     gethostname(site.host, sizeof site.host - 1);
     const struct passwd *user = getpwuid(geteuid());
     snprintf(site.user, sizeof site.user, "%s", user ? user->pw_name : "owner");

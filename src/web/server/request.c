@@ -1,10 +1,19 @@
 #include "web/server/request.h"
 
+#include <poll.h>
 #include <unistd.h>
 
-#include "web/server/budget.h"
-
 enum { SEND_BLOCK = 64 << 10 };
+
+weir_status_t request_check_wanted(const request_t *request)
+{
+    struct pollfd client = {
+        MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+        POLLRDHUP, 0};
+    if (site.stopping)
+        return fail(WEIR_CANCELLED, "the server is stopping");
+    return poll(&client, 1, 0) > 0 ? fail(WEIR_CANCELLED, "the client has gone") : WEIR_OK;
+}
 
 const char *request_header(const request_t *request, const char *name)
 {
@@ -102,7 +111,8 @@ typedef struct outflow {
     producer_t producer;
     weir_status_t status;
     weir_buffer_t piece;
-    size_t sent, budget;
+    size_t sent;
+    portion_t budget;
 } outflow_t;
 
 static void produce(outflow_t *outflow, size_t least)
@@ -124,7 +134,8 @@ static ssize_t send_more(void *context, uint64_t position, char *out, size_t roo
         produce(outflow, 1);
     }
     if (outflow->status != WEIR_OK && outflow->status != WEIR_END) {
-        log_warning("an answer was broken off: %s", weir_last_error());
+        if (outflow->status != WEIR_CANCELLED)
+            log_warning("an answer was broken off: %s", weir_last_error());
         return MHD_CONTENT_READER_END_WITH_ERROR;
     }
     size_t size = MIN(room, outflow->piece.size - outflow->sent);
@@ -154,6 +165,8 @@ weir_status_t reply_stream(request_t *request, const char *media_type, producer_
     }
     outflow->producer = producer;
     produce(outflow, producer.lead);
+    outflow->budget = request->budget;
+    request->budget.bytes = 0;
     budget_set(&outflow->budget, producer.budget);
     weir_status_t status = outflow->status;
     if (status == WEIR_OK || status == WEIR_END)

@@ -5,6 +5,7 @@
 #include <microhttpd.h>
 
 #include "web/server/access.h"
+#include "web/server/budget.h"
 #include "web/server/site.h"
 
 enum { MOST_PARAMETERS = 72 };
@@ -23,8 +24,11 @@ typedef struct request {
 
     struct MHD_Response *response;
     unsigned code;
-    size_t budget; /* what it holds of budget.h's */
+    portion_t budget;
 } request_t;
+
+/* Fails with WEIR_CANCELLED once the client has gone or the server is stopping. */
+weir_status_t request_check_wanted(const request_t *request);
 
 /* NULL if it is absent. */
 const char *request_header(const request_t *request, const char *name);
@@ -54,7 +58,7 @@ typedef struct producer {
     void (*close)(void *state, weir_status_t outcome);
     void *state;
     size_t lead;   /* bytes to make at once, while a failure can still be told */
-    size_t budget; /* that it holds until it has been sent */
+    size_t budget; /* bytes that the request keeps until it has been sent */
 } producer_t;
 
 /* Takes over the producer. */

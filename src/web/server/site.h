@@ -7,6 +7,8 @@
 
 #include "web/print.h"
 
+#define HDF5_LOCKING "HDF5_USE_FILE_LOCKING"
+
 enum { TOKEN_BYTES = 24 };
 
 /* Set before the first request, but for `stopping`. */
@@ -17,6 +19,7 @@ typedef struct site {
     const char *config;           /* in place of a weir.ini, which might redirect a name */
     char host[HOST_NAME_MAX + 1], user[LOGIN_NAME_MAX];
     char token[2 * TOKEN_BYTES + 1];
+    bool has_set_locking; /* in the environment, where the user had not */
     atomic_bool stopping;
 } site_t;
 
