@@ -1,6 +1,7 @@
 /* Series over the steps. Those that were read are kept, so a live one costs only its new steps. */
 #include "web/api/subject.h"
 #include "web/data/export.h"
+#include "web/data/team.h"
 #include "web/server/history.h"
 
 #define READING_TIME 2.0 /* seconds for one answer */
@@ -94,7 +95,7 @@ static weir_status_t read_on(finding_t *finding, quantity_t *quantity, series_t 
 {
     uint64_t end = MIN(quantity->steps.end, finding->steps.end);
     finding->end = quantity->steps.end;
-    TRY(series_extend(series, quantity, end, finding->deadline));
+    TRY(team_extend(series, quantity, end, finding->deadline));
     finding->next = series->next < end ? series->next : quantity->steps.end;
     finding->steps.first =
         MAX(finding->steps.first, quantity->sources[0]->is_stream ? 0 : quantity->steps.first);
