@@ -44,6 +44,8 @@ def write_meshes(out):
     uneven = {"kind": "rectilinear", "coordinates": ["east", "north"]}
     out.write("east", np.array([0.0, 1, 4, 9]), attrs={"units": "km"})
     out.write("north", np.array([8, 4, 2], "i4"))
+    out.write("depth", np.array([0.0, 10]), attrs={"positive": "down"})
+    out.write("sea", np.array([[1.0] * 4, [4] * 4]), dims=("depth", "east"))
     for mesh, fields in ("even", even), ("uneven", uneven):
         for key, value in {"name": mesh, "version": 1, **fields}.items():
             out.set_attribute(f"mesh.{mesh}.{key}", value)

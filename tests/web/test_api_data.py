@@ -382,7 +382,9 @@ def test_plot_draws_the_values_where_they_belong(weir, samples):
     weir("plot", file, "u * 0 + energy", "--step", "1", *flags, "-o", "field.png")
     image = read_png("field.png")
     assert image.shape == (300, 400, 3)
-    assert list(image[225, 160]) == [0x40] * 3 and list(image[100, 160]) == [0xD9, 0xDC, 0xE1]
+    assert list(image[225, 160]) == [0x40] * 3 and list(image[100, 160]) == [0xC9, 0xDC, 0xF7]
+    weir("plot", samples / "meshes.weir", "sea", *flags[2:], "-o", "field.png")
+    assert list(read_png("field.png")[[60, 225], 160, 0]) == [0x40, 0xFF]
 
     for name, peak in ("line", 0.62), ("energy", 1):
         weir("plot", file, name, "-o", "line.png")

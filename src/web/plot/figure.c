@@ -2,7 +2,7 @@
 
 #include <float.h>
 
-enum { FRAME = 0x6B7280, GRID = 0xE8EAEE, MASKED = 0xD9DCE1, LINE = 0x1F62C4, BAND = 0xC9DCF7 };
+enum { FRAME = 0x6B7280, GRID = 0xE8EAEE, LINE = 0x1F62C4, BAND = 0xC9DCF7 };
 enum { STOPS = 9, MOST_TICKS = 24 };
 
 /* Evenly spaced samples of Matplotlib's maps of these names. */
@@ -12,6 +12,9 @@ static const uint32_t colour_maps[][STOPS] = {
     {0x3B4CC0, 0x6282EA, 0x8DB0FE, 0xB9D0F9, 0xDDDDDD, 0xF5C4AC, 0xF4987A, 0xDD5F4B, 0xB40426},
     {0x000000, 0x202020, 0x404040, 0x606060, 0x808080, 0x9F9F9F, 0xBFBFBF, 0xDFDFDF, 0xFFFFFF},
 };
+
+/* For each map, a colour that it lacks. */
+static const uint32_t mask_colours[COUNT_OF(colour_maps)] = {0xD9DCE1, 0xD9DCE1, FRAME, BAND};
 
 typedef struct scale {
     double low, high;
@@ -99,7 +102,8 @@ static chart_t draw_chart(canvas_t *canvas, const figure_t *figure, const double
     if (chart.x.label_width > 4 * size)
         chart.x = scale_of(bounds[0], bounds[1], width / (2.2 * chart.x.label_width), size);
     chart.x.from = area->left, chart.x.to = area->right;
-    chart.y.from = area->bottom, chart.y.to = area->top;
+    chart.y.from = figure->y_points_down ? area->top : area->bottom;
+    chart.y.to = figure->y_points_down ? area->bottom : area->top;
 
     for (int i = 0; i < chart.x.tick_count; i++) {
         int x = (int)place_of(&chart.x, chart.x.ticks[i]);
@@ -270,7 +274,8 @@ void figure_draw_field(canvas_t *canvas, const figure_t *figure, int colour_map)
             column = cell_at(&chart.x, figure->x, figure->columns, x, column);
             double value = figure->values[row * figure->columns + column];
             canvas_fill(canvas, (rectangle_t){x, y, x + 1, y + 1},
-                        isnan(value) ? MASKED : colour_of(colour_map, share_of(&shades, value)));
+                        isnan(value) ? mask_colours[colour_map]
+                                     : colour_of(colour_map, share_of(&shades, value)));
         }
     }
     draw_colour_bar(canvas, &chart, &shades, colour_map, figure->value_label);

@@ -12,6 +12,7 @@ typedef struct figure {
     const double *values;     /* a row after another */
     const double *low, *high; /* of a line: the band around it, or NULL */
     bool has_legend;          /* they are the min, max and mean */
+    bool y_points_down;
 } figure_t;
 
 #define COLOUR_MAPS "viridis|magma|coolwarm|gray"

@@ -198,6 +198,8 @@ static void draw_sample(job_t *job, sample_t *sample, const char *title)
                        .values = sample->values,
                        .low = sample->low,
                        .high = sample->high};
+    const char *positive = variable_text(sample->axes[0].positions, "positive");
+    figure.y_points_down = last > 0 && positive && is_among(positive, "down");
     draw(job, &figure);
 }
 
