@@ -169,6 +169,18 @@ def test_series(api):
     assert text.split() == ["step,time,min,max,mean", "3,1.5,9,9,9", "4,2,16,16,16"]
 
 
+def test_an_earlier_step_may_stand_in(api):
+    def names(**query):
+        return [one["name"] for one in api.get("variables", **RUN, step=2, **query)["variables"]]
+
+    assert names(earlier=1) == [*names(), "energy"]
+    got = api.get("values", **RUN, expr="energy + 1", step=2, earlier=1)
+    assert (got["step"], got["values"]) == (1, [2])
+    assert "in step 2" in api.refusal(404, "values", **RUN, var="energy", step=2)
+    assert "in step 2" in api.refusal(404, "point", **RUN, var="absent", step=2, earlier=1)
+    assert "no step 5" in api.refusal(404, "values", **RUN, var="energy", step=5, earlier=1)
+
+
 def test_histograms(api):
     got = api.arrays("histogram", **RUN, var="T", bins=20)
     counts, edges = np.histogram(cube(4), 20)

@@ -31,7 +31,7 @@ static weir_status_t prepare(const request_t *request, export_t *export)
     if (steps && export->steps.first == export->steps.end)
         return fail(WEIR_NOT_FOUND, "there is no step in %.50s", steps);
     if (!steps) {
-        TRY(quantity_enter(quantity, step));
+        TRY(quantity_enter_last(quantity, step, earlier_reach(request)));
         export->steps = (steps_t){quantity->step, quantity->step + 1};
     }
     return export_survey(export, parameter(request, "select"));
@@ -66,7 +66,6 @@ static weir_status_t get_download(request_t *request)
 }
 
 const route_t download_routes[] = {
-    {"GET", "download", ROLE_READ, SUBJECT "step steps select format series", get_download,
-     LOAD_DOWNLOAD},
+    {"GET", "download", ROLE_READ, SUBJECT_AT "steps format series", get_download, LOAD_DOWNLOAD},
     {0},
 };

@@ -1,6 +1,11 @@
 #include "web/api/subject.h"
 
-enum { STREAM_TRIES = 4 };
+enum { STREAM_TRIES = 4, MOST_EARLIER = 1000 };
+
+uint64_t earlier_reach(const request_t *request)
+{
+    return parameter_is_on(request, "earlier") ? MOST_EARLIER : 0;
+}
 
 weir_status_t subject_read(const request_t *request, subject_t *subject)
 {
@@ -24,7 +29,7 @@ static weir_status_t answer_at(request_t *request, quantity_t *quantity, uint64_
 {
     source_t *source = quantity->sources[0];
     for (int tries = 1;; tries++) {
-        TRY(quantity_enter(quantity, step));
+        TRY(quantity_enter_last(quantity, step, earlier_reach(request)));
         weir_status_t status = answer(request, quantity);
         if (status != WEIR_NOT_FOUND || !source->is_stream || tries == STREAM_TRIES)
             return status;

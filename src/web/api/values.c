@@ -114,9 +114,15 @@ static weir_status_t answer_text(request_t *request, quantity_t *quantity)
     uint64_t index = quantity->steps.end - 1;
     const weir_variable_t *variable;
     TRY(parameter_count(request, "step", 0, UINT64_MAX, &index));
-    if (quantity->expression || source_seek(source, index) != WEIR_OK ||
-        weir_find_variable(source->reader, quantity->name, &variable) != WEIR_OK ||
-        !type_is_text(variable->type))
+    for (uint64_t reach = earlier_reach(request);; reach--, index--) {
+        if (quantity->expression || source_seek(source, index) != WEIR_OK)
+            return WEIR_END;
+        if (weir_find_variable(source->reader, quantity->name, &variable) == WEIR_OK)
+            break;
+        if (reach == 0 || index <= quantity->steps.first)
+            return WEIR_END;
+    }
+    if (!type_is_text(variable->type))
         return WEIR_END;
     if (variable->bytes > TEXT_BYTES)
         return fail(WEIR_FULL, "the text is larger than %s", size_text(TEXT_BYTES).s);
@@ -247,9 +253,8 @@ static weir_status_t get_histogram(request_t *request)
 }
 
 const route_t value_routes[] = {
-    {"GET", "values", ROLE_READ, SUBJECT "step select size type format", get_values, LOAD_HEAVY},
-    {"GET", "point", ROLE_READ, SUBJECT "step select", get_point, LOAD_HEAVY},
-    {"GET", "histogram", ROLE_READ, SUBJECT "step select bins min max format", get_histogram,
-     LOAD_HEAVY},
+    {"GET", "values", ROLE_READ, SUBJECT_AT "size type format", get_values, LOAD_HEAVY},
+    {"GET", "point", ROLE_READ, SUBJECT_AT, get_point, LOAD_HEAVY},
+    {"GET", "histogram", ROLE_READ, SUBJECT_AT "bins min max format", get_histogram, LOAD_HEAVY},
     {0},
 };

@@ -2,6 +2,8 @@
 #include "web/api/subject.h"
 #include "web/server/history.h"
 
+#define LOOKING_BACK 0.1 /* seconds */
+
 enum { MOST_IN_ATTRIBUTE = 100 };
 
 static json_t *element_json(const weir_attribute_t *attribute, size_t index)
@@ -71,14 +73,40 @@ static json_t *step_json(const source_t *source, const weir_step_t *step)
                   "variables", variables);
 }
 
-static weir_status_t describe(source_t *source, uint64_t step, json_t **answer)
+/* Adds the variables that the current step lacks, as the last of some steps before it has them. */
+static void add_earlier(source_t *source, uint64_t reach, json_t *variables)
+{
+    json_t *known = json_object();
+    const weir_step_t *step = weir_current_step(source->reader);
+    uint64_t latest = step->index;
+    for (double deadline = clock_deadline(LOOKING_BACK);;) {
+        for (size_t i = 0; i < step->variable_count; i++) {
+            if (json_object_get(known, step->variables[i]->name))
+                continue;
+            json_object_set_new_nocheck(known, step->variables[i]->name, json_true());
+            if (step->index < latest)
+                json_array_append_new(variables, variable_json(step->variables[i]));
+        }
+        if (latest - step->index == reach || clock_now() > deadline ||
+            source_seek(source, step->index - 1) != WEIR_OK)
+            break;
+        step = weir_current_step(source->reader);
+    }
+    json_decref(known);
+}
+
+static weir_status_t describe(source_t *source, uint64_t step, uint64_t reach, json_t **answer)
 {
     steps_t steps;
     TRY(source_steps(source, &steps));
     const char *state = source_state(source, steps);
     if (steps.end > 0 || step != NEWEST_STEP)
         TRY(source_seek(source, step == NEWEST_STEP ? steps.end - 1 : step));
-    *answer = step_json(source, steps.end > 0 ? weir_current_step(source->reader) : NULL);
+    const weir_step_t *current = steps.end > 0 ? weir_current_step(source->reader) : NULL;
+    *answer = step_json(source, current);
+    if (current && reach > 0)
+        add_earlier(source, MIN(reach, current->index - steps.first),
+                    json_object_get(*answer, "variables"));
     json_object_update_new(*answer,
                            OBJECT("state", json_string(state), "first_step",
                                   count_json(steps.first), "steps", count_json(steps.end)));
@@ -88,7 +116,7 @@ static weir_status_t describe(source_t *source, uint64_t step, json_t **answer)
 static weir_status_t get_variables(request_t *request)
 {
     const char *name;
-    uint64_t step = NEWEST_STEP;
+    uint64_t step = NEWEST_STEP, reach = earlier_reach(request);
     dataset_t dataset;
     TRY(parameter_required(request, "data", &name));
     TRY(parameter_count(request, "step", 0, UINT64_MAX, &step));
@@ -99,7 +127,8 @@ static weir_status_t get_variables(request_t *request)
     json_t *answer = NULL, *identity = dataset_json(dataset.id.s);
     failure_t failure = {0};
     if (failure_keep(&failure, opener.open(opener.context, name, &source)) == WEIR_OK)
-        opener.close(source, failure_keep(&failure, describe(source, step, &answer)) == WEIR_OK);
+        opener.close(source,
+                     failure_keep(&failure, describe(source, step, reach, &answer)) == WEIR_OK);
     if (!answer && dataset.kind == DATASET_STREAM &&
         history_variables(&dataset, &answer) == WEIR_OK)
         failure.status = WEIR_OK;
@@ -110,6 +139,6 @@ static weir_status_t get_variables(request_t *request)
 }
 
 const route_t variable_routes[] = {
-    {"GET", "variables", ROLE_READ, "data step", get_variables, LOAD_HEAVY},
+    {"GET", "variables", ROLE_READ, "data step earlier", get_variables, LOAD_HEAVY},
     {0},
 };

@@ -324,6 +324,17 @@ weir_status_t quantity_enter(quantity_t *quantity, uint64_t step)
     return WEIR_OK;
 }
 
+weir_status_t quantity_enter_last(quantity_t *quantity, uint64_t step, uint64_t reach)
+{
+    steps_t steps = quantity->steps;
+    failure_t failure = {0};
+    weir_status_t status = failure_keep(&failure, quantity_enter(quantity, step));
+    step = step == NEWEST_STEP ? steps.end - 1 : step;
+    while (status == WEIR_NOT_FOUND && step > steps.first && step < steps.end && reach-- > 0)
+        status = quantity_enter(quantity, --step);
+    return status == WEIR_NOT_FOUND ? failure_raise(&failure) : status;
+}
+
 /* ---- Values ---- */
 
 const weir_variable_t *quantity_variable(const quantity_t *quantity)

@@ -61,6 +61,9 @@ uint64_t quantity_version(const quantity_t *quantity);
 /* Goes to a step, or NEWEST_STEP. Fails with WEIR_NOT_FOUND if that lacks a variable. */
 weir_status_t quantity_enter(quantity_t *quantity, uint64_t step);
 
+/* The same, or else to the last of the `reach` steps before it that lacks none. */
+weir_status_t quantity_enter_last(quantity_t *quantity, uint64_t step, uint64_t reach);
+
 /* The variable, unless this is an expression. */
 const weir_variable_t *quantity_variable(const quantity_t *quantity);
 

@@ -226,24 +226,13 @@ static weir_status_t plot_step(job_t *job)
     return status;
 }
 
-/* A series ends at the last step that has its variable. */
-static weir_status_t enter_last(quantity_t *quantity, uint64_t step)
-{
-    failure_t failure = {0};
-    weir_status_t status = failure_keep(&failure, quantity_enter(quantity, step));
-    step = step == NEWEST_STEP ? quantity->steps.end - 1 : step;
-    while (status == WEIR_NOT_FOUND && step > quantity->steps.first && step < quantity->steps.end)
-        status = quantity_enter(quantity, --step);
-    return status == WEIR_NOT_FOUND ? failure_raise(&failure) : status;
-}
-
 /* An observer may miss the step that it waits for. */
 static weir_status_t enter(job_t *job)
 {
     quantity_t *quantity = &job->quantity;
     source_t *source = quantity->sources[0];
     if (!source->is_stream && word(job, "series"))
-        return enter_last(quantity, job->step);
+        return quantity_enter_last(quantity, job->step, UINT64_MAX);
     if (!source->is_stream || job->step == NEWEST_STEP)
         return quantity_enter(quantity, job->step);
     while (quantity->steps.first < job->step) {
