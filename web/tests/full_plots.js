@@ -20,7 +20,7 @@ import {
   until,
   viewOf,
 } from "./actions.js";
-import { suite } from "./site.js";
+import { BUILD, PRELOAD, PYTHON, suite } from "./site.js";
 
 /** Twelve steps of T = 100 × step + 10 × y + x, with y falling; a ball; and a long line with one spike. */
 const MADE = (name, offset) => `
@@ -68,6 +68,10 @@ suite("plots", {
     await calculate(page, '"b.nc":T - T');
     const difference = await readAt(region(page, '"b.nc":T - T, field'), [0.5, 0.5]);
     assert.equal(Object.values(difference)[0], "0.5");
+
+    site.run("weir", "cp", "b.nc", "short.weir", "--var", "T", "--steps", "0:2");
+    await calculate(page, "short.weir:T - T");
+    await shows(region(page, "short.weir:T - T, field"), "step 1");
   },
 
   async "an ocean is sliced, masked on land, binned, and downloaded as NetCDF"(site) {
@@ -117,6 +121,30 @@ print(json.dumps([whole[0, 90, int(${point.XAXLEVITR} - 20)], int(np.histogram(w
     assert.deepEqual(rows.match(/\d+,9\b/g), ["54321,9"]);
     await panel.getByRole("img").press("0");
     await shows(panel, "mean and range");
+  },
+
+  async "a field that is rarely written, has a narrow range or is empty is shown as it is"(site) {
+    site.run(
+      "sh",
+      "-c",
+      `${PRELOAD} PYTHONPATH="$0/lib/python3/dist-packages" exec "$1" -c "$2"`,
+      BUILD,
+      PYTHON,
+      `import numpy as np, weir
+with weir.Writer("a.weir") as out:
+    for step in range(4):
+        out.write("empty", np.zeros((2, 0)))
+        if step == 1:
+            out.write("rare", 1e9 + np.arange(6).reshape(2, 3) / 100)
+        out.commit()`,
+    );
+    const page = await site.open(viewOf({ datasets: ["a.weir"] }));
+    await button(page, "Plot rare").click();
+    const panel = region(page, "rare, field");
+    await shows(panel, "step 1");
+    assert.equal((await readAt(panel, [0.95, 0.05])).rare, "1.00000000005e9");
+    await button(page, "Plot empty").click();
+    await shows(page, "No elements");
   },
 
   async "an isosurface is drawn, and follows its level"(site) {

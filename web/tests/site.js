@@ -15,6 +15,12 @@ export const PYTHON = process.env.PYTHON ?? "/usr/bin/python3";
 export const FERRET = "/usr/share/ferret-vis/data";
 export const PATIENCE = Number(process.env.PAGE_PATIENCE ?? 60) * 1000;
 
+/** For a shell, before a Python that loads Weir: a sanitizer's runtime must be loaded first. */
+export const PRELOAD = /^WEIR_SANITIZE:.*address/m.test(fs.readFileSync(`${BUILD}/CMakeCache.txt`))
+  ? `LSAN_OPTIONS=detect_leaks=0 \
+    LD_PRELOAD="$(cc -print-file-name=libasan.so) $(cc -print-file-name=libstdc++.so)"`
+  : "";
+
 /** Skips the module for want of something, except in CI, where that is a failure. */
 export function need(present, what) {
   if (present) return present;

@@ -80,3 +80,24 @@ test("the isosurface of a ball is closed, lies on it, and leaves out masked cell
   const half = isosurface(values, places, 0.77).positions;
   assert.ok(half.length && half.every((at, i) => Number.isFinite(at) && (i % 3 !== 2 || at >= 0)));
 });
+
+test("an axis's numbers neither touch nor are cut, however long they are", async () => {
+  // The theme is chosen when it is loaded.
+  globalThis.matchMedia = () => new EventTarget();
+  globalThis.localStorage = { getItem: () => null };
+  globalThis.document = { documentElement: { dataset: {} } };
+  const { GUTTER, layOut } = await load("plot/scene");
+  for (let round = 0; round < 500; round++) {
+    const from = 10 ** below(10);
+    const x = { range: [from, from + (1 + below(99)) / 10 ** below(3)] };
+    const size = { width: 250 + below(900), height: 200 };
+    const layout = layOut({ x, y: { range: [0, 1] } }, size);
+    const last = layout.xTicks.at(-1);
+    assert.ok(layout.x(last.at) + (last.text.length * GUTTER.letter) / 2 <= size.width);
+    layout.xTicks.slice(1).forEach(({ at, text }, i) => {
+      const before = layout.xTicks[i];
+      const needed = ((text.length + before.text.length) / 2) * GUTTER.letter;
+      assert.ok(layout.x(at) - layout.x(before.at) > needed, `${before.text} and ${text}`);
+    });
+  }
+});

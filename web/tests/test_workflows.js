@@ -16,24 +16,15 @@ import {
   stepOf,
   until,
 } from "./actions.js";
-import { BUILD, need, suite } from "./site.js";
+import { BUILD, need, PRELOAD, suite } from "./site.js";
 
 const EXAMPLE = `${BUILD}/examples/workflow`;
-
-// A Python that loads a sanitized library must have the sanitizer's runtime first.
-const SANITIZED = /^WEIR_SANITIZE:.*address/m.test(fs.readFileSync(`${BUILD}/CMakeCache.txt`));
-const PRELOAD = `LSAN_OPTIONS=detect_leaks=0 \
-  LD_PRELOAD="$(cc -print-file-name=libasan.so) $(cc -print-file-name=libstdc++.so)"`;
 
 suite("workflows", {
   async "the heat workflow is watched live, stopped, and traced"(site) {
     need(fs.existsSync(`${EXAMPLE}/heat`), "gfortran and MPI");
     fs.symlinkSync(`${EXAMPLE}/heat`, site.path("heat"));
-    site.write(
-      "analysis.py",
-      `#!/bin/sh\n${SANITIZED ? PRELOAD : ""} exec "${EXAMPLE}/analysis.py"\n`,
-      0o755,
-    );
+    site.write("analysis.py", `#!/bin/sh\n${PRELOAD} exec "${EXAMPLE}/analysis.py"\n`, 0o755);
     const example = fs.readFileSync(`${EXAMPLE}/heat.cfg`, "utf8");
     site.write("heat.cfg", example.replace('"20"', '"2000"')); // so that it outlasts the test
     assert.notEqual(site.read("heat.cfg"), example);

@@ -25,7 +25,14 @@ export function Calculator({ panel, onClose }: { panel?: Placed; onClose(): void
   const plot = async () => {
     const { listing } = catalog.value.get(data) ?? {};
     const gone = listing?.state === "gone";
-    const asked = api(gone ? "series" : "values", { data, expr, size: 2, step: stepIn(listing) });
+    const step = expr.includes(":") ? null : stepIn(listing); // another data set may end sooner
+    const asked = api(gone ? "series" : "values", {
+      data,
+      expr,
+      size: 2,
+      step,
+      earlier: gone ? null : 1,
+    });
     const { full_shape = [] } = await getArrays<Partial<Values>>(asked);
     const kind = usualKind(full_shape, undefined, listing);
     if (panel) changePanel(panel.id, { kind, data, expr, zoom: undefined });

@@ -27,7 +27,8 @@ export function DownloadDialog(props: { panel: Panel; subject: Subject; onClose(
       const steps = panel.steps?.join(":");
       return saveUrl(api("download", { ...subject.source, series: 1, format: "csv", steps }));
     }
-    const when = first === last ? { step: first } : { steps: `${first}:${(last ?? 0) + 1}` };
+    const when =
+      first === last ? { step: first, earlier: 1 } : { steps: `${first}:${(last ?? 0) + 1}` };
     return saveUrl(
       api("download", { ...subject.source, ...when, format, select: whole ? null : shown }),
     );

@@ -1,13 +1,13 @@
 // One plot, with its title and controls.
 
-import { X, ZoomOut } from "lucide-preact";
+import { SquareDashed, X, ZoomOut } from "lucide-preact";
 import type { ComponentType } from "preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { Button, classes, Select } from "../ui/controls";
 import { baseName } from "../ui/format";
 import { lazy } from "../ui/lazy";
 import { useSize } from "../ui/size";
-import { Guard } from "../ui/states";
+import { Empty, Guard } from "../ui/states";
 import { theme } from "../ui/theme";
 import { PanelMenu } from "./PanelMenu";
 import { PanelSettings } from "./PanelSettings";
@@ -48,6 +48,7 @@ export function PanelCard({ panel, index }: { panel: Placed; index: number }) {
   }, []);
 
   const Plot = panel.kind === "images" ? undefined : PLOTS[panel.kind][1];
+  const isEmpty = panel.kind !== "series" && !!subject?.shape.includes(0);
   const kinds = subject ? kindsOf(subject) : [];
   const title = Plot ? titleOf(panel) : baseName(titleOf(panel));
   const about = [subject?.variable?.long_name, panel.data ?? baseName(panel.run ?? "")];
@@ -92,7 +93,8 @@ export function PanelCard({ panel, index }: { panel: Placed; index: number }) {
       <div ref={body} class="body">
         <Guard key={panel.kind}>
           {size && !Plot && <ImagesPlot {...{ panel, size }} />}
-          {size && Plot && subject && <Plot {...{ panel, subject, size, change }} />}
+          {size && Plot && subject && !isEmpty && <Plot {...{ panel, subject, size, change }} />}
+          {isEmpty && <Empty icon={SquareDashed} title="No elements in this step" />}
           {Plot && !subject && <Pending error={error} />}
         </Guard>
       </div>

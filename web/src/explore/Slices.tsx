@@ -36,13 +36,13 @@ function Slider(props: {
 }
 
 export function Slices({ panel, subject, change }: Omit<PlotProps, "size">) {
-  const { shape, dimensions, source, variable } = subject;
+  const { shape, dimensions, inStep, variable } = subject;
   const kept = keptBy(panel, shape);
   const long = [...shape.keys()].filter((dimension) => shape[dimension]! > 1);
   const cut = isSliced(panel) ? long.filter((dimension) => !kept.includes(dimension)) : [];
   const at = shape.map((_, dimension) => sliceAt(panel, shape, dimension));
   const point = useQuery<{ coordinates: number[] }>(
-    cut.length ? api("point", { ...source, select: at.join() }) : undefined,
+    cut.length ? api("point", { ...inStep, select: at.join() }) : undefined,
   );
   const blocks = variable?.kind === "local" && panel.kind !== "series" ? variable.blocks : 1;
   if (!cut.length && blocks < 2) return null;

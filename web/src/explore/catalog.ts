@@ -93,12 +93,17 @@ export function Watch({ data, wanted }: { data: string; wanted: string | null })
   history.version = news?.version ?? history.version;
   const { epoch } = history;
 
-  const newest = useQuery<Listing>(api("variables", { data }), { refresh: JSON.stringify(news) });
+  const newest = useQuery<Listing>(api("variables", { data, earlier: 1 }), {
+    refresh: JSON.stringify(news),
+  });
   const at = playing.value ? undefined : stepIn(newest.data);
   const elsewhere = at !== undefined && at !== newest.data?.step;
-  const chosen = useQuery<Listing>(elsewhere ? api("variables", { data, step: at }) : undefined, {
-    refresh: epoch,
-  });
+  const chosen = useQuery<Listing>(
+    elsewhere ? api("variables", { data, step: at, earlier: 1 }) : undefined,
+    {
+      refresh: epoch,
+    },
+  );
 
   const { data: listing, error, reload } = newest;
   const variables = chosen.data?.variables ?? listing?.variables ?? null;

@@ -13,8 +13,9 @@ export interface Subject {
   variable?: Variable;
   shape: number[];
   dimensions: string[];
-  /** What names it to the server, and the step to ask for. */
+  /** What names it to the server: over all steps, and in one. */
   source: Parameters;
+  inStep: Parameters;
   step?: number;
   /** Change when the answers for that step, or for all steps, are out of date. */
   refresh: string;
@@ -27,22 +28,28 @@ export function useSubject(panel: Panel): { subject?: Subject; error?: string } 
   const { listing, error, epoch } = catalog.value.get(panel.data ?? "") ?? {};
   const variable = listing?.variables.find(({ name }) => name === panel.var);
   const source = { data: panel.data, var: panel.var, expr: panel.expr, block: panel.block };
-  const step = stepIn(listing);
+  const inStep = { ...source, earlier: 1 };
+  const own = stepIn(listing);
+  // An expression over several data sets ends with the shortest, and any of them may grow.
+  const ends = panel.expr?.includes(":")
+    ? [...catalog.value.values()].map((entry) => entry.listing?.steps)
+    : undefined;
 
   // The listing has no shape for an expression, a block or a variable of other steps.
   const listed = variable && variable.kind !== "local";
   const probing = listing && listing.state !== "gone" && !listed;
   const probe = useQuery<Values>(
-    probing ? api("values", { ...source, size: 2, step: panel.expr ? null : step }) : undefined,
-    { load: getArrays, refresh: epoch },
+    probing ? api("values", { ...inStep, size: 2, step: panel.expr ? null : own }) : undefined,
+    { load: getArrays, refresh: `${epoch} ${ends}` },
   );
+  const step = own && ends && probe.data ? Math.min(own, probe.data.step) : own;
   const shape = probe.data?.full_shape ?? (probing ? undefined : (variable?.shape ?? []));
   if (!listing || (!shape && panel.kind !== "series")) return { error: error ?? probe.error };
 
   const like = variable ?? listing.variables.find((other) => `${other.shape}` === `${shape}`);
-  const growth = `${epoch} ${listing.steps} ${listing.step}`;
+  const growth = `${epoch} ${listing.steps} ${listing.step} ${ends}`;
   const subject = {
-    ...{ title: titleOf(panel), listing, variable, source, step, growth },
+    ...{ title: titleOf(panel), listing, variable, source, inStep, step, growth },
     shape: shape ?? [],
     dimensions: (shape ?? []).map((_, index) => like?.dimensions?.[index] || `dim ${index}`),
     refresh: step === undefined ? growth : `${epoch}`,

@@ -3,7 +3,11 @@ import { positionOn, rampOf, type ColourScale } from "./colours";
 import type { Box, Pen } from "./pen";
 import { GUTTER, ticksOf } from "./scene";
 
-export const COLOUR_BAR_MARGIN = 88;
+/** It changes only for long numbers, so that a field keeps its size in a movie. */
+export function colourBarMargin({ min, max, log }: ColourScale): number {
+  const ticks = ticksOf({ range: [min, max], log }, 300, 34);
+  return 42 + Math.ceil(Math.max(7, ...ticks.map(({ text }) => text.length)) * GUTTER.letter);
+}
 
 /** To the right of `area`. */
 export function paintColourBar(pen: Pen, area: Box, scale: ColourScale, units: string): void {

@@ -64,6 +64,17 @@ export interface Layout extends Frame {
   numbers: number;
 }
 
+/** Every nth tick, so that their numbers neither touch nor pass `edge`. */
+function thinned(ticks: Tick[], place: (value: number) => number, edge: number): Tick[] {
+  const [first, second] = ticks;
+  if (!first || !second) return ticks;
+  const width = (1 + Math.max(...ticks.map(({ text }) => text.length))) * GUTTER.letter;
+  const nth = Math.ceil(width / Math.abs(place(second.at) - place(first.at)));
+  return ticks.filter(
+    ({ at, text }, i) => i % nth === 0 && place(at) + (text.length * GUTTER.letter) / 2 <= edge,
+  );
+}
+
 export function layOut(scene: Scene, size: Size): Layout {
   const below = GUTTER.ticks + (scene.x.label ? GUTTER.label : 0);
   let height = Math.max(20, size.height - GUTTER.top - below);
@@ -81,11 +92,11 @@ export function layOut(scene: Scene, size: Size): Layout {
     top += Math.round((height - fitted / scene.aspect) / 2);
     [width, height] = [Math.round(fitted), Math.round(fitted / scene.aspect)];
   }
+  const x = mapping(scene.x, left, left + width);
   return {
-    ...{ left, top, width, height, numbers },
-    x: mapping(scene.x, left, left + width),
+    ...{ left, top, width, height, numbers, x },
     y: mapping(scene.y, top + height, top),
-    xTicks: ticksOf(scene.x, width, X_SPACING),
+    xTicks: thinned(ticksOf(scene.x, width, X_SPACING), x, size.width),
     yTicks: ticksOf(scene.y, height, Y_SPACING),
   };
 }

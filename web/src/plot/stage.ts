@@ -67,7 +67,7 @@ export class Stage {
     this.box.material.color.set(themed("strong-border"));
     this.box.scale.fromArray(sides);
     this.names = names;
-    if (!this.placed) this.camera.position.setLength(1.75 * this.box.scale.length());
+    if (!this.placed) this.camera.position.setLength(2 * this.box.scale.length());
     this.placed = true;
 
     this.renderer.setDrawingBufferSize(width, height, devicePixelRatio);

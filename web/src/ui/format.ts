@@ -10,6 +10,16 @@ export function number(value: number | null | undefined, digits = 6): string {
   return size >= 1e7 || size < 1e-4 ? rounded.toExponential().replace("e+", "e") : String(rounded);
 }
 
+/** With enough digits to tell it from the other values of a range. */
+export function numberIn(value: number | undefined, [min, max]: [number, number]): string {
+  const shared = Math.log10(Math.max(Math.abs(min), Math.abs(max)) / (max - min)) || 0;
+  return number(value, Math.max(6, Math.min(15, Math.ceil(shared) + 4)));
+}
+
+/** A simulation's time, with all of its whole part. */
+export const timeText = (time: number | undefined): string =>
+  number(time, Math.abs(time ?? 0) < 1e7 ? 8 : 15);
+
 export function bytes(value: number): string {
   const power = Math.min(5, Math.max(0, Math.floor(Math.log2(value) / 10)));
   return `${number(value / 1024 ** power, 3)} ${["B", "KiB", "MiB", "GiB", "TiB", "PiB"][power]}`;

@@ -1,12 +1,12 @@
 import { useMemo } from "preact/hooks";
 import type { Values } from "../../api/types";
 import type { Reading } from "../../plot/Chart";
-import { COLOUR_BAR_MARGIN, paintColourBar } from "../../plot/colourBar";
+import { colourBarMargin, paintColourBar } from "../../plot/colourBar";
 import { paintField, type ColourScale } from "../../plot/colours";
 import { corners, makeCanvas } from "../../plot/pen";
 import type { Scene } from "../../plot/scene";
-import type { Range } from "../../plot/ticks";
-import { number } from "../../ui/format";
+import { widened, type Range } from "../../plot/ticks";
+import { number, numberIn } from "../../ui/format";
 import { themed } from "../../ui/theme";
 import { zoomTo, type Subject } from "../subject";
 import type { Panel } from "../view";
@@ -42,7 +42,7 @@ function sceneOf(panel: Panel, subject: Subject, answer: Values, image: CanvasRe
   const aspect = lengthOf(columns) / lengthOf(rows);
   const isTrue = areAlike(rows, columns) && aspect < MOST_ASPECT && aspect > 1 / MOST_ASPECT;
   const scene: Scene = {
-    ...{ x, y, margin: COLOUR_BAR_MARGIN },
+    ...{ x, y, margin: colourBarMargin(colours) },
     aspect: isTrue && !panel.stretch ? aspect : undefined,
     paint(pen, frame) {
       pen.fill(corners(frame), themed("masked"));
@@ -62,6 +62,7 @@ export function FieldPlot(props: PlotProps) {
   const drawing = useDrawing(panel, answer, (values) => sceneOf(panel, subject, values, image));
   if (!answer || !drawing) return <Pending {...query} />;
   const { scene, rows, columns } = drawing;
+  const range = widened(answer.min, answer.max);
 
   const read = (x: number, y: number): Reading[] => {
     const cell = (at: number, { places }: Samples) =>
@@ -69,7 +70,10 @@ export function FieldPlot(props: PlotProps) {
     const [column, row] = [cell(x, columns), cell(y, rows)];
     const value = answer.values[row * columns.places.length + column];
     return [
-      [subject.title, Number.isNaN(value) ? "masked" : `${number(value)} ${answer.units ?? ""}`],
+      [
+        subject.title,
+        Number.isNaN(value) ? "masked" : `${numberIn(value, range)} ${answer.units ?? ""}`,
+      ],
       [columns.name, number(columns.places[column])],
       [rows.name, number(rows.places[row])],
     ];

@@ -3,7 +3,7 @@ import type { Reading } from "../../plot/Chart";
 import { corners } from "../../plot/pen";
 import type { Scene } from "../../plot/scene";
 import { extentOf, wholeTicks, type Range } from "../../plot/ticks";
-import { number, withUnits } from "../../ui/format";
+import { number, numberIn, withUnits } from "../../ui/format";
 import { seriesColour } from "../../ui/theme";
 import { positionAmong } from "./axes";
 import { captionOf, ChartPlot, Pending, useStep, type PlotProps } from "./Plot";
@@ -39,8 +39,8 @@ export function HistogramPlot(props: PlotProps) {
     const bin = Math.max(0, Math.min(counts.length - 1, Math.floor(positionAmong(edges, x))));
     return [
       ["count", number(counts[bin], 15)],
-      ["from", number(edges[bin])],
-      ["to", number(edges[bin + 1])],
+      ["from", numberIn(edges[bin], scene.x.range)],
+      ["to", numberIn(edges[bin + 1], scene.x.range)],
     ];
   };
   const zoom = (x?: Range) => change({ min: x?.[0], max: x?.[1] });

@@ -2,7 +2,7 @@ import type { Numbers, Values } from "../../api/types";
 import type { Reading } from "../../plot/Chart";
 import { paintBand, type Scene } from "../../plot/scene";
 import { extentOf, wholeTicks, type Range } from "../../plot/ticks";
-import { number } from "../../ui/format";
+import { numberIn } from "../../ui/format";
 import { seriesColour } from "../../ui/theme";
 import { zoomTo } from "../subject";
 import { positionAmong, samplesOf, valueRange } from "./axes";
@@ -28,13 +28,14 @@ export function LinePlot(props: PlotProps) {
       answer.low && paintBand(pen, frame, [positions, low, high], `${colour}55`),
   };
 
+  const text = (value?: number) => numberIn(value, scene.y.range);
   const read = (_x: number, _y: number, i: number): Reading[] => [
     [
       subject.title,
-      Number.isNaN(values[i]) ? "masked" : `${number(values[i])} ${answer.units ?? ""}`,
+      Number.isNaN(values[i]) ? "masked" : `${text(values[i])} ${answer.units ?? ""}`,
     ],
-    ...(answer.low ? [["range", `${number(low[i])} to ${number(high[i])}`] as Reading] : []),
-    [samples.name, number(positions[i])],
+    ...(answer.low ? [["range", `${text(low[i])} to ${text(high[i])}`] as Reading] : []),
+    [samples.name, numberIn(positions[i], scene.x.range)],
   ];
   const zoom = (x?: Range) => {
     if (!x) return change({ zoom: undefined });

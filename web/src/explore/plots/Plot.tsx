@@ -8,7 +8,7 @@ import type { Stamped } from "../../api/types";
 import { Chart, type ChartProps } from "../../plot/Chart";
 import type { Figure } from "../../plot/figure";
 import { paintScene } from "../../plot/scene";
-import { number } from "../../ui/format";
+import { timeText } from "../../ui/format";
 import type { Size } from "../../ui/size";
 import { Failure, Loading } from "../../ui/states";
 import { theme } from "../../ui/theme";
@@ -28,9 +28,9 @@ export const figures = new Map<number, Figure>();
 
 /** Asks a route about what the panel shows in the present step. */
 export function useStep<T>(props: PlotProps, route: string, more: Parameters): Query<T> {
-  const { source, step, shape, refresh, listing } = props.subject;
+  const { inStep, step, shape, refresh, listing } = props.subject;
   const urlOf = (at?: number) =>
-    api(route, { ...source, step: at, select: selectionOf(props.panel, shape), ...more });
+    api(route, { ...inStep, step: at, select: selectionOf(props.panel, shape), ...more });
 
   // While playing, the server makes the next step as the page draws this one.
   const ahead = useRef<{ wanted?: string; url?: string; answer?: Promise<T> }>({}).current;
@@ -56,7 +56,7 @@ export const samplesFor = (pixels: number): number =>
 
 export function captionOf({ listing }: Subject, { step, time }: Stamped): string {
   const { name, units } = listing.step_axis ?? {};
-  const moment = time === null ? "" : ` · ${name ?? "time"} ${number(time, 8)} ${units ?? ""}`;
+  const moment = time === null ? "" : ` · ${name ?? "time"} ${timeText(time)} ${units ?? ""}`;
   return `step ${step}${moment}`.trim();
 }
 

@@ -6,7 +6,7 @@ import type { Reading } from "../../plot/Chart";
 import { paintBand, type Frame, type Line, type Scene } from "../../plot/scene";
 import type { Pen } from "../../plot/pen";
 import { extentOf, wholeTicks, type Range } from "../../plot/ticks";
-import { counted, number, withUnits } from "../../ui/format";
+import { counted, number, numberIn, timeText, withUnits } from "../../ui/format";
 import { seriesColour, themed } from "../../ui/theme";
 import { zoomTo } from "../subject";
 import { step } from "../view";
@@ -76,11 +76,11 @@ export function SeriesPlot({ panel, subject, size, change }: PlotProps) {
   const read = (_x: number, _y: number, i: number): Reading[] => [
     ...lines.map(({ label, values, colour }): Reading => [
       label ?? subject.title,
-      number(values[i]),
+      numberIn(values[i], range),
       colour,
     ]),
-    ["step", number(series.step[i])],
-    ...(rises ? [[timeName, number(series.time[i], 8)] as Reading] : []),
+    ["step", number(series.step[i], 15)],
+    ...(rises ? [[timeName, timeText(series.time[i])] as Reading] : []),
   ];
   const zoom = (x?: Range) => {
     const [from, to] = x?.map((at) => valueAt(series.step, positionAmong(positions, at))) ?? [];

@@ -7,8 +7,8 @@ import { selectionOf } from "../subject";
 import { captionOf, Pending, PlotFrame, type PlotProps } from "./Plot";
 
 export function ValuePlot({ panel, subject, size }: PlotProps) {
-  const { source, step, shape, refresh, variable } = subject;
-  const url = api("point", { ...source, step, select: selectionOf(panel, shape) });
+  const { inStep, step, shape, refresh, variable } = subject;
+  const url = api("point", { ...inStep, step, select: selectionOf(panel, shape) });
   const query = useQuery<Point>(url, { refresh, paced: true });
   if (!query.data) return <Pending {...query} />;
 
