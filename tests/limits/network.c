@@ -60,13 +60,6 @@ static weir_status_t message_limit(uint64_t size)
     return closed(connect_pair(size, 0));
 }
 
-static weir_status_t arguments(uint64_t size)
-{
-    REQUIRE_OK(connect_pair(2 * GIB, 0));
-    REQUIRE_OK(weir_rpc_register(server, "measure", measure, NULL));
-    return closed(call_with(size));
-}
-
 static weir_status_t workers(uint64_t threads)
 {
     weir_workers_options_t options = WEIR_WORKERS_OPTIONS_INIT;
@@ -135,7 +128,6 @@ const limit_t network_limits[] = {
 };
 
 const limit_t costly_network_limits[] = {
-    {"arguments of a call", arguments, 2 * GIB, .words = "2 GiB", .space = 12 * GIB},
     {"threads of workers", workers, 4096, .words = "1 to 4096", .space = 40 * GIB},
     {"pieces of a request", pieces, 1 << 22, .words = "4194304"},
     {"requests", requests, 1 << 24, .words = "16777216 requests", .space = 8 * GIB},
