@@ -207,7 +207,7 @@ void dir_host_close(dir_host_t *host)
 {
     host->over = true;
     weir_endpoint_close(host->endpoint, 0.1);
-    journal_release(&host->journal);
+    journal_close(&host->journal);
     term_resign(&host->term);
     ledger_free(&host->ledger);
     news_free(host);

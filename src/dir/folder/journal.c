@@ -148,7 +148,7 @@ weir_status_t journal_compact(journal_t *journal, const ledger_t *ledger)
         unlink(draft.s);
         return status;
     }
-    journal_release(journal);
+    journal_close(journal);
     *journal = (journal_t){term, fd, size, size, false};
     status = term_sync_folder(term->folder);
     journal->spoiled = status != WEIR_OK;
@@ -175,7 +175,7 @@ weir_status_t journal_append(journal_t *journal, const petition_t *petition)
     return status;
 }
 
-void journal_release(journal_t *journal)
+void journal_close(journal_t *journal)
 {
     if (journal->fd >= 0)
         close(journal->fd);

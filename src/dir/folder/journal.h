@@ -25,6 +25,6 @@ bool journal_is_long(const journal_t *journal);
 /* Returns once the change is on the device. */
 weir_status_t journal_append(journal_t *journal, const petition_t *petition);
 
-void journal_release(journal_t *journal);
+void journal_close(journal_t *journal);
 
 #endif
