@@ -2,7 +2,6 @@
 #ifndef WEIR_MONITOR_METRICS_H
 #define WEIR_MONITOR_METRICS_H
 
-#include "base/print.h"
 #include "monitor/sheet.h"
 
 void metrics_put_head(weir_buffer_t *out, const weir_metrics_t *head);

@@ -8,10 +8,6 @@
 
 #include "base/support.h"
 
-typedef struct path {
-    char s[PATH_MAX];
-} path_t;
-
 typedef struct folder {
     path_t state, session, host;
     bool is_usual; /* the state folder is the one in /tmp */

@@ -5,11 +5,12 @@ endif()
 # The core goes into programs that have no sanitizer's runtime, or load it later, so there it is
 # built without one.
 file(GLOB core CONFIGURE_DEPENDS core/*.c)
-add_library(weir_tier_client OBJECT ${core})
+add_library(weir_tier_client OBJECT ${core} ../base/path.c)
 file(GLOB sources CONFIGURE_DEPENDS preload/*.c)
 add_library(weir_tier_preload MODULE ${sources} $<TARGET_OBJECTS:weir_tier_client>)
 foreach(target weir_tier_client weir_tier_preload)
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src
+                                               ${PROJECT_SOURCE_DIR}/include)
   target_compile_options(${target} PRIVATE -fno-sanitize=all -O2 -foptimize-sibling-calls)
 endforeach()
 target_link_libraries(weir_tier_preload PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/path.h"
 #include "base/support.h"
 
 /* All before the last slash, or "." if there is none. */

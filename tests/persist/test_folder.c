@@ -5,17 +5,11 @@
 
 #include "persist/conformance.h"
 
-typedef struct path {
-    char s[256];
-} path_t;
-
 static path_t path_in_pool(const char *name)
 {
     char pool[WEIR_POOL_NAME_SIZE];
     label_pool("/pool", pool);
-    path_t path;
-    snprintf(path.s, sizeof path.s, "kept/%s/%s", pool, name);
-    return path;
+    return path_of("kept/%s/%s", pool, name);
 }
 
 static path_t file_of(weir_stored_key_t key)

@@ -2,7 +2,6 @@
 #ifndef WEIR_FLOW_PLAN_PATHS_H
 #define WEIR_FLOW_PLAN_PATHS_H
 
-#include "base/path.h"
 #include "flow/plan/model.h"
 
 /* `path` from the absolute `folder`, without dots or repeated slashes. */

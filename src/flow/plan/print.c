@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/print.h"
 #include "flow/plan/scope.h"
 #include "flow/provenance/jsontext.h"
 

@@ -7,7 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/print.h"
 #include "flow/run/strays.h"
 
 #define TICK 0.1 /* seconds */

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/print.h"
 #include "flow/run/run.h"
 
 static void add_text(weir_buffer_t *out, const char *text)

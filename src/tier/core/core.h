@@ -21,6 +21,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/support.h" /* of which it has only path_of() */
+
 #define LIVE_MAGIC "weir-tier live 1"
 #define OWN_PREFIX ".weir-tier" /* of every name that Weir adds to a managed folder */
 #define ID "%016" PRIx64
@@ -28,10 +30,6 @@
 enum { TIERS_MAX = 4, SLOW = TIERS_MAX, FOLDERS_MAX = 8, ROOT_MAX = 512, WORD_MAX = 101 };
 enum { SLOTS = 1024, CHUNK = 4 << 20 };
 enum { FOLDER_MOVES = 0 }; /* the id, which no file has, of the slot for renaming folders */
-
-typedef struct path {
-    char s[PATH_MAX];
-} path_t;
 
 /* ---- node.c: the memory that they share ---- */
 
@@ -74,8 +72,6 @@ typedef struct node {
     char state[ROOT_MAX];
 } node_t;
 
-/* Empty if it is too long, which no system call accepts. */
-path_t path_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
 const char *last_name(const char *path);
 bool is_under(const char *path, const char *folder);
 /* From the root, with no link before the last name. */

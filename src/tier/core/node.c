@@ -1,20 +1,7 @@
-#include <stdarg.h>
 #include <sys/mman.h>
 #include <time.h>
 
 #include "tier/core/core.h"
-
-path_t path_of(const char *format, ...)
-{
-    path_t path;
-    va_list arguments;
-    va_start(arguments, format);
-    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized)
-    if (vsnprintf(path.s, sizeof path.s, format, arguments) >= (int)sizeof path.s)
-        path.s[0] = '\0';
-    va_end(arguments);
-    return path;
-}
 
 const char *last_name(const char *path)
 {
