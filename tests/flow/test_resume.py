@@ -6,7 +6,18 @@ from pathlib import Path
 
 import pytest
 from processes import SOURCE
-from workflows import gate, kill, lines, noting, open_gate, processes_of_runs, shell, until, write
+from workflows import (
+    STEPPER,
+    gate,
+    kill,
+    lines,
+    noting,
+    open_gate,
+    processes_of_runs,
+    shell,
+    until,
+    write,
+)
 
 
 @pytest.fixture
@@ -39,6 +50,18 @@ def test_a_module_that_ended_unseen_is_not_repeated(weir, midway):
     until(lambda: processes_of_runs() == ({}, {}))
     weir("run", "w.cfg", "--resume")
     assert lines() == ["first", "long", "end", "last"]
+
+
+def test_steps_whose_reports_were_lost_fire_all_the_same(weir):
+    sim = {"command": [STEPPER, "write", "run.weir", 4, 2], "outputs": ["run.weir"]}
+    runner = weir.start("run", write(sim, noting("each", "{step}", each_step="run.weir")))
+    until(lambda: lines() == ["0", "1"])
+    kill_runner(runner)
+    open_gate("stepper")
+    until(lambda: processes_of_runs() == ({}, {}))
+    shutil.rmtree("weir-runs/w.1/reports")
+    weir("run", "w.cfg", "--resume")
+    assert lines() == list("0123")
 
 
 def test_a_module_that_nobody_holds_is_ended_before_it_is_repeated(weir, midway):

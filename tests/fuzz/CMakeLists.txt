@@ -40,7 +40,7 @@ endif()
 if(TARGET weir-tier)
   weir_fuzz_target(lustre LIBRARIES weir_monitor_objects weir_overlay_objects)
   add_library(weir_tier_parts STATIC $<TARGET_OBJECTS:weir_tier_objects>)
-  weir_fuzz_target(tier CORE Weir::weir LIBRARIES weir_tier_parts)
+  weir_fuzz_target(tier CORE Weir::weir LIBRARIES weir_tier_parts weir_support)
 endif()
 
 if(TARGET weir-flow)

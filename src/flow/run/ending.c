@@ -180,6 +180,8 @@ void attempt_close(run_t *run, job_t *job, ending_t ending)
 {
     ending.id = job->attempt;
     recorder_collect(run->recorder, job->attempt);
+    if (run->recalling && ending.outcome == OUTCOME_DONE && !job->firing)
+        triggers_catch_up(run, job);
     job->ending = ending;
     job->is_open = false;
     if (run->flow->conditions.count > 0)
@@ -351,8 +353,7 @@ static void gang_ended(run_t *run, job_t *first)
         firing_settled(run, first);
         return;
     }
-    FOR_WHOLE_GANG(member, run, first)
-    {
+    FOR_WHOLE_GANG (member, run, first) {
         if (member->state == STATE_STOPPED && has_ignored && !run->stopping) {
             set_state(run, member, STATE_IGNORED);
             note_ended(run, member);

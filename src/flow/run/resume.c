@@ -94,8 +94,8 @@ static void close_or_adopt(resumption_t *resumption, uint64_t attempt)
 
 static void repeat_gang(run_t *run, job_t *first)
 {
-    FOR_WHOLE_GANG(member, run, first)
-    set_state(run, member, STATE_WAITING);
+    FOR_WHOLE_GANG (member, run, first)
+        set_state(run, member, STATE_WAITING);
 }
 
 static void take_up_member(run_t *run, job_t *first, job_t *member)
@@ -160,9 +160,9 @@ static bool has_work_left(const run_t *run, job_t *job)
         return trigger_has_steps(job);
     if (is_finished(job))
         return false;
-    FOR_WHOLE_GANG(member, run, first_of_gang(run, job))
-    if (member->attempt == 0 && closed_state(run, member->task->scope) == STATE_UNNEEDED)
-        return false;
+    FOR_WHOLE_GANG (member, run, first_of_gang(run, job))
+        if (member->attempt == 0 && closed_state(run, member->task->scope) == STATE_UNNEEDED)
+            return false;
     return job->attempt > 0 || closed_state(run, job->task->scope) == STATE_WAITING;
 }
 

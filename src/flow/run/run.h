@@ -305,6 +305,9 @@ void job_failed(run_t *run, job_t *job, const char *why);
 /* ---- trigger.c ---- */
 
 void triggers_hear(run_t *run, const job_t *writer, const reported_step_t *step);
+/* For a writer that ended unseen. A loss of power may have kept its end, and not its last reports.
+ */
+void triggers_catch_up(run_t *run, const job_t *writer);
 /* NULL after a failure. */
 source_t *source_of(run_t *run, job_t *trigger, const job_t *writer);
 /* Takes a step that has been committed, now or in the journal. */

@@ -127,8 +127,7 @@ static bool needs_a_skipped_member(const run_t *run, job_t *first, const use_t *
 {
     bool is_boundary = place_medium(own->place) == MEDIUM_BOUNDARY;
     bool has_lost_reader = false, has_reader = false;
-    FOR_WHOLE_GANG(member, run, first)
-    {
+    FOR_WHOLE_GANG (member, run, first) {
         bool is_skipped = member->state == STATE_SKIPPED;
         FOR_USES(use, run, member->task)
         {
@@ -199,8 +198,8 @@ static void consider_gang(run_t *run, job_t *first)
         schedule_queue(run, first);
         return;
     }
-    FOR_WHOLE_GANG(member, run, first)
-    schedule_pass(run, member);
+    FOR_WHOLE_GANG (member, run, first)
+        schedule_pass(run, member);
 }
 
 static void consider(run_t *run, job_t *job)

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <weir/array.h>
+
 #include "flow/run/run.h"
 
 static const place_t *watched_place(const run_t *run, const task_t *trigger)
@@ -164,6 +166,35 @@ void triggers_hear(run_t *run, const job_t *writer, const reported_step_t *step)
             if (source)
                 hear_commit(run, source, step->places[j].step, step->attempt);
         }
+    }
+}
+
+static uint64_t steps_in(run_t *run, const place_t *place)
+{
+    weir_reader_t *reader = NULL;
+    weir_options_t options = WEIR_OPTIONS_INIT;
+    options.config = "/dev/null";
+    uint64_t count = 0;
+    words_escape(&run->work, place_path(place), "?&,;# ");
+    if (weir_reader_open(&reader, work_copy(run), &options) != WEIR_OK ||
+        weir_step_count(reader, &count) != WEIR_OK)
+        count = 0;
+    weir_reader_close(reader);
+    return count;
+}
+
+void triggers_catch_up(run_t *run, const job_t *writer)
+{
+    for (uint32_t i = writer->task->first_edge; i < writer->task[1].first_edge; i++) {
+        job_t *trigger = listener(run, i, false);
+        const place_t *place = trigger ? watched_place(run, trigger->task) : NULL;
+        uint64_t count = place && place_medium(place) == MEDIUM_FILE ? steps_in(run, place) : 0;
+        source_t *source = count > 0 ? source_of(run, trigger, writer) : NULL;
+        if (!source)
+            continue;
+        for (uint64_t step = source->newest_cause ? source->newest_step + 1 : 0; step < count;
+             step++)
+            take_commit(run, source, step, writer->attempt);
     }
 }
 

@@ -79,8 +79,7 @@ static int readers_of(const run_t *run, const job_t *job, const location_t *loca
             strcmp(place_path(use->place), location->path.s) != 0)
             continue;
         int readers = use->readers;
-        FOR_WHOLE_GANG(member, run, job_at(run, job->task->gang))
-        {
+        FOR_WHOLE_GANG (member, run, job_at(run, job->task->gang)) {
             const use_t *reading = reading_of(run, member, use->place);
             readers -= member->state == STATE_SKIPPED && reading && reading->role == ROLE_READ;
         }
