@@ -56,7 +56,7 @@ def chain(tasks: int) -> str:
 def plan(bench: Bench, text: str, tasks: int) -> tuple[float, float]:
     """The seconds and the MiB that --dry-run takes."""
     (bench.folder / "w.cfg").write_text(text)
-    command = [bench.programs / "../bin/weir", "run", "w.cfg", "--dry-run"]
+    command = [str(bench.programs / "../bin/weir"), "run", "w.cfg", "--dry-run"]
     start = time.perf_counter()
     with subprocess.Popen(command, cwd=bench.folder, stdout=subprocess.PIPE) as process:
         lines = sum(1 for _ in process.stdout or [])

@@ -46,20 +46,6 @@ void put_bytes(weir_buffer_t *out, const void *data, size_t size)
     out->size -= !out->failed;
 }
 
-void put(weir_buffer_t *out, const char *format, ...)
-{
-    char *text;
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    out->failed |= length < 0;
-    if (length < 0)
-        return;
-    put_bytes(out, text, (size_t)length);
-    free(text);
-}
-
 short_text_t real_text(double value, bool single)
 {
     short_text_t text;

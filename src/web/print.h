@@ -26,8 +26,7 @@ const char *after_prefix(const char *text, const char *prefix);
 /* Reads the digits at *text, and moves past them and the blanks around them. */
 bool take_count(const char **text, uint64_t *count);
 
-/* These leave a zero byte after the buffer's contents. */
-void put(weir_buffer_t *out, const char *format, ...) WEIR_PRINTF(2, 3);
+/* Leaves a zero byte after the contents, as buffer_print() does. */
 void put_bytes(weir_buffer_t *out, const void *data, size_t size);
 
 /* With few digits, yet enough to read back the same; as a float32 if `single`. */

@@ -21,7 +21,8 @@ cores : 0x2;   // as hexadecimal
 future = { big = 9007199254740993L; ratio = 2.0; mixed = [1, 2.50,]; empty = () }
 modules = (
   # the first
-  { name = "a"; command = ["true", "x" "y", "\\x41\\d"] },  # after it
+  { name = "a"; command = ["true", "x"
+    "y", "\\x41\\d"] },  # after it
   /* the second */
   { name = "b"
     command = ("true") # no semicolon

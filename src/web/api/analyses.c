@@ -155,7 +155,7 @@ static json_t *literal_json(const char *text)
         size_t digits = end && after_prefix(end, ":0") ? strspn(end + 1, "0123456789") : 0;
         end = end && digits > 0 && digits <= 3 ? end + 1 + digits : end;
         int length = end && *end == '}' ? (int)(end + 1 - text) : 1;
-        put(&out, length > 1 ? "{%.*s}" : "%.*s", length, text);
+        buffer_print(&out, length > 1 ? "{%.*s}" : "%.*s", length, text);
         text += length;
     }
     json_t *word = text_json((char *)out.data);

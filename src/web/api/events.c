@@ -21,7 +21,7 @@ static weir_status_t next_events(void *state, weir_buffer_t *out)
         return WEIR_END;
     }
     if (out->size == 0)
-        put(out, ":\n\n");
+        buffer_print(out, ":\n\n");
     return WEIR_OK;
 }
 

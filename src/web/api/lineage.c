@@ -22,7 +22,8 @@ static json_t *words_json(const json_t *words, const char *between)
     put_bytes(&text, "", 0);
     for (size_t i = 0; i < json_array_size(words); i++)
         if (json_is_string(json_array_get(words, i)))
-            put(&text, "%s%s", i ? between : "", json_string_value(json_array_get(words, i)));
+            buffer_print(&text, "%s%s", i ? between : "",
+                         json_string_value(json_array_get(words, i)));
     json_t *joined = text_json((char *)text.data);
     weir_buffer_free(&text);
     return joined;

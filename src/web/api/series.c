@@ -117,9 +117,9 @@ static weir_status_t from_quantity(finding_t *finding, quantity_t *quantity)
     bool is_apart = !source->is_stream && quantity->steps.end > SERIES_MOST_POINTS;
     uint64_t first = is_apart ? finding->steps.first : 0;
     weir_buffer_t key = {0};
-    put(&key, "%" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx64 " %d %s\n%s",
-        quantity_version(quantity), first, is_apart ? finding->steps.end : 0, quantity->block,
-        !quantity->expression, source->name, quantity->name);
+    buffer_print(&key, "%" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx64 " %d %s\n%s",
+                 quantity_version(quantity), first, is_apart ? finding->steps.end : 0,
+                 quantity->block, !quantity->expression, source->name, quantity->name);
     kept_t *kept = key.failed ? NULL : take_kept((char *)key.data);
     weir_buffer_free(&key);
     if (!kept)
@@ -211,12 +211,12 @@ static weir_status_t next_rows(void *state, weir_buffer_t *out)
         return WEIR_OK; /* other steps have the variable, or may */
     TRY(status);
     if (!listing->has_begun)
-        put(out, "step,time,min,max,mean\r\n");
+        buffer_print(out, "step,time,min,max,mean\r\n");
     listing->has_begun = true;
     for (size_t i = 0; i < finding->table.count; i++)
         for (int c = 0; c < SERIES_COLUMNS; c++) {
             csv_number(out, finding->table.columns[c][i]);
-            put(out, c + 1 < SERIES_COLUMNS ? "," : "\r\n");
+            buffer_print(out, c + 1 < SERIES_COLUMNS ? "," : "\r\n");
         }
     return WEIR_OK;
 }

@@ -5,10 +5,10 @@
 static void csv_text(weir_buffer_t *out, const char *text)
 {
     char first = text[strspn(text, " ")];
-    put(out, "\"%s", first && strchr("=+-@\t\r\n", first) ? "'" : "");
+    buffer_print(out, "\"%s", first && strchr("=+-@\t\r\n", first) ? "'" : "");
     for (; *text; text++)
         put_bytes(out, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
-    put(out, "\"");
+    buffer_print(out, "\"");
 }
 
 static void put_short(weir_buffer_t *out, short_text_t text)
@@ -24,13 +24,13 @@ void csv_number(weir_buffer_t *out, double value)
 
 static weir_status_t begin(export_t *export, weir_buffer_t *out)
 {
-    put(out, "step,time,");
+    buffer_print(out, "step,time,");
     for (int d = 0; d < export->region.box.ndim; d++) {
         csv_text(out, axis_of(&export->quantity, d).name);
-        put(out, ",");
+        buffer_print(out, ",");
     }
     csv_text(out, export->quantity.name);
-    put(out, "\r\n");
+    buffer_print(out, "\r\n");
     return WEIR_OK;
 }
 
@@ -51,9 +51,9 @@ static void put_rows(const export_t *export, const region_t *slab, double *const
     weir_buffer_t lead = {0};
     size_t ends[WEIR_MAX_DIMS + 1] = {0};
     uint64_t index[WEIR_MAX_DIMS] = {0};
-    put(&lead, "%" PRIu64 ",", export->quantity.step);
+    buffer_print(&lead, "%" PRIu64 ",", export->quantity.step);
     csv_number(&lead, export->quantity.time);
-    put(&lead, ",");
+    buffer_print(&lead, ",");
     ends[0] = lead.size;
     int moved = 0, ndim = slab->box.ndim;
     do {

@@ -11,13 +11,14 @@ static weir_status_t begin(export_t *export, weir_buffer_t *out)
                                           : "c";
     size_t start = out->size;
     put_bytes(out, "\x93NUMPY\1\0\0\0", 10);
-    put(out, "{'descr': '<%s%zu', 'fortran_order': False, 'shape': (", kind, weir_type_size(type));
+    buffer_print(out, "{'descr': '<%s%zu', 'fortran_order': False, 'shape': (", kind,
+                 weir_type_size(type));
     if (export->has_step_axis)
-        put(out, "%" PRIu64 ",", export->step_count);
+        buffer_print(out, "%" PRIu64 ",", export->step_count);
     for (int k = 0; k < region->kept_count; k++)
-        put(out, "%" PRIu64 ",", region->box.count[region->kept[k]]);
-    put(out, ")}");
-    put(out, "%*s\n", (int)(63 - (out->size - start) % 64), "");
+        buffer_print(out, "%" PRIu64 ",", region->box.count[region->kept[k]]);
+    buffer_print(out, ")}");
+    buffer_print(out, "%*s\n", (int)(63 - (out->size - start) % 64), "");
     TRY(weir_buffer_status(out));
     size_t length = out->size - start - 10;
     out->data[start + 8] = length & 0xFF;

@@ -90,7 +90,7 @@ static const char *find_slash(const char *text, const weir_term_t *term)
 static weir_status_t parse_with_divisions(quantity_t *quantity, const char *typed)
 {
     weir_buffer_t text = {0};
-    put(&text, "%s", typed);
+    buffer_print(&text, "%s", typed);
     weir_status_t status = text.failed ? fail_memory() : parse(quantity, typed);
     for (size_t i = 0; status == WEIR_OK && i < quantity->operand_count;) {
         const operand_t *operand = &quantity->operands[i++];
@@ -99,7 +99,7 @@ static weir_status_t parse_with_divisions(quantity_t *quantity, const char *type
         if (!slash)
             continue;
         weir_buffer_t divided = {0};
-        put(&divided, "%.*s÷%s", (int)(slash - old), old, slash + 1);
+        buffer_print(&divided, "%.*s÷%s", (int)(slash - old), old, slash + 1);
         weir_buffer_free(&text);
         text = divided;
         status = text.failed ? fail_memory() : parse(quantity, (char *)text.data);

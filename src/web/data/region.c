@@ -61,9 +61,9 @@ void region_print(const region_t *region, weir_buffer_t *out)
 {
     put_bytes(out, "", 0);
     for (int d = 0, k = 0; d < region->box.ndim; d++) {
-        put(out, "%s%" PRIu64, d ? "," : "", region->box.start[d]);
+        buffer_print(out, "%s%" PRIu64, d ? "," : "", region->box.start[d]);
         if (k < region->kept_count && region->kept[k] == d) {
-            put(out, ":%" PRIu64, region->box.start[d] + region->box.count[d]);
+            buffer_print(out, ":%" PRIu64, region->box.start[d] + region->box.count[d]);
             k++;
         }
     }

@@ -23,7 +23,7 @@ static void write_span(writer_t *writer, const char *start, const char *end)
     if (start == end)
         return;
     if (writer->in_comment && *start != '\r' && *start != '\n')
-        put(writer->out, "%s", writer->newline);
+        buffer_print(writer->out, "%s", writer->newline);
     writer->in_comment = false;
     put_bytes(writer->out, start, (size_t)(end - start));
 }
@@ -137,9 +137,9 @@ static void write_string(writer_t *writer, const char *text)
     write_text(writer, "\"");
     for (; *text; text++) {
         if (*text == '"' || *text == '\\' || *text == '\n')
-            put(writer->out, "\\%c", *text == '\n' ? 'n' : *text);
+            buffer_print(writer->out, "\\%c", *text == '\n' ? 'n' : *text);
         else if ((unsigned char)*text < ' ')
-            put(writer->out, "\\x%02X", (unsigned)*text);
+            buffer_print(writer->out, "\\x%02X", (unsigned)*text);
         else
             put_bytes(writer->out, text, 1);
     }

@@ -143,16 +143,17 @@ static weir_status_t put_title(const quantity_t *quantity, const region_t *regio
                                weir_buffer_t *title)
 {
     const char *long_name = variable_text(quantity_variable(quantity), "long_name");
-    put(title, "%s, step %" PRIu64, long_name ? long_name : quantity->name, quantity->step);
+    buffer_print(title, "%s, step %" PRIu64, long_name ? long_name : quantity->name,
+                 quantity->step);
     if (!isnan(quantity->time))
-        put(title, ", %s = %g", axis_of_steps(quantity->sources[0]).name, quantity->time);
+        buffer_print(title, ", %s = %g", axis_of_steps(quantity->sources[0]).name, quantity->time);
     for (int d = 0; d < quantity->ndim; d++) {
         if (d == region->kept[0] || d == region->kept[region->kept_count - 1])
             continue;
         axis_t axis = axis_of(quantity, d);
         double place;
         TRY(axis_read(&axis, region->box.start[d], 1, 1, &place));
-        put(title, ", %s = %g", axis.name, place);
+        buffer_print(title, ", %s = %g", axis.name, place);
     }
     return weir_buffer_status(title);
 }

@@ -21,7 +21,7 @@ static void put_head(const sending_t *sending, weir_buffer_t *out)
     size_t length = strlen(sending->head), padded = align_up(4 + length, 8) - 4;
     if (sending->is_binary) {
         weir_buffer_u32(out, (uint32_t)padded);
-        put(out, "%-*s", (int)padded, sending->head);
+        buffer_print(out, "%-*s", (int)padded, sending->head);
     } else {
         put_bytes(out, sending->head, length - 1); /* the arrays go before its last brace */
     }
@@ -30,14 +30,14 @@ static void put_head(const sending_t *sending, weir_buffer_t *out)
 static void put_numbers(const array_t *array, size_t first, size_t end, weir_buffer_t *out)
 {
     if (first == 0)
-        put(out, ",\"%s\":[", array->name);
+        buffer_print(out, ",\"%s\":[", array->name);
     for (size_t i = first; i < end; i++) {
         double value = array->is_single ? ((float *)array->data)[i] : ((double *)array->data)[i];
-        put(out, "%s%s", i ? "," : "",
-            isfinite(value) ? real_text(value, array->is_single).s : "null");
+        buffer_print(out, "%s%s", i ? "," : "",
+                     isfinite(value) ? real_text(value, array->is_single).s : "null");
     }
     if (end == array->count)
-        put(out, "]");
+        buffer_print(out, "]");
 }
 
 static weir_status_t next_piece(void *state, weir_buffer_t *out)
@@ -52,7 +52,7 @@ static weir_status_t next_piece(void *state, weir_buffer_t *out)
         return WEIR_OK;
     }
     if (!array->name) {
-        put(out, sending->is_binary ? "%.0s" : "%s", "}");
+        buffer_print(out, sending->is_binary ? "%.0s" : "%s", "}");
         return WEIR_END;
     }
     size_t first = sending->done, end = MIN(first + PIECE, array->count), width = width_of(array);

@@ -81,13 +81,13 @@ static weir_status_t put_location(const dataset_t *dataset, weir_buffer_t *out)
 {
     if (dataset->kind == DATASET_POOL) {
         const char *path = after_prefix(dataset->id.s, "pool:");
-        put(out, "pool:");
+        buffer_print(out, "pool:");
         put_escaped(out, path_of("%.*s", (int)strcspn(path, "@"), path).s);
-        put(out, "?" PEER_TIMEOUT "&directory=");
+        buffer_print(out, "?" PEER_TIMEOUT "&directory=");
     }
-    put(out, "%s", dataset->kind == DATASET_STREAM ? "stream:" : "");
+    buffer_print(out, "%s", dataset->kind == DATASET_STREAM ? "stream:" : "");
     put_escaped(out, dataset->real.s);
-    put(out, "%s", dataset->kind == DATASET_STREAM ? "?" PEER_TIMEOUT : "");
+    buffer_print(out, "%s", dataset->kind == DATASET_STREAM ? "?" PEER_TIMEOUT : "");
     return weir_buffer_status(out);
 }
 
@@ -135,9 +135,9 @@ static bool is_hdf5(const char *path)
 static weir_status_t try_reading(const char *prefix, const char *real, const char *options)
 {
     weir_buffer_t location = {0};
-    put(&location, "%s", prefix);
+    buffer_print(&location, "%s", prefix);
     put_escaped(&location, real);
-    put(&location, "%s", options);
+    buffer_print(&location, "%s", options);
     source_t *source = NULL;
     steps_t steps;
     weir_status_t status = weir_buffer_status(&location);

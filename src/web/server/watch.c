@@ -258,7 +258,7 @@ static bool put_changes(follower_t *follower, weir_buffer_t *out)
         json_t *event = OBJECT("id", text_json(at->name));
         json_object_update(event, at->watch->state);
         char *text = json_dumps(event, JSON_COMPACT);
-        put(out, "event: %s\ndata: %s\n\n", at->watch->kind->name, text ? text : "{}");
+        buffer_print(out, "event: %s\ndata: %s\n\n", at->watch->kind->name, text ? text : "{}");
         free(text);
         json_decref(event);
     }
