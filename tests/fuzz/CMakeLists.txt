@@ -3,6 +3,8 @@
 add_custom_target(fuzzers)
 add_library(fuzz_shared STATIC fence.c seal.c)
 target_link_libraries(fuzz_shared PRIVATE test_support PkgConfig::libxxhash)
+# --wrap also redirects the calls of a shared libweir.
+set_target_properties(fuzz_shared PROPERTIES C_VISIBILITY_PRESET default)
 
 # The target defines __wrap_FUNCTION for each that it REPLACES. It links libweir's objects,
 # unless a CORE is given.

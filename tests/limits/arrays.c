@@ -78,7 +78,8 @@ static weir_status_t variable_size(uint64_t size)
 static weir_status_t write_to(const char *path, const char *options)
 {
     enum { SIZE = 1 << 18 };
-    static char elements[SIZE] = {[SIZE - 1] = 'z'};
+    static char elements[SIZE];
+    elements[SIZE - 1] = 'z';
     char *location;
     REQUIRE(asprintf(&location, "%s?%s", path, options) > 0);
     weir_status_t status = weir_writer_open(&writer, location, NULL);
