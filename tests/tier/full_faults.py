@@ -69,9 +69,27 @@ def test_a_drain_is_killed(node, call):
     node.serve().await_empty()
 
 
+def test_a_file_that_is_removed_just_after_a_killed_drain_is_not_rescued(node):
+    node.serve().kill()
+    Path("data").write_bytes(DATA)
+    has_drained = False
+    for nth in itertools.count(1):
+        node.shell("cp data slow/a")
+        killed = was_killed(node, "fsync", nth, "flush")
+        has_drained |= killed and not os.path.islink("slow/a")
+        node.shell("rm slow/a")
+        node.serve().await_empty()
+        node.kill()
+        assert os.listdir("slow") == [".weir-tier"]
+        if not killed:
+            break
+    assert has_drained
+
+
 def test_the_preloaded_library_under_the_sanitizers(node, contents):
     """The build has none in it, since it goes into programs that lack their runtime."""
     sources = [*SOURCE.glob("src/tier/core/*.c"), *SOURCE.glob("src/tier/preload/*.c")]
+    sources += [SOURCE / "src/base/path.c", f"-I{SOURCE}/include"]
     flags = "-shared -fPIC -O2 -g -D_GNU_SOURCE -fvisibility=hidden -o checked.so".split()
     checks = "-fsanitize=address,undefined", "-fno-sanitize-recover=all"
     run("gcc", *flags, *checks, f"-I{SOURCE}/src", *sources)

@@ -147,6 +147,7 @@ bool record_meet(const node_t *node, uint64_t id, const char *path, record_t *re
     if (record->path.s[0] && strcmp(draft_path(path, id).s, draft_path(record->path.s, id).s) != 0)
         unlink(draft_path(record->path.s, id).s);
     record->path = path_of("%s", path);
+    record->successor = 0; /* since the link stands */
     return record_write(node, record, false);
 }
 

@@ -57,10 +57,18 @@ static bool rescue(const node_t *node, const record_t *record, int tier, move_t 
     return true;
 }
 
+/* A mover that was killed after its rename leaves a successor and no draft. What has become of the
+ * file since, on the slow tier, is its owner's business. */
+static bool was_published(const record_t *record)
+{
+    return record->successor && access(draft_path(record->path.s, record->id).s, F_OK) != 0 &&
+           errno == ENOENT;
+}
+
 /* Removes the copies other than `current`, which is -1 if the link is gone; then the record. */
 static void retire(const node_t *node, record_t *record, int current)
 {
-    bool remains = false;
+    bool remains = false, has_moved = current >= 0 || was_published(record);
     for (int tier = 0; tier < node->settings->tier_count; tier++) {
         path_t copy = copy_path(node, tier, record->id);
         unlink(path_of("%s.new", copy.s).s);
@@ -70,7 +78,7 @@ static void retire(const node_t *node, record_t *record, int current)
         bool is_idle =
             tier != current && is_unused(move.in, F_WRLCK) && fstat(move.in, &move.before) == 0;
         bool is_spent = record->flags & REMOVED || !move.before.st_size ||
-                        (current >= 0 && record->stamps[tier] == stamp_of(&move.before));
+                        (has_moved && record->stamps[tier] == stamp_of(&move.before));
         if (is_idle && (is_spent || rescue(node, record, tier, &move)) && unlink(copy.s) == 0)
             node->live->full_until[tier] = 0;
         else
