@@ -51,9 +51,9 @@ endforeach()
 if(TARGET weir-flow)
   file(GLOB sources CONFIGURE_DEPENDS flow/*.c)
   target_sources(weir_command PRIVATE ${sources})
-  target_link_libraries(weir_command PRIVATE Weir::flow)
-  target_compile_definitions(weir_command PRIVATE WEIR_HAS_FLOW)
-  add_dependencies(weir_command weir_shepherd)
+  target_compile_definitions(weir_command PRIVATE WEIR_HAS_FLOW
+                             FLOW_LIBRARY="$<TARGET_SONAME_FILE_NAME:weir-flow>")
+  add_dependencies(weir_command weir-flow weir_shepherd)
 endif()
 
 if(TARGET weir-tier)
