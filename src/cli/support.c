@@ -1,6 +1,8 @@
 #include "cli/support.h"
 
+#include <dlfcn.h>
 #include <search.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,6 +20,15 @@ void *must(void *allocation)
         exit(failure_status);
     }
     return allocation;
+}
+
+library_path_t beside_library(const char *name)
+{
+    Dl_info library;
+    const char *own = dladdr(weir_version(), &library) ? library.dli_fname : "";
+    library_path_t path;
+    snprintf(path.s, sizeof path.s, "%.*s%s", (int)(basename(own) - own), own, name);
+    return path;
 }
 
 weir_status_t room_for(weir_buffer_t *buffer, uint64_t bytes)

@@ -2,6 +2,7 @@
 #ifndef WEIR_CLI_SUPPORT_H
 #define WEIR_CLI_SUPPORT_H
 
+#include <linux/limits.h>
 #include <sys/param.h> /* MIN and MAX */
 
 #include <weir/base.h>
@@ -18,6 +19,13 @@
 
 /* Ends the program if a small allocation has failed. Bulk data goes through room_for(). */
 void *must(void *allocation) __attribute__((returns_nonnull));
+
+typedef struct library_path {
+    char s[PATH_MAX];
+} library_path_t;
+
+/* The path of a file that is installed at `name`, from the folder of libweir. */
+library_path_t beside_library(const char *name);
 
 /* Empties `buffer`, and makes its `data` hold at least `bytes`. */
 weir_status_t room_for(weir_buffer_t *buffer, uint64_t bytes);

@@ -161,12 +161,8 @@ static long launched_ranks(void)
 
 static weir_status_t load_module(void)
 {
-    Dl_info library;
-    char path[PATH_MAX] = "";
-    if (dladdr(weir_version(), &library) && strrchr(library.dli_fname, '/'))
-        snprintf(path, sizeof path, "%.*s/weir/command/mpi.so",
-                 (int)(strrchr(library.dli_fname, '/') - library.dli_fname), library.dli_fname);
-    void *handle = dlopen(path, RTLD_NOW | RTLD_GLOBAL); /* MPI's own plugins need its symbols */
+    /* MPI's own plugins need its symbols. */
+    void *handle = dlopen(beside_library("weir/command/mpi.so").s, RTLD_NOW | RTLD_GLOBAL);
     if (!handle || !(module = dlsym(handle, "weir_mpi_module")))
         return weir_fail(WEIR_UNSUPPORTED, "to run under mpirun, build Weir with that MPI (%s)",
                          dlerror());

@@ -1,24 +1,17 @@
 /* The calls that the command makes of libweir-flow, which is loaded at the first of them. Linking
  * it would put SQLite in every `weir`, and take the monitor's collector past its 8 MiB. */
 #include <dlfcn.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include <weir/flow.h>
 #include <weir/provenance.h>
 
 #include "cli/message.h"
+#include "cli/support.h"
 
 static void *find(const char *name)
 {
-    Dl_info library;
-    char path[PATH_MAX] = FLOW_LIBRARY;
-    if (dladdr(weir_version(), &library))
-        snprintf(path, sizeof path, "%.*s" FLOW_LIBRARY,
-                 (int)(basename(library.dli_fname) - library.dli_fname), library.dli_fname);
-    void *handle = dlopen(path, RTLD_NOW);
+    void *handle = dlopen(beside_library(FLOW_LIBRARY).s, RTLD_NOW);
     void *function = handle ? dlsym(handle, name) : NULL;
     if (!function) {
         say("%s", dlerror());

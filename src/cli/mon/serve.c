@@ -39,12 +39,7 @@ static weir_status_t listen_at(const char *place, int *fd)
 
 static weir_status_t open_endpoint(exports_t *exports, const char *place)
 {
-    Dl_info library;
-    char path[PATH_MAX] = "";
-    if (dladdr(weir_version(), &library) && strrchr(library.dli_fname, '/'))
-        snprintf(path, sizeof path, "%.*s/weir/command/endpoint.so",
-                 (int)(strrchr(library.dli_fname, '/') - library.dli_fname), library.dli_fname);
-    void *handle = dlopen(path, RTLD_NOW);
+    void *handle = dlopen(beside_library("weir/command/endpoint.so").s, RTLD_NOW);
     const endpoint_module_t *module = handle ? dlsym(handle, "weir_endpoint_module") : NULL;
     if (!module)
         return weir_fail(WEIR_UNSUPPORTED,

@@ -1,5 +1,4 @@
 /* `weir web` and `weir plot`. Each becomes a program of src/web, as its handover.h describes. */
-#include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -7,38 +6,29 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/compose.h"
 #include "cli/message.h"
 #include "cli/support.h"
-
-static char *pair(const char *name, const char *value)
-{
-    char *text;
-    return must(asprintf(&text, "%s=%s", name, value) < 0 ? NULL : text);
-}
 
 static int hand_over(const arguments_t *arguments)
 {
     const command_t *command = arguments->command;
-    Dl_info library;
-    char program[PATH_MAX] = "", self[PATH_MAX] = "";
-    if (dladdr(weir_version(), &library) && strrchr(library.dli_fname, '/'))
-        snprintf(program, sizeof program, "%.*s/weir/command/weir-%s",
-                 (int)(strrchr(library.dli_fname, '/') - library.dli_fname), library.dli_fname,
-                 command->name);
+    char *program = text_of("%s%s", beside_library("weir/command/weir-").s, command->name);
+    char self[PATH_MAX] = "";
     char *words[MAX_FLAGS + 5] = {program};
     size_t count = 1;
-    words[count++] = pair("weir", realpath("/proc/self/exe", self) ? self : "weir");
+    words[count++] = text_of("weir=%s", realpath("/proc/self/exe", self) ? self : "weir");
     for (size_t i = 0; i < arguments->operands.count; i++)
-        words[count++] = pair(i ? "1" : "0", arguments->operands.items[i]);
+        words[count++] = text_of("%zu=%s", i, arguments->operands.items[i]);
     for (size_t i = 0; i < MAX_FLAGS; i++)
         if (arguments->values[i].count > 0)
-            words[count++] =
-                pair(command->flags[i].name, flag_value(arguments, command->flags[i].name));
+            words[count++] = text_of("%s=%s", command->flags[i].name,
+                                     flag_value(arguments, command->flags[i].name));
     execv(program, words);
     say("cannot run %s: %s; for `weir %s`, build Weir with libconfig-dev, libsqlite3-dev, "
         "libpng-dev and libmicrohttpd-dev",
         program, strerror(errno), command->name);
-    while (count > 1)
+    while (count > 0)
         free(words[--count]);
     return EXIT_FAILURE;
 }
