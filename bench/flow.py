@@ -1,4 +1,4 @@
-"""The workflow runner. docs/running.md has the method, and flow/ the programs."""
+"""The workflow runner. docs/workflows/running.md has the method, and flow/ the programs."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-! Weir for Fortran; docs/fortran.md is the manual.
+! Weir for Fortran; docs/arrays/fortran.md is the manual.
 !
 ! `values` may have any numeric type and any rank, and may be a section. Dimensions are in Fortran's
 ! order, and other integers may be of any kind. Names lose their trailing blanks. Without `stat`, a

@@ -1,5 +1,6 @@
 /* Where a pool's values outlive its servers: a folder, Ceph RADOS, or a program's own backend.
- * docs/persistence.md says what a server does with one. Most programs do not need this header.
+ * docs/store/persistence.md says what a server does with one. Most programs do not need this
+ * header.
  *
  * All members of a pool open the same place. Rows move between members by whole shards, and a shard
  * is changed by its primary alone. Calls come off the server's loop, one at a time, and may wait.
@@ -70,7 +71,7 @@ typedef struct weir_backend {
 
 /* ---- Plugins ---- */
 
-/* What is stored beside a value: see docs/format-persistence.md. */
+/* What is stored beside a value: see docs/formats/persistence.md. */
 typedef struct weir_label {
     weir_stored_key_t key;
     uint64_t size, checksum; /* of the value */

@@ -1,5 +1,5 @@
 /* Arithmetic and logic over named values, for a workflow's conditions and the dashboard's
- * calculator. Link with -lweir-flow. docs/expressions.md gives the grammar. */
+ * calculator. Link with -lweir-flow. docs/workflows/expressions.md gives the grammar. */
 #ifndef WEIR_EXPRESSION_H
 #define WEIR_EXPRESSION_H
 

@@ -1,5 +1,5 @@
-/* Writing filters for the overlay's streams; docs/filters.md is the guide. A filter library is a
- * shared object that exports weir_filter_plugin(), and imports no Weir symbol. */
+/* Writing filters for the overlay's streams; docs/overlay/filters.md is the guide. A filter library
+ * is a shared object that exports weir_filter_plugin(), and imports no Weir symbol. */
 #ifndef WEIR_FILTER_H
 #define WEIR_FILTER_H
 

@@ -97,11 +97,11 @@ typedef struct weir_endpoint_options {
     double spin;          /* how long a wait polls before it sleeps, for as long as that pays */
 
     /* Wraps the transport in tap, which prints each message and can delay, drop or cut: "on", "off"
-     * or settings such as "drop=0.1&seed=7" (docs/tap.md). NULL: as $WEIR_TAP says. */
+     * or settings such as "drop=0.1&seed=7" (docs/network/tap.md). NULL: as $WEIR_TAP says. */
     const char *tap;
 
-    /* TLS 1.3, in which each side verifies the other (docs/security.md). Setting any of these
-     * confines the endpoint to tcp, and to peers that use TLS. The files are PEM. */
+    /* TLS 1.3, in which each side verifies the other (docs/network/security.md). Setting any of
+     * these confines the endpoint to tcp, and to peers that use TLS. The files are PEM. */
     const char *tls_ca;          /* the authorities, one of which must have signed a peer's */
     const char *tls_certificate; /* this side's, and then any intermediate ones */
     const char *tls_key;         /* NULL: it is in the certificate's file */
@@ -272,8 +272,9 @@ WEIR_API void weir_request_free(weir_request_t *request);
  * last event. An accepted connection's is valid until then or until its last event has been
  * handled, whichever is first. weir_connection_retain() extends either. */
 
-/* What a connection promises of weir_send(). docs/datagrams.md describes the last three, on which a
- * message is one UDP datagram: it may be lost or overtaken, but arrives whole and at most once. */
+/* What a connection promises of weir_send(). docs/network/datagrams.md describes the last three, on
+ * which a message is one UDP datagram: it may be lost or overtaken, but arrives whole and at most
+ * once. */
 typedef enum weir_connection_kind {
     WEIR_RELIABLE_ORDERED = 0,
     WEIR_RELIABLE_UNORDERED = 1, /* a transport may deliver in any order */
@@ -432,8 +433,8 @@ WEIR_API void weir_unmap(weir_bytes_t mapping);
 /* ---- Remote memory access ----
  *
  * The peer's program takes no part, and its loop only where the transport cannot reach the memory
- * itself (docs/transports.md). They are not ordered with messages, nor with each other unless
- * fenced. A request fails with WEIR_NOT_FOUND (no such key), WEIR_DENIED (no such right) or
+ * itself (docs/network/transports.md). They are not ordered with messages, nor with each other
+ * unless fenced. A request fails with WEIR_NOT_FOUND (no such key), WEIR_DENIED (no such right) or
  * WEIR_INVALID (outside the region), and the connection goes on. After a failure, the destination
  * may hold any part of the data, or zeros. */
 

@@ -101,7 +101,7 @@ WEIR_API int weir_tree_descriptor(const weir_tree_service_t *service);
 
 /* ---- Streams ---- */
 
-/* docs/filters.md describes the graphs. */
+/* docs/overlay/filters.md describes the graphs. */
 typedef struct weir_tree_graphs {
     size_t size;           /* sizeof(weir_tree_graphs_t) */
     const char *up, *down; /* in DOT; NULL passes buffers as they are */

@@ -1,4 +1,5 @@
-/* The parts of a `.weir` file, for a program that copies one while it grows: see docs/format.md. */
+/* The parts of a `.weir` file, for a program that copies one while it grows: see
+ * docs/formats/weir.md. */
 #ifndef WEIR_PARTS_H
 #define WEIR_PARTS_H
 

@@ -1,5 +1,5 @@
 /* What the runs of a folder's workflows did, and where their results came from. Link with
- * -lweir-flow. docs/provenance.md gives the form of each answer. */
+ * -lweir-flow. docs/workflows/provenance.md gives the form of each answer. */
 #ifndef WEIR_PROVENANCE_H
 #define WEIR_PROVENANCE_H
 

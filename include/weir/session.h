@@ -1,5 +1,5 @@
 /* Starts, surveys and stops an overlay, and runs programs on it. This is what `weir tree` is made
- * of. docs/sessions.md describes a session's file. Link with -lweir-overlay. */
+ * of. docs/overlay/sessions.md describes a session's file. Link with -lweir-overlay. */
 #ifndef WEIR_SESSION_H
 #define WEIR_SESSION_H
 

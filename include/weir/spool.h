@@ -1,5 +1,5 @@
 /* The numbers of the format in which readers and writers report to a workflow's runner. Programs do
- * not need this header. docs/format-provenance.md describes the records. */
+ * not need this header. docs/formats/provenance.md describes the records. */
 #ifndef WEIR_SPOOL_H
 #define WEIR_SPOOL_H
 

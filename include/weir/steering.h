@@ -1,5 +1,5 @@
 /* Values that a running program is given from outside: by `steer =` in its section of weir.ini.
- * docs/switching.md is the guide.
+ * docs/arrays/switching.md is the guide.
  *
  * These calls are local and cheap. Values change only within weir_commit(), and on all ranks alike.
  * Letter case does not matter in a name. */

@@ -495,7 +495,7 @@ typedef struct weir_serve_options {
     unsigned replicas;
     int seat; /* WEIR_ANY_SEAT: the lowest that is free */
 
-    const char *persist; /* a folder or rados://POOL, as in docs/persistence.md; or NULL */
+    const char *persist; /* a folder or rados://POOL, as in docs/store/persistence.md; or NULL */
     bool write_behind;   /* acknowledge a change before it is persisted */
     const weir_backend_t *backend; /* the program's own, which is given `persist`; or NULL */
     void *backend_context;

@@ -6,7 +6,7 @@
  * the endpoint's lock held, and never block. Every descriptor is non-blocking and close-on-exec.
  *
  * A plugin fills in only `size`, `name` and `fabric`: its socket is tcp's, and after the handshake
- * its library carries the bytes. docs/transports.md says how to write one. */
+ * its library carries the bytes. docs/network/transports.md says how to write one. */
 #ifndef WEIR_TRANSPORT_H
 #define WEIR_TRANSPORT_H
 

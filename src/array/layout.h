@@ -69,7 +69,7 @@ weir_status_t layout_index(layout_t *layout);
 
 void layout_free(layout_t *layout);
 
-/* The encoding is in docs/format-records.md. Decoding adds to the layout. */
+/* The encoding is in docs/formats/records.md. Decoding adds to the layout. */
 void layout_encode(const layout_t *layout, weir_buffer_t *out);
 weir_status_t layout_decode(layout_t *layout, weir_bytes_t bytes);
 

@@ -1,4 +1,4 @@
-/* Between a mesh and the attributes `mesh.NAME.FIELD`, which docs/meshes.md lists. */
+/* Between a mesh and the attributes `mesh.NAME.FIELD`, which docs/arrays/meshes.md lists. */
 #include <math.h>
 #include <stdio.h>
 #include <string.h>

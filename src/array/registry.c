@@ -17,7 +17,7 @@ const registry_row_t registry_rows[] = {
     {"hdf5", "NAME.h5", ".h5.hdf5", NULL, "libhdf5-dev"},
     {"bp", "NAME.bp", ".bp", &bp_engine, NULL},
     {"adios2", "NAME.bp?format=bp5", NULL, NULL,
-     "libadios2 2.12 (conda-forge has it; see docs/bp.md)"},
+     "libadios2 2.12 (conda-forge has it; see docs/arrays/bp.md)"},
     {0},
 };
 

@@ -1,4 +1,4 @@
-/* Scans at a distance. docs/queries.md has the bytes of a request and of an answer. */
+/* Scans at a distance. docs/arrays/queries.md has the bytes of a request and of an answer. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-/* Contact files: four lines of text, specified in docs/protocol.md. */
+/* Contact files: four lines of text, specified in docs/formats/network.md. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>

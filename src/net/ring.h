@@ -1,4 +1,4 @@
-/* A ring in shared memory with one producer and one consumer, specified in docs/protocol.md.
+/* A ring in shared memory with one producer and one consumer, specified in docs/formats/network.md.
  *
  * A record starts on a cache line with a stamp made from its position, so the consumer polls the
  * very line that brings the message, and the two share no index on the way. Neither trusts what the

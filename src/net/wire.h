@@ -1,4 +1,4 @@
-/* The frames on a connection's socket, specified in docs/protocol.md. */
+/* The frames on a connection's socket, specified in docs/formats/network.md. */
 #ifndef WEIR_NET_WIRE_H
 #define WEIR_NET_WIRE_H
 

@@ -1,4 +1,4 @@
-"""The tables of docs/from-adios1.md are true, and mistakes are told."""
+"""The tables of docs/from/adios1.md are true, and mistakes are told."""
 
 import re
 from pathlib import Path
@@ -7,7 +7,7 @@ import pytest
 from processes import BUILD, SOURCE, require, run
 from toolchains import PROGRAMS, WeirTools
 
-PAGE = (SOURCE / "docs/from-adios1.md").read_text()
+PAGE = (SOURCE / "docs/from/adios1.md").read_text()
 
 
 def table(heading):

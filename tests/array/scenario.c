@@ -131,7 +131,7 @@ static bool is_among(const char *promise, const char *const *promises)
     return *promises != NULL;
 }
 
-/* What docs/bp.md says that BP4 and BP5 do not keep. */
+/* What docs/arrays/bp.md says that BP4 and BP5 do not keep. */
 static bool is_beyond_adios2(const medium_t *medium, const char *promise)
 {
     static const char *const either[] = {/* There is an empty list; the variables come by name. */
@@ -152,7 +152,7 @@ static bool is_beyond_adios2(const medium_t *medium, const char *promise)
     return is_among(promise, either) || (medium == &bp4_folder && is_among(promise, in_bp4));
 }
 
-/* What docs/hdf5.md says that a layout does not keep. */
+/* What docs/arrays/hdf5.md says that a layout does not keep. */
 static bool is_beyond(const medium_t *medium, const char *promise)
 {
     static const char *const any_layout[] = {

@@ -23,7 +23,7 @@ def build(tmp_path, monkeypatch):
 
 
 def test_the_manual_runs(build):
-    manual = (SOURCE / "docs/fortran.md").read_text()
+    manual = (SOURCE / "docs/arrays/fortran.md").read_text()
     Path("fields.f90").write_text(re.search(r"```fortran\n(.*?)```", manual, re.S)[1])
     build("fields.f90")
     assert float(run("./program").stdout) == 24 * 273

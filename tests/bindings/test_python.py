@@ -13,7 +13,7 @@ def test_the_package(python_command):
 
 
 def test_the_manual_runs(python_command):
-    code = re.findall(r"```python\n(.*?)```", (SOURCE / "docs/python.md").read_text(), re.S)
+    code = re.findall(r"```python\n(.*?)```", (SOURCE / "docs/arrays/python.md").read_text(), re.S)
     printed = run(*python_command, "-c", "\n".join(code) + "print(totals)").stdout
     assert "2 1.0 275.0\n[273. 274. 275.]\n[0. 1. 2.] [('pressure', 'rank-3')]\n[6552" in printed
 

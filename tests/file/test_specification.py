@@ -1,4 +1,4 @@
-"""A second reader, which knows only docs/format.md, finds the values in the samples."""
+"""A second reader, which knows only docs/formats/weir.md, finds the values in the samples."""
 
 import ctypes
 import io

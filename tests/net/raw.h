@@ -1,5 +1,5 @@
-/* A peer that speaks docs/protocol.md by hand, and so can also get it wrong. It has only a socket:
- * past the proof, that serves for shm and tcp alone. */
+/* A peer that speaks docs/formats/network.md by hand, and so can also get it wrong. It has only a
+ * socket: past the proof, that serves for shm and tcp alone. */
 #ifndef WEIR_TESTS_NET_RAW_H
 #define WEIR_TESTS_NET_RAW_H
 

@@ -296,7 +296,7 @@ static void without_listen_a_group_stays_on_its_host(void **state)
     weir_endpoint_close(far, PATIENCE);
 }
 
-/* Builds a datagram from the description in docs/datagrams.md. */
+/* Builds a datagram from the description in docs/network/datagrams.md. */
 static void send_by_hand(uint64_t label, uint64_t sequence, int age, const char text[static 2])
 {
     static const unsigned char purpose[] = "weir multicast 1\xef\1\2\3\x0f\xa0";

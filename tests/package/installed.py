@@ -26,7 +26,7 @@ def slowly(*command, **options):
 
 
 def settings_for(prefix):
-    """What docs/install.md and docs/python.md tell a user to set."""
+    """What docs/install.md and docs/arrays/python.md tell a user to set."""
     return {
         "PATH": f"{prefix}/bin:{os.defpath}",
         "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig",

@@ -1,4 +1,4 @@
-"""The fault campaign: `make soak`. docs/testing.md describes it."""
+"""The fault campaign: `make soak`. docs/contributing.md describes it."""
 
 import argparse
 import os

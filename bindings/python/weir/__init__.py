@@ -1,5 +1,5 @@
 """Weir moves arrays between the programs of a workflow, live or by file, and shares values in
-pools. docs/python.md is the manual."""
+pools. docs/arrays/python.md is the manual."""
 
 from .errors import Busy, Corrupt, Error, Full, Invalid, NotFound, PeerLost, Timeout
 from .native import PREFIX

@@ -1,5 +1,5 @@
 /* What a module of an OpenDIEL workflow is given, and the calls that it makes.
- * docs/from-opendiel.md is the manual.
+ * docs/from/opendiel.md is the manual.
  *
  * A call gives IEL_SUCCESS or one of the other codes. The first that fails is reported on standard
  * error and fails its module, whatever that returns, unless IEL_clear_error() follows. */

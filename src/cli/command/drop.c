@@ -13,7 +13,8 @@ static weir_status_t drop(client_t *client)
                                                                               client->key);
 }
 
-/* docs/staging.md has the rows. Those of blocks are listed first, so that none is a later writer's.
+/* docs/arrays/staging.md has the rows. Those of blocks are listed first, so that none is a later
+ * writer's.
  */
 static weir_status_t remove_rows(weir_pool_t *pool, const char *name)
 {

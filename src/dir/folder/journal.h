@@ -1,4 +1,4 @@
-/* A term's journal: a snapshot, then the changes since. The format is in docs/format-directory.md.
+/* A term's journal: a snapshot, then the changes since. The format is in docs/formats/directory.md.
  */
 #ifndef WEIR_DIR_FOLDER_JOURNAL_H
 #define WEIR_DIR_FOLDER_JOURNAL_H

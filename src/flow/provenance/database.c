@@ -10,7 +10,7 @@
 
 enum { SCHEMA_VERSION = 1, APPLICATION_ID = 0x57656972 /* "Weir" */ };
 
-/* docs/format-provenance.md explains the tables. Half a schema would keep a run from resuming. */
+/* docs/formats/provenance.md explains the tables. Half a schema would keep a run from resuming. */
 static const char schema[] =
     "BEGIN;"
     "PRAGMA application_id = 1466263922; PRAGMA user_version = 1;"

@@ -1,4 +1,5 @@
-/* A file of checksummed records that one process appends to. docs/format-runs.md has the format. */
+/* A file of checksummed records that one process appends to. docs/formats/runs.md has the format.
+ */
 #ifndef WEIR_FLOW_RUN_JOURNAL_H
 #define WEIR_FLOW_RUN_JOURNAL_H
 

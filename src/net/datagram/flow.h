@@ -1,5 +1,5 @@
-/* A connection's messages as UDP datagrams, which docs/datagrams.md specifies. Weir queues none,
- * in either direction. */
+/* A connection's messages as UDP datagrams, which docs/network/datagrams.md specifies. Weir queues
+ * none, in either direction. */
 #ifndef WEIR_NET_DATAGRAM_FLOW_H
 #define WEIR_NET_DATAGRAM_FLOW_H
 

@@ -1,4 +1,4 @@
-/* The tap plugin: its settings, and its log. docs/tap.md describes both. */
+/* The tap plugin: its settings, and its log. docs/network/tap.md describes both. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>

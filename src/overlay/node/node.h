@@ -1,4 +1,4 @@
-/* A daemon's part in the protocol. docs/overlay-protocol.md explains it. */
+/* A daemon's part in the protocol. docs/formats/overlay.md explains it. */
 #ifndef WEIR_OVERLAY_NODE_H
 #define WEIR_OVERLAY_NODE_H
 

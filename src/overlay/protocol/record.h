@@ -1,4 +1,4 @@
-/* What crosses a link. docs/overlay-protocol.md gives the fields that each kind uses. */
+/* What crosses a link. docs/formats/overlay.md gives the fields that each kind uses. */
 #ifndef WEIR_OVERLAY_RECORD_H
 #define WEIR_OVERLAY_RECORD_H
 

@@ -1,4 +1,4 @@
-/* The file that holds critical tuples: see docs/format-tuples.md. */
+/* The file that holds critical tuples: see docs/formats/tuples.md. */
 #ifndef WEIR_STORE_CHECKPOINT_H
 #define WEIR_STORE_CHECKPOINT_H
 

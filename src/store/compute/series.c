@@ -1,5 +1,6 @@
 /* A series: numbered records with one writer at a time, which readers follow. The array layer's
- * pool engine keeps its steps in one. docs/staging.md gives the arguments and the replies. */
+ * pool engine keeps its steps in one. docs/arrays/staging.md gives the arguments and the replies.
+ */
 #include <inttypes.h>
 
 #include "store/compute/compute.h"

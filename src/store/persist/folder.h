@@ -1,4 +1,4 @@
-/* The folder backend: one file a value, named by a digest. See docs/format-persistence.md. */
+/* The folder backend: one file a value, named by a digest. See docs/formats/persistence.md. */
 #ifndef WEIR_STORE_PERSIST_FOLDER_H
 #define WEIR_STORE_PERSIST_FOLDER_H
 

@@ -1,4 +1,4 @@
-/* A member's part in persisting its pool. docs/persistence.md states what is promised.
+/* A member's part in persisting its pool. docs/store/persistence.md states what is promised.
  *
  * Every holder of a shard lists the keys whose values the backend may lack. The primary saves those
  * keys, once its followers have the changes, and then tells them to shorten their lists. So the

@@ -2,7 +2,7 @@
  * programs that know nothing of Weir; so failure is false or -1, with errno.
  *
  * A file is *held* while its name on the slow tier is a symbolic link to a *copy* on a fast one.
- * That link is the truth, and the journal says where to look for it. See docs/format-tiers.md. */
+ * That link is the truth, and the journal says where to look for it. See docs/formats/tiers.md. */
 #ifndef WEIR_TIER_CORE_H
 #define WEIR_TIER_CORE_H
 

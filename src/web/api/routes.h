@@ -1,4 +1,4 @@
-/* The routes of docs/web-api.md. Each file of this folder has a table of some. */
+/* The routes of docs/dashboard/api.md. Each file of this folder has a table of some. */
 #ifndef WEIR_WEB_API_ROUTES_H
 #define WEIR_WEB_API_ROUTES_H
 

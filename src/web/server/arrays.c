@@ -1,4 +1,5 @@
-/* An object with arrays of numbers, sent a piece at a time. docs/web-api.md has both forms. */
+/* An object with arrays of numbers, sent a piece at a time. docs/dashboard/api.md has both forms.
+ */
 #include "web/server/request.h"
 
 enum { PIECE = 1 << 14 }; /* numbers */

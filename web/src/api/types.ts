@@ -1,4 +1,4 @@
-// What the server's routes give. docs/web-api.md describes each.
+// What the server's routes give. docs/dashboard/api.md describes each.
 
 export type Json = string | number | boolean | null | Json[] | JsonObject;
 export interface JsonObject {

@@ -1,4 +1,4 @@
-/* The engine for BP4 and BP5, on the ADIOS2 library. docs/bp.md describes it. */
+/* The engine for BP4 and BP5, on the ADIOS2 library. docs/arrays/bp.md describes it. */
 #ifndef WEIR_ADIOS2_PLUGIN_H
 #define WEIR_ADIOS2_PLUGIN_H
 

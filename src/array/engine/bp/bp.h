@@ -1,4 +1,4 @@
-/* The engine for ADIOS 1's BP files. docs/bp.md describes it. */
+/* The engine for ADIOS 1's BP files. docs/arrays/bp.md describes it. */
 #ifndef WEIR_BP_H
 #define WEIR_BP_H
 

@@ -1,5 +1,5 @@
 /* While a writer has a file open, the file has no index. Its journal, beside it, has one for each
- * commit, and goes once the writer has closed. docs/bp.md has its format. */
+ * commit, and goes once the writer has closed. docs/arrays/bp.md has its format. */
 #ifndef WEIR_BP_JOURNAL_H
 #define WEIR_BP_JOURNAL_H
 

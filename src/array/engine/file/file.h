@@ -1,4 +1,5 @@
-/* The engine of `.weir` files. docs/format.md specifies the format and explains the protocol. */
+/* The engine of `.weir` files. docs/formats/weir.md specifies the format and explains the protocol.
+ */
 #ifndef WEIR_FILE_FILE_H
 #define WEIR_FILE_FILE_H
 

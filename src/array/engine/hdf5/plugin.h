@@ -1,4 +1,4 @@
-/* What the parts of the HDF5 engine share. docs/hdf5.md gives the mapping. */
+/* What the parts of the HDF5 engine share. docs/arrays/hdf5.md gives the mapping. */
 #ifndef WEIR_HDF5_PLUGIN_H
 #define WEIR_HDF5_PLUGIN_H
 

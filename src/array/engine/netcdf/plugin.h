@@ -1,4 +1,4 @@
-/* What the parts of the NetCDF engine share. docs/netcdf.md gives the mapping. */
+/* What the parts of the NetCDF engine share. docs/arrays/netcdf.md gives the mapping. */
 #ifndef WEIR_NETCDF_PLUGIN_H
 #define WEIR_NETCDF_PLUGIN_H
 

@@ -1,5 +1,5 @@
 /* Steps that are staged in a pool. The row NAME is a series of records. A rank's blocks of one step
- * are a row too, with a column for each offset. docs/staging.md has the details. */
+ * are a row too, with a column for each offset. docs/arrays/staging.md has the details. */
 #ifndef WEIR_POOL_STAGE_H
 #define WEIR_POOL_STAGE_H
 

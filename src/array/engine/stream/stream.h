@@ -1,4 +1,5 @@
-/* The stream engine. docs/streams.md describes its behaviour, and docs/architecture.md its parts.
+/* The stream engine. docs/arrays/streams.md describes its behaviour, and docs/architecture.md its
+ * parts.
  *
  * Every writer rank keeps its own blocks in shared memory (depot.h). Rank 0 announces each step to
  * rank 0 of each reader (audience.h, subscription.h), and tells its own ranks what has been

@@ -1,4 +1,4 @@
-/* A pool's values in Ceph RADOS, in a namespace of its own. See docs/format-persistence.md. */
+/* A pool's values in Ceph RADOS, in a namespace of its own. See docs/formats/persistence.md. */
 #ifndef WEIR_PERSIST_CEPH_H
 #define WEIR_PERSIST_CEPH_H
 
