@@ -239,7 +239,7 @@ static weir_status_t publish(outlet_t *outlet, weir_record_t *record, weir_count
     if (!outlet->statistics)
         stored.sections[WEIR_SECTION_STATISTICS].size = 0;
     bulletin_t *bulletin = &outlet->bulletin;
-    double began = bulletin->reporter ? reporter_time() : 0;
+    double began = bulletin->reporter ? clock_wall() : 0;
     TRY(outlet->engine->publish(outlet->self, &stored, outlet->merge.placements, counters));
     if (bulletin->reporter && !outlet->is_resting)
         bulletin_step(bulletin, record, began);

@@ -5,11 +5,21 @@
 
 #include <weir/base.h>
 
-double clock_now(void)
+static double seconds_on(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+double clock_now(void)
+{
+    return seconds_on(CLOCK_MONOTONIC);
+}
+
+double clock_wall(void)
+{
+    return seconds_on(CLOCK_REALTIME);
 }
 
 double clock_deadline(double timeout)

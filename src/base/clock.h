@@ -4,6 +4,9 @@
 
 double clock_now(void);
 
+/* Seconds since 1970: for people and records, never for a deadline. */
+double clock_wall(void);
+
 /* The deadline of a wait that starts now. */
 double clock_deadline(double timeout);
 

@@ -13,4 +13,7 @@ typedef struct path {
 /* Empty if it would not fit, so that a part of a path never names another file. */
 path_t path_of(const char *format, ...) WEIR_PRINTF(1, 2);
 
+/* `name` in the real folder of the library or program that holds `address`; empty if unknown. */
+path_t path_beside(const void *address, const char *name);
+
 #endif

@@ -191,7 +191,7 @@ static void put_answers(query_t *query)
 {
     entry_t **hosts = query->hosts.entries.items;
     size_t count = query->hosts.entries.count;
-    weir_metrics_t head = {.time = wall_time(), .collectors = query->letters.count};
+    weir_metrics_t head = {.time = clock_wall(), .collectors = query->letters.count};
     sheet_sort(&query->hosts);
     weir_buffer_clear(&query->text);
     for (size_t i = 0; i < count; i++)

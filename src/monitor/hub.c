@@ -73,7 +73,7 @@ static weir_status_t take_answer(hub_t *hub, const weir_tree_message_t *answer)
     hub->view = view;
     alerts_judge(&hub->alerts, &hub->config, &hub->jobs, &hub->view, &notices);
     hub->gathered_at = clock_now();
-    hub->time = wall_time();
+    hub->time = clock_wall();
     hub->collectors = weir_tree_set_size(answer->from);
     hub->missing = missing;
     pthread_mutex_unlock(&hub->lock);

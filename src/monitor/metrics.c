@@ -11,13 +11,6 @@ const char *weir_level_name(weir_level_t level)
     return names[MIN((unsigned)level, WEIR_LEVEL_UNKNOWN)];
 }
 
-double wall_time(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
 short_text_t host_name(void)
 {
     short_text_t name = {""};

@@ -12,7 +12,6 @@ weir_status_t metrics_decode(weir_bytes_t bytes, const weir_metrics_t **metrics)
 /* The same, and frees the buffer. */
 weir_status_t metrics_from(weir_buffer_t *buffer, const weir_metrics_t **metrics);
 
-double wall_time(void);
 /* Up to the first dot. */
 short_text_t host_name(void);
 

@@ -339,7 +339,7 @@ weir_status_t weir_monitor_sample(const weir_monitor_options_t *given,
     TRY(classes_parse(options.classes, &classes));
     TRY(sampler_open(&sampler, &options));
     weir_buffer_t out = {0};
-    metrics_put_head(&out, &(weir_metrics_t){.time = wall_time()});
+    metrics_put_head(&out, &(weir_metrics_t){.time = clock_wall()});
     sampler_dump(&sampler, classes, &out);
     sampler_close(&sampler);
     return metrics_from(&out, metrics);

@@ -22,7 +22,7 @@ typedef struct bulletin {
 void bulletin_open(bulletin_t *bulletin, reporter_t *reporter, const location_t *location,
                    uint64_t first_step, bool in_background);
 
-/* `record` has statistics, and `began` is a reporter_time() from before anyone could see it. */
+/* `record` has statistics, and `began` is a clock_wall() from before anyone could see it. */
 void bulletin_step(bulletin_t *bulletin, const weir_record_t *record, double began);
 
 /* Readers can now see the steps before `end`. */

@@ -8,7 +8,7 @@ static void report_step(reporter_t *reporter, bool writes, uint64_t place, uint6
     weir_buffer_t *out = reporter_record(reporter, writes ? WEIR_SPOOL_STEP : WEIR_SPOOL_ENTER);
     weir_buffer_varint(out, place);
     weir_buffer_varint(out, step);
-    weir_buffer_f64(out, reporter_time());
+    weir_buffer_f64(out, clock_wall());
     if (writes) {
         weir_buffer_f64(out, NAN);  /* its time */
         weir_buffer_varint(out, 0); /* variables */

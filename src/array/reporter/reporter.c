@@ -10,13 +10,6 @@
 #define WRITERS_GAP 2e-3
 #define READERS_GAP 50e-3
 
-double reporter_time(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 weir_buffer_t *reporter_record(reporter_t *reporter, weir_spool_record_t kind)
 {
     if (reporter->frame.size == 0)
@@ -128,7 +121,7 @@ uint64_t reporter_place(reporter_t *reporter, const char *engine, const char *re
     weir_buffer_text(out, real_path);
     weir_buffer_varint(out, first_step);
     weir_buffer_u8(out, deferred);
-    weir_buffer_f64(out, reporter_time());
+    weir_buffer_f64(out, clock_wall());
     reporter_flush(reporter);
     return reporter->places++;
 }
@@ -138,6 +131,6 @@ void reporter_close_place(reporter_t *reporter, uint64_t place, bool finished)
     weir_buffer_t *out = reporter_record(reporter, WEIR_SPOOL_CLOSE);
     weir_buffer_varint(out, place);
     weir_buffer_u8(out, finished);
-    weir_buffer_f64(out, reporter_time());
+    weir_buffer_f64(out, clock_wall());
     reporter_flush(reporter);
 }

@@ -28,9 +28,6 @@ reporting_t reporter_open(reporter_t **reporter, const char *name, unsigned side
 /* NULL is ignored. */
 void reporter_close(reporter_t *reporter);
 
-/* Seconds since 1970. */
-double reporter_time(void);
-
 /* Starts a record, and gives the buffer for its fields. */
 weir_buffer_t *reporter_record(reporter_t *reporter, weir_spool_record_t kind);
 void reporter_flush(reporter_t *reporter);

@@ -18,7 +18,7 @@ void usage_enter(usage_t *usage, const opened_t *opened, uint64_t place, uint64_
     weir_buffer_t *out = reporter_record(opened->reporter, WEIR_SPOOL_ENTER);
     weir_buffer_varint(out, place);
     weir_buffer_varint(out, step);
-    weir_buffer_f64(out, reporter_time());
+    weir_buffer_f64(out, clock_wall());
     reporter_flush(opened->reporter);
 }
 

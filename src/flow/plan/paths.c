@@ -1,6 +1,5 @@
 #include "flow/plan/paths.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,12 +38,7 @@ weir_status_t workflow_locate(const char *path, char **folder, char **name)
 
 path_t installed_file(const char *name)
 {
-    static const char here = 0;
-    Dl_info library;
-    path_t own;
-    if (!dladdr(&here, &library) || !realpath(library.dli_fname, own.s))
-        return path_of("%s", name);
-    return path_of("%.*sweir/%s", (int)(basename(own.s) - own.s), own.s, name);
+    return path_beside(weir_version(), path_of("weir/%s", name).s);
 }
 
 static bool take_prefix(char **text, const char *prefix)

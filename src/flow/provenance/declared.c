@@ -25,7 +25,7 @@ static void record_file(listing_t *listing, const char *path, bool is_match)
     struct stat about;
     bool exists = stat(path, &about) == 0;
     double changed = exists ? seconds_of(about.st_ctim) : -INFINITY;
-    bool is_newer = changed > declared->moment + TICK && seconds_now() > declared->moment + LATE;
+    bool is_newer = changed > declared->moment + TICK && clock_wall() > declared->moment + LATE;
     bool is_untouched = changed < declared->started - TICK;
     if (declared->are_outputs ? !exists || (is_untouched && (is_match || !declared->has_succeeded))
                               : is_match && is_newer)

@@ -27,10 +27,3 @@ void place_resolve(const char *path, char *real)
     snprintf(real + length, PATH_MAX - length, "%s%s", length > 1 ? "/" : "", length ? name : path);
     free(folder);
 }
-
-double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return seconds_of(now);
-}

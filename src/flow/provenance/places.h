@@ -23,7 +23,4 @@ static inline double seconds_of(struct timespec time)
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
-/* Seconds since 1970. */
-double seconds_now(void);
-
 #endif

@@ -101,7 +101,7 @@ weir_status_t recorder_close(recorder_t *recorder, const char *outcome)
     failure_keep(&failure, intake_close(recorder->intake));
     if (recorder->clerk) {
         clerk_put(recorder->clerk, "UPDATE sessions SET ended = ?, outcome = ? WHERE id = ?",
-                  CELLS(REAL(seconds_now()), TEXT(outcome), WHOLE(recorder->session)));
+                  CELLS(REAL(clock_wall()), TEXT(outcome), WHOLE(recorder->session)));
         failure_keep(&failure, clerk_stop(recorder->clerk));
     }
     roster_free(&recorder->roster);

@@ -99,7 +99,7 @@ static weir_status_t record_version(clerk_t *clerk, const weir_workflow_t *workf
 weir_status_t sitting_record(roster_t *roster, int64_t session, const weir_workflow_t *workflow)
 {
     clerk_t *clerk = roster->clerk;
-    double started = seconds_now();
+    double started = clock_wall();
     int64_t version = 0;
     TRY(record_version(clerk, workflow, &version));
     struct utsname host;

@@ -250,7 +250,7 @@ static void describe(run_t *run, member_t *member)
         .outputs = listed(files_of(run, job, module->outputs, folder)),
         .cause = job->firing && !follows_firings(run, job->task) ? job->firing->cause : 0,
         .step = job->firing ? job->firing->step : 0,
-        .time = seconds_now()};
+        .time = clock_wall()};
     make_folders(run, member, folder);
     for (const char *const *word = manner->launcher_command; word && *word; word++)
         add_word(run, &member->launcher_command, filled(run, job, *word));

@@ -66,7 +66,7 @@ static void close_or_adopt(resumption_t *resumption, uint64_t attempt)
     const open_attempt_t *open = &resumption->past->open.items[attempt];
     const open_attempt_t *carrier = carrier_of(resumption->past, open);
     job_t *job = job_of_attempt(run, attempt);
-    ending_t ending = {.outcome = OUTCOME_LOST, .time = seconds_now()};
+    ending_t ending = {.outcome = OUTCOME_LOST, .time = clock_wall()};
     if (carrier->has_ended)
         ending = carrier->ending;
     if (job && job->attempt == attempt && is_running(resumption, open)) {

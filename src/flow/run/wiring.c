@@ -223,7 +223,7 @@ static bool test_rule(run_t *run, job_t *job, size_t index)
         steering->applied[index] = ++steering->applications;
         return true;
     }
-    double time = seconds_now();
+    double time = clock_wall();
     note_rule(run, job, index, time);
     rule_apply(run, job, index, time);
     path_t text = rule_text(run, job, index);

@@ -14,7 +14,7 @@ enum { NOT_STARTED = 127, MANY_CHILDREN = 150 };
 /* If the disk is full and the runner is gone too, the task counts as lost and runs again. */
 static void report(herd_t *herd, ending_t ending)
 {
-    ending.time = seconds_now();
+    ending.time = clock_wall();
     weir_buffer_t *record = journal_begin(&herd->endings, 0);
     size_t start = record->size;
     ending_encode(record, &ending);

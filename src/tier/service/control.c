@@ -1,5 +1,4 @@
 /* What users ask of a node. All of it works with no service running. */
-#include <dlfcn.h>
 
 #include "tier/service/service.h"
 
@@ -34,11 +33,7 @@ static weir_status_t leave(node_t *node, weir_status_t status)
 
 static weir_status_t set_environment(const node_t *node)
 {
-    static const char here = 0;
-    Dl_info self;
-    path_t library;
-    const char *own = dladdr(&here, &self) ? self.dli_fname : "";
-    path_t path = path_of("%.*sweir/tier/preload.so", (int)(last_name(own) - own), own);
+    path_t library, path = path_beside(weir_version(), "weir/tier/preload.so");
     if (!realpath(path.s, library.s))
         return fail_errno("cannot find %s", path.s);
     if (strpbrk(library.s, " :"))

@@ -141,7 +141,7 @@ static weir_status_t launch_on(const launching_t *launching, const json_t *machi
     TRY(site_confine(path_of("%s/" WEIR_RUNS_FOLDER, folder_of(folder).s).s, &runs));
     if (mkdir(runs.s, 0777) != 0 && errno != EEXIST)
         return fail_errno("cannot make '%s'", runs.s);
-    path_t log = path_of("%s/weir-run-%.0f.log", runs.s, wall_time() * 1000);
+    path_t log = path_of("%s/weir-run-%.0f.log", runs.s, clock_wall() * 1000);
     TRY(file_store(log.s, "", 0666));
 
     weir_status_t status = start(launching, machine, log.s);

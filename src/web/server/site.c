@@ -156,10 +156,3 @@ void digest_digits(char *digits, const char *text)
     unsigned char digest[DIGEST_BYTES];
     put_digits(digits, SHA256((const unsigned char *)text, strlen(text), digest), sizeof digest);
 }
-
-double wall_time(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}

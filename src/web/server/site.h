@@ -53,6 +53,4 @@ enum { DIGEST_BYTES = 32 };
 weir_status_t random_digits(char *digits, size_t bytes);
 void digest_digits(char *digits, const char *text);
 
-double wall_time(void);
-
 #endif

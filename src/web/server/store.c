@@ -126,7 +126,7 @@ weir_status_t store_write(const char *collection, json_t *item)
 {
     path_t folder;
     TRY(find_folder(collection, true, &folder));
-    double now = wall_time();
+    double now = clock_wall();
     if (!field_text(item, "id")) {
         char id[ID_DIGITS + 1];
         TRY(random_digits(id, ID_BYTES));
