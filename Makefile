@@ -16,7 +16,7 @@ configure = cmake -S . -B $(1) $(2) $(CMAKE_FLAGS) || { scripts/packages --print
 build = $(call configure,$(1),$(2)); MAKEFLAGS=-s cmake --build $(1) --parallel $(JOBS)
 ctest = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --test-dir
 
-# Not every shell expands the tilde in PREFIX=~/weir.
+# Not every shell expands the tilde in PREFIX=~/opt/weir.
 prefix = $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 
 .PHONY: all install package demo test test-full test-sanitize test-threads fuzz soak bench lint clean

@@ -86,9 +86,9 @@ def test_the_readme_installs_the_source_archive_with_no_network_and_no_root(pack
     environment = {"HOME": str(home), "PATH": os.defpath, "CMAKE_FLAGS": UNOPTIMISED}
     slowly(*user, "sh", "-exc", commands, cwd=source, env=environment)
     assert not (source / "web/node_modules").exists()
-    assert (home / "weir/share/weir/web/licences.txt").exists()
+    assert (home / "opt/weir/share/weir/web/licences.txt").exists()
     shutil.rmtree(source)
-    assert_runs_the_main_job(user, settings_for(home / "weir"))
+    assert_runs_the_main_job(user, settings_for(home / "opt/weir"))
 
 
 def test_fetchcontent_builds_it_within_another_project(packages):
