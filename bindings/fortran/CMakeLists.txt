@@ -1,5 +1,8 @@
 # The modules only declare; glue.c does the work, on the descriptors that the compiler passes.
 include(CheckLanguage)
+if(NOT CMAKE_Fortran_COMPILER)
+  unset(CMAKE_Fortran_COMPILER CACHE) # or one that is installed later would never be found
+endif()
 check_language(Fortran)
 set(found FALSE)
 if(CMAKE_Fortran_COMPILER AND NOT SKBUILD)
