@@ -8,7 +8,9 @@
 /* Streaming stores leave the reader to fetch from memory, so they must win clearly. */
 #define MARGIN 1.5
 
-enum { COPIES_PER_TRIAL = 64 };
+/* A trial of streaming stores also costs the reader, and the next copy to that place. So they are
+ * rare while ordinary stores are the quicker by what is known. */
+enum { COPIES_PER_TRIAL = 64, COPIES_PER_IDLE_TRIAL = 1024 };
 
 void pace_copy(pace_t *pace, pass_t *pass, const void *data, uint64_t bytes, uint64_t step_bytes)
 {
@@ -18,7 +20,9 @@ void pace_copy(pace_t *pace, pass_t *pass, const void *data, uint64_t bytes, uin
         return;
     }
     bool streams = pace->cost[true] > 0 && pace->cost[false] > MARGIN * pace->cost[true];
-    pass->streaming = streams != (++pace->copies % COPIES_PER_TRIAL == 0);
+    unsigned period =
+        pace->cost[false] < pace->cost[true] ? COPIES_PER_IDLE_TRIAL : COPIES_PER_TRIAL;
+    pass->streaming = streams != (++pace->copies % period == 0);
     double start = clock_now();
     kernel_pass(pass, data, bytes);
     double cost = (clock_now() - start) / (double)bytes;
