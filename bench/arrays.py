@@ -194,7 +194,7 @@ SST_TCP = sst("QueueLimit=2,DataTransport=WAN,SpeculativePreloadMode=ON")
 LARGE = Work(48, 64 * MIB, warmup=6)
 LARGE_SLOW = replace(LARGE, steps=20)
 LARGE_FAST = replace(LARGE, steps=120)
-MEDIUM = Work(4000, MIB, warmup=400)
+MEDIUM = Work(2000, MIB, warmup=400)
 FILE = Work(16, 64 * MIB)
 MILLION = Work(900_000, KIB, warmup=100_000)
 
@@ -233,11 +233,12 @@ ROWS = [
         "GB/s",
         {
             "Weir": bandwidth(WEIR_STREAM, MEDIUM),
-            "SST": bandwidth(SST_MEDIUM, replace(MEDIUM, steps=2000)),
+            "SST": bandwidth(SST_MEDIUM, MEDIUM),
             "memcpy ring": bandwidth(ring(4), MEDIUM),
             "streaming ring": bandwidth(ring(4, streaming=True), MEDIUM),
         },
         [Goal("Weir", ("SST",), 2), Goal("Weir", ("memcpy ring", "streaming ring"), 0.8)],
+        trials=5,
     ),
     Row(
         "small",

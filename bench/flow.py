@@ -1,4 +1,4 @@
-"""The workflow runner. docs/workflows/running.md has the method, and flow/ the programs."""
+"""The workflow runner. docs/performance.md has the method, and flow/ the programs."""
 
 from __future__ import annotations
 
@@ -30,11 +30,14 @@ def sweep(tasks: int) -> str:
     return f'cores = 2; modules = ({{ command = ["true", "{{n}}"]; sweep = {{ {points} }} }})'
 
 
-def by_weir(bench: Bench) -> float:
-    seconds, folder = run(bench, sweep(TASKS))
-    if len(list((folder / "logs").iterdir())) != TASKS:
-        raise TrialFailed("not every task ran")
-    return TASKS / seconds
+def by_weir(tasks: int) -> Trial:
+    def trial(bench: Bench) -> float:
+        seconds, folder = run(bench, sweep(tasks))
+        if len(list((folder / "logs").iterdir())) != tasks:
+            raise TrialFailed("not every task ran")
+        return tasks / seconds
+
+    return trial
 
 
 def by_xargs(bench: Bench) -> float:
@@ -86,7 +89,7 @@ ROWS = [
         "flow-tasks",
         "10,000 trivial tasks on two cores",
         "tasks/s",
-        {"Weir": by_weir, "xargs -P2": by_xargs},
+        {"Weir": by_weir(TASKS), "xargs -P2": by_xargs},
         [Goal("Weir", ("xargs -P2",), 0.8)],
     ),
     Row(

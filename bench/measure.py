@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-TRIAL_SECONDS = 120
+TRIAL_SECONDS = 300
 
 
 class TrialFailed(Exception):

@@ -1,4 +1,4 @@
-"""What the monitor costs. docs/monitor.md has the method. Lustre's files are simulated."""
+"""What the monitor costs. docs/performance.md has the method. Lustre's files are simulated."""
 
 from __future__ import annotations
 

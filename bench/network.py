@@ -1,5 +1,5 @@
 """Messages, calls and remote memory: `weir perf` beside UCX, libfabric, Open MPI and the bare
-limits. docs/performance-network.md has the method, and network/ the programs."""
+limits. docs/performance.md has the method, and network/ the programs."""
 
 from __future__ import annotations
 

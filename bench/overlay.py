@@ -1,4 +1,4 @@
-"""The overlay beside Open MPI. docs/performance-overlay.md has the method, and overlay/ the
+"""The overlay beside Open MPI. docs/performance.md has the method, and overlay/ the
 programs."""
 
 from __future__ import annotations
@@ -89,8 +89,9 @@ def waves(name: str, title: str, test: str, count: int, field: int, bound: float
     )
 
 
-def tree_exec(bench: Bench) -> Sequence[object]:
-    return [bench.programs.parent / "bin/weir", "tree", "exec", "--local", 64, "--", "true"]
+def tree_exec(leaves: int) -> Command:
+    words = ["tree", "exec", "--local", leaves, "--", "true"]
+    return lambda bench: [bench.programs.parent / "bin/weir", *words]
 
 
 def lasting_tree_exec(bench: Bench) -> Sequence[object]:
@@ -120,7 +121,7 @@ ROWS = [
         "`true` on 64 local leaves, start to finish",
         "ms",
         {
-            "Weir": timed(tree_exec),
+            "Weir": timed(tree_exec(64)),
             "Weir, `up` and `down`": timed(lasting_tree_exec),
             "mpirun": unless_hung(timed(lambda _: [*BRIEFLY, *MPIRUN, "-n", 64, "true"])),
             "bare spawns": timed(bare("spawn", 64)),

@@ -12,6 +12,7 @@ import platform
 import re
 import sys
 import tempfile
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -30,6 +31,7 @@ import provenance
 import queries
 import report
 import store
+import tenfold
 import tiers
 import web
 from measure import Bench, Row, measure
@@ -52,6 +54,7 @@ SUITES = [
     iel,
     web,
     page,
+    tenfold,
 ]
 ROWS: dict[str, Row] = {row.name: row for suite in SUITES for row in suite.ROWS}
 
@@ -114,15 +117,17 @@ def main() -> int:
         if arguments.verbose or "FAILED" in line:
             print(line, file=sys.stderr)
 
+    machine = describe_machine()
     results = []
     for row in filter(lambda row: row.contenders, rows):
+        began = time.monotonic()
         with tempfile.TemporaryDirectory(dir=arguments.folder or programs) as folder:
             bench = Bench(programs, Path(folder), two_cores())
             results.append(measure(row, bench, arguments.repeats, progress))
+        progress(f"{row.name}: took {time.monotonic() - began:.0f} s")
         print(report.summary(results[-1]), file=sys.stderr)
+        (programs / "results.json").write_text(report.as_json(machine, results))
 
-    machine = describe_machine()
-    (programs / "results.json").write_text(report.as_json(machine, results))
     print(f"\n{machine}\n\n{report.table(results)}")
     return int(any(result.failures for result in results))
 

@@ -1,4 +1,4 @@
-"""The store beside Valkey and the bare limits. docs/performance-store.md has the method, and store/
+"""The store beside Valkey and the bare limits. docs/performance.md has the method, and store/
 the programs."""
 
 from __future__ import annotations

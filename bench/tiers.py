@@ -1,4 +1,4 @@
-"""The tiers beside the fast tier alone. docs/tiers.md has the method, and tier/ the program.
+"""The tiers beside the fast tier alone. docs/performance.md has the method, and tier/ the program.
 
 The slow tier is the row's folder, and the service's own `rate` simulates its slowness."""
 

@@ -23,6 +23,7 @@ FILES: dict[str, tuple[str, int, list[int]]] = {
     "cube.weir": ("", 1, [SIDE] * 3),
     "rows.weir": ("?tile=off", 1, [SIDE] * 3),
     "long.weir": ("", STEPS, [16]),
+    "longer.weir": ("", 10 * STEPS, [16]),
     "wide.weir": ("", STEPS, [4096]),
     "movie.weir": ("", FRAMES, [1024, 1024]),
 }
@@ -65,8 +66,9 @@ class Server:
 
     def series(self, file: str = "long.weir") -> None:
         def expected(i: int) -> int:
-            reach = min(49 + FILES[file][2][0], PERIOD)
-            return min(50 * i % PERIOD + reach, PERIOD) - 1
+            _, steps, (length,) = FILES[file]
+            bucket = steps // 2000
+            return min(bucket * i % PERIOD + bucket - 1 + length, PERIOD) - 1
 
         self.check("series", "max", expected, data=file, size="2000")
 
