@@ -4,21 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/numbers.h"
 #include "cli/support.h"
-
-size_t parse_reals(const char *text, char separator, double *numbers, size_t most)
-{
-    for (size_t count = 0; count < most; text++) {
-        char *end;
-        numbers[count++] = strtod(text, &end);
-        if (end == text)
-            break;
-        text = end + strspn(end, " ");
-        if (*text != separator)
-            return *text ? 0 : count;
-    }
-    return 0;
-}
 
 weir_status_t bins_parse(const char *text, weir_bins_t *bins)
 {

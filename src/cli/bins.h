@@ -7,8 +7,4 @@
 /* The last bin holds its upper break too. The caller frees bins->breaks, even after a failure. */
 weir_status_t bins_parse(const char *text, weir_bins_t *bins);
 
-/* Reads up to `most` numbers with `separator` between them. Gives how many, or 0 if that is not
- * what the text is. */
-size_t parse_reals(const char *text, char separator, double *numbers, size_t most);
-
 #endif

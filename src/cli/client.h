@@ -7,13 +7,12 @@
 #include "cli/command.h"
 
 /* clang-format off */
-#define CLIENT_FLAGS                                                                               \
-    {"bucket", "NAME", "the bucket that the keys are in", false},                                  \
-    {"directory", "PLACE", "a state folder or etcd://HOST:PORT ($WEIR_DIRECTORY, ./.weir)", false}
+#define BUCKET_FLAG {"bucket", "NAME", "the bucket that the keys are in", false}
 #define KEY_FLAGS                                                                                  \
     {"column", "NAME", "a column of the row KEY", false},                                          \
-    CLIENT_FLAGS,                                                                                  \
-    {"timeout", "TIME", "how long to bear a silent pool (60s)", false}
+    BUCKET_FLAG,                                                                                   \
+    DIRECTORY_FLAG,                                                                                \
+    {"timeout", "TIME", "how long to wait for a silent pool (60s)", false}
 /* clang-format on */
 
 typedef struct client {

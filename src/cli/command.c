@@ -1,59 +1,67 @@
 #include "cli/command.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <getopt.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
-#include "cli/message.h"
+#include "cli/compose.h"
 #include "cli/support.h"
 
 enum { OPERAND = 1, FIRST_FLAG = 256 }; /* as getopt_long() returns them */
 
-static int flag_count(const command_t *command)
+size_t flag_count(const command_t *command)
 {
-    int count = 0;
+    size_t count = 0;
     while (count < MAX_FLAGS && command->flags[count].name)
         count++;
     return count;
 }
 
-static void print_usage(FILE *out, const command_t *command)
+/* ---- Actions ---- */
+
+const action_t *action_at(const command_t *command, size_t index)
 {
-    fprintf(out, "usage: weir %s%s%s", command->name, *command->operands ? " " : "",
-            command->operands);
-    fputs(command->terse ? " [FLAG]..." : "", out);
-    for (int i = 0; !command->terse && i < flag_count(command); i++) {
-        const flag_t *flag = &command->flags[i];
-        fprintf(out, " [--%s%s%s]%s", flag->name, flag->value ? " " : "",
-                flag->value ? flag->value : "", flag->repeats ? "..." : "");
-    }
-    fputc('\n', out);
+    return (const void *)((const char *)command->actions.rows + index * command->actions.row_size);
 }
 
-void print_help(const command_t *command)
+bool action_takes(const action_t *action, const flag_t *flag)
 {
-    print_usage(stdout, command);
-    printf("\n%s.\n\n%s\n\n", command->summary, command->details);
-    for (int i = 0; i < flag_count(command); i++) {
-        const flag_t *flag = &command->flags[i];
-        int width = printf("  --%s %s", flag->name, flag->value ? flag->value : "");
-        printf("%*s %s\n", MAX(21 - width, 0), "", flag->help);
+    if (!action)
+        return true;
+    for (const char *word = action->flags; *word; word += strspn(word, " ")) {
+        size_t length = strcspn(word, " ");
+        if (length == strlen(flag->name) && memcmp(word, flag->name, length) == 0)
+            return true;
+        word += length;
     }
-    printf("  %-19s %s\n", "--help", "show this text");
+    return false;
 }
 
-int misuse(const command_t *command, const char *format, ...)
+static const action_t *action_named(const command_t *command, const char *name)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    say_list(format, arguments);
-    va_end(arguments);
-    print_usage(stderr, command);
-    return EXIT_USAGE;
+    for (size_t i = 0; name && i < command->actions.count; i++)
+        if (strcmp(action_at(command, i)->name, name) == 0)
+            return action_at(command, i);
+    return NULL;
 }
+
+/* `word` is NULL if none was given. */
+static int refuse_action(const command_t *command, const char *word)
+{
+    weir_buffer_t known = {0};
+    for (size_t i = 0, count = command->actions.count; i < count; i++)
+        text_add(&known, "%s%s",
+                 i == 0          ? ""
+                 : i + 1 < count ? ", "
+                                 : " or ",
+                 action_at(command, i)->name);
+    int exit_status =
+        word ? misuse(command, "'%s' is not an action; choose %s", word, (char *)known.data)
+             : misuse(command, "%s needs an action: %s", command->name, (char *)known.data);
+    weir_buffer_free(&known);
+    return exit_status;
+}
+
+/* ---- Sorting the words ---- */
 
 static void add_word(words_t *words, const char *word)
 {
@@ -61,18 +69,25 @@ static void add_word(words_t *words, const char *word)
     words->items[words->count++] = word;
 }
 
+/* getopt_long() takes any unambiguous start of a name, which a later flag could make ambiguous. */
+static bool is_abbreviated(const char *word, const char *name)
+{
+    return word[1] == '-' && strcspn(word + 2, "=") != strlen(name);
+}
+
 /* `word` is the one that getopt_long() has just looked at. */
 static int take_option(arguments_t *arguments, int option, const char *word)
 {
     const command_t *command = arguments->command;
-    if (option == 'h') {
+    if (option == 'h' && !is_abbreviated(word, "help")) {
         arguments->help = true;
     } else if (option == OPERAND) {
         add_word(&arguments->operands, optarg);
     } else if (option == ':') {
         return misuse(command, "%s needs a value", word);
-    } else if (option < FIRST_FLAG) {
-        return misuse(command, "%s has no option '%s'", command->name, word);
+    } else if (option < FIRST_FLAG ||
+               is_abbreviated(word, command->flags[option - FIRST_FLAG].name)) {
+        return misuse(command, "%s has no flag '%s'", command->name, word);
     } else {
         const flag_t *flag = &command->flags[option - FIRST_FLAG];
         words_t *values = &arguments->values[option - FIRST_FLAG];
@@ -83,37 +98,61 @@ static int take_option(arguments_t *arguments, int option, const char *word)
     return 0;
 }
 
-static int check_operands(const arguments_t *arguments)
+static int take_words(arguments_t *arguments, int argc, char **argv)
 {
     const command_t *command = arguments->command;
-    if (arguments->operands.count < (size_t)command->least)
-        return misuse(command, "%s needs %s", command->name, command->operands);
-    if (arguments->operands.count > (size_t)command->most)
-        return misuse(command, "'%s' is one argument too many",
-                      arguments->operands.items[command->most]);
-    return 0;
-}
-
-int arguments_parse(arguments_t *arguments, const command_t *command, int argc, char **argv)
-{
-    *arguments = (arguments_t){
-        .command = command, .misused = command->misused ? command->misused(argv + 1) : EXIT_USAGE};
     struct option options[MAX_FLAGS + 2] = {{"help", no_argument, NULL, 'h'}};
     int output = 0; /* -o stands for --output */
-    for (int i = 0; i < flag_count(command); i++) {
+    for (int i = 0; i < (int)flag_count(command); i++) {
         output = strcmp(command->flags[i].name, "output") == 0 ? FIRST_FLAG + i : output;
         int takes = command->flags[i].value ? required_argument : no_argument;
         options[i + 1] = (struct option){command->flags[i].name, takes, NULL, FIRST_FLAG + i};
     }
     const char *letters = output ? "-:ho:" : "-:h";
     for (int at = 1, option; (option = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
-        if (take_option(arguments, option == 'o' ? output : option, argv[at]) != 0)
-            return arguments->misused;
+        int exit_status = take_option(arguments, option == 'o' ? output : option, argv[at]);
+        if (exit_status != 0)
+            return exit_status;
         at = optind;
     }
     while (optind < argc)
         add_word(&arguments->operands, argv[optind++]);
-    return arguments->help || check_operands(arguments) == 0 ? 0 : arguments->misused;
+    return 0;
+}
+
+static int check_words(const arguments_t *arguments)
+{
+    const command_t *command = arguments->command;
+    const action_t *action = command->action;
+    const char *name = action ? action->name : command->name;
+    size_t given = arguments->operands.count - (action != NULL);
+    size_t most = action ? action->most : command->most;
+    if (given < (action ? action->least : command->least))
+        return misuse(command, "%s needs %s", name, action ? action->operands : command->operands);
+    if (given > most)
+        return misuse(command, "'%s' is one argument too many",
+                      arguments->operands.items[most + (action != NULL)]);
+    for (size_t i = 0; i < flag_count(command); i++)
+        if (arguments->values[i].count && !action_takes(action, &command->flags[i]))
+            return misuse(command, "%s does not take --%s", name, command->flags[i].name);
+    return 0;
+}
+
+int arguments_parse(arguments_t *arguments, command_t *command, int argc, char **argv)
+{
+    *arguments = (arguments_t){.command = command};
+    /* After a wrong flag nobody can tell operands from values, so its report goes by a guess. */
+    for (int i = 1; i < argc && !command->action; i++)
+        command->action = action_named(command, argv[i]);
+    int exit_status = take_words(arguments, argc, argv);
+    if (exit_status != 0)
+        return exit_status;
+    const char *first = arguments->operands.count ? arguments->operands.items[0] : NULL;
+    command->action = action_named(command, first);
+    if (arguments->help)
+        return 0;
+    return command->actions.count && !command->action ? refuse_action(command, first)
+                                                      : check_words(arguments);
 }
 
 void arguments_free(arguments_t *arguments)
@@ -121,70 +160,4 @@ void arguments_free(arguments_t *arguments)
     free(arguments->operands.items);
     for (int i = 0; i < MAX_FLAGS; i++)
         free(arguments->values[i].items);
-}
-
-words_t flag_values(const arguments_t *arguments, const char *name)
-{
-    for (int i = 0; i < flag_count(arguments->command); i++)
-        if (strcmp(arguments->command->flags[i].name, name) == 0)
-            return arguments->values[i];
-    return (words_t){0};
-}
-
-const char *flag_value(const arguments_t *arguments, const char *name)
-{
-    words_t values = flag_values(arguments, name);
-    return values.count ? values.items[0] : NULL;
-}
-
-weir_status_t flag_parse(const arguments_t *arguments, const char *name, weir_option_kind_t kind,
-                         void *field)
-{
-    const char *text = flag_value(arguments, name);
-    weir_status_t status =
-        text ? weir_option_parse(&(weir_option_t){.key = name, .kind = kind}, text, field)
-             : WEIR_OK;
-    return status == WEIR_OK ? status : weir_fail(status, "--%s", weir_last_error());
-}
-
-const void *find_action(const arguments_t *arguments, const void *rows, size_t count,
-                        size_t row_size)
-{
-    const char *name = arguments->operands.items[0];
-    size_t given = arguments->operands.count - 1;
-    for (size_t i = 0; i < count; i++) {
-        const action_t *action = (const void *)((const char *)rows + i * row_size);
-        if (strcmp(name, action->name) != 0)
-            continue;
-        if (given >= action->least && given <= action->most)
-            return action;
-        misuse(arguments->command, "%s takes %s", name, action->operands);
-        return NULL;
-    }
-    misuse(arguments->command, "'%s' is not an action", name);
-    return NULL;
-}
-
-weir_status_t check_action_flags(const arguments_t *arguments, const action_t *action,
-                                 const char *taken)
-{
-    for (const flag_t *flag = arguments->command->flags; flag->name; flag++) {
-        char word[32];
-        snprintf(word, sizeof word, " %s ", flag->name);
-        if (flag_value(arguments, flag->name) && !strstr(taken, word))
-            return weir_fail(WEIR_INVALID, "%s does not take --%s", action->name, flag->name);
-    }
-    return WEIR_OK;
-}
-
-bool take_number(const char **text, uint64_t *number)
-{
-    const char *first = *text + strspn(*text, " ");
-    if (!isdigit((unsigned char)*first))
-        return false;
-    char *end;
-    errno = 0;
-    *number = strtoull(first, &end, 10);
-    *text = end + strspn(end, " ");
-    return errno == 0;
 }

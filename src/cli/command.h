@@ -6,7 +6,7 @@
 
 #include <weir/base.h>
 
-enum { EXIT_USAGE = 2, MAX_FLAGS = 16 };
+enum { EXIT_USAGE = 2, MAX_FLAGS = 24 };
 
 typedef struct flag {
     const char *name;  /* without the dashes */
@@ -15,19 +15,38 @@ typedef struct flag {
     bool repeats;
 } flag_t;
 
+/* What the first operand of a command such as `pool` names. It starts each row of their tables. */
+typedef struct action {
+    const char *name;
+    const char *operands; /* after the name */
+    size_t least, most;
+    const char *flags; /* those of the command's that it takes, parted by blanks */
+    const char *help;
+    int misused; /* the exit status of a misuse, if that is not EXIT_USAGE */
+} action_t;
+
+typedef struct actions {
+    const void *rows;
+    size_t count, row_size;
+} actions_t;
+
+/* clang-format off */
+#define ACTIONS(table) {table, sizeof(table) / sizeof *(table), sizeof *(table)}
+/* clang-format on */
+
 typedef struct arguments arguments_t;
 
 typedef struct command {
     const char *name;
-    const char *operands; /* as --help shows them */
-    int least, most;      /* operands */
+    const char *operands; /* as --help shows them; a command with actions leaves these to them */
+    size_t least, most;   /* operands */
     const char *summary;
     const char *details;
+    actions_t actions;
     flag_t flags[MAX_FLAGS];
-    bool terse;                               /* its flags are too many for the usage line */
     int failure;                              /* the exit status of a failure, if that is not 1 */
     int (*run)(const arguments_t *arguments); /* gives the exit status */
-    int (*misused)(char *const *words);       /* that of a misuse, if it may not be EXIT_USAGE */
+    const action_t *action; /* the row that was asked for, in the copy that run() is given */
 } command_t;
 
 typedef struct words {
@@ -38,46 +57,52 @@ typedef struct words {
 struct arguments {
     const command_t *command;
     bool help;
-    int misused; /* the exit status of a misuse */
-    words_t operands;
+    words_t operands;          /* an action's name is the first */
     words_t values[MAX_FLAGS]; /* of each of the command's flags */
 };
 
-/* Sorts the words after the command's name. Gives 0, or reports a misuse and gives `misused`.
- * The caller frees the arguments in either case. */
-int arguments_parse(arguments_t *arguments, const command_t *command, int argc, char **argv);
+/* ---- command.c ---- */
+
+/* Sorts the words after the command's name, and sets its action. Gives 0, or reports a misuse and
+ * gives its exit status. The caller frees the arguments in either case. */
+int arguments_parse(arguments_t *arguments, command_t *command, int argc, char **argv);
 void arguments_free(arguments_t *arguments);
+
+size_t flag_count(const command_t *command);
+const action_t *action_at(const command_t *command, size_t index);
+/* With no action, every flag is taken. */
+bool action_takes(const action_t *action, const flag_t *flag);
+
+/* ---- help.c: of the command, or of its action if it has one ---- */
+
+/* Reports a misuse, and gives its exit status. */
+int misuse(const command_t *command, const char *format, ...) WEIR_PRINTF(2, 3);
+void print_help(const command_t *command);
+
+/* ---- flag.c ---- */
 
 words_t flag_values(const arguments_t *arguments, const char *name);
 /* NULL if the flag was not given, and "" if it takes no value. */
 const char *flag_value(const arguments_t *arguments, const char *name);
 
-/* Reads the flag's value into *field, as an option of that kind is read, if the flag was given. */
+/* These change nothing if the flag was not given. The first reads it as an option of that kind. */
 weir_status_t flag_parse(const arguments_t *arguments, const char *name, weir_option_kind_t kind,
                          void *field);
+weir_status_t flag_within(const arguments_t *arguments, const char *name, uint64_t least,
+                          uint64_t most, uint64_t *number);
+weir_status_t flag_ports(const arguments_t *arguments, uint16_t *first, uint16_t *last);
 
-/* Reports a misuse of the command, and gives EXIT_USAGE. */
-int misuse(const command_t *command, const char *format, ...) WEIR_PRINTF(2, 3);
-void print_help(const command_t *command);
+/* clang-format off */
+#define DIRECTORY_FLAG                                                                             \
+    {"directory", "PLACE", "a state folder or etcd://HOST:PORT ($WEIR_DIRECTORY, ./.weir)", false}
+#define LISTENING_FLAGS                                                                            \
+    {"listen", "WHERE", "an interface or address for other hosts to reach, or all", false},        \
+    {"ports", "FIRST-LAST", "the ports to choose from (any)", false},                              \
+    {"group", "NAME", "a Unix group that may connect", false}
+#define TRANSPORT_FLAG {"transport", "NAME", "the one transport to use (the fastest)", false}
+/* clang-format on */
 
-/* What the first operand of a command such as `pool` names. It starts each row of their tables. */
-typedef struct action {
-    const char *name;
-    const char *operands; /* after the name */
-    size_t least, most;
-} action_t;
-
-/* The row that the operands ask for. If there is none, or they do not fit it, this reports the
- * misuse and gives NULL. */
-const void *find_action(const arguments_t *arguments, const void *rows, size_t count,
-                        size_t row_size);
-
-/* Fails for a flag that was given and is not in `taken`, where each stands between blanks. */
-weir_status_t check_action_flags(const arguments_t *arguments, const action_t *action,
-                                 const char *taken);
-
-/* Reads the digits at *text, and moves past them. False if there are none, or too many. */
-bool take_number(const char **text, uint64_t *number);
+/* ---- The commands ---- */
 
 extern const command_t check_command, cp_command, diff_command, dir_command, dump_command,
     info_command, ls_command, perf_command, ping_command, serve_command, status_command;

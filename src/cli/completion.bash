@@ -5,9 +5,12 @@ _weir() {
     if ((COMP_CWORD == 1)); then
         choices="--help --version $("$1" --help | sed -n 's/^  \([a-z]\+\) .*/\1/p')"
     elif [[ $word == -* ]]; then
-        choices=$("$1" "$command" --help 2>/dev/null | sed -n 's/^  \(--[a-z-]\+\).*/\1/p')
-    elif ((COMP_CWORD == 2)) && [[ $command =~ ^(pool|dir|tier|tree|mon|prov)$ ]]; then
-        choices=$("$1" "$command" --help | sed -n 's/^  \([a-z]\+\) .*/\1/p')
+        local action=()
+        ((COMP_CWORD > 2)) && [[ ${COMP_WORDS[2]} != -* ]] && action=("${COMP_WORDS[2]}")
+        choices=$("$1" "$command" "${action[@]}" --help 2>/dev/null |
+            sed -n 's/^  \(--[a-z-]\+\).*/\1/p')
+    elif ((COMP_CWORD == 2)); then
+        choices=$("$1" "$command" --help 2>/dev/null | sed -n 's/^  \([a-z]\+\) .*/\1/p')
     fi
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
 }

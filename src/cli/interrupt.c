@@ -30,3 +30,25 @@ void interrupt_deliver(void)
         raise(number);
     }
 }
+
+static sigset_t ending_signals(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    return signals;
+}
+
+void interrupt_block(void)
+{
+    sigset_t signals = ending_signals();
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+}
+
+void interrupt_await(void)
+{
+    sigset_t signals = ending_signals();
+    int number;
+    sigwait(&signals, &number);
+}

@@ -36,7 +36,7 @@ static const command_t *const commands[] = {
 static int print_overview(FILE *out, int exit_status)
 {
     fputs("usage: weir COMMAND [ARGUMENT]...\n\n"
-          "Moves arrays between the programs of a workflow, live or by file.\n\n",
+          "Moves data between the programs of a workflow, live or by file.\n\n",
           out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         fprintf(out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
@@ -57,20 +57,26 @@ static const command_t *find_command(const char *name)
     return NULL;
 }
 
-static int invoke(const command_t *command, int argc, char **argv)
+static int invoke(const command_t *row, int argc, char **argv)
 {
+    command_t command = *row;
     arguments_t arguments;
-    int exit_status = arguments_parse(&arguments, command, argc, argv);
+    int exit_status = arguments_parse(&arguments, &command, argc, argv);
     if (exit_status == 0 && arguments.help)
-        print_help(command);
+        print_help(&command);
     else if (exit_status == 0)
-        exit_status = command->run(&arguments);
+        exit_status = command.run(&arguments);
     arguments_free(&arguments);
     return exit_status;
 }
 
-static int run_other(const char *word)
+/* `next` may be NULL. */
+static int run_other(const char *word, const char *next)
 {
+    if (strcmp(word, "help") == 0 && next && find_command(next)) {
+        print_help(find_command(next));
+        return EXIT_SUCCESS;
+    }
     if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0)
         return print_overview(stdout, EXIT_SUCCESS);
     if (strcmp(word, "--version") == 0) {
@@ -100,7 +106,7 @@ int main(int argc, char **argv)
     const command_t *command = find_command(argv[1]);
     if (command && command->failure)
         failure_status = command->failure;
-    int exit_status = command ? invoke(command, argc - 1, argv + 1) : run_other(argv[1]);
+    int exit_status = command ? invoke(command, argc - 1, argv + 1) : run_other(argv[1], argv[2]);
     progress_stop();
     if (exit_status != failure_status && flush_output() != WEIR_OK)
         exit_status = conclude(WEIR_IO);

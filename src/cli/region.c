@@ -1,19 +1,9 @@
 #include "cli/region.h"
 
+#include "cli/numbers.h"
 #include "cli/slab.h"
 #include "cli/support.h"
 #include "cli/text.h"
-
-bool parse_extents(const char *text, uint64_t *extents, int *ndim)
-{
-    for (; text; text++) {
-        if (*ndim == WEIR_MAX_DIMS || !take_number(&text, &extents[(*ndim)++]))
-            return false;
-        if (*text != ',')
-            return *text == '\0';
-    }
-    return true;
-}
 
 weir_status_t region_parse(region_t *region, const arguments_t *arguments)
 {

@@ -16,7 +16,4 @@ weir_status_t region_parse(region_t *region, const arguments_t *arguments);
 /* Without either flag it is the whole variable. */
 weir_status_t region_box(const region_t *region, const weir_variable_t *variable, weir_box_t *box);
 
-/* Reads "A,B,C". NULL text leaves *ndim at 0. */
-bool parse_extents(const char *text, uint64_t *extents, int *ndim);
-
 #endif

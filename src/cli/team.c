@@ -151,12 +151,17 @@ weir_status_t team_exchange(const void *out, const uint64_t *counts, weir_buffer
 /* ---- Starting ---- */
 
 /* As Open MPI's launcher tells it, or one that speaks PMI, as MPICH's does. */
-static long launched_ranks(void)
+static weir_status_t count_launched(long *ranks)
 {
-    const char *choice = getenv("WEIR_MPI"), *size = getenv("OMPI_COMM_WORLD_SIZE");
+    static const weir_option_t option = {.key = "WEIR_MPI", .kind = WEIR_OPTION_SWITCH};
+    const char *choice = getenv(option.key), *size = getenv("OMPI_COMM_WORLD_SIZE");
+    bool joins = true;
+    if (choice && *choice)
+        TRY(weir_option_parse(&option, choice, &joins));
     if (!size)
         size = getenv("PMI_SIZE");
-    return size && !(choice && strcmp(choice, "off") == 0) ? strtol(size, NULL, 10) : 1;
+    *ranks = size && joins ? strtol(size, NULL, 10) : 1;
+    return WEIR_OK;
 }
 
 static weir_status_t load_module(void)
@@ -198,7 +203,8 @@ static weir_status_t check_same(const arguments_t *arguments)
 
 weir_status_t team_start(const arguments_t *arguments)
 {
-    long launched = launched_ranks();
+    long launched;
+    TRY(count_launched(&launched));
     if (launched <= 1)
         return WEIR_OK;
     TRY(load_module());

@@ -138,7 +138,7 @@ static weir_status_t attach_at_home(const char *session, const folder_t *folder,
                                     attaching_t *attaching)
 {
     const char *own_session = getenv("WEIR_TREE_SESSION");
-    const char *domain = getenv("WEIR_DOMAIN");
+    const char *domain = getenv("WEIR_TREE_DOMAIN");
     const char *rank = getenv("WEIR_LEAF");
     if (!own_session || !domain || !rank || strcmp(own_session, session) != 0)
         return WEIR_NOT_FOUND;

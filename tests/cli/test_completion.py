@@ -14,6 +14,7 @@ _weir "$1"; echo "${COMPREPLY[@]}" """
         (["--v"], "--version"),
         (["cp", "a.nc", "--s"], "--steps --select --sort"),
         (["pool", ""], "list status keys wait"),
+        (["pool", "wait", "--"], "--members --directory --timeout --help"),
         (["dir", "re"], "remove reclaim"),
         (["cp", ""], ""),  # which leaves the shell to offer files
         (["nonsense", "--"], ""),

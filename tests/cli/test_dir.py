@@ -65,7 +65,7 @@ def test_without_a_host_it_says_what_to_start(weir):
     "line, complaint",
     [
         ("dir make /a", "not an action"),
-        ("dir show", "show takes PATH"),
+        ("dir show", "show needs PATH"),
         ("dir remove /a --json", "does not take --json"),
         ("dir list --listen lo", "does not take --listen"),
     ],

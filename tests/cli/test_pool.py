@@ -147,7 +147,7 @@ def test_list_status_and_wait(weir, serve, put):
     "line, complaint",
     [
         ("pool show /p", "not an action"),
-        ("pool status", "takes /POOL"),
+        ("pool status", "needs /POOL"),
         ("pool status /p --members 2", "does not take --members"),
         ("pool wait /p --members 0", "from 1 to 1024"),
         ("get /p k --wait soon", "--wait"),

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from processes import SOURCE, run
+from processes import run
 
 READERS = [
     ("cp {} out.weir", 1),
@@ -15,16 +15,6 @@ READERS = [
     ("diff {} run.weir", 2),
     ("diff run.weir {}", 2),
 ]
-
-
-def test_every_command_has_help_and_the_manual_has_its_usage(weir):
-    commands = re.findall(r"^  (\w+)  ", weir("--help").stdout, re.M)
-    assert {"cp", "ls", "dump", "diff", "check", "status", "info"} <= set(commands)
-    manual = (SOURCE / "docs/commands.md").read_text()
-    for command in commands:
-        result = weir(command, "--help")
-        assert result.stdout.startswith(f"usage: weir {command}") and result.stderr == ""
-        assert result.stdout.splitlines()[0].removeprefix("usage: ") + "\n" in manual
 
 
 def test_version(weir):
@@ -38,13 +28,16 @@ def test_version(weir):
         ("copy a b", "'copy' is not a command"),
         ("cp a", "needs SRC DST"),
         ("ls a b", "'b' is one argument too many"),
-        ("ls a --jsn", "no option '--jsn'"),
-        ("ls -xy a", "no option '-xy'"),
-        ("ls a --json=1", "no option '--json=1'"),
+        ("ls a --jsn", "no flag '--jsn'"),
+        ("ls a --js", "no flag '--js'"),
+        ("tree down a --session b", "not both"),
+        ("mon sample --json --format xml", "not both"),
+        ("ls -xy a", "no flag '-xy'"),
+        ("ls a --json=1", "no flag '--json=1'"),
         ("cp a b --var", "--var needs a value"),
         ("cp a b --steps 1:2 --steps 3:4", "twice"),
         *[(f"cp a b --steps={s}", "FIRST:END") for s in ["", "3", "2:2", "3:1", "-1:", "1:2:3"]],
-        *[(f"dump a T --step={s}", "--step takes") for s in ["", "-1", "1.5", "9" * 20]],
+        *[(f"dump a T --step={s}", "--step=") for s in ["", "-1", "1.5", "9" * 20]],
         *[(f"dump a T --start={s}", "one number") for s in ["", "1,", ",1", "0," * 16 + "0"]],
         ("dump a T --start 1,2 --count 3", "differ"),
     ],

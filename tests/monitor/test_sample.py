@@ -170,7 +170,7 @@ def test_the_formats_say_the_same(weir):
         ("sample --format csv", 2, "not a format"),
         ("sample --by job", 2, "does not take --by"),
         ("check --by job", 3, "does not take --by"),
-        ("--timeout 1 check --bogus", 3, "has no option"),
+        ("--timeout 1 check --bogus", 3, "has no flag"),
         ("check --nonsense", 3, "nonsense"),
         ("serve --export json:absent/x", 1, "cannot export"),
         ("serve --export json:.", 1, "not a plain file"),

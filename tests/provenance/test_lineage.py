@@ -148,7 +148,7 @@ def test_a_step_is_told_with_its_statistics_once_it_can_be_read(weir, to):
 def test_a_stream_that_nobody_reads_has_statistics_unless_they_are_turned_off(weir):
     for setting, expected in ("on", [2, 3]), ("off", [None, None]):
         sim = actor("sim", "to=stream:s?readers=0 commit=2 close")
-        weir("run", write({**sim, "environment": {"WEIR_REPORT_STATS": setting}}))
+        weir("run", write({**sim, "environment": {"WEIR_REPORT_STATISTICS": setting}}))
         assert prov("series", "stream:s", "T")["max"] == expected
         assert prov("series", "stream:s", "n")["max"] == [0, 1]
 

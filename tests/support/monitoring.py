@@ -107,7 +107,7 @@ class Center:
 
     def collect(self, host, domain="storage", leaf=0, root=None):
         Path(host, "proc").mkdir(parents=True, exist_ok=True)
-        place = {**os.environ, "WEIR_DOMAIN": domain, "WEIR_LEAF": str(leaf)}
+        place = {**os.environ, "WEIR_TREE_DOMAIN": domain, "WEIR_LEAF": str(leaf)}
         flags = "--host", host, "--root", root or host
         return self.start("collecting", "collect", *flags, env=place)
 

@@ -73,7 +73,7 @@ reporting_t reporter_open(reporter_t **result, const char *name, unsigned side, 
     if (!folder || !*folder)
         return REPORTS_NOTHING;
     if (read_variable("WEIR_ATTEMPT", WEIR_OPTION_COUNT, &attempt) != WEIR_OK ||
-        read_variable("WEIR_REPORT_STATS", WEIR_OPTION_SWITCH, &statistics) != WEIR_OK)
+        read_variable("WEIR_REPORT_STATISTICS", WEIR_OPTION_SWITCH, &statistics) != WEIR_OK)
         log_warning("%s", weir_last_error());
     reporter_t *reporter = attempt ? calloc(1, sizeof *reporter) : NULL;
     if (reporter)

@@ -8,6 +8,7 @@
 #include "cli/destination.h"
 #include "cli/interrupt.h"
 #include "cli/message.h"
+#include "cli/numbers.h"
 #include "cli/pipeline/pipeline.h"
 #include "cli/remote/remote.h"
 #include "cli/slab.h"
@@ -242,10 +243,11 @@ static int run_as_a_rank(const arguments_t *arguments)
                .end = UINT64_MAX,
                .names = flag_values(arguments, "var")};
     if (range && !parse_range(range, &cp.first, &cp.end))
-        return misuse(&cp_command, "--steps takes FIRST:END, with FIRST below END, as in 0:10");
+        return misuse(arguments->command,
+                      "--steps takes FIRST:END, with FIRST below END, as in 0:10");
     if (pipeline_parse(&cp.pipeline, arguments) != WEIR_OK) {
         pipeline_free(&cp.pipeline);
-        return misuse(&cp_command, "%s", weir_last_error());
+        return misuse(arguments->command, "%s", weir_last_error());
     }
     cp.unseen = flag_value(arguments, "var");
     cp.seen = must(calloc(cp.names.count + 1, sizeof *cp.seen));
@@ -280,7 +282,6 @@ static int run(const arguments_t *arguments)
 const command_t cp_command = {
     .name = "cp",
     .operands = "SRC DST",
-    .terse = true,
     .least = 2,
     .most = 2,
     .summary = "Copy steps from one location to another",

@@ -6,6 +6,7 @@
 #include <weir/dir.h>
 
 #include "cli/command.h"
+#include "cli/interrupt.h"
 #include "cli/json.h"
 #include "cli/message.h"
 #include "cli/support.h"
@@ -118,28 +119,6 @@ static weir_status_t delegate(job_t *job)
     return weir_dir_delegate(job->dir, job->path, job->second);
 }
 
-static sigset_t ending_signals(void)
-{
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGTERM);
-    return signals;
-}
-
-static void await_ending(void)
-{
-    sigset_t signals = ending_signals();
-    int number;
-    sigwait(&signals, &number);
-}
-
-static void block_ending(void)
-{
-    sigset_t signals = ending_signals();
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
-}
-
 static void print_change(const weir_dir_entry_t *entry, void *context)
 {
     const job_t *job = context;
@@ -165,10 +144,10 @@ static weir_status_t watch(job_t *job)
     weir_status_t status = weir_dir_fetch(job->dir, job->path, NULL);
     if (status != WEIR_NOT_FOUND)
         TRY(status);
-    block_ending();
+    interrupt_block();
     weir_dir_watch_t *handle;
     TRY(weir_dir_watch(job->dir, job->path, print_change, job, &handle));
-    await_ending();
+    interrupt_await();
     return WEIR_OK;
 }
 
@@ -177,36 +156,41 @@ static weir_status_t host(job_t *job)
     const char *location = weir_dir_location(job->dir);
     if (*location != '/')
         return weir_fail(WEIR_INVALID, "%s is not a state folder, and needs no host", location);
-    block_ending();
+    interrupt_block();
     say(weir_dir_hosting(job->dir) ? "hosting %s" : "standing by for %s", location);
-    await_ending();
+    interrupt_await();
     return WEIR_OK;
 }
 
 typedef struct task {
     action_t action;
-    const char *flags; /* that it takes, each between blanks */
     weir_status_t (*run)(job_t *job);
 } task_t;
 
+#define REACH "directory timeout "
+
 static const task_t tasks[] = {
-    {{"list", "[PATH]", 0, 1}, " json ", list},
-    {{"show", "PATH", 1, 1}, " json ", show},
-    {{"create", "PATH [METADATA]", 1, 2}, "", create},
-    {{"remove", "PATH", 1, 1}, "", remove_entry},
-    {{"delegate", "PATH LOCATION", 2, 2}, "", delegate},
-    {{"reclaim", "PATH", 1, 1}, "", delegate},
-    {{"watch", "PATH", 1, 1}, " json ", watch},
-    {{"host", "no operand", 0, 0}, " listen ", host},
+    {{"list", "[PATH]", 0, 1, REACH "json",
+      .help = "list the entries and delegations at or below PATH"},
+     list},
+    {{"show", "PATH", 1, 1, REACH "json", .help = "show an entry's epoch, metadata and members"},
+     show},
+    {{"create", "PATH [METADATA]", 1, 2, REACH, .help = "add an entry"}, create},
+    {{"remove", "PATH", 1, 1, REACH, .help = "remove an entry that has no members"}, remove_entry},
+    {{"delegate", "PATH PLACE", 2, 2, REACH, .help = "hand a subtree to another directory"},
+     delegate},
+    {{"reclaim", "PATH", 1, 1, REACH, .help = "take a subtree back"}, delegate},
+    {{"watch", "PATH", 1, 1, REACH "json",
+      .help = "print a line at each change, until interrupted"},
+     watch},
+    {{"host", "", 0, 0, REACH "listen ports group",
+      .help = "host the state folder, or stand by, until interrupted"},
+     host},
 };
 
 static int run(const arguments_t *arguments)
 {
-    const task_t *task = find_action(arguments, tasks, COUNT_OF(tasks), sizeof *tasks);
-    if (!task)
-        return EXIT_USAGE;
-    if (check_action_flags(arguments, &task->action, task->flags) != WEIR_OK)
-        return misuse(arguments->command, "%s", weir_last_error());
+    const task_t *task = (const task_t *)arguments->command->action;
     const words_t *words = &arguments->operands;
     job_t job = {.path = words->count > 1 ? words->items[1] : "/",
                  .second = words->count > 2 ? words->items[2] : NULL,
@@ -214,7 +198,11 @@ static int run(const arguments_t *arguments)
     weir_dir_options_t options = WEIR_DIR_OPTIONS_INIT;
     options.host = task->run == host;
     options.listen = flag_value(arguments, "listen");
-    weir_status_t status = weir_dir_open(&job.dir, NULL, &options);
+    options.contact_group = flag_value(arguments, "group");
+    if (flag_parse(arguments, "timeout", WEIR_OPTION_SECONDS, &options.timeout) != WEIR_OK ||
+        flag_ports(arguments, &options.port_first, &options.port_last) != WEIR_OK)
+        return misuse(arguments->command, "%s", weir_last_error());
+    weir_status_t status = weir_dir_open(&job.dir, flag_value(arguments, "directory"), &options);
     if (status == WEIR_OK)
         status = task->run(&job);
     weir_dir_close(job.dir);
@@ -223,22 +211,11 @@ static int run(const arguments_t *arguments)
 
 const command_t dir_command = {
     .name = "dir",
-    .operands = "ACTION [PATH] [VALUE]",
-    .least = 1,
-    .most = 3,
     .summary = "Show or change the directory, where pools and streams find their members",
-    .details = "$WEIR_DIRECTORY is a state folder (by default ./.weir) or etcd://HOST:PORT.\n\n"
-               "  list [PATH]             the entries and delegations at or below PATH\n"
-               "  show PATH               an entry's epoch, metadata and members\n"
-               "  create PATH [METADATA]  add an entry\n"
-               "  remove PATH             remove one that has no members\n"
-               "  delegate PATH LOCATION  hand a subtree to another directory\n"
-               "  reclaim PATH            take it back\n"
-               "  watch PATH              print a line at each change, until interrupted\n"
-               "  host                    host the state folder, or stand by, until interrupted",
-    .flags = {{.name = "json", .help = "list, show or watch as JSON"},
-              {.name = "listen",
-               .value = "WHERE",
-               .help = "host: the interface or address for other nodes, or all"}},
+    .actions = ACTIONS(tasks),
+    .flags = {{"json", NULL, "print it as JSON", false},
+              DIRECTORY_FLAG,
+              {"timeout", "TIME", "how long to wait for the directory (30s)", false},
+              LISTENING_FLAGS},
     .run = run,
 };

@@ -138,16 +138,14 @@ static weir_status_t dump_location(dump_t *dump, const char *name)
 
 static int run(const arguments_t *arguments)
 {
-    const char *step = flag_value(arguments, "step");
     dump_t dump = {.name = arguments->operands.items[1],
                    .raw = flag_value(arguments, "raw") != NULL,
-                   .one_step = step != NULL};
-    if (step && (!take_number(&step, &dump.step) || *step))
-        return misuse(&dump_command, "--step takes a number, from 0");
-    if (region_parse(&dump.region, arguments) != WEIR_OK)
-        return misuse(&dump_command, "%s", weir_last_error());
+                   .one_step = flag_value(arguments, "step") != NULL};
+    if (flag_parse(arguments, "step", WEIR_OPTION_COUNT, &dump.step) != WEIR_OK ||
+        region_parse(&dump.region, arguments) != WEIR_OK)
+        return misuse(arguments->command, "%s", weir_last_error());
     if (dump.raw && isatty(STDOUT_FILENO))
-        return misuse(&dump_command, "--raw writes bytes; send them to a file or a pipe");
+        return misuse(arguments->command, "--raw writes bytes; send them to a file or a pipe");
 
     int exit_status = conclude(dump_location(&dump, arguments->operands.items[0]));
     name_map_free(&dump.constants);

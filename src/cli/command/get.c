@@ -41,7 +41,7 @@ const command_t get_command = {
     .most = 2,
     .summary = "Write a key's value to the standard output",
     .details = "A file or a pipe gets the exact bytes. A terminal shows control bytes as \\xNN.",
-    .flags = {{"wait", "TIME", "how long to wait for the pool and the key, or never to give up",
+    .flags = {{"wait", "TIME", "how long to wait for the pool and the key to appear, or never (0)",
                false},
               KEY_FLAGS},
     .run = run,

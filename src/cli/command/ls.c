@@ -238,7 +238,7 @@ const command_t ls_command = {
     .summary = "List the variables of a location, with their shapes and ranges",
     .details = "Ranges are over all steps, and leave out NaN and fill values. Of a stream it\n"
                "lists the newest step, as an observer, which holds nobody back.",
-    .flags = {{.name = "json", .help = "print everything as one JSON object"},
+    .flags = {{.name = "json", .help = "print everything as JSON"},
               {.name = "attributes", .help = "also list dimension names and attributes"},
               {.name = "profile", .help = "show the time in each phase of every run"}},
     .run = run,

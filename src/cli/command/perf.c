@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/json.h"
 #include "cli/message.h"
+#include "cli/numbers.h"
 #include "cli/perf/client.h"
 #include "cli/perf/server.h"
 #include "cli/support.h"
@@ -67,16 +68,12 @@ static weir_status_t choose_load(load_t *load, const arguments_t *arguments)
 {
     *load = (load_t){WEIR_UNSET, WEIR_UNSET, .connections = 1000, .seconds = 0.3};
     TRY(flag_parse(arguments, "size", WEIR_OPTION_SIZE, &load->size));
-    TRY(flag_parse(arguments, "depth", WEIR_OPTION_COUNT, &load->depth));
-    TRY(flag_parse(arguments, "connections", WEIR_OPTION_COUNT, &load->connections));
+    TRY(flag_within(arguments, "depth", 1, DEPTH_MAX, &load->depth));
+    TRY(flag_within(arguments, "connections", 1, CONNECTIONS_MAX, &load->connections));
     TRY(flag_parse(arguments, "time", WEIR_OPTION_SECONDS, &load->seconds));
     load->registered = flag_value(arguments, "registered");
     if (flag_value(arguments, "size") && load->size > PERF_SIZE_MAX)
         return weir_fail(WEIR_INVALID, "--size is at most 1GiB");
-    if (flag_value(arguments, "depth") && (load->depth == 0 || load->depth > DEPTH_MAX))
-        return weir_fail(WEIR_INVALID, "--depth is from 1 to %d", DEPTH_MAX);
-    if (load->connections == 0 || load->connections > CONNECTIONS_MAX)
-        return weir_fail(WEIR_INVALID, "--connections is from 1 to %d", CONNECTIONS_MAX);
     return load->seconds > 0 ? WEIR_OK
                              : weir_fail(WEIR_INVALID, "--time needs a length, such as 2s");
 }
@@ -195,7 +192,7 @@ const command_t perf_command = {
         "allocate and idle; by default all but idle. Both ends run on this machine, unless one is\n"
         "started with --serve and the other with --connect.",
     .flags =
-        {{"transport", "NAME", .help = "the one to use; by default the fastest"},
+        {TRANSPORT_FLAG,
          {"size", "SIZE", .help = "of each message, call or transfer; each test has its default"},
          {"depth", "N",
           .help = "operations in flight, for rpc-rate, read and write; a batch, for rate"},
@@ -210,6 +207,6 @@ const command_t perf_command = {
          {"listen", "WHERE",
           .help = "an interface or address for other hosts, or all; on ucx and ofi, at both ends"},
          {"connect", "FILE", .help = "be the client of that server"},
-         {"json", NULL, .help = "print one JSON object a test"}},
+         {"json", NULL, .help = "print it as JSON, a line for each test"}},
     .run = run,
 };

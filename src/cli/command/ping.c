@@ -5,6 +5,7 @@
 #include <weir/net.h>
 
 #include "cli/command.h"
+#include "cli/compose.h"
 #include "cli/message.h"
 #include "cli/progress.h"
 #include "cli/support.h"
@@ -30,11 +31,11 @@ static const char *stream_name(const char *target)
 static weir_status_t make_plan(plan_t *plan, const arguments_t *arguments)
 {
     *plan = (plan_t){arguments->operands.items[0], .count = 3, .interval = 0.2, .timeout = 5};
-    TRY(flag_parse(arguments, "count", WEIR_OPTION_COUNT, &plan->count));
+    TRY(flag_within(arguments, "count", 1, UINT64_MAX, &plan->count));
     TRY(flag_parse(arguments, "interval", WEIR_OPTION_SECONDS, &plan->interval));
     TRY(flag_parse(arguments, "timeout", WEIR_OPTION_SECONDS, &plan->timeout));
-    if (plan->count == 0 || plan->timeout == 0)
-        return weir_fail(WEIR_INVALID, "--count and --timeout must be more than 0");
+    if (plan->timeout == 0)
+        return weir_fail(WEIR_INVALID, "--timeout is more than 0, or never");
     if (plan->interval < 0)
         return weir_fail(WEIR_INVALID, "--interval needs a length, such as 1s");
     const char *name = stream_name(plan->target);
@@ -47,8 +48,7 @@ static weir_status_t find_contact(const char *target, weir_contact_t *contact)
 {
     if (!stream_name(target))
         return weir_contact_read(target, contact);
-    char *path;
-    must(asprintf(&path, "%s.contact", stream_name(target)) < 0 ? NULL : path);
+    char *path = text_of("%s.contact", stream_name(target));
     weir_status_t status = weir_contact_read(path, contact);
     free(path);
     return status == WEIR_NOT_FOUND
@@ -125,10 +125,10 @@ const command_t ping_command = {
     .summary = "Check that a server or a stream's writer answers, and how quickly",
     .details =
         "It connects with the contact file and times round trips. It does not attach to a stream.",
-    .flags = {{"count", "N", .help = "round trips (3)"},
+    .flags = {{"count", "N", .help = "how many round trips (3)"},
               {"interval", "TIME", .help = "between them (200ms)"},
-              {"timeout", "TIME", .help = "to wait for each answer (5s)"},
-              {"transport", "NAME", .help = "the one to use; by default the fastest"},
+              {"timeout", "TIME", .help = "how long to wait for each answer (5s)"},
+              TRANSPORT_FLAG,
               {"listen", "WHERE",
                .help = "on ucx and ofi: an interface or address to reach other hosts by, or all"}},
     .run = run,

@@ -221,23 +221,32 @@ static weir_status_t await_members(job_t *job)
 
 typedef struct task {
     action_t action;
-    const char *flags; /* that it takes, each between blanks */
     double timeout;
     weir_status_t (*run)(job_t *job);
 } task_t;
 
-#define REACH " directory timeout "
+#define REACH "directory timeout "
 
 static const task_t tasks[] = {
-    {{"list", "[PATH]", 0, 1}, REACH "json ", 5, list_pools},
-    {{"status", "/POOL", 1, 1}, REACH "json ", 5, show_status},
-    {{"keys", "/POOL [KEY]", 1, 2}, REACH "json bucket ", 60, list_keys},
-    {{"wait", "/POOL", 1, 1}, REACH "members ", 60, await_members},
+    {{"list", "[PATH]", 0, 1, REACH "json",
+      .help = "list the pools that are served at or below PATH"},
+     5,
+     list_pools},
+    {{"status", "/POOL", 1, 1, REACH "json", .help = "show a pool's members, with what they hold"},
+     5,
+     show_status},
+    {{"keys", "/POOL [KEY]", 1, 2, REACH "json bucket",
+      .help = "list its rows, or the columns of the row KEY"},
+     60,
+     list_keys},
+    {{"wait", "/POOL", 1, 1, REACH "members",
+      .help = "return once it has --members and no rows are moving"},
+     60,
+     await_members},
 };
 
-static weir_status_t parse(job_t *job, const task_t *task, const arguments_t *arguments)
+static weir_status_t parse(job_t *job, const arguments_t *arguments)
 {
-    TRY(check_action_flags(arguments, &task->action, task->flags));
     const words_t *words = &arguments->operands;
     job->path = words->count > 1 ? words->items[1] : "/";
     job->row = words->count > 2 ? words->items[2] : NULL;
@@ -245,19 +254,14 @@ static weir_status_t parse(job_t *job, const task_t *task, const arguments_t *ar
     job->options.directory = flag_value(arguments, "directory");
     job->options.bucket = flag_value(arguments, "bucket");
     TRY(flag_parse(arguments, "timeout", WEIR_OPTION_SECONDS, &job->timeout));
-    TRY(flag_parse(arguments, "members", WEIR_OPTION_COUNT, &job->members));
-    if (job->members < 1 || job->members > WEIR_SEATS)
-        return weir_fail(WEIR_INVALID, "--members is from 1 to %d", WEIR_SEATS);
-    return WEIR_OK;
+    return flag_within(arguments, "members", 1, WEIR_SEATS, &job->members);
 }
 
 static int run(const arguments_t *arguments)
 {
-    const task_t *task = find_action(arguments, tasks, COUNT_OF(tasks), sizeof *tasks);
-    if (!task)
-        return EXIT_USAGE;
+    const task_t *task = (const task_t *)arguments->command->action;
     job_t job = {.options = WEIR_POOL_OPTIONS_INIT, .members = 1, .timeout = task->timeout};
-    if (parse(&job, task, arguments) != WEIR_OK)
+    if (parse(&job, arguments) != WEIR_OK)
         return misuse(arguments->command, "%s", weir_last_error());
     weir_status_t status = task->run(&job);
     weir_pool_close(job.pool);
@@ -266,18 +270,13 @@ static int run(const arguments_t *arguments)
 
 const command_t pool_command = {
     .name = "pool",
-    .operands = "ACTION [/POOL] [KEY]",
-    .least = 1,
-    .most = 3,
     .summary = "List pools, show their members and keys, or wait for them",
-    .details = "  list [PATH]       the pools that are served at or below PATH\n"
-               "  status /POOL      its members, with what they hold\n"
-               "  keys /POOL [KEY]  its rows, or the columns of the row KEY\n"
-               "  wait /POOL        return once it has --members and no rows are moving",
-    .flags = {{"members", "N", "wait: how many (1)", false},
-              {"json", NULL, "list, status or keys as JSON", false},
-              CLIENT_FLAGS,
-              {"timeout", "TIME", "when to give up (5s for list and status, 60s for the others)",
-               false}},
+    .actions = ACTIONS(tasks),
+    .flags = {{"members", "N", "how many to wait for (1)", false},
+              {"json", NULL, "print it as JSON", false},
+              BUCKET_FLAG,
+              DIRECTORY_FLAG,
+              {"timeout", "TIME",
+               "how long to wait (5s for list and status, 60s for keys and wait)", false}},
     .run = run,
 };

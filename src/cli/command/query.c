@@ -6,6 +6,7 @@
 #include "cli/bins.h"
 #include "cli/constant.h"
 #include "cli/message.h"
+#include "cli/numbers.h"
 #include "cli/region.h"
 #include "cli/source.h"
 #include "cli/value.h"
@@ -173,13 +174,12 @@ static weir_status_t parse_bound(const arguments_t *arguments, const char *flag,
 
 static weir_status_t parse(query_t *query, const arguments_t *arguments)
 {
-    const char *step = flag_value(arguments, "step"), *bins = flag_value(arguments, "histogram");
+    const char *bins = flag_value(arguments, "histogram");
     const char *center = flag_value(arguments, "center"), *radius = flag_value(arguments, "radius");
-    query->one_step = step != NULL;
+    query->one_step = flag_value(arguments, "step") != NULL;
     query->totals = flag_value(arguments, "total") != NULL;
     query->summarises = flag_value(arguments, "summary") != NULL;
-    if (step && (!take_number(&step, &query->step) || *step))
-        return weir_fail(WEIR_INVALID, "--step takes a number, from 0");
+    TRY(flag_parse(arguments, "step", WEIR_OPTION_COUNT, &query->step));
     TRY(parse_bound(arguments, "min", &query->min));
     TRY(parse_bound(arguments, "max", &query->max));
     TRY(parse_bound(arguments, "above", &query->above));
@@ -199,7 +199,7 @@ static int run(const arguments_t *arguments)
     query_t query = {.name = arguments->operands.items[1]};
     int exit_status = parse(&query, arguments) == WEIR_OK
                           ? conclude(query_location(&query, arguments->operands.items[0]))
-                          : misuse(&query_command, "%s", weir_last_error());
+                          : misuse(arguments->command, "%s", weir_last_error());
     if (exit_status == 0 && flag_value(arguments, "verbose"))
         say("scanned %s, of which %s in servers; statistics answered for %s",
             size_text(query.scanned).s, size_text(query.in_place).s, size_text(query.skipped).s);
@@ -212,7 +212,6 @@ static int run(const arguments_t *arguments)
 const command_t query_command = {
     .name = "query",
     .operands = "LOC VAR",
-    .terse = true,
     .least = 2,
     .most = 2,
     .summary = "Find, count, summarise or bin the values in a range or a region",

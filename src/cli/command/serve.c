@@ -1,5 +1,4 @@
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <strings.h>
@@ -7,6 +6,7 @@
 #include <weir/store.h>
 
 #include "cli/command.h"
+#include "cli/interrupt.h"
 #include "cli/message.h"
 #include "cli/support.h"
 #include "cli/text.h"
@@ -15,21 +15,10 @@ typedef struct service {
     weir_server_options_t options;
     weir_serve_options_t pool;
     weir_server_t *server;
-    sigset_t signals;
     atomic_int stops; /* that have been asked for */
 } service_t;
 
 /* ---- Flags ---- */
-
-static weir_status_t parse_bounded(const arguments_t *arguments, const char *name, uint64_t least,
-                                   uint64_t most, uint64_t *number)
-{
-    TRY(flag_parse(arguments, name, WEIR_OPTION_COUNT, number));
-    if (!flag_value(arguments, name) || (*number >= least && *number <= most))
-        return WEIR_OK;
-    return weir_fail(WEIR_INVALID, "--%s is from %llu to %llu", name, (unsigned long long)least,
-                     (unsigned long long)most);
-}
 
 static weir_status_t parse_pool(const arguments_t *arguments, weir_serve_options_t *pool)
 {
@@ -39,30 +28,14 @@ static weir_status_t parse_pool(const arguments_t *arguments, weir_serve_options
     if (copies && strcasecmp(copies, "all") == 0)
         replicas = WEIR_EVERY_MEMBER;
     else
-        TRY(parse_bounded(arguments, "replicas", 1, WEIR_SEATS, &replicas));
-    TRY(parse_bounded(arguments, "seat", 0, WEIR_SEATS - 1, &seat));
+        TRY(flag_within(arguments, "replicas", 1, WEIR_SEATS, &replicas));
+    TRY(flag_within(arguments, "seat", 0, WEIR_SEATS - 1, &seat));
     pool->persist = flag_value(arguments, "persist");
     pool->write_behind = flag_value(arguments, "write-behind");
     if (pool->write_behind && !pool->persist)
         return weir_fail(WEIR_INVALID, "--write-behind needs --persist");
     pool->replicas = (unsigned)replicas;
     pool->seat = seat == WEIR_UNSET ? WEIR_ANY_SEAT : (int)seat;
-    return WEIR_OK;
-}
-
-static weir_status_t parse_ports(const char *text, weir_server_options_t *options)
-{
-    uint64_t first = 0;
-    bool sound = take_number(&text, &first);
-    uint64_t last = first;
-    if (sound && *text == '-') {
-        text++;
-        sound = take_number(&text, &last);
-    }
-    if (!sound || *text || first == 0 || first > last || last > UINT16_MAX)
-        return weir_fail(WEIR_INVALID, "--ports takes a range, such as 7000-7099");
-    options->port_first = (uint16_t)first;
-    options->port_last = (uint16_t)last;
     return WEIR_OK;
 }
 
@@ -73,13 +46,12 @@ static weir_status_t parse_server(const arguments_t *arguments, weir_server_opti
         return weir_fail(WEIR_INVALID, "--memory is at least 1MiB");
     TRY(flag_parse(arguments, "lease", WEIR_OPTION_SECONDS, &options->lease));
     TRY(flag_parse(arguments, "timeout", WEIR_OPTION_SECONDS, &options->timeout));
-    if (flag_value(arguments, "ports"))
-        TRY(parse_ports(flag_value(arguments, "ports"), options));
+    TRY(flag_ports(arguments, &options->port_first, &options->port_last));
     options->directory = flag_value(arguments, "directory");
     options->host_directory = !flag_value(arguments, "no-host");
     options->transport = flag_value(arguments, "transport");
     options->listen = flag_value(arguments, "listen");
-    options->contact_group = flag_value(arguments, "contact-group");
+    options->contact_group = flag_value(arguments, "group");
     options->thread = false;
     return WEIR_OK;
 }
@@ -89,7 +61,8 @@ static weir_status_t parse_server(const arguments_t *arguments, weir_server_opti
 static void *await_signals(void *context)
 {
     service_t *service = context;
-    for (int number; sigwait(&service->signals, &number) == 0;) {
+    for (;;) {
+        interrupt_await();
         pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
         service->stops++;
         weir_server_interrupt(service->server);
@@ -154,10 +127,7 @@ static int run(const arguments_t *arguments)
         parse_pool(arguments, &service.pool) != WEIR_OK)
         return misuse(arguments->command, "%s", weir_last_error());
 
-    sigemptyset(&service.signals);
-    sigaddset(&service.signals, SIGTERM);
-    sigaddset(&service.signals, SIGINT);
-    pthread_sigmask(SIG_BLOCK, &service.signals, NULL);
+    interrupt_block();
     weir_status_t status = weir_server_open(&service.server, &service.options);
     if (status == WEIR_OK)
         status = serve(&service, arguments);
@@ -168,7 +138,6 @@ static int run(const arguments_t *arguments)
 const command_t serve_command = {
     .name = "serve",
     .operands = "--pool /POOL",
-    .terse = true,
     .summary = "Hold a share of one or more pools in memory",
     .details = "SIGTERM or SIGINT hands its rows to the other members and ends it; a second one\n"
                "ends it at once. The rows of a pool's last member go with it, unless they persist.",
@@ -182,17 +151,14 @@ const command_t serve_command = {
              "keep the values in a folder that all members see, or rados://POOL", false},
             {"write-behind", NULL, "acknowledge a change before it is persisted", false},
             {"operators", "PLUGIN", "a plugin to load, by name or by path", .repeats = true},
-            {"directory", "PLACE", "a state folder or etcd://HOST:PORT ($WEIR_DIRECTORY, ./.weir)",
-             false},
+            DIRECTORY_FLAG,
             {"no-host", NULL, "never host the state folder", false},
             {"lease", "TIME", "how long it may be silent before its pools go on without it (10s)",
              false},
-            {"timeout", "TIME", "how long it waits for the directory or a silent client (60s)",
+            {"timeout", "TIME", "how long to wait for the directory or a silent client (60s)",
              false},
-            {"transport", "NAME", "the one transport to use", false},
-            {"listen", "WHERE", "an interface or address for other hosts to reach, or all", false},
-            {"ports", "FIRST-LAST", "the ports to choose from", false},
-            {"contact-group", "GROUP", "a Unix group that may connect", false},
+            TRANSPORT_FLAG,
+            LISTENING_FLAGS,
         },
     .run = run,
 };

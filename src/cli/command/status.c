@@ -90,6 +90,6 @@ const command_t status_command = {
     .most = 1,
     .summary = "Show who reads a stream, who holds its writer back, and what was dropped",
     .details = "It asks the writer, without attaching, and fails if there is none.",
-    .flags = {{.name = "json", .help = "print it as one JSON object"}},
+    .flags = {{.name = "json", .help = "print it as JSON"}},
     .run = run,
 };

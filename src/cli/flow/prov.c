@@ -14,29 +14,61 @@
 typedef struct inquiry {
     action_t action;
     weir_topic_t topic;
-    const char *flags;
     show_fn *show;
     const char *pages; /* the key of the list, if it comes in pages */
 } inquiry_t;
 
-#define OF_A_RUN(name, topic, flags, show, pages)                                                  \
-    {                                                                                              \
-        {name, "[RUN]", 0, 1}, WEIR_TOPIC_##topic, " folder " flags, show, pages                   \
-    }
-#define GRAPH_FLAGS " folder json dot run step "
-
 static const inquiry_t inquiries[] = {
-    {{"runs", "", 0, 0}, WEIR_TOPIC_RUNS, " folder json ", show_runs, NULL},
-    OF_A_RUN("show", RUN, "json ", show_run, NULL),
-    OF_A_RUN("attempts", ATTEMPTS, "json module state ", show_attempts, "attempts"),
-    OF_A_RUN("skips", SKIPS, "json ", show_skips, "skips"),
-    OF_A_RUN("events", EVENTS, "json ", show_events, "events"),
-    OF_A_RUN("data", DATA, "json ", show_data, "data"),
-    OF_A_RUN("system", SYSTEM, "json ", show_system, NULL),
-    OF_A_RUN("workflow", RUN, "version ", NULL, NULL),
-    {{"made", "LOC [VAR]", 1, 2}, WEIR_TOPIC_MADE, GRAPH_FLAGS, show_graph, NULL},
-    {{"used", "LOC [VAR]", 1, 2}, WEIR_TOPIC_USED, GRAPH_FLAGS, show_graph, NULL},
-    {{"series", "LOC [VAR]", 1, 2}, WEIR_TOPIC_SERIES, " folder json run ", show_series, NULL},
+    {{"runs", "", 0, 0, "folder json", .help = "list the runs of the folder, newest first"},
+     WEIR_TOPIC_RUNS,
+     show_runs,
+     NULL},
+    {{"show", "[RUN]", 0, 1, "folder json", .help = "show a run's sessions and modules"},
+     WEIR_TOPIC_RUN,
+     show_run,
+     NULL},
+    {{"attempts", "[RUN]", 0, 1, "folder json module state",
+      .help = "list what ran, when, and how it ended"},
+     WEIR_TOPIC_ATTEMPTS,
+     show_attempts,
+     "attempts"},
+    {{"skips", "[RUN]", 0, 1, "folder json", .help = "list what did not run, and why"},
+     WEIR_TOPIC_SKIPS,
+     show_skips,
+     "skips"},
+    {{"events", "[RUN]", 0, 1, "folder json", .help = "list the rules that were applied"},
+     WEIR_TOPIC_EVENTS,
+     show_events,
+     "events"},
+    {{"data", "[RUN]", 0, 1, "folder json",
+      .help = "list the files, streams and pools that a run wrote"},
+     WEIR_TOPIC_DATA,
+     show_data,
+     "data"},
+    {{"system", "[RUN]", 0, 1, "folder json",
+      .help = "show a run's hosts, programs, commit and environment"},
+     WEIR_TOPIC_SYSTEM,
+     show_system,
+     NULL},
+    {{"workflow", "[RUN]", 0, 1, "folder version", .help = "print the text of a run's file"},
+     WEIR_TOPIC_RUN,
+     NULL,
+     NULL},
+    {{"made", "LOC [VAR]", 1, 2, "folder json dot run step",
+      .help = "show what made this, and what that came from"},
+     WEIR_TOPIC_MADE,
+     show_graph,
+     NULL},
+    {{"used", "LOC [VAR]", 1, 2, "folder json dot run step",
+      .help = "show what used this, and what came of that"},
+     WEIR_TOPIC_USED,
+     show_graph,
+     NULL},
+    {{"series", "LOC [VAR]", 1, 2, "folder json run",
+      .help = "show min, max and mean by step, also of a stream that is gone"},
+     WEIR_TOPIC_SERIES,
+     show_series,
+     NULL},
 };
 
 /* The nearest folder that has runs, from `path` up; or NULL. */
@@ -191,10 +223,7 @@ static weir_status_t answer_all(const arguments_t *arguments, const inquiry_t *i
 
 static int run(const arguments_t *arguments)
 {
-    const inquiry_t *inquiry =
-        find_action(arguments, inquiries, COUNT_OF(inquiries), sizeof *inquiries);
-    if (!inquiry)
-        return EXIT_USAGE;
+    const inquiry_t *inquiry = (const inquiry_t *)arguments->command->action;
     uint64_t version = WEIR_UNSET;
     asking_t asking = {.question = {.size = sizeof asking.question,
                                     .variable = arguments->operands.count > 2
@@ -203,8 +232,7 @@ static int run(const arguments_t *arguments)
                                     .has_step = flag_value(arguments, "step") != NULL,
                                     .module = flag_value(arguments, "module"),
                                     .state = flag_value(arguments, "state")}};
-    if (check_action_flags(arguments, &inquiry->action, inquiry->flags) != WEIR_OK ||
-        flag_parse(arguments, "step", WEIR_OPTION_COUNT, &asking.question.step) != WEIR_OK ||
+    if (flag_parse(arguments, "step", WEIR_OPTION_COUNT, &asking.question.step) != WEIR_OK ||
         flag_parse(arguments, "version", WEIR_OPTION_COUNT, &version) != WEIR_OK ||
         check_state(asking.question.state) != WEIR_OK)
         return misuse(arguments->command, "%s", weir_last_error());
@@ -224,30 +252,18 @@ static int run(const arguments_t *arguments)
 
 const command_t prov_command = {
     .name = "prov",
-    .operands = "ACTION [ARGUMENT]...",
-    .least = 1,
-    .most = 3,
-    .terse = true,
     .summary = "Show what workflows did, what made a result, and what used it",
-    .details = "  runs              the runs of the folder, newest first\n"
-               "  show [RUN]        a run's sessions and modules; by default the newest's\n"
-               "  attempts [RUN]    what ran, when, and how it ended\n"
-               "  skips [RUN]       what did not run, and why\n"
-               "  events [RUN]      the rules that were applied\n"
-               "  data [RUN]        the files, streams and pools that it wrote\n"
-               "  system [RUN]      its hosts, programs, commit and environment\n"
-               "  workflow [RUN]    the text of its file\n"
-               "  made LOC [VAR]    what made this, and what that came from\n"
-               "  used LOC [VAR]    what used this, and what came of that\n"
-               "  series LOC [VAR]  min, max and mean by step, also of a stream that is gone",
-    .flags =
-        {{.name = "folder", .value = "DIR", .help = "that has weir-runs; by default the nearest"},
-         {.name = "step", .value = "N", .help = "made, used: only that step"},
-         {.name = "run", .value = "RUN", .help = "made, used, series: LOC as that run left it"},
-         {.name = "module", .value = "NAME", .help = "attempts: only that module's"},
-         {.name = "state", .value = "STATE", .help = "attempts: only those, such as failed"},
-         {.name = "version", .value = "N", .help = "workflow: that version, from 1"},
-         {.name = "json", .help = "print it as one JSON object"},
-         {.name = "dot", .help = "made, used: print it as a Graphviz graph"}},
+    .details = "RUN is a name such as heat.2, or a run's folder; by default the newest.",
+    .actions = ACTIONS(inquiries),
+    .flags = {{.name = "folder",
+               .value = "DIR",
+               .help = "the folder that has weir-runs (the nearest)"},
+              {.name = "step", .value = "N", .help = "only that step"},
+              {.name = "run", .value = "RUN", .help = "LOC as that run left it"},
+              {.name = "module", .value = "NAME", .help = "only that module's"},
+              {.name = "state", .value = "STATE", .help = "only those, such as failed"},
+              {.name = "version", .value = "N", .help = "that version, from 1"},
+              {.name = "json", .help = "print it as JSON"},
+              {.name = "dot", .help = "print it as a Graphviz graph"}},
     .run = run,
 };

@@ -258,7 +258,6 @@ const command_t modmaker_command = {
     .operands = "SOURCE...",
     .least = 1,
     .most = INT_MAX,
-    .terse = true,
     .summary = "Turn a C, C++ or Fortran program into a workflow's module",
     .details =
         "A source is a file or a folder, and is left as it is. The module is a library with a\n"
@@ -266,7 +265,7 @@ const command_t modmaker_command = {
     .flags =
         {
             {"name", "NAME", "of the module (the first source's)", false},
-            {"output", "FOLDER", "for the library and its Makefile (NAME-module)", false},
+            {"output", "DIR", "for the library and its Makefile (NAME-module)", false},
             {"size", "N", "ranks, for the printed lines (1)", false},
             {"compile", "FLAG", "one word for the compilers, such as -DN=64", .repeats = true},
             {"link", "FLAG", "one word for the linker, such as -lfftw3", .repeats = true},

@@ -1,6 +1,5 @@
 #include "cli/mon/mon.h"
 
-#include <limits.h>
 #include <openssl/crypto.h>
 #include <strings.h>
 #include <unistd.h>
@@ -109,35 +108,57 @@ static int set(mon_job_t *job)
 
 typedef struct task {
     action_t action;
-    const char *flags;  /* that it takes, each between blanks */
     const char *format; /* the usual one */
     int (*run)(mon_job_t *job);
 } task_t;
 
-#define ATTACH " session state "
+#define ATTACH "session state "
 
 static const task_t tasks[] = {
-    {{"sample", "no argument", 0, 0}, " root host classes format ", "json", sample},
-    {{"collect", "no argument", 0, 0}, ATTACH "root host ", "table", collect},
-    {{"serve", "no argument", 0, 0}, ATTACH "config export prometheus ", "table", mon_serve},
-    {{"status", "no argument", 0, 0}, ATTACH "timeout by name format ", "table", mon_status},
-    {{"top", "no argument", 0, 0}, ATTACH "timeout by name sort count every ", "table", mon_top},
-    {{"check", "no argument", 0, 0}, ATTACH "timeout ", "table", mon_check},
-    {{"query", "HOSTS", 1, 1}, ATTACH "timeout classes format ", "json", query},
-    {{"set", "KEY=VALUE...", 1, SIZE_MAX}, ATTACH "timeout ", "table", set},
+    {{"sample", "", 0, 0, "root host classes format json",
+      .help = "print this node's raw counters, now; it needs no session"},
+     "json",
+     sample},
+    {{"collect", "", 0, 0, ATTACH "root host",
+      .help = "be this node's collector, in a session of `weir tree`"},
+     "table",
+     collect},
+    {{"serve", "", 0, 0, ATTACH "config export prometheus",
+      .help = "be the session's hub, which gathers, judges and exports"},
+     "table",
+     mon_serve},
+    {{"status", "", 0, 0, ATTACH "timeout by name format json",
+      .help = "show the load on each system, file system and server"},
+     "table",
+     mon_status},
+    {{"top", "", 0, 0, ATTACH "timeout by name sort count interval",
+      .help = "show the busiest jobs, live on a terminal"},
+     "table",
+     mon_top},
+    /* To Nagios, the usual status of a misuse would mean CRITICAL. */
+    {{"check", "", 0, 0, ATTACH "timeout",
+      .help = "be a Nagios plugin: exit 0 OK, 1 NOTICE, 2 CRITICAL or 3 UNKNOWN",
+      .misused = WEIR_LEVEL_UNKNOWN},
+     "table",
+     mon_check},
+    {{"query", "HOSTS", 1, 1, ATTACH "timeout classes format json",
+      .help = "print the raw counters of such as node[01-04], now"},
+     "json",
+     query},
+    {{"set", "KEY=VALUE...", 1, SIZE_MAX, ATTACH "timeout",
+      .help = "change intervals and classes: interval=2s io=1s lock=off"},
+     "table",
+     set},
 };
 
 static weir_status_t parse(mon_job_t *job, const task_t *task)
 {
     const arguments_t *arguments = job->arguments;
-    TRY(check_action_flags(arguments, &task->action, task->flags));
     TRY(flag_parse(arguments, "timeout", WEIR_OPTION_SECONDS, &job->timeout));
-    TRY(flag_parse(arguments, "every", WEIR_OPTION_SECONDS, &job->every));
-    TRY(flag_parse(arguments, "count", WEIR_OPTION_COUNT, &job->count));
+    TRY(flag_parse(arguments, "interval", WEIR_OPTION_SECONDS, &job->every));
+    TRY(flag_within(arguments, "count", 1, UINT64_MAX, &job->count));
     if (job->every < 0.01 || job->every > 86400)
-        return weir_fail(WEIR_INVALID, "--every is from 10ms to a day");
-    if (job->count == 0 && flag_value(arguments, "count"))
-        return weir_fail(WEIR_INVALID, "--count is at least 1");
+        return weir_fail(WEIR_INVALID, "--interval is from 10ms to a day");
     const char *sort = flag_value(arguments, "sort"), *format = flag_value(arguments, "format");
     static const char *const sorts[] = {"read_bytes", "write_bytes", "operations",
                                         "full",       "cpu",         "busy"};
@@ -153,34 +174,22 @@ static weir_status_t parse(mon_job_t *job, const task_t *task)
                       .root = flag_value(arguments, "root"), .host = flag_value(arguments, "host"),
                       .classes = flag_value(arguments, "classes"),
                       .config = flag_value(arguments, "config"));
-    format = format ? format : task->format;
+    if (format && flag_value(arguments, "json"))
+        return weir_fail(WEIR_INVALID, "give --format or --json, not both");
+    format = format ? format : flag_value(arguments, "json") ? "json" : task->format;
     return strcasecmp(format, "table") == 0 ? WEIR_OK : format_find(format, &job->format);
-}
-
-/* To Nagios, the usual status of a misuse would mean CRITICAL. */
-static int misused(char *const *words)
-{
-    for (; *words; words++)
-        for (size_t i = 0; i < COUNT_OF(tasks); i++)
-            if (strcmp(*words, tasks[i].action.name) == 0)
-                return tasks[i].run == mon_check ? WEIR_LEVEL_UNKNOWN : EXIT_USAGE;
-    return EXIT_USAGE;
 }
 
 static int run(const arguments_t *arguments)
 {
-    const task_t *task = find_action(arguments, tasks, COUNT_OF(tasks), sizeof *tasks);
-    if (!task)
-        return arguments->misused;
+    const task_t *task = (const task_t *)arguments->command->action;
     mon_job_t job = {arguments,
                      {arguments->operands.items + 1, arguments->operands.count - 1},
                      WEIR_TREE_OPTIONS_INIT,
                      .timeout = 10,
                      .every = 2};
-    if (parse(&job, task) != WEIR_OK) {
-        misuse(arguments->command, "%s", weir_last_error());
-        return arguments->misused;
-    }
+    if (parse(&job, task) != WEIR_OK)
+        return misuse(arguments->command, "%s", weir_last_error());
     int exit_status = task->run(&job);
     weir_monitor_close(job.monitor);
     return exit_status;
@@ -188,43 +197,28 @@ static int run(const arguments_t *arguments)
 
 const command_t mon_command = {
     .name = "mon",
-    .operands = "ACTION [ARGUMENT]...",
-    .least = 1,
-    .most = INT_MAX,
-    .terse = true,
     .summary = "Watch the load on Lustre and on hosts, and name the jobs behind it",
-    .details = "  sample            this node's raw counters, now; it needs no session\n"
-               "  collect           be this node's collector, in a session of `weir tree`\n"
-               "  serve             be the session's hub, which gathers, judges and exports\n"
-               "  status            the load on each system, file system and server\n"
-               "  top               the busiest jobs, live on a terminal\n"
-               "  check             a Nagios plugin: exits 0 OK, 1 NOTICE, 2 CRITICAL, 3 UNKNOWN\n"
-               "  query HOSTS       the raw counters of such as node[01-04], now\n"
-               "  set KEY=VALUE...  change intervals and classes: interval=2s io=1s lock=off\n"
-               "The classes are io, meta, load, rpc, lock, job_stats and process.",
+    .details = "The classes are io, meta, load, rpc, lock, job_stats and process.",
+    .actions = ACTIONS(tasks),
     .flags =
         {
             {"session", "NAME", "the session ($WEIR_TREE_SESSION)", false},
-            {"format", "FORMAT", "sample, query, status: json, xml, yaml, prometheus or table",
+            {"format", "FORMAT", "json, xml, yaml, prometheus or table", false},
+            {"json", NULL, "print it as JSON, as --format json does", false},
+            {"root", "DIR", "the folder that holds proc/ and sys/ (/)", false},
+            {"host", "NAME", "this node's name, as the scheduler has it", false},
+            {"classes", "LIST", "only these, such as io,meta", false},
+            {"by", "GROUP", "job, user, project, system, filesystem, server, target or host",
              false},
-            {"root", "DIR", "sample, collect: the folder that holds proc/ and sys/ (/)", false},
-            {"host", "NAME", "sample, collect: this node's name, as the scheduler has it", false},
-            {"classes", "LIST", "sample, query: only these, such as io,meta", false},
-            {"by", "GROUP",
-             "status, top: job, user, project, system, filesystem, server, target, host", false},
-            {"name", "NAME", "status, top: only this one; top lists the jobs on that server",
-             false},
-            {"sort", "METRIC", "top: read_bytes, write_bytes, operations, full, cpu or busy",
-             false},
-            {"count", "N", "top: so many screens (endless on a terminal, or else 1)", false},
-            {"every", "TIME", "top: between screens (2s)", false},
-            {"config", "FILE", "serve: intervals, the scheduler, thresholds and notices", false},
-            {"export", "TO", "serve: to FORMAT:FILE or FORMAT:tcp://HOST:PORT", true},
-            {"prometheus", "PORT", "serve: /metrics on loopback, or at ADDRESS:PORT", false},
+            {"name", "NAME", "only this one; top lists the jobs on that server", false},
+            {"sort", "METRIC", "read_bytes, write_bytes, operations, full, cpu or busy", false},
+            {"count", "N", "how many screens (endless on a terminal, or else 1)", false},
+            {"interval", "TIME", "between them (2s)", false},
+            {"config", "FILE", "intervals, the scheduler, thresholds and notices", false},
+            {"export", "TO", "to FORMAT:FILE or FORMAT:tcp://HOST:PORT", true},
+            {"prometheus", "PORT", "/metrics on loopback, or at ADDRESS:PORT", false},
             {"timeout", "TIME", "how long to wait for an answer (10s)", false},
-            {"state", "FOLDER", "where the session is found ($WEIR_TREE_STATE, /tmp/weir-UID)",
-             false},
+            {"state", "DIR", "where sessions are ($WEIR_TREE_STATE, /tmp/weir-UID)", false},
         },
     .run = run,
-    .misused = misused,
 };

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "cli/mon/mon.h"
+#include "cli/numbers.h"
 
 struct sink {
     format_fn *format;

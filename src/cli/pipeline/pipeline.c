@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "cli/bins.h"
-#include "cli/region.h"
+#include "cli/numbers.h"
 #include "cli/team.h"
 #include "cli/text.h"
 

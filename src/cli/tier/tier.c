@@ -1,7 +1,6 @@
 /* weir tier: the service, and what drives it. */
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -145,49 +144,44 @@ static int show(const arguments_t *arguments, const char *state)
 
 typedef struct task {
     action_t action;
-    const char *flags; /* that it takes, each between blanks */
     int (*run)(const arguments_t *arguments, const char *state);
 } task_t;
 
 static const task_t tasks[] = {
-    {{"serve", "FILE", 1, 1}, " state ", serve},
-    {{"check", "FILE", 1, 1}, " state ", check},
-    {{"run", "-- PROGRAM...", 1, SIZE_MAX}, " state job ", run_program},
-    {{"status", "", 0, 0}, " state json ", show},
-    {{"flush", "", 0, 0}, " state timeout ", flush},
-    {{"stage", "PATH...", 1, SIZE_MAX}, " state ", stage},
+    {{"serve", "FILE", 1, 1, "state",
+      .help = "be this node's service, with the tiers that FILE describes"},
+     serve},
+    {{"check", "FILE", 1, 1, "", .help = "read the file, and start nothing"}, check},
+    {{"run", "-- PROGRAM...", 1, SIZE_MAX, "state job",
+      .help = "run a program with its files in the managed folders on the tiers"},
+     run_program},
+    {{"status", "", 0, 0, "state json",
+      .help = "show the tiers, and the files that have yet to drain"},
+     show},
+    {{"flush", "", 0, 0, "state timeout", .help = "wait until all files are on the slow tier"},
+     flush},
+    {{"stage", "PATH...", 1, SIZE_MAX, "state",
+      .help = "copy files or folders to the tiers, for reading"},
+     stage},
 };
 
 static int run(const arguments_t *arguments)
 {
-    const task_t *task = find_action(arguments, tasks, COUNT_OF(tasks), sizeof *tasks);
-    if (!task)
-        return EXIT_USAGE;
-    if (check_action_flags(arguments, &task->action, task->flags) != WEIR_OK)
-        return misuse(arguments->command, "%s", weir_last_error());
+    const task_t *task = (const task_t *)arguments->command->action;
     return task->run(arguments, flag_value(arguments, "state"));
 }
 
 const command_t tier_command = {
     .name = "tier",
-    .operands = "ACTION [ARGUMENT]...",
-    .least = 1,
-    .most = INT_MAX,
-    .terse = true,
     .summary = "Put fast local storage in front of a slow file system",
-    .details = "  serve FILE      be this node's service, with the tiers that FILE describes\n"
-               "  check FILE      read the file, and start nothing\n"
-               "  run -- PROGRAM  run it with its files in the managed folders on the tiers\n"
-               "  status          the tiers, and the files that have yet to drain\n"
-               "  flush           wait until those are on the slow tier\n"
-               "  stage PATH...   copy files or folders to the tiers, for reading",
+    .actions = ACTIONS(tasks),
     .flags =
         {
-            {"state", "FOLDER", "the node's journal ($WEIR_TIER_STATE, /var/tmp/weir-tier-UID)",
+            {"state", "DIR", "the node's journal ($WEIR_TIER_STATE, /var/tmp/weir-tier-UID)",
              false},
-            {"job", "NAME", "run: whose share its drains take ($SLURM_JOB_ID)", false},
-            {"json", NULL, "status as JSON", false},
-            {"timeout", "TIME", "flush: when to give up (never)", false},
+            {"job", "NAME", "whose share its drains take ($SLURM_JOB_ID)", false},
+            {"json", NULL, "print it as JSON", false},
+            {"timeout", "TIME", "how long to wait (never)", false},
         },
     .run = run,
 };

@@ -146,8 +146,7 @@ static weir_status_t execute(tree_job_t *job, execution_t *execution)
 {
     const double patience = 60;
     const arguments_t *arguments = job->arguments;
-    TRY(job->leaves ? tree_start(job, NULL, NULL, patience)
-                    : tree_open(job, flag_value(arguments, "session")));
+    TRY(job->leaves ? tree_start(job, NULL, NULL, patience) : tree_open(job, NULL));
     TRY(weir_session_survey(job->session, patience, &execution->survey));
     TRY(choose_daemons(execution, arguments));
     execution->labels = labels_for(execution->survey, chosen(execution));

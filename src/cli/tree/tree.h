@@ -16,7 +16,7 @@ typedef struct tree_job {
     weir_session_t *session; /* is closed afterwards */
 } tree_job_t;
 
-/* The session that `name`, or if that is NULL $WEIR_TREE_SESSION, names. */
+/* The session that `name`, or if that is NULL --session or $WEIR_TREE_SESSION, names. */
 weir_status_t tree_open(tree_job_t *job, const char *name);
 /* From the file if there is one, and otherwise from --local. */
 weir_status_t tree_start(tree_job_t *job, const char *file, const char *name, double timeout);

@@ -46,7 +46,7 @@ const command_t plot_command = {
         {
             {"output", "FILE", .help = "the image, also as -o; - is standard output"},
             {"step", "N", .help = "the step (the newest); of a series, the last"},
-            {"select", "ITEMS",
+            {"select", "SLICES",
              .help = "for each dimension an index, : or FIRST:END, as in 5,:,0:64"},
             {"series", NULL, .help = "draw the min, max and mean of each step"},
             {"block", "N", .help = "which block of a rank-local array (0)"},
@@ -56,7 +56,6 @@ const command_t plot_command = {
             {"size", "WxH", .help = "in pixels (800x600)"},
             {"title", "TEXT", .help = "in place of the name and step"},
         },
-    .terse = true,
     .run = hand_over,
 };
 

@@ -122,7 +122,7 @@ static weir_status_t launch(weir_daemon_t *daemon, const run_t *run, program_t *
     const charter_t *charter = &daemon->charter;
     char leaf[32], domain[128], session[128], state[PATH_MAX + 32];
     snprintf(leaf, sizeof leaf, "WEIR_LEAF=%u", own_place(daemon)->rank);
-    snprintf(domain, sizeof domain, "WEIR_DOMAIN=%s", charter->domain.name);
+    snprintf(domain, sizeof domain, "WEIR_TREE_DOMAIN=%s", charter->domain.name);
     snprintf(session, sizeof session, "WEIR_TREE_SESSION=%s", charter->session.name);
     snprintf(state, sizeof state, "WEIR_TREE_STATE=%s", daemon->folder.state.s);
     const char *environment[] = {leaf, domain, charter->is_transient ? NULL : session, state, NULL};

@@ -39,7 +39,9 @@ static void close_location(source_t *source, bool sound)
 static weir_status_t read_option(const job_t *job, weir_option_t option, void *field)
 {
     const char *text = word(job, option.key);
-    return text ? weir_option_parse(&option, text, field) : WEIR_OK;
+    if (!text || weir_option_parse(&option, text, field) == WEIR_OK)
+        return WEIR_OK;
+    return fail(WEIR_INVALID, "--%s", weir_last_error());
 }
 
 static weir_status_t read_limit(const job_t *job, const char *name, double *limit)

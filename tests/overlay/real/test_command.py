@@ -130,7 +130,7 @@ def test_status_follows_a_change_of_manager(tree):
     until(lambda: len(tree.daemons()) == 5 and tree.daemons()["b:1"]["parent"] == "b:0")
     after = tree.daemons()["b:0"]
     assert (after["role"], after["parent"]) == ("manager", "a:2") and after["epoch"] > 1
-    assert tree.shell("echo $WEIR_DOMAIN", "--domain", "b").stdout == "b:[0-1]: b\n"
+    assert tree.shell("echo $WEIR_TREE_DOMAIN", "--domain", "b").stdout == "b:[0-1]: b\n"
     tree("down", "s")
     tree.await_quiet()
     assert "session 's'" in tree("status", "s", status=1).stderr
