@@ -45,9 +45,9 @@ def test_plain_make_goes_on_without_node(without_node):
 
 def test_every_library_has_its_licence_there():
     licences = (PAGE / "licences.txt").read_text()
-    for name, version in json.loads((SOURCE / "web/package.json").read_text())[
-        "dependencies"
-    ].items():
+    libraries = json.loads((SOURCE / "web/package.json").read_text())["dependencies"]
+    del libraries["esbuild"]  # which makes the bundle, and is not in it
+    for name, version in libraries.items():
         assert f"==== {name} {version}," in licences
 
 
