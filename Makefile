@@ -1,4 +1,4 @@
-# A thin front to CMake. docs/install.md describes the targets and these variables.
+# A thin front to CMake. docs/install.md and docs/contributing.md describe the targets and variables.
 
 PREFIX ?= /usr/local
 BUILD ?= build
