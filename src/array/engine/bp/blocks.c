@@ -98,26 +98,31 @@ static weir_status_t type_of(const bp_card_t *card, unsigned traits, weir_type_t
 }
 
 static weir_status_t add_block(bp_describer_t *describer, const series_t *series,
-                               const bp_block_t *block, uint64_t length, uint64_t *joined)
+                               const bp_block_t *block, uint64_t *length, uint64_t *joined)
 {
     const bp_source_t *source = describer->source;
-    bp_card_t card;
+    if (describer->as_adios && !ARRAY_RESERVE(describer->cards, describer->blocks.count + 1))
+        return fail_memory();
+    bp_card_t own,
+        *card = describer->as_adios ? &describer->cards.items[describer->blocks.count] : &own;
     weir_box_t box;
     weir_type_t type;
-    bp_timeline_card(describer->timeline, block->ref, false, &card);
-    TRY(type_of(&card, series->traits, &type));
-    TRY(bp_box_of(describer, block, &card, &box));
+    bp_timeline_card(describer->timeline, block->ref, false, card);
+    TRY(type_of(card, series->traits, &type));
+    TRY(bp_box_of(describer, block, card, &box));
     int along = join(&box, joined);
+    if (along >= 0 && *length == WEIR_UNSET)
+        TRY(measure_joined(describer, series, length));
     if (along >= 0)
-        box.shape[along] = length;
+        box.shape[along] = *length;
     if (box.shape[0] == WEIR_JOINED)
         return fail(WEIR_CORRUPT, "its shape is damaged");
 
     entry_t entry;
     bp_spot_t spot;
     const char *name = block->ref.entry->full_name;
-    TRY(entry_from_box(&entry, name, type, &box, card.value.size - 1));
-    TRY(bp_spot_of(&card, source->index.dialect, entry.block.bytes, source->data_end,
+    TRY(entry_from_box(&entry, name, type, &box, card->value.size - 1));
+    TRY(bp_spot_of(card, source->index.dialect, entry.block.bytes, source->data_end,
                    &describer->inlined, &spot));
     if (type == WEIR_I8 && series->traits & BP_IS_TEXT && spot.coding == BP_PLAIN) {
         spot.coding = BP_TEXT;
@@ -132,26 +137,34 @@ static weir_status_t add_block(bp_describer_t *describer, const series_t *series
     return ARRAY_PUSH(describer->blocks, block) ? WEIR_OK : fail_memory();
 }
 
+/* Of the values that a rank gave a scalar, ADIOS takes the first, and Weir the last. */
+static weir_status_t has_one_value(const bp_describer_t *describer, const series_t *series,
+                                   bool *is_scalar)
+{
+    bp_card_t card;
+    weir_box_t box;
+    bp_timeline_card(describer->timeline, series->blocks->ref, false, &card);
+    TRY(bp_box_of(describer, series->blocks, &card, &box));
+    *is_scalar = !box.ndim || series->traits & BP_IS_TEXT;
+    return WEIR_OK;
+}
+
 static weir_status_t add_blocks(bp_describer_t *describer, const series_t *series)
 {
     const bp_entry_t *entry = series->blocks->ref.entry;
     if (names_find(&describer->layout.by_name, entry->full_name))
         return fail(WEIR_UNSUPPORTED, "the step has two of that name; if they are in different "
                                       "groups, choose one with group=");
-    uint64_t length, joined = 0;
-    TRY(measure_joined(describer, series, &length));
-    bp_card_t card;
-    weir_box_t box;
+    uint64_t length = WEIR_UNSET, joined = 0;
     const bp_block_t *blocks = series->blocks;
-    bp_timeline_card(describer->timeline, blocks->ref, false, &card);
-    TRY(bp_box_of(describer, blocks, &card, &box));
-    /* Of the values that a rank gave a scalar, ADIOS takes the first, and Weir the last. */
-    bool turns = (!box.ndim || series->traits & BP_IS_TEXT) && !describer->as_adios;
+    bool turns = false;
+    if (!describer->as_adios)
+        TRY(has_one_value(describer, series, &turns));
     for (size_t first = 0, end; first < series->count; first = end) {
         for (end = first; end < series->count && blocks[end].rank == blocks[first].rank;)
             end++;
         for (size_t i = first; i < end; i++)
-            TRY(add_block(describer, series, &blocks[turns ? first + end - 1 - i : i], length,
+            TRY(add_block(describer, series, &blocks[turns ? first + end - 1 - i : i], &length,
                           &joined));
     }
     return WEIR_OK;

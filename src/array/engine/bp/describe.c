@@ -98,6 +98,7 @@ void bp_describer_free(bp_describer_t *describer)
 {
     layout_free(&describer->layout);
     free((void *)describer->blocks.items);
+    free(describer->cards.items);
     for (int section = 0; section < WEIR_SECTION_COUNT; section++)
         weir_buffer_free(&describer->sections[section]);
     weir_buffer_free(&describer->spots);

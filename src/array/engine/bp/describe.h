@@ -19,6 +19,7 @@ typedef struct bp_describer {
     bp_step_t *step;
     layout_t layout;
     ARRAY_OF(const bp_block_t *) blocks; /* beside the layout's */
+    ARRAY_OF(bp_card_t) cards;           /* likewise, but only `as_adios`; its count is not kept */
     weir_buffer_t sections[WEIR_SECTION_COUNT];
     weir_buffer_t spots, inlined, directions, name;
     scratch_t memory; /* for one step */

@@ -108,19 +108,14 @@ static weir_status_t tell_histogram(const teller_t *teller, const bp_card_t *car
 }
 
 static weir_status_t tell_variable(const teller_t *teller, const weir_variable_t *variable,
-                                   const bp_block_t *const *blocks)
+                                   size_t first)
 {
-    bp_describer_t *describer = teller->describer;
-    const bp_entry_t *entry = blocks[0]->ref.entry;
+    const bp_entry_t *entry = teller->describer->blocks.items[first]->ref.entry;
+    const bp_card_t *cards = &teller->describer->cards.items[first];
     TRY(tell(teller, "bp:group", WEIR_I32, &entry->group));
     TRY(tell(teller, "bp:position", WEIR_I32, &entry->position));
     if (!variable->ndim)
         return WEIR_OK;
-    bp_card_t *cards = scratch_take(&describer->memory, variable->block_count * sizeof *cards);
-    if (!cards)
-        return fail_memory();
-    for (size_t i = 0; i < variable->block_count; i++)
-        bp_timeline_card(describer->timeline, blocks[i]->ref, false, &cards[i]);
     if (cards->transform.data) {
         char name[UINT8_MAX + 1] = "";
         memcpy(name, cards->transform.data, cards->transform.size);
@@ -143,12 +138,11 @@ weir_status_t bp_describe_details(bp_describer_t *describer, const weir_buffer_t
 {
     teller_t teller = {describer, NULL, &describer->name};
     TRY(tell_file(&teller, groups));
-    const bp_block_t *const *blocks = describer->blocks.items;
-    for (size_t i = 0; i < describer->layout.variables.count; i++) {
+    for (size_t i = 0, first = 0; i < describer->layout.variables.count; i++) {
         const weir_variable_t *variable = &describer->layout.variables.items[i]->shown;
         teller.variable = variable->name;
-        TRY(tell_variable(&teller, variable, blocks));
-        blocks += variable->block_count;
+        TRY(tell_variable(&teller, variable, first));
+        first += variable->block_count;
     }
     return WEIR_OK;
 }

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -17,6 +18,9 @@
 
 /* The most that deflate can shrink anything by. */
 enum { BEST_RATIO = 1032 };
+
+/* Short pieces share a call if no more than a few headers lie between them. */
+enum { WIDEST_GAP = 2048, MOST_SPANS = 128 };
 
 static bool is_named(weir_bytes_t transform, const char *name)
 {
@@ -229,6 +233,67 @@ weir_status_t bp_fetch(bp_fetcher_t *fetcher, const bp_directions_t *directions,
     return WEIR_OK;
 }
 
+weir_status_t bp_fetch_soon(bp_fetcher_t *fetcher, const bp_directions_t *directions,
+                            bp_spot_t spot, const weir_transfer_t *transfer,
+                            const weir_piece_t *piece)
+{
+    runs_t runs;
+    runs_of_piece(&runs, transfer, piece);
+    if (spot.coding != BP_PLAIN || directions->dialect.swapped || runs.left != 1 ||
+        runs.length > WINDOW)
+        return bp_fetch(fetcher, directions, spot, transfer, piece);
+    bp_span_t span = {spot.offset + runs.from, runs.length, (char *)transfer->out + runs.to,
+                      transfer->variable->name, spot.subfile};
+    return ARRAY_PUSH(fetcher->spans, span) ? WEIR_OK : fail_memory();
+}
+
+static int by_place(const void *first, const void *second)
+{
+    const bp_span_t *a = first, *b = second;
+    return a->subfile != b->subfile ? (a->subfile > b->subfile) - (a->subfile < b->subfile)
+                                    : (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+/* Reads the span at *next, and those that follow it closely. */
+static weir_status_t read_neighbours(bp_fetcher_t *fetcher, size_t *next)
+{
+    const bp_span_t *spans = fetcher->spans.items + *next;
+    char gap[WIDEST_GAP];
+    struct iovec parts[2 * MOST_SPANS];
+    size_t count = 0, most = MIN(fetcher->spans.count - *next, MOST_SPANS);
+    uint64_t end = spans->offset;
+    for (const bp_span_t *span = spans;
+         count < most && span->subfile == spans->subfile && span->offset - end <= sizeof gap;
+         span++, count++) {
+        parts[2 * count] = (struct iovec){gap, span->offset - end};
+        parts[2 * count + 1] = (struct iovec){span->out, span->size};
+        end = span->offset + span->size;
+    }
+    *next += count;
+
+    store_t store;
+    TRY(status_context(find_store(fetcher, spans->subfile, &store), "variable '%s'",
+                       spans->variable));
+    if (preadv(store.fd, parts, (int)(2 * count), (off_t)spans->offset) ==
+        (ssize_t)(end - spans->offset))
+        return WEIR_OK;
+    /* One at a time, they finish a short read or name the one that fails. */
+    for (const bp_span_t *span = spans; span < spans + count; span++)
+        TRY(status_context(io_read_at(store.fd, span->out, span->size, span->offset, store.path),
+                           "variable '%s'", span->variable));
+    return WEIR_OK;
+}
+
+weir_status_t bp_fetch_finish(bp_fetcher_t *fetcher, weir_status_t status)
+{
+    if (fetcher->spans.count > 1)
+        qsort(fetcher->spans.items, fetcher->spans.count, sizeof(bp_span_t), by_place);
+    for (size_t next = 0; status == WEIR_OK && next < fetcher->spans.count;)
+        status = read_neighbours(fetcher, &next);
+    fetcher->spans.count = 0;
+    return status;
+}
+
 void bp_fetcher_close(bp_fetcher_t *fetcher)
 {
     for (size_t i = 0; i < BP_OPEN_SUBFILES; i++)
@@ -240,6 +305,7 @@ void bp_fetcher_close(bp_fetcher_t *fetcher)
         close(fetcher->fd);
     free(fetcher->path);
     free(fetcher->stem);
+    free(fetcher->spans.items);
     weir_buffer_free(&fetcher->window);
     weir_buffer_free(&fetcher->inflated);
 }

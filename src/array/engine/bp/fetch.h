@@ -33,6 +33,14 @@ weir_status_t bp_spot_of(const bp_card_t *card, bp_dialect_t dialect, uint64_t b
 
 enum { BP_OPEN_SUBFILES = 64 };
 
+/* Bytes that go to the caller's buffer as they are. */
+typedef struct bp_span {
+    uint64_t offset, size;
+    void *out;
+    const char *variable;
+    uint32_t subfile;
+} bp_span_t;
+
 typedef struct bp_fetcher {
     char *path;
     char *stem; /* the subfiles' name, before its number */
@@ -42,7 +50,8 @@ typedef struct bp_fetcher {
         uint32_t number;
     } subfiles[BP_OPEN_SUBFILES];
     weir_buffer_t window, inflated;
-    bp_spot_t in_inflated; /* with a size of 0, none */
+    bp_spot_t in_inflated;     /* with a size of 0, none */
+    ARRAY_OF(bp_span_t) spans; /* that bp_fetch_soon() has put off */
 } bp_fetcher_t;
 
 /* Close it even after a failure. */
@@ -54,6 +63,13 @@ weir_status_t bp_fetcher_attach(bp_fetcher_t *fetcher, const bp_directions_t *di
 /* Copies one piece of a transfer from the block at `spot`. */
 weir_status_t bp_fetch(bp_fetcher_t *fetcher, const bp_directions_t *directions, bp_spot_t spot,
                        const weir_transfer_t *transfer, const weir_piece_t *piece);
+
+/* The same, but a short piece may wait for bp_fetch_finish(), which reads neighbours in one call.
+ * That does so only if `status` is WEIR_OK, and in any case forgets them. */
+weir_status_t bp_fetch_soon(bp_fetcher_t *fetcher, const bp_directions_t *directions,
+                            bp_spot_t spot, const weir_transfer_t *transfer,
+                            const weir_piece_t *piece);
+weir_status_t bp_fetch_finish(bp_fetcher_t *fetcher, weir_status_t status);
 
 void bp_fetcher_close(bp_fetcher_t *fetcher);
 

@@ -148,17 +148,30 @@ static weir_status_t reader_enter(void *self, const weir_step_t *step, weir_byte
     return bp_fetcher_attach(&reader->fetcher, &reader->directions);
 }
 
-static weir_status_t reader_read(void *self, const weir_transfer_t *transfer)
+static weir_status_t fetch_pieces(reader_t *reader, const weir_transfer_t *transfer)
 {
-    reader_t *reader = self;
     const char *spots = reader->directions.spots.data;
     for (size_t i = 0; i < transfer->piece_count; i++) {
         const weir_piece_t *piece = &transfer->pieces[i];
         bp_spot_t spot;
         memcpy(&spot, spots + piece->block->offset / BLOCK_ALIGNMENT * sizeof spot, sizeof spot);
-        TRY(bp_fetch(&reader->fetcher, &reader->directions, spot, transfer, piece));
+        TRY(bp_fetch_soon(&reader->fetcher, &reader->directions, spot, transfer, piece));
     }
     return WEIR_OK;
+}
+
+static weir_status_t reader_read_batch(void *self, const weir_transfer_t *transfers, size_t count)
+{
+    reader_t *reader = self;
+    weir_status_t status = WEIR_OK;
+    for (size_t i = 0; i < count && status == WEIR_OK; i++)
+        status = fetch_pieces(reader, &transfers[i]);
+    return bp_fetch_finish(&reader->fetcher, status);
+}
+
+static weir_status_t reader_read(void *self, const weir_transfer_t *transfer)
+{
+    return reader_read_batch(self, transfer, 1);
 }
 
 const weir_engine_reader_t bp_reader = {
@@ -168,5 +181,6 @@ const weir_engine_reader_t bp_reader = {
     .count = reader_count,
     .enter = reader_enter,
     .read = reader_read,
+    .read_batch = reader_read_batch,
     .close = reader_close,
 };
