@@ -1,11 +1,14 @@
 """Each of ADIOS's methods does its work on one of Weir's engines."""
 
+import json
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 from processes import BUILD, require, run
 from toolchains import PROGRAMS, WeirTools, bpls, launch
+from workflows import write
 
 BP, DATASPACES, DIMES, FLEXPATH = "0345"
 TO_BP = "POSIX MPI MPI_LUSTRE MPI_AMR MPI_AGGREGATE ADAPTIVE".split()
@@ -156,6 +159,50 @@ def test_adios_reads_a_bp_file_between_steps_and_after_a_kill(serial, start):
     writer.kill()
     writer.wait()
     assert "T 2*{1, 4} = 0 / 103" in bpls("x.bp", "-l")
+
+
+@pytest.mark.parametrize("meddling", ["move", "append"])
+def test_a_bp_file_is_anybodys_between_steps(serial, start, weir, meddling):
+    writer = paused_writer(start, serial, "MPI")
+    allow_step(writer, 0)
+    allow_step(writer, 1)
+    if meddling == "move":
+        Path("x.bp").rename("old.bp")
+    else:
+        weir("cp", "x.bp", "old.bp")
+        weir("cp", "old.bp", "x.bp?mode=append&group=fields")
+    allow_step(writer, 2)
+    assert writer.finish().returncode == 0
+    assert "T 2*{1, 4} = 0 / 103" in bpls("old.bp", "-l")
+    listed = "T {1, 4} = 200 / 203" if meddling == "move" else "T 5*{1, 4} = 0 / 203"
+    assert listed in bpls("x.bp", "-l")
+    assert sorted(path.name for path in Path().iterdir()) == ["old.bp", "x.bp"]
+
+
+def test_an_edit_of_weir_ini_switches_a_running_program(serial, start, weir):
+    Path("weir.ini").write_text("[fields]\nto = stream:live?readers=0\n")
+    writer = paused_writer(start, serial, "MPI")
+    allow_step(writer, 0)
+    Path("weir.ini").write_text("[fields]\nto = kept.weir\n")
+    time.sleep(0.3)  # a writer that has just looked at the file skips its next look
+    allow_step(writer, 1)
+    allow_step(writer, 2)
+    writer.finish()
+    assert weir("dump", "kept.weir", "T").stdout == "200 201 202 203\n"
+
+
+@pytest.mark.parametrize("others, place", [(["MPI", ""], "x.bp"), ([], "null:")])
+def test_provenance_reaches_the_workflow(serial, weir, others, place):
+    write({"name": "sim", "command": [str(serial), "write", "x.bp", *others, "PROVENANCE", ""]})
+    weir("run", "w.cfg")
+    series = json.loads(weir("prov", "series", place, "T", "--json").stdout)
+    assert (series["min"], series["max"]) == ([0, 100, 200], [3, 103, 203])
+
+
+def test_adaptive_spreads_a_weir_file(serial):
+    run(serial, "write", "x.weir", "ADAPTIVE", "num_aggregators=3")
+    assert len(list(Path("x.weir").glob("data-*"))) == 3
+    assert run(serial, "read", "x.weir", BP, "").stdout == printed_for(1)
 
 
 def test_a_parameter_takes_effect_or_is_named(serial):

@@ -182,17 +182,37 @@ static void a_kill_loses_no_committed_step(void **state)
     /* As ADIOS 1 programs do, these close the file after each step. */
     kill_and_carry_on("run.bp?mode=append", 1);
     kill_and_carry_on("run.bp?mode=append&subfiles=2", 1);
+    kill_and_carry_on("run.bp?mode=append&index=commit", 20);
+    kill_and_carry_on("run.bp?mode=append&index=commit&subfiles=2", 20);
 }
 
-static void overfill(void *unused)
+static void index_commit_lets_go_of_the_file_between_steps(void **state)
 {
-    (void)unused;
+    (void)state;
+    weir_writer_t *first = begin_sample("run.bp?index=commit", 3), *second;
+    require_steps("run.bp", 3, WEIR_END);
+    REQUIRE_EQUAL(entries_in("."), 1);
+
+    REQUIRE_OK(weir_writer_open(&second, "run.bp?mode=append", NULL));
+    REQUIRE_ERROR(weir_commit(first), WEIR_BUSY, "another writer");
+    commit_sample(second, 3, 0, 1, 12);
+    REQUIRE_OK(weir_writer_close(second));
+    REQUIRE_OK(weir_write(first, "step", WEIR_U64, NULL, &(uint64_t){99}));
+    REQUIRE_ERROR(weir_commit(first), WEIR_BUSY, "changed or removed");
+    REQUIRE_OK(weir_writer_close(first));
+    require_steps("run.bp", 4, WEIR_END);
+    REQUIRE_EQUAL(entries_in("."), 1);
+}
+
+static void overfill(void *location)
+{
     static double large[1 << 17];
-    weir_writer_t *writer = begin_sample("run.bp", 2);
+    weir_writer_t *writer = begin_sample(location, 2);
     signal(SIGXFSZ, SIG_IGN);
     REQUIRE(setrlimit(RLIMIT_FSIZE, &(struct rlimit){sizeof large / 2, sizeof large / 2}) == 0);
     weir_box_t box = {1, {COUNT_OF(large)}, {0}, {COUNT_OF(large)}};
-    REQUIRE_STATUS(weir_write(writer, "large", WEIR_F64, &box, large), WEIR_FULL);
+    REQUIRE_STATUS(weir_write(writer, "large", WEIR_F64, &box, large),
+                   strstr(location, "index") ? WEIR_OK : WEIR_FULL);
     REQUIRE_STATUS(weir_commit(writer), WEIR_FULL);
     commit_sample(writer, 2, 0, 1, 12);
     REQUIRE_OK(weir_writer_close(writer));
@@ -201,9 +221,12 @@ static void overfill(void *unused)
 static void a_step_with_no_room_harms_no_other(void **state)
 {
     (void)state;
-    child_t child = spawn(overfill, NULL);
-    join_child(&child);
-    require_steps("run.bp", 3, WEIR_END);
+    static char *const locations[] = {"run.bp", "run.bp?index=commit"};
+    for (size_t i = 0; i < COUNT_OF(locations); i++) {
+        child_t child = spawn(overfill, locations[i]);
+        join_child(&child);
+        require_steps("run.bp", 3, WEIR_END);
+    }
 }
 
 static void an_old_file_stays_until_the_first_commit(void **state)
@@ -227,6 +250,7 @@ int main(void)
         TEST(a_torn_header_ends_the_journal),
         TEST(version_1_still_opens_and_is_carried_on),
         TEST(a_kill_loses_no_committed_step),
+        TEST(index_commit_lets_go_of_the_file_between_steps),
         TEST(a_step_with_no_room_harms_no_other),
         TEST(an_old_file_stays_until_the_first_commit),
     };

@@ -29,7 +29,10 @@ def write(location, steps):
 
 @pytest.mark.parametrize(
     "options",
-    ["", "subfiles=2", "codec=zlib", "order=fortran", "subfiles=3&codec=zlib&order=fortran"],
+    [
+        *["", "subfiles=2", "codec=zlib", "order=fortran", "subfiles=3&codec=zlib&order=fortran"],
+        *["index=commit", "subfiles=2&index=commit"],
+    ],
 )
 def test_steps_from_many_ranks_and_an_append(weir, options):
     write(f"run.bp?{options}", range(4))
@@ -64,12 +67,14 @@ def test_large_blocks_with_histograms(writer):
     assert values(end.split("\n", 2)[2]) == (-large[-2:]).tolist()
 
 
-def test_each_subfile_is_a_file_of_its_own(weir):
-    write("run.bp?subfiles=3", range(2))
+@pytest.mark.parametrize("index", ["close", "commit"])
+def test_each_subfile_is_a_file_of_its_own(weir, index):
+    write(f"run.bp?subfiles=3&index={index}", range(2))
     assert entries(bpls("-l", "run.bp.dir/run.bp.1"))["T"].value.startswith("8 / 115 /")
 
 
-def test_the_process_groups_hold_what_the_index_says():
+@pytest.mark.parametrize("index", ["close", "commit"])
+def test_the_process_groups_hold_what_the_index_says(index):
     """bpdump goes through the data from its start, and not by the index of variables."""
-    write("run.bp", range(2))
+    write(f"run.bp?index={index}", range(2))
     assert run("bpdump", "-d", "run.bp").stdout.count("Var Name (ID): T (") == 2 * RANKS

@@ -18,6 +18,7 @@ int group_declare(list_t *groups, const char *name, const char *time_index,
 
 void group_aggregate(group_t *group, uint64_t bytes, const group_t *sync)
 {
+    group->storage_version += !bytes != !group->aggregation_bytes;
     group->aggregation_bytes = bytes;
     free(group->sync_group);
     group->sync_group = sync ? text_copy(sync->name) : NULL;

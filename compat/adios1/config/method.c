@@ -28,8 +28,8 @@ const method_kind_t method_kinds[] = {
     {"FLEXPATH", "stream", NULL, false},
     {"ICEE", "stream", NULL, false},
     {"NULL", "null", NULL, false},
+    {"PROVENANCE", "null", NULL, false}, /* every writer reports to a workflow's runner */
     {"VAR_MERGE", NULL, "use MPI or MPI_AGGREGATE", false},
-    {"PROVENANCE", NULL, "remove it", false},
     {NULL, NULL, NULL, false},
 };
 

@@ -7,17 +7,31 @@
 /* That one set of ranks keeps open. Streams and pools do not count. */
 enum { MOST_OPEN_FILES = 16 };
 
+/* An open writer with index=commit copies its blocks, which above this costs more than a close. */
+enum { LARGEST_COPIED_STEP = 4 << 20 };
+
 static list_t kept; /* the one last used is last */
 
 static int close_writer(output_t *output)
 {
     weir_status_t status = weir_writer_close(output->writer);
     output->writer = NULL;
+    output->is_indexed = false;
     return code_of(status, err_write_error);
+}
+
+static void drop_writer(output_t *output)
+{
+    weir_writer_abort(output->writer);
+    output->writer = NULL;
+    output->is_indexed = false;
 }
 
 static int output_free(output_t *output)
 {
+    /* Nothing is left to write, so adios_finalize() need not wait for the other ranks. */
+    if (output->is_indexed && !output->destination->is_reported)
+        drop_writer(output);
     int code = close_writer(output);
     code = output->in_step ? 0 : code; /* adios_finalize() tells of that in ADIOS's terms */
     list_remove(&kept, output);
@@ -25,6 +39,17 @@ static int output_free(output_t *output)
     free(output->name);
     free(output);
     return code;
+}
+
+/* Between steps the file is anybody's to append to, move or remove. */
+static bool was_disturbed(const output_t *output)
+{
+    struct stat now;
+    const struct stat *left = &output->left;
+    return output->is_indexed && output->team->rank == 0 &&
+           (stat(output->destination->indexed_path, &now) != 0 || now.st_ino != left->st_ino ||
+            now.st_size != left->st_size || now.st_mtim.tv_sec != left->st_mtim.tv_sec ||
+            now.st_mtim.tv_nsec != left->st_mtim.tv_nsec);
 }
 
 /* The usual case, which reads no configuration: the same open as last time. */
@@ -36,7 +61,7 @@ static bool take_again(const team_t *team, const group_t *group, const char *nam
         output_t *output = kept.items[i];
         if (output->team == team && output->group == group && strcmp(output->name, name) == 0 &&
             output->storage_version == group->storage_version &&
-            output->updated == (mode == UPDATE)) {
+            output->updated == (mode == UPDATE) && !was_disturbed(output)) {
             list_add(outputs, output);
             wanted = output->siblings;
         }
@@ -56,7 +81,7 @@ static int share_plan(const team_t *team, const group_t *group, const char *name
     for (size_t i = 0; !code && i < plan->count; i++) {
         const destination_t *from = plan->items[i];
         weir_buffer_raw(&bytes, from, sizeof *from);
-        const char *texts[] = {from->key, from->text, from->resumed_text};
+        const char *texts[] = {from->key, from->text, from->resumed_text, from->indexed_path};
         for (size_t t = 0; t < COUNT_OF(texts); t++)
             weir_buffer_text(&bytes, texts[t] ? texts[t] : "");
     }
@@ -65,7 +90,7 @@ static int share_plan(const team_t *team, const group_t *group, const char *name
         team_share(team, code ? code : code_of(weir_buffer_status(&bytes), err_no_memory), &bytes);
     for (weir_cursor_t in = weir_cursor(bytes.data, bytes.size); !code && in.left;) {
         destination_t *to = list_add(plan, copy_of(weir_cursor_raw(&in, sizeof *to), sizeof *to));
-        char **texts[] = {&to->key, &to->text, &to->resumed_text};
+        char **texts[] = {&to->key, &to->text, &to->resumed_text, &to->indexed_path};
         for (size_t t = 0; t < COUNT_OF(texts); t++)
             *texts[t] = text_copy(weir_cursor_text(&in));
     }
@@ -143,8 +168,10 @@ static int open_writer(output_t *output, const char *name, open_mode_t mode, boo
                     name);
     output->bytes = 0;
     output->attribute_version = UINT64_MAX;
-    return code_of(weir_writer_open(&output->writer, text, &output->team->options),
-                   err_file_open_error);
+    TRY(code_of(weir_writer_open(&output->writer, text, &output->team->options),
+                err_file_open_error));
+    output->is_indexed = !replaces && *destination->indexed_path;
+    return 0;
 }
 
 int outputs_begin(const team_t *team, const group_t *group, const char *name, open_mode_t mode,
@@ -188,21 +215,27 @@ static int raise_first(int code, char *message)
     return code;
 }
 
+static bool stays_indexed(output_t *output)
+{
+    bool stays = output->bytes <= LARGEST_COPIED_STEP &&
+                 (output->team->rank || !stat(output->destination->indexed_path, &output->left));
+    output->bytes = 0;
+    return team_agrees(output->team, stays);
+}
+
 static int commit(output_t *output)
 {
     int code = code_of(weir_commit(output->writer), err_write_error);
-    uint64_t allowed = output->group->aggregation_bytes;
+    uint64_t allowed = output->is_indexed ? 0 : output->group->aggregation_bytes;
     output->in_step = false;
     if (code)
         output->attribute_version = UINT64_MAX;
-    if (!output->destination->only_bp ||
+    if (!output->destination->only_bp || (output->is_indexed && !code && stays_indexed(output)) ||
         (allowed && team_agrees(output->team, output->bytes < allowed)))
         return code;
     if (!code || allowed)
         return code ? code : close_writer(output);
-    /* A close would replace the old file with an empty one. */
-    weir_writer_abort(output->writer);
-    output->writer = NULL;
+    drop_writer(output); /* a close would replace the old file with an empty one */
     return code;
 }
 

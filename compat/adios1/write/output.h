@@ -1,8 +1,10 @@
 /* Weir writers, which last from one adios_open() to the next, so that the steps of a staging method
- * are one stream. Only a BP file is closed after each step, since other programs can read it only
- * then. */
+ * are one stream. A BP file gets its index after each step, since other programs can read it only
+ * then: by a close or, while small steps are appended, by index=commit. */
 #ifndef WEIR_ADIOS1_WRITE_OUTPUT_H
 #define WEIR_ADIOS1_WRITE_OUTPUT_H
+
+#include <sys/stat.h>
 
 #include "team.h"
 #include "write/plan.h"
@@ -12,6 +14,8 @@ typedef struct output {
     const team_t *team;
     destination_t *destination;
     bool in_step;
+    bool is_indexed;            /* the writer has index=commit, and its file is as if closed */
+    struct stat left;           /* that file, as rank 0 saw it after the last step */
     uint64_t bytes;             /* that this rank has given the writer */
     uint64_t attribute_version; /* UINT64_MAX if the group's attributes have yet to be set */
 

@@ -75,6 +75,13 @@ static void offer_storage(char **options, const weir_location_t *location, const
     offer(options, location, "breaks", breaks);
 }
 
+/* Whether a writer that appends can stay open, and yet leave the file as a close would. */
+static bool stays_indexed(const planner_t *planner, const weir_location_t *location)
+{
+    return planner->method && planner->mode != UPDATE && !planner->group->aggregation_bytes &&
+           engine_is(location, "bp") && !weir_find_setting(location, "index")->given;
+}
+
 /* What the program's own declarations imply for a location, or NULL. */
 static char *implied_options(const planner_t *planner, const weir_location_t *location,
                              bool resumes)
@@ -88,8 +95,12 @@ static char *implied_options(const planner_t *planner, const weir_location_t *lo
             &options, location, "mode",
             text_copy(planner->mode == UPDATE && engine_is(location, "bp") ? "update" : "append"));
     offer_storage(&options, location, group);
+    if (planner->method && strcmp(planner->method->kind->name, "ADAPTIVE") == 0)
+        offer(&options, location, "adaptive", text_copy("on"));
     if (!engine_is(location, "bp"))
         return options;
+    if (resumes && stays_indexed(planner, location))
+        offer(&options, location, "index", text_copy("commit"));
     offer(&options, location, "group", text_copy(group->name));
     offer(&options, location, "view", text_copy("adios"));
     offer(&options, location, "order", text_copy(group->is_fortran ? "fortran" : "c"));
@@ -138,6 +149,7 @@ static int add_destination(const planner_t *planner, const char *name,
     destination->by_section = !planner->method;
     destination->key =
         planner->method ? text_format("%s:%s", first->engine, first->real_path) : text_copy(name);
+    destination->is_reported = getenv("WEIR_RUN");
     destination->only_files = destination->only_bp = true;
     for (size_t i = 0; i < resolution->location_count; i++) {
         const weir_location_t *location = resolution->locations[i];
@@ -147,6 +159,7 @@ static int add_destination(const planner_t *planner, const char *name,
         destination->only_files &= is_file(location);
         destination->in_background |= async && async->given;
     }
+    destination->indexed_path = stays_indexed(planner, first) ? text_copy(first->path) : NULL;
     TRY(complete(planner, name, resolution, false, &destination->text));
     /* A format that cannot be appended to fails only if it comes to that. */
     if (complete(planner, name, resolution, true, &destination->resumed_text)) {
@@ -206,6 +219,15 @@ static void drop_repeat(list_t *destinations)
         }
 }
 
+/* A method that keeps nothing adds nothing to one that does, and would be reported beside it. */
+static bool is_needless(const group_t *group, const method_t *method)
+{
+    for (size_t i = 0; strcmp(method->kind->engine, "null") == 0 && i < group->methods.count; i++)
+        if (strcmp(((const method_t *)group->methods.items[i])->kind->engine, "null") != 0)
+            return true;
+    return false;
+}
+
 static int add_methods(planner_t *planner, const char *name, list_t *destinations)
 {
     const group_t *group = planner->group;
@@ -215,6 +237,8 @@ static int add_methods(planner_t *planner, const char *name, list_t *destination
     for (size_t i = 0; i < group->methods.count; i++) {
         weir_resolution_t *resolution;
         planner->method = group->methods.items[i];
+        if (is_needless(group, planner->method))
+            continue;
         char *own_name = name_for(group, planner->method, name);
         int code = resolve_method(planner->method, own_name, &resolution);
         code = code ? code : add_destination(planner, resolution->text, resolution, destinations);
@@ -250,5 +274,6 @@ void destination_free(void *item)
     free(destination->key);
     free(destination->text);
     free(destination->resumed_text);
+    free(destination->indexed_path);
     free(destination);
 }

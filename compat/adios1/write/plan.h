@@ -11,10 +11,12 @@ typedef struct destination {
     char *key;          /* the same for every way of naming it */
     char *text;         /* opens it anew */
     char *resumed_text; /* opens it to add steps; for UPDATE, to add to the last. Or NULL */
+    char *indexed_path; /* of a BP file that `resumed_text` indexes at each commit. Or NULL */
     bool by_section;
     bool has_bp, only_bp;
     bool only_files;
     bool in_background;
+    bool is_reported; /* to a workflow's runner, which records whether it was closed */
 } destination_t;
 
 int plan_make(const group_t *group, const char *name, open_mode_t mode, int ranks,

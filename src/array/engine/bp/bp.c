@@ -21,6 +21,8 @@ static const weir_option_t options[] = {
      "store histograms with these break points, as in T:0;10;20|P:1;2"},
     {"sync", WEIR_OPTION_CHOICE, WEIR_FOR_WRITER, SETTING(sync), "none", "none|commit",
      "commit: flush to the device at each commit"},
+    {"index", WEIR_OPTION_CHOICE, WEIR_FOR_WRITER, SETTING(index), "close", "close|commit",
+     "commit: write the index at each commit, so that ADIOS can read the file between steps"},
     {"view", WEIR_OPTION_CHOICE, WEIR_FOR_BOTH, SETTING(view), "weir", "weir|adios",
      "adios: keep to ADIOS's model, and tell the rest of the index in bp: attributes"},
     {"unsupported", WEIR_OPTION_CHOICE, WEIR_FOR_READER, SETTING(unsupported), "refuse",

@@ -4,11 +4,12 @@
 
 #include <weir/engine.h>
 
+enum { BP_INDEX_AT_CLOSE, BP_INDEX_AT_COMMIT };
 enum { BP_CREATE, BP_APPEND, BP_UPDATE };
 enum { BP_STATISTICS_ON, BP_STATISTICS_MINMAX, BP_STATISTICS_OFF };
 
 typedef struct bp_settings {
-    int format, mode, order, statistics, sync, view, unsupported;
+    int format, mode, order, statistics, sync, index, view, unsupported;
     uint64_t subfiles;
     const char *group, *codec, *breaks;
 } bp_settings_t;

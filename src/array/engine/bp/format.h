@@ -14,8 +14,7 @@ enum {
     BP_STRING = 9,
     BP_COMPLEX = 10,
     BP_DOUBLE_COMPLEX = 11,
-    BP_STRING_LIST = 12,
-    BP_REFERENCE = 255 /* an attribute that is the value of a variable */
+    BP_STRING_LIST = 12
 };
 
 /* ADIOS reads the length of a value as a signed 16-bit number. */

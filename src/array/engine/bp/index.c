@@ -79,11 +79,12 @@ weir_status_t bp_index_add(bp_index_t *index, bool is_attribute, const bp_entry_
     return WEIR_OK;
 }
 
-static weir_status_t split_entry(const bp_index_t *index, bool is_attribute,
-                                 const bp_entry_t *entry, bp_index_t *pieces, size_t count)
+static weir_status_t split_entry(const bp_index_t *index, bool is_attribute, bp_entry_t *entry,
+                                 bp_index_t *pieces, size_t count)
 {
     bp_in_t in = bp_in(buffer_contents(&entry->cards), index->dialect);
-    for (uint64_t i = 0; i < entry->count; i++) {
+    bp_take(&in, entry->split_bytes);
+    for (entry->split_bytes = entry->cards.size; in.cursor.left && !in.cursor.failed;) {
         const unsigned char *start = in.cursor.next;
         bp_card_t card;
         bp_card_decode(&in, entry->type, is_attribute, &card);
@@ -106,12 +107,12 @@ static weir_status_t split_entry(const bp_index_t *index, bool is_attribute,
     return WEIR_OK;
 }
 
-weir_status_t bp_index_split(const bp_index_t *index, bp_index_t *pieces, size_t count)
+weir_status_t bp_index_split(bp_index_t *index, bp_index_t *pieces, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         pieces[i].dialect.version = index->dialect.version;
-    for (size_t i = 0; i < index->parts.count; i++) {
-        bp_part_t part = index->parts.items[i];
+    while (index->split_parts < index->parts.count) {
+        bp_part_t part = index->parts.items[index->split_parts++];
         if (part.subfile >= count)
             continue;
         bp_index_t *piece = &pieces[part.subfile];

@@ -23,6 +23,7 @@ typedef struct bp_entry {
     uint8_t type;
     uint64_t count;
     weir_buffer_t cards;
+    size_t split_bytes;            /* of the cards, that bp_index_split() has dealt out */
     const struct bp_entry *origin; /* in a piece of a split index: the entry that it is a part of */
 } bp_entry_t;
 
@@ -37,6 +38,7 @@ typedef struct bp_index {
     ARRAY_OF(const char *) groups;
     names_t by_group;
     ARRAY_OF(bp_part_t) parts;
+    size_t split_parts; /* that bp_index_split() has dealt out */
     bp_entries_t variables, attributes;
     uint32_t last_id;
     weir_buffer_t key;
@@ -51,9 +53,7 @@ typedef struct bp_footer {
     bp_dialect_t dialect;
 } bp_footer_t;
 
-/* Fails with WEIR_CORRUPT unless `last` could end a BP file of `size` bytes. */
-weir_status_t bp_footer_decode(const unsigned char last[BP_FOOTER_SIZE], uint64_t size,
-                               bp_footer_t *footer);
+/* Fails with WEIR_CORRUPT unless the file, of `size` bytes, ends as a BP file does. */
 weir_status_t bp_footer_read(int fd, uint64_t size, const char *path, bp_footer_t *footer);
 
 /* Adds what an encoded index holds; `bytes` ends with its footer. The first sets the dialect. */
@@ -70,8 +70,9 @@ weir_status_t bp_index_group(bp_index_t *index, const char *name, uint32_t *grou
 weir_status_t bp_index_add(bp_index_t *index, bool is_attribute, const bp_entry_t *like,
                            weir_bytes_t cards, uint64_t count);
 
-/* Fills `count` empty indexes with what lies in each subfile. The parts must know theirs. */
-weir_status_t bp_index_split(const bp_index_t *index, bp_index_t *pieces, size_t count);
+/* Adds to each of `count` indexes what its subfile has gained since the last call. The parts must
+ * know their subfiles. After a failure it must not be called again. */
+weir_status_t bp_index_split(bp_index_t *index, bp_index_t *pieces, size_t count);
 
 /* Forgets the parts and cards. Entries stay, but are not encoded while they have no cards. */
 void bp_index_clear(bp_index_t *index);

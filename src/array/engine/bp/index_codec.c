@@ -4,8 +4,8 @@
 
 enum { NEWEST_VERSION = 3, FLAG_SUBFILES = 1, FLAG_TIMES = 2, SIGNATURE_SIZE = 24 };
 
-weir_status_t bp_footer_decode(const unsigned char last[BP_FOOTER_SIZE], uint64_t size,
-                               bp_footer_t *footer)
+static weir_status_t decode_footer(const unsigned char last[BP_FOOTER_SIZE], uint64_t size,
+                                   bp_footer_t *footer)
 {
     const unsigned char *word = last + BP_FOOTER_SIZE - 4;
     footer->dialect = (bp_dialect_t){word[3], word[0] != 0, word[2] & FLAG_SUBFILES};
@@ -25,7 +25,7 @@ weir_status_t bp_footer_read(int fd, uint64_t size, const char *path, bp_footer_
     unsigned char last[BP_FOOTER_SIZE] = {0};
     if (size >= sizeof last)
         TRY(io_read_at(fd, last, sizeof last, size - sizeof last, path));
-    return bp_footer_decode(last, size, footer);
+    return decode_footer(last, size, footer);
 }
 
 /* NULL if out of memory. */
@@ -124,8 +124,8 @@ weir_status_t bp_index_absorb(bp_index_t *index, weir_bytes_t bytes)
     bp_footer_t footer;
     if (bytes.size < BP_FOOTER_SIZE)
         return fail(WEIR_CORRUPT, "its index is cut short");
-    TRY(bp_footer_decode((const unsigned char *)bytes.data + bytes.size - BP_FOOTER_SIZE,
-                         UINT64_MAX, &footer));
+    TRY(decode_footer((const unsigned char *)bytes.data + bytes.size - BP_FOOTER_SIZE, UINT64_MAX,
+                      &footer));
     if (!index->dialect.version)
         index->dialect = footer.dialect;
     scratch_t names = {0};

@@ -25,15 +25,10 @@ void bp_journal_begin(weir_buffer_t *record)
     weir_buffer_raw(record, &blank, sizeof blank);
 }
 
-weir_bytes_t bp_journal_index(const weir_buffer_t *record)
-{
-    return (weir_bytes_t){record->data + sizeof blank, record->size - sizeof blank};
-}
-
 weir_status_t bp_journal_write(const bp_journal_t *journal, weir_buffer_t *record)
 {
     TRY(weir_buffer_status(record));
-    weir_bytes_t index = bp_journal_index(record);
+    weir_bytes_t index = {record->data + sizeof blank, record->size - sizeof blank};
     header_t header = blank;
     header.size = index.size;
     header.checksum = kernel_checksum(index.data, index.size);

@@ -13,9 +13,8 @@ typedef struct bp_journal {
     uint64_t end; /* of the records written or read */
 } bp_journal_t;
 
-/* Starts a record, to which the caller appends an index; and finds that index again. */
+/* Starts a record, to which the caller appends an index. */
 void bp_journal_begin(weir_buffer_t *record);
-weir_bytes_t bp_journal_index(const weir_buffer_t *record);
 
 /* Writes the record at the end. It counts once journal->end has been moved past it. */
 weir_status_t bp_journal_write(const bp_journal_t *journal, weir_buffer_t *record);

@@ -152,12 +152,21 @@ static weir_status_t encode_record(bp_ledger_t *ledger)
     return bp_index_encode(fragment, 0, &ledger->record);
 }
 
+static weir_status_t resume(bp_ledger_t *ledger)
+{
+    bp_slots_t *slots = &ledger->slots;
+    weir_status_t status = bp_site_resume(&ledger->site, &ledger->index, slots->ends, slots->files);
+    return ledger->site.is_indexed ? status : failure_keep(&ledger->broken, status);
+}
+
 weir_status_t bp_ledger_prepare(bp_ledger_t *ledger, const weir_record_t *record,
                                 const weir_bytes_t *placements, const bp_output_t *output)
 {
-    if (ledger->is_broken || ledger->heading.time == UINT32_MAX)
-        return ledger->is_broken ? fail_memory()
-                                 : fail(WEIR_FULL, "a BP3 file has at most 2^32 - 2 steps");
+    TRY(failure_raise(&ledger->broken));
+    if (ledger->heading.time == UINT32_MAX)
+        return fail(WEIR_FULL, "a BP3 file has at most 2^32 - 2 steps");
+    if (ledger->site.is_indexed)
+        TRY(resume(ledger));
     weir_record_t whole = *record;
     whole.changed = ALL_SECTIONS & ~(1U << WEIR_SECTION_STATISTICS);
     TRY(view_update(&ledger->view, &whole));
@@ -203,9 +212,16 @@ weir_status_t bp_ledger_commit(bp_ledger_t *ledger)
     TRY(bp_site_commit(&ledger->site, &ledger->record));
     bp_slots_accept(&ledger->slots);
     /* The step is in the journal, and so committed, whatever becomes of this. */
-    ledger->is_broken = merge_fragment(ledger) != WEIR_OK;
+    failure_keep(&ledger->broken, merge_fragment(ledger));
     ledger->heading.time++;
     return WEIR_OK;
+}
+
+weir_status_t bp_ledger_finish(bp_ledger_t *ledger)
+{
+    TRY(failure_raise(&ledger->broken));
+    return failure_keep(&ledger->broken,
+                        bp_site_finish(&ledger->site, &ledger->index, ledger->slots.ends));
 }
 
 void bp_ledger_close(bp_ledger_t *ledger)

@@ -23,20 +23,24 @@ typedef struct bp_ledger {
     ARRAY_OF(const unsigned char *) rows; /* of every rank, by their blocks' indexes */
     ARRAY_OF(size_t) first_rows;
     weir_buffer_t cards, record;
-    bool is_broken; /* the index in memory lacks a step that the journal has */
+    failure_t broken; /* the journal has every step, but nothing more can be done */
 } bp_ledger_t;
 
 /* Claims the file, and creates or reopens it. Close the ledger even after a failure. */
 weir_status_t bp_ledger_open(bp_ledger_t *ledger, const weir_opening_t *opening,
                              weir_resumption_t *resumption);
 
-/* Places the parts of a step in ledger->slots, and encodes its index. Writes only the attributes.
+/* Places the parts of a step in ledger->slots, and encodes its index. Writes only the attributes,
+ * and takes back an index that the file was given.
  */
 weir_status_t bp_ledger_prepare(bp_ledger_t *ledger, const weir_record_t *record,
                                 const weir_bytes_t *placements, const bp_output_t *output);
 
 /* Makes the prepared step part of the file, once its data is written. */
 weir_status_t bp_ledger_commit(bp_ledger_t *ledger);
+
+/* Gives the file its index. A step may still follow. */
+weir_status_t bp_ledger_finish(bp_ledger_t *ledger);
 
 void bp_ledger_close(bp_ledger_t *ledger);
 

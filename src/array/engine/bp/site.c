@@ -24,13 +24,9 @@ static const char *leaf_of(const bp_site_t *site)
     return strrchr(site->path, '/') + 1;
 }
 
-typedef struct subfile_path {
-    char s[2 * PATH_MAX];
-} subfile_path_t;
-
-static subfile_path_t subfile_path(const bp_site_t *site, const char *folder, size_t number)
+bp_subfile_path_t bp_subfile_path(const bp_site_t *site, const char *folder, size_t number)
 {
-    subfile_path_t path;
+    bp_subfile_path_t path;
     snprintf(path.s, sizeof path.s, "%s/%s.%zu", folder, leaf_of(site), number);
     return path;
 }
@@ -47,7 +43,9 @@ static weir_status_t choose_paths(bp_site_t *site, const char *path)
         !(site->draft_folder = joined(site, site->draft, ".dir")) ||
         !(site->draft_journal = joined(site, site->draft, "-journal")))
         return fail_memory();
-    return WEIR_OK;
+    char *copy = scratch_text(&site->names, site->path);
+    site->parent = copy ? dirname(copy) : NULL;
+    return copy ? WEIR_OK : fail_memory();
 }
 
 static bool has_writer(const char *journal)
@@ -64,7 +62,6 @@ static weir_status_t fail_busy(void)
     return fail(WEIR_BUSY, "it has another writer");
 }
 
-/* Every writer starts by holding the draft journal, and holds it on under its lasting name. */
 weir_status_t bp_site_claim(bp_site_t *site, const char *path, bool sync)
 {
     *site = (bp_site_t){.journal.fd = -1, .fd = -1, .sync = sync};
@@ -77,6 +74,13 @@ weir_status_t bp_site_claim(bp_site_t *site, const char *path, bool sync)
     if (access(site->path, W_OK) != 0 && errno != ENOENT)
         return fail_errno("cannot replace it");
     site->journal.path = site->journal_path;
+    return bp_site_hold_journal(site);
+}
+
+/* Every writer starts by holding the draft journal, and holds it on under its lasting name. */
+weir_status_t bp_site_hold_journal(bp_site_t *site)
+{
+    struct stat about;
     int fd = site->journal.fd = open(site->draft_journal, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (fd < 0 || fstat(fd, &about) != 0)
         return fail_errno("cannot create it");
@@ -86,6 +90,16 @@ weir_status_t bp_site_claim(bp_site_t *site, const char *path, bool sync)
     if (has_writer(site->journal_path))
         return fail_busy();
     return !about.st_size || ftruncate(fd, 0) == 0 ? WEIR_OK : fail_errno("cannot create it");
+}
+
+void bp_site_drop_journal(bp_site_t *site)
+{
+    if (site->is_claimed)
+        unlink(site->draft_journal);
+    if (site->journal.fd >= 0)
+        close(site->journal.fd);
+    site->is_claimed = false;
+    site->journal = (bp_journal_t){-1, site->journal_path, 0};
 }
 
 /* Removes the subfiles in a folder, and then the folder unless it holds anything else. */
@@ -131,7 +145,7 @@ const char *bp_site_data_path(bp_site_t *site)
     return joined(site, site->is_draft ? site->draft_folder : site->folder, leaf_of(site) - 1);
 }
 
-static weir_status_t flush(const bp_site_t *site, int fd, const char *path)
+weir_status_t bp_site_flush(const bp_site_t *site, int fd, const char *path)
 {
     return !site->sync || fsync(fd) == 0 ? WEIR_OK : fail_errno("cannot flush '%s'", path);
 }
@@ -143,15 +157,15 @@ static weir_status_t flush_folder(const bp_site_t *site, const char *path)
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return fail_errno("cannot flush '%s'", path);
-    weir_status_t status = flush(site, fd, path);
+    weir_status_t status = bp_site_flush(site, fd, path);
     close(fd);
     return status;
 }
 
-static weir_status_t flush_parent(bp_site_t *site)
+weir_status_t bp_write_back(int fd, const char *path)
 {
-    char *copy = scratch_text(&site->names, site->path);
-    return copy ? flush_folder(site, dirname(copy)) : fail_memory();
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return copy >= 0 && close(copy) == 0 ? WEIR_OK : fail_errno("cannot write '%s'", path);
 }
 
 static weir_status_t move(const char *from, const char *to)
@@ -160,21 +174,21 @@ static weir_status_t move(const char *from, const char *to)
 }
 
 /* Where there are no locks, a second writer gets this far by taking the first one's names. */
-static weir_status_t place_journal(bp_site_t *site)
+weir_status_t bp_site_place_journal(bp_site_t *site)
 {
     if (!bp_is_named(site->journal.fd, site->draft_journal))
         return fail_busy();
     TRY(move(site->draft_journal, site->journal_path));
-    site->is_claimed = false;
-    return WEIR_OK;
+    site->is_claimed = site->is_indexed = false;
+    return flush_folder(site, site->parent);
 }
 
 static weir_status_t place_subfiles(const bp_site_t *site)
 {
     TRY(make_folder(site->folder));
     for (size_t i = 0; i < site->subfiles; i++)
-        TRY(move(subfile_path(site, site->draft_folder, i).s,
-                 subfile_path(site, site->folder, i).s));
+        TRY(move(bp_subfile_path(site, site->draft_folder, i).s,
+                 bp_subfile_path(site, site->folder, i).s));
     rmdir(site->draft_folder);
     return flush_folder(site, site->folder);
 }
@@ -196,7 +210,7 @@ static bool old_stands_alone(const bp_site_t *site)
 static weir_status_t remove_old(bp_site_t *site)
 {
     if (unlink(site->path) == 0)
-        return flush_parent(site);
+        return flush_folder(site, site->parent);
     return errno == ENOENT ? WEIR_OK : fail_errno("cannot replace it");
 }
 
@@ -211,11 +225,10 @@ static weir_status_t replace(bp_site_t *site)
     sweep(site, site->folder);
     if (site->subfiles)
         TRY(place_subfiles(site));
-    TRY(place_journal(site));
-    TRY(flush_parent(site));
+    TRY(bp_site_place_journal(site));
     TRY(move(site->draft, site->path));
     site->is_draft = false;
-    return flush_parent(site);
+    return flush_folder(site, site->parent);
 }
 
 static weir_status_t place_draft(bp_site_t *site)
@@ -232,7 +245,7 @@ weir_status_t bp_site_commit(bp_site_t *site, weir_buffer_t *record)
 {
     weir_status_t status = bp_journal_write(&site->journal, record);
     if (status == WEIR_OK)
-        status = flush(site, site->journal.fd, site->journal_path);
+        status = bp_site_flush(site, site->journal.fd, site->journal_path);
     if (status == WEIR_OK && site->is_draft)
         status = place_draft(site);
     if (status == WEIR_OK)
@@ -242,158 +255,18 @@ weir_status_t bp_site_commit(bp_site_t *site, weir_buffer_t *record)
     return status;
 }
 
-static weir_status_t cut(int fd, uint64_t size, const char *path)
-{
-    return ftruncate(fd, (off_t)size) == 0 ? WEIR_OK : fail_errno("cannot shorten '%s'", path);
-}
-
-static weir_status_t open_subfile(const char *path, int *fd, uint64_t *size)
-{
-    struct stat about;
-    *fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    if (*fd >= 0 && fstat(*fd, &about) == 0) {
-        *size = (uint64_t)about.st_size;
-        return WEIR_OK;
-    }
-    weir_status_t status = fail_errno("cannot open '%s'", path);
-    if (*fd >= 0)
-        close(*fd);
-    return status;
-}
-
-/* After a kill, whatever follows a subfile's last step is left where it is. */
-static weir_status_t reopen_subfile(const char *path, bool was_closed, uint64_t *end)
-{
-    int fd;
-    bp_footer_t footer;
-    TRY(open_subfile(path, &fd, end));
-    weir_status_t status = WEIR_OK;
-    if (was_closed && bp_footer_read(fd, *end, path, &footer) == WEIR_OK)
-        status = cut(fd, *end = footer.parts, path);
-    close(fd);
-    return status;
-}
-
-static weir_status_t commit_index(bp_site_t *site, const bp_index_t *index)
-{
-    weir_buffer_t record = {0};
-    bp_journal_begin(&record);
-    weir_status_t status = bp_index_encode(index, 0, &record);
-    if (status == WEIR_OK)
-        status = bp_site_commit(site, &record);
-    weir_buffer_free(&record);
-    return status;
-}
-
-weir_status_t bp_site_reopen(bp_site_t *site, const bp_index_t *index, uint64_t index_offset,
-                             uint64_t *ends, size_t files)
-{
-    struct stat about;
-    size_t subfiles = site->subfiles = index->dialect.has_subfiles ? files : 0;
-    if (subfiles && stat(site->folder, &about) != 0)
-        return fail(WEIR_IO, "its data is in the folder '%s', which must stay beside it: %m",
-                    site->folder);
-    site->fd = open(site->path, O_RDWR | O_CLOEXEC);
-    if (site->fd < 0 || fstat(site->fd, &about) != 0)
-        return fail_errno("cannot open it");
-    TRY(commit_index(site, index));
-    TRY(place_journal(site));
-    TRY(flush_parent(site));
-    bool was_closed = index_offset != WEIR_UNSET;
-    ends[0] = was_closed ? index_offset : (uint64_t)about.st_size;
-    /* A file that holds only an index loses just its footer: its pages serve again, and ext4 would
-     * write a file that was emptied to the device at each close. */
-    if (was_closed)
-        TRY(cut(site->fd, subfiles ? (uint64_t)about.st_size - BP_FOOTER_SIZE : index_offset,
-                site->path));
-    TRY(flush(site, site->fd, site->path)); /* or the old index could come back, and overrule */
-    for (size_t i = 0; i < subfiles; i++)
-        TRY(reopen_subfile(subfile_path(site, site->folder, i).s, was_closed, &ends[i]));
-    return WEIR_OK;
-}
-
-/* The footer must lengthen the file, and come last, so that it is there only once the index is. */
-static weir_status_t write_index(const bp_site_t *site, int fd, const bp_index_t *index,
-                                 uint64_t offset, const char *path)
-{
-    weir_buffer_t bytes = {0};
-    struct stat about;
-    weir_status_t status = bp_index_encode(index, offset, &bytes);
-    if (status == WEIR_OK &&
-        (fstat(fd, &about) != 0 || (uint64_t)about.st_size > offset + bytes.size - BP_FOOTER_SIZE))
-        status = cut(fd, offset, path);
-    size_t first = site->sync ? bytes.size - BP_FOOTER_SIZE : 0;
-    if (status == WEIR_OK && first &&
-        (status = io_write_at(fd, bytes.data, first, offset, path)) == WEIR_OK)
-        status = flush(site, fd, path);
-    if (status == WEIR_OK)
-        status = io_write_at(fd, bytes.data + first, bytes.size - first, offset + first, path);
-    weir_buffer_free(&bytes);
-    TRY(status);
-    return flush(site, fd, path);
-}
-
-static weir_status_t finish_subfile(const bp_site_t *site, size_t number, const bp_index_t *index,
-                                    uint64_t end)
-{
-    int fd;
-    uint64_t size;
-    subfile_path_t path = subfile_path(site, site->folder, number);
-    TRY(open_subfile(path.s, &fd, &size));
-    weir_status_t status = write_index(site, fd, index, end, path.s);
-    if (close(fd) != 0 && status == WEIR_OK)
-        return fail_errno("cannot write '%s'", path.s);
-    return status;
-}
-
-static weir_status_t finish_subfiles(const bp_site_t *site, const bp_index_t *index,
-                                     const uint64_t *ends, size_t files)
-{
-    bp_index_t *pieces = calloc(files, sizeof *pieces);
-    if (!pieces)
-        return fail_memory();
-    weir_status_t status = bp_index_split(index, pieces, files);
-    for (size_t i = 0; i < files; i++) {
-        if (status == WEIR_OK)
-            status = finish_subfile(site, i, &pieces[i], ends[i]);
-        bp_index_free(&pieces[i]);
-    }
-    free(pieces);
-    return status;
-}
-
-weir_status_t bp_site_finish(bp_site_t *site, const bp_index_t *index, const uint64_t *ends,
-                             size_t files)
-{
-    /* A run with no steps gives an empty file, but does not destroy an older one. */
-    if (site->is_draft && access(site->path, F_OK) == 0)
-        return WEIR_OK;
-    if (site->is_draft)
-        TRY(commit_index(site, index));
-    if (site->subfiles)
-        TRY(finish_subfiles(site, index, ends, files));
-    TRY(write_index(site, site->fd, index, site->subfiles ? 0 : ends[0], site->path));
-    /* NFS reports a failed write here, and the journal must outlast that. */
-    int fd = site->fd;
-    site->fd = -1;
-    if (close(fd) != 0)
-        return fail_errno("cannot write '%s'", site->path);
-    if (bp_is_named(site->journal.fd, site->journal_path))
-        unlink(site->journal_path);
-    return WEIR_OK;
-}
-
 void bp_site_close(bp_site_t *site)
 {
     if (site->is_draft && site->fd >= 0 && bp_is_named(site->fd, site->draft)) {
         unlink(site->draft);
         sweep(site, site->draft_folder);
     }
-    if (site->is_claimed)
-        unlink(site->draft_journal);
     if (site->fd >= 0)
         close(site->fd);
-    if (site->journal.fd >= 0)
-        close(site->journal.fd);
+    bp_site_drop_journal(site);
+    for (size_t i = 0; site->pieces && i < site->subfiles; i++)
+        bp_index_free(&site->pieces[i]);
+    free(site->pieces);
+    weir_buffer_free(&site->encoded);
     scratch_free(&site->names);
 }

@@ -3,16 +3,23 @@
 #ifndef WEIR_BP_SITE_H
 #define WEIR_BP_SITE_H
 
+#include <limits.h>
+
 #include "array/engine/bp/journal.h"
 
 typedef struct bp_site {
     scratch_t names;
-    const char *path, *folder, *journal_path;
+    const char *path, *parent, *folder, *journal_path;
     const char *draft, *draft_folder, *draft_journal;
     bp_journal_t journal;
     bool is_claimed, is_draft, sync;
     int fd;
     size_t subfiles;
+
+    bool is_indexed;       /* by bp_site_finish(), and there is no journal */
+    uint64_t indexed_size; /* of the file then */
+    bp_index_t *pieces;    /* the subfiles' own indexes, as they were last written */
+    weir_buffer_t encoded;
 } bp_site_t;
 
 /* Fails with WEIR_BUSY if the file has a writer. Close the site even after a failure. */
@@ -33,10 +40,32 @@ const char *bp_site_data_path(bp_site_t *site);
 weir_status_t bp_site_commit(bp_site_t *site, weir_buffer_t *record);
 
 /* Gives the file and its subfiles their indexes, and removes the journal. */
-weir_status_t bp_site_finish(bp_site_t *site, const bp_index_t *index, const uint64_t *ends,
+weir_status_t bp_site_finish(bp_site_t *site, bp_index_t *index, const uint64_t *ends);
+
+/* Undoes that, for another step. Fails with WEIR_BUSY if another writer has come between. After a
+ * failure that leaves `is_indexed` set, all is as it was. */
+weir_status_t bp_site_resume(bp_site_t *site, const bp_index_t *index, uint64_t *ends,
                              size_t files);
 
 /* Removes a draft that was never put in place. */
 void bp_site_close(bp_site_t *site);
+
+/* On NFS, sends what was written to the server and reports a failure, as closing would. */
+weir_status_t bp_write_back(int fd, const char *path);
+
+/* ---- Between site.c and indexing.c ---- */
+
+typedef struct bp_subfile_path {
+    char s[2 * PATH_MAX];
+} bp_subfile_path_t;
+bp_subfile_path_t bp_subfile_path(const bp_site_t *site, const char *folder, size_t number);
+
+/* To the device, under sync=commit. */
+weir_status_t bp_site_flush(const bp_site_t *site, int fd, const char *path);
+
+/* Takes the draft journal; gives it its lasting name; lets go of it under either. */
+weir_status_t bp_site_hold_journal(bp_site_t *site);
+weir_status_t bp_site_place_journal(bp_site_t *site);
+void bp_site_drop_journal(bp_site_t *site);
 
 #endif

@@ -23,12 +23,17 @@ typedef struct writer {
     order_t *orders;
 } writer_t;
 
+static bool indexes_each_step(const writer_t *writer)
+{
+    return writer->share.settings->index == BP_INDEX_AT_COMMIT;
+}
+
 static weir_status_t flush(const writer_t *writer)
 {
     const bp_output_t *output = &writer->share.output;
-    return !writer->share.settings->sync || fdatasync(output->fd) == 0
-               ? WEIR_OK
-               : fail_errno("cannot flush '%s'", output->path);
+    if (!writer->share.settings->sync)
+        return indexes_each_step(writer) ? bp_write_back(output->fd, output->path) : WEIR_OK;
+    return fdatasync(output->fd) == 0 ? WEIR_OK : fail_errno("cannot flush '%s'", output->path);
 }
 
 static void free_writer(writer_t *writer)
@@ -164,9 +169,11 @@ static void give_orders(writer_t *writer)
     verdict_t verdict = ALL_WRITTEN;
     for (size_t rank = 0; rank < slots->ranks; rank++)
         verdict = slots->seats[rank].usage.held ? WRITE_HELD : verdict;
+    /* If an index is to lie where the slots would, the ranks get none and hold their blocks. */
     for (size_t rank = 0; rank < slots->ranks; rank++)
         writer->orders[rank] =
-            (order_t){verdict, slots->seats[rank].held_offset, slots->seats[rank].next_slot};
+            (order_t){verdict, slots->seats[rank].held_offset,
+                      indexes_each_step(writer) ? (bp_slot_t){0} : slots->seats[rank].next_slot};
 }
 
 static weir_status_t writer_publish(void *self, const weir_record_t *record,
@@ -179,7 +186,11 @@ static weir_status_t writer_publish(void *self, const weir_record_t *record,
         TRY(flush(writer));
     give_orders(writer);
     TRY(obey(writer));
-    return bp_ledger_commit(writer->ledger);
+    TRY(bp_ledger_commit(writer->ledger));
+    return indexes_each_step(writer)
+               ? status_context(bp_ledger_finish(writer->ledger),
+                                "the step is in the journal, but the file has no index")
+               : WEIR_OK;
 }
 
 static weir_status_t writer_attend(void *self)
@@ -210,16 +221,11 @@ static void writer_settle(void *self, bool published, uint64_t next_step)
 static weir_status_t finish(writer_t *writer)
 {
     bp_output_t *output = &writer->share.output;
-    const bp_ledger_t *ledger = writer->ledger;
     weir_status_t status =
         close(output->fd) == 0 ? WEIR_OK : fail_errno("cannot write '%s'", output->path);
     output->fd = -1;
     TRY(group_agree(&writer->group, status));
-    if (!ledger)
-        return WEIR_OK;
-    return ledger->is_broken ? fail_memory()
-                             : bp_site_finish(&writer->ledger->site, &ledger->index,
-                                              ledger->slots.ends, ledger->slots.files);
+    return writer->ledger ? bp_ledger_finish(writer->ledger) : WEIR_OK;
 }
 
 static weir_status_t writer_close(void *self, bool finished)
