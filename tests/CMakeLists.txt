@@ -68,6 +68,17 @@ function(weir_test_under_shim)
   endforeach()
 endfunction()
 
+# Runs each of a folder's test programs again, as PREFIX_full_NAME, with $WEIR_TEST_FULL set: for
+# the further rounds and settings that `make test` leaves out.
+function(weir_test_in_full prefix)
+  foreach(name ${ARGN})
+    add_test(NAME ${prefix}_full_${name} COMMAND ${prefix}_${name})
+    set(environment WEIR_TEST_FULL=1 WEIR_PLUGIN_PATH=${PROJECT_BINARY_DIR}/lib/weir)
+    set_tests_properties(${prefix}_full_${name} PROPERTIES LABELS full TIMEOUT 1200
+                                                           ENVIRONMENT "${environment}")
+  endforeach()
+endfunction()
+
 file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(list ${lists})
   get_filename_component(folder ${list} DIRECTORY)

@@ -1,4 +1,5 @@
 weir_tests(array)
+weir_test_in_full(array decompositions)
 add_dependencies(array_shared weir_command)
 
 # Without MPI this test fails, naming the package, rather than vanish from the list.

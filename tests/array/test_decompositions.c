@@ -222,7 +222,9 @@ static void any_decomposition_matches_the_model(void **state)
     const medium_t *medium = *state;
     if (strcmp(medium->name, "ofi") == 0)
         load_libfabric();
-    for (pairing = 0; pairing < COUNT_OF(pairings); pairing++) {
+    bool takes_all = getenv("WEIR_TEST_FULL") || medium == &plain_file || medium == &shm_stream;
+    for (pairing = takes_all ? 0 : COUNT_OF(pairings) - 1; pairing < COUNT_OF(pairings);
+         pairing++) {
         enter_subfolder();
         play(&(scenario_t){NULL, pairings[pairing].writers, write_steps, pairings[pairing].readers,
                            read_steps},

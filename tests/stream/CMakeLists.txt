@@ -1,4 +1,5 @@
 weir_tests(stream)
+weir_test_in_full(stream budget)
 weir_test_under_shim(stream_contact)
 
 foreach(transport ucx ofi)
