@@ -9,7 +9,6 @@
 
 enum {
     WEIR_SPOOL_VERSION = 1,
-    WEIR_SPOOL_HEAD = 12,       /* bytes of the magic and the version */
     WEIR_SPOOL_FRAME = 12,      /* bytes of a frame's size and checksum */
     WEIR_SPOOL_PART = 256 << 10 /* the most bytes in one call */
 };

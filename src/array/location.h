@@ -5,6 +5,8 @@
 #include <weir/engine.h>
 #include <weir/pipeline.h>
 
+enum { MOST_DESTINATIONS = 64 }; /* of a writer, which has a bit for each in a uint64_t */
+
 typedef struct location {
     const weir_engine_t *engine;
     const char *label; /* for messages: as the user wrote it, without the options */

@@ -18,15 +18,16 @@ static bool was_visited(const outlets_t *outlets, const location_t *location)
 
 weir_status_t outlets_add(outlets_t *outlets, const location_t *location, outlet_t **result)
 {
-    if (outlets->total == MOST_OUTLETS)
-        return fail(WEIR_INVALID, "a writer may have %d destinations open at once", MOST_OUTLETS);
+    if (outlets->total == MOST_DESTINATIONS)
+        return fail(WEIR_INVALID, "a writer may have %d destinations open at once",
+                    MOST_DESTINATIONS);
     if (was_visited(outlets, location) && !location_append(location))
         return fail(WEIR_INVALID,
                     "%s holds earlier steps of this run, and its format cannot be "
                     "added to; choose another name",
                     location->label);
     outlet_t *outlet = malloc(sizeof *outlet);
-    bool has_room = ARRAY_RESERVE(outlets->visited, outlets->visited.count + MOST_OUTLETS);
+    bool has_room = ARRAY_RESERVE(outlets->visited, outlets->visited.count + MOST_DESTINATIONS);
     weir_status_t status =
         group_agree(&outlets->opened->group, outlet && has_room ? WEIR_OK : fail_memory());
     if (status == WEIR_OK && outlet)

@@ -6,8 +6,6 @@
 #include "array/constants.h"
 #include "array/meter.h"
 
-enum { MOST_OUTLETS = 64 }; /* a bit each in a uint64_t */
-
 /* Set the first four fields. */
 typedef struct outlets {
     const opened_t *opened;
@@ -16,7 +14,7 @@ typedef struct outlets {
     meter_t *meter;
 
     /* The first `count` take steps, in the order of commit. The rest are resting. */
-    outlet_t *items[MOST_OUTLETS];
+    outlet_t *items[MOST_DESTINATIONS];
     size_t count, total;
     uint64_t taken_bits;
 

@@ -8,8 +8,8 @@ typedef struct resolution {
     weir_resolution_t public;
     config_t config;
     resolved_t resolved;
-    weir_location_t locations[DESTINATIONS_MAX];
-    const weir_location_t *pointers[DESTINATIONS_MAX];
+    weir_location_t locations[MOST_DESTINATIONS];
+    const weir_location_t *pointers[MOST_DESTINATIONS];
 } resolution_t;
 
 /* The label is what the user will know in a message, but it must not be taken for a section. */

@@ -49,8 +49,8 @@ static bool same_place(const target_t *a, const target_t *b)
 
 static weir_status_t insert(resolved_t *resolved, const target_t *target)
 {
-    if (resolved->count == DESTINATIONS_MAX)
-        return fail(WEIR_INVALID, "a writer has at most %d destinations", DESTINATIONS_MAX);
+    if (resolved->count == MOST_DESTINATIONS)
+        return fail(WEIR_INVALID, "a writer has at most %d destinations", MOST_DESTINATIONS);
     for (size_t i = 0; i < resolved->count; i++)
         if (same_place(&resolved->targets[i], target))
             return fail(WEIR_INVALID, "it is the same destination as '%s'; give it once",

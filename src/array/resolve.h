@@ -2,13 +2,12 @@
 #ifndef WEIR_ARRAY_RESOLVE_H
 #define WEIR_ARRAY_RESOLVE_H
 
+#include "array/location.h"
 #include "array/target.h"
-
-enum { DESTINATIONS_MAX = 64 };
 
 /* All zeros to begin with. It points into the configuration. */
 typedef struct resolved {
-    target_t targets[DESTINATIONS_MAX]; /* those that store come first */
+    target_t targets[MOST_DESTINATIONS]; /* those that store come first */
     size_t count;
     bool by_section;
     bool reloads;      /* the section does not say reload = off */

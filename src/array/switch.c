@@ -82,7 +82,7 @@ static void arrange(outlets_t *outlets, outlet_t **order, size_t count)
 
 static void take_back(outlets_t *outlets, seat_t *seats, size_t count)
 {
-    outlet_t *order[MOST_OUTLETS] = {0};
+    outlet_t *order[MOST_DESTINATIONS] = {0};
     size_t files = 0;
     for (seat_t *seat = seats; seat < seats + count; seat++) {
         if (seat->former)
@@ -114,7 +114,7 @@ static weir_status_t fill_seats(outlets_t *outlets, seat_t *seats, size_t count)
 
 weir_status_t outlets_switch(outlets_t *outlets, const locations_t *list)
 {
-    seat_t seats[MOST_OUTLETS];
+    seat_t seats[MOST_DESTINATIONS];
     for (size_t i = 0; i < list->count; i++)
         seats[i] = (seat_t){.wanted = &list->items[i]};
     failure_t failure = {0};
@@ -123,7 +123,7 @@ weir_status_t outlets_switch(outlets_t *outlets, const locations_t *list)
         return failure_raise(&failure);
     }
 
-    outlet_t *order[MOST_OUTLETS] = {0};
+    outlet_t *order[MOST_DESTINATIONS] = {0};
     size_t count = 0;
     uint64_t newcomers = 0;
     for (seat_t *seat = seats; seat < seats + list->count; seat++) {

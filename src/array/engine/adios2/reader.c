@@ -64,11 +64,7 @@ static weir_status_t go_to(reader_t *reader, uint64_t step, weir_record_t *recor
 static weir_status_t look_for_next(reader_t *reader)
 {
     const index_t *index = &reader->place.index;
-    weir_status_t status = refresh(reader);
-    /* A caller may go on after WEIR_CORRUPT, and here there is no later step to go on to. */
-    if (status == WEIR_CORRUPT && reader->found_damaged)
-        return WEIR_IO;
-    reader->found_damaged = status == WEIR_CORRUPT;
+    weir_status_t status = damage_once(refresh(reader), &reader->found_damaged);
     if (status != WEIR_OK || reader->next_step < index->steps)
         return status;
     if (index->closed && !reader->has_writer)
@@ -109,8 +105,7 @@ static weir_status_t reader_seek(void *self, uint64_t step, weir_record_t *recor
     reader_t *reader = self;
     uint64_t steps;
     TRY(reader_count(reader, &steps));
-    if (step >= steps)
-        return fail(WEIR_NOT_FOUND, "there is no step %" PRIu64 ": it has %" PRIu64, step, steps);
+    TRY(check_step(step, steps));
     return go_to(reader, step, record);
 }
 

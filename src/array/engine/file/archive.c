@@ -51,7 +51,9 @@ static weir_status_t use_part(archive_t *archive, part_t part, const handle_t **
         slot++;
     if (!is_part(&parts[slot], part)) {
         handle_close(&parts[slot]);
-        weir_status_t status = part_open(archive->folder, part, O_RDONLY, &parts[slot]);
+        bool is_apart = archive->data_folder && part.kind == PART_DATA;
+        weir_status_t status = part_open(is_apart ? *archive->data_folder : archive->folder, part,
+                                         O_RDONLY, &parts[slot]);
         TRY(status == WEIR_NOT_FOUND ? explain_absence(archive, part) : status);
     }
     handle_t used = parts[slot];
@@ -119,7 +121,7 @@ static weir_status_t read_entry(archive_t *archive, const segment_t *segment, ui
         memcpy(entry, held, sizeof *entry);
     else
         TRY(handle_read(index, entry, sizeof *entry, offset));
-    if (entry->check != index_entry(segment, step, entry->offset, entry->size).check)
+    if (!index_entry_is_sound(entry, segment, step))
         return fail(WEIR_CORRUPT,
                     "'%s' is damaged: the entry at byte %" PRIu64 " does not match its checksum",
                     index->name.s, offset);
@@ -168,6 +170,7 @@ weir_status_t archive_record(archive_t *archive, uint64_t step, step_record_t *r
     TRY(read_entry(archive, segment, step, &entry));
     TRY(use_part(archive, segment_data(segment, 0), &file));
     uint64_t lead = MIN(entry.offset, RECORD_LEAD);
+    archive->entry = entry;
     archive->record_start = entry.offset - lead;
     TRY(read_record(archive, segment, step, file, lead + entry.size));
     weir_status_t status =

@@ -10,11 +10,13 @@ enum { MOST_OPEN_PARTS = 8 };
 /* All zeros to begin with, but for `folder` and `head`, which the owner sets and frees. */
 typedef struct archive {
     int folder;
+    const int *data_folder; /* if the data files are not in `folder` */
     head_t head;
     input_t input;
     handle_t parts[MOST_OPEN_PARTS]; /* the most recently used first */
     weir_buffer_t record;            /* the last that was read, and some bytes before it */
     uint64_t record_start;
+    index_entry_t entry; /* that led to it */
     weir_buffer_t table;
     uint64_t next_step, streak; /* of records that were read in order */
     foresight_t entries, records;

@@ -7,8 +7,8 @@
 
 #include <weir/parts.h>
 
+#include "array/engine/file/archive.h"
 #include "array/engine/file/spread.h"
-#include "array/engine/file/step.h"
 
 enum { MOST_SUBFILES = 1 << 24 };
 
@@ -20,10 +20,9 @@ typedef struct span {
 typedef ARRAY_OF(span_t) spans_t;
 
 typedef struct inspection {
-    int folder, data_folder;
-    head_t head;
-    handle_t index, records;
-    weir_buffer_t record;
+    archive_t archive;
+    int data_folder;
+    handle_t index;
     spans_t newest, before, after;
     bool interleaved;
 } inspection_t;
@@ -42,20 +41,10 @@ static weir_status_t widen(spans_t *spans, uint64_t subfile, uint64_t start, uin
 
 static weir_status_t add_step(inspection_t *inspection, uint64_t step, spans_t *spans)
 {
-    const segment_t *segment = head_last(&inspection->head);
-    index_entry_t entry;
-    TRY(handle_read(&inspection->index, &entry, sizeof entry,
-                    (step - segment->first_step) * sizeof entry));
-    if (entry.check != index_entry(segment, step, entry.offset, entry.size).check)
-        return fail(WEIR_CORRUPT, "'%s' is damaged", inspection->index.name.s);
-    weir_buffer_clear(&inspection->record);
-    if (!weir_buffer_extend(&inspection->record, entry.size))
-        return fail_memory();
+    archive_t *archive = &inspection->archive;
     step_record_t record;
-    TRY(handle_read(&inspection->records, inspection->record.data, entry.size, entry.offset));
-    TRY(step_record_decode(buffer_contents(&inspection->record), &record));
-    TRY(widen(spans, 0, entry.offset, entry.size));
-
+    TRY(archive_record(archive, step, &record));
+    TRY(widen(spans, 0, archive->entry.offset, archive->entry.size));
     weir_cursor_t in = weir_cursor(record.shares.data, record.shares.size);
     for (size_t ranks = weir_cursor_count(&in, 1); ranks > 0; ranks--) {
         for (size_t shares = weir_cursor_count(&in, SMALLEST_SHARE); shares > 0; shares--) {
@@ -69,7 +58,7 @@ static weir_status_t add_step(inspection_t *inspection, uint64_t step, spans_t *
 /* Steps that are further apart than this cannot lie among each other's bytes. */
 static weir_status_t add_steps_before(inspection_t *inspection, uint64_t end, spans_t *spans)
 {
-    uint64_t held = end - head_last(&inspection->head)->first_step;
+    uint64_t held = end - head_last(&inspection->archive.head)->first_step;
     for (uint64_t step = end - MIN(held, MOST_STEPS_APART + 1); step < end; step++)
         TRY(add_step(inspection, step, spans));
     return WEIR_OK;
@@ -77,12 +66,11 @@ static weir_status_t add_steps_before(inspection_t *inspection, uint64_t end, sp
 
 static weir_status_t read_records(inspection_t *inspection, uint64_t since)
 {
-    const segment_t *segment = head_last(&inspection->head);
-    uint64_t end = head_steps(&inspection->head);
+    const segment_t *segment = head_last(&inspection->archive.head);
+    uint64_t end = head_steps(&inspection->archive.head);
     if (segment->steps == 0)
         return WEIR_OK;
-    TRY(part_open(inspection->data_folder, segment_data(segment, 0), O_RDONLY,
-                  &inspection->records));
+    inspection->archive.data_folder = &inspection->data_folder;
     TRY(add_steps_before(inspection, end, &inspection->newest));
     if (since <= segment->first_step || since >= end)
         return WEIR_OK;
@@ -98,15 +86,15 @@ static weir_status_t read_records(inspection_t *inspection, uint64_t since)
 static weir_status_t inspect(inspection_t *inspection, const char *path, const char *data_path,
                              uint64_t since)
 {
-    head_t *head = &inspection->head;
-    TRY(folder_open(path, false, &inspection->folder));
-    TRY(head_load(inspection->folder, head));
+    head_t *head = &inspection->archive.head;
+    TRY(folder_open(path, false, &inspection->archive.folder));
+    TRY(head_load(inspection->archive.folder, head));
     if (!head->number)
         return fail(WEIR_NOT_FOUND, "there is no such file");
     segment_t *last = head_last(head);
     uint64_t size;
     weir_status_t status =
-        part_open(inspection->folder, segment_index(last), O_RDONLY, &inspection->index);
+        part_open(inspection->archive.folder, segment_index(last), O_RDONLY, &inspection->index);
     if (status == WEIR_NOT_FOUND && last->steps == 0)
         return WEIR_OK;
     TRY(status);
@@ -128,7 +116,7 @@ static weir_status_t inspect(inspection_t *inspection, const char *path, const c
 
 static weir_status_t describe(const inspection_t *inspection, weir_file_parts_t **made)
 {
-    const head_t *head = &inspection->head;
+    const head_t *head = &inspection->archive.head;
     const segment_t *last = head_last(head);
     size_t spans = last->weave.lanes ? 0 : inspection->newest.count; /* lanes leave holes */
     weir_file_parts_t *parts = *made =
@@ -163,18 +151,17 @@ weir_status_t weir_list_parts(const char *path, const char *data_path, uint64_t 
                               weir_file_parts_t **parts)
 {
     *parts = NULL;
-    inspection_t inspection = {.folder = -1, .data_folder = -1};
+    inspection_t inspection = {.archive.folder = -1, .data_folder = -1};
     weir_status_t status = inspect(&inspection, path, data_path, since);
     if (status == WEIR_OK)
         status = describe(&inspection, parts);
     handle_close(&inspection.index);
-    handle_close(&inspection.records);
-    if (inspection.folder >= 0)
-        close(inspection.folder);
+    archive_free(&inspection.archive);
+    if (inspection.archive.folder >= 0)
+        close(inspection.archive.folder);
     if (inspection.data_folder >= 0)
         close(inspection.data_folder);
-    head_free(&inspection.head);
-    weir_buffer_free(&inspection.record);
+    head_free(&inspection.archive.head);
     free(inspection.newest.items);
     free(inspection.before.items);
     free(inspection.after.items);

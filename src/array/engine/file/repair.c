@@ -96,11 +96,9 @@ static weir_status_t load_index(repair_t *repair, const segment_t *segment, bool
 
 static bool entry_is_sound(const repair_t *repair, const segment_t *segment, uint64_t position)
 {
-    if (position >= repair->entries.count)
-        return false;
-    index_entry_t entry = repair->entries.items[position];
-    return entry.check ==
-           index_entry(segment, segment->first_step + position, entry.offset, entry.size).check;
+    return position < repair->entries.count &&
+           index_entry_is_sound(&repair->entries.items[position], segment,
+                                segment->first_step + position);
 }
 
 static weir_status_t scan_segment(repair_t *repair, const segment_t *segment)

@@ -13,6 +13,11 @@ index_entry_t index_entry(const segment_t *segment, uint64_t step, uint64_t offs
     return (index_entry_t){offset, size, (uint32_t)kernel_checksum(fields, sizeof fields)};
 }
 
+bool index_entry_is_sound(const index_entry_t *entry, const segment_t *segment, uint64_t step)
+{
+    return entry->check == index_entry(segment, step, entry->offset, entry->size).check;
+}
+
 static uint64_t cursor_extent(weir_cursor_t *in)
 {
     uint64_t value = weir_cursor_varint(in);

@@ -22,6 +22,7 @@ typedef struct index_entry {
 } index_entry_t;
 
 index_entry_t index_entry(const segment_t *segment, uint64_t step, uint64_t offset, uint32_t size);
+bool index_entry_is_sound(const index_entry_t *entry, const segment_t *segment, uint64_t step);
 
 #define RECORD_MAGIC "WEIRSTEP"
 

@@ -174,7 +174,7 @@ static weir_status_t walk_group(source_t *source, const walk_t *parent, const ch
         if (compare_identities(above->group, &key) == 0)
             return source_unsupported(source, "link", path, "leads back to a group that holds it");
     if (parent && parent->depth == MOST_DEPTH)
-        return source_unsupported(source, "group", path, "lies too deep");
+        return source_unsupported(source, "group", path, "lies over 256 groups deep");
     entry_t *group = LIST_ADD(source->groups);
     if (!group)
         return fail_memory();

@@ -1,6 +1,7 @@
 #include "kit.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <search.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -110,6 +111,20 @@ weir_status_t pause_for_step(double since, double timeout)
         return fail(WEIR_TIMEOUT, "no step yet: %s", host->last_error());
     nanosleep(&(struct timespec){.tv_nsec = (long)(pause * 1e9)}, NULL);
     return WEIR_OK;
+}
+
+weir_status_t damage_once(weir_status_t status, bool *found_damaged)
+{
+    bool is_again = status == WEIR_CORRUPT && *found_damaged;
+    *found_damaged = status == WEIR_CORRUPT;
+    return is_again ? WEIR_IO : status;
+}
+
+weir_status_t check_step(uint64_t step, uint64_t steps)
+{
+    if (step < steps)
+        return WEIR_OK;
+    return fail(WEIR_NOT_FOUND, "there is no step %" PRIu64 ": it has %" PRIu64, step, steps);
 }
 
 void *list_add(void *items, size_t *count, size_t item_size)

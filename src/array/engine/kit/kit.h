@@ -64,6 +64,13 @@ double seconds_now(void);
  * last error as its reason. */
 weir_status_t pause_for_step(double since, double timeout);
 
+/* Passes on the status of a look at a whole file. A caller may go on after WEIR_CORRUPT, and here
+ * there is no later step to go on to, so the second time in a row that becomes WEIR_IO. */
+weir_status_t damage_once(weir_status_t status, bool *found_damaged);
+
+/* Fails with WEIR_NOT_FOUND unless `step` is among so many. */
+weir_status_t check_step(uint64_t step, uint64_t steps);
+
 /* A growing array of structs that each start with a name that they own. All zeros is an empty one.
  */
 #define LIST_OF(type)                                                                              \

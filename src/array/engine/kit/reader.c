@@ -74,11 +74,7 @@ static weir_status_t await_source(reader_t *reader, double timeout)
     weir_status_t status;
     while ((status = open_source(reader)) == WEIR_NOT_FOUND)
         TRY(pause_for_step(since, timeout));
-    /* A caller may go on after WEIR_CORRUPT, and here there is no later step to go on to. */
-    if (status == WEIR_CORRUPT && reader->found_damaged)
-        return WEIR_IO;
-    reader->found_damaged = status == WEIR_CORRUPT;
-    return status;
+    return damage_once(status, &reader->found_damaged);
 }
 
 static void drop_catalog(reader_t *reader)
@@ -146,9 +142,7 @@ static weir_status_t reader_seek(void *self, uint64_t step, weir_record_t *recor
     reader_t *reader = self;
     uint64_t steps;
     TRY(reader_count(reader, &steps));
-    if (step >= steps)
-        return fail(WEIR_NOT_FOUND, "there is no step %" PRIu64 ": '%s' has %" PRIu64, step,
-                    reader->opening->path, steps);
+    TRY(check_step(step, steps));
     return go_to(reader, step, record);
 }
 

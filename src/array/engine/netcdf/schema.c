@@ -10,7 +10,7 @@ field_t *schema_find(const schema_t *schema, const char *name)
     return find_named(&schema->fields_by_name, name);
 }
 
-bool schema_has_dimension(const schema_t *schema, const char *name)
+static bool schema_has_dimension(const schema_t *schema, const char *name)
 {
     return find_named(&schema->dimensions_by_name, name) != NULL;
 }

@@ -51,7 +51,6 @@ typedef struct schema {
 } schema_t;
 
 field_t *schema_find(const schema_t *schema, const char *name);
-bool schema_has_dimension(const schema_t *schema, const char *name);
 
 /* Finds or adds the field for a variable, and the axis `axis_name` if that is the first to need
  * one. Fails with WEIR_UNSUPPORTED if NetCDF cannot hold the variable, or holds it otherwise. */
