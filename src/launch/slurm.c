@@ -8,8 +8,8 @@
 
 enum { CLEAR_SECONDS = 120 };
 
-weir_status_t slurm_await(weir_process_t *command, const slurm_deadline_t *deadline,
-                          weir_exit_t *exit)
+static weir_status_t await_command(weir_process_t *command, const slurm_deadline_t *deadline,
+                                   weir_exit_t *exit)
 {
     weir_status_t status;
     while ((status = weir_process_wait(command, 0.25, exit)) == WEIR_TIMEOUT)
@@ -25,7 +25,7 @@ static weir_status_t ask(const char *const *words, const slurm_deadline_t *deadl
     weir_exit_t exit;
     TRY(weir_launch(&command, WEIR_LAUNCH(.command = words, .output = WEIR_OUTLET_KEEP,
                                           .errors = WEIR_OUTLET_KEEP)));
-    weir_status_t status = slurm_await(command, deadline, &exit);
+    weir_status_t status = await_command(command, deadline, &exit);
     const char *errors = weir_process_errors(command).data;
     if (status == WEIR_OK && (exit.code != 0 || exit.signal != 0))
         status =

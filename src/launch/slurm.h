@@ -13,10 +13,6 @@ typedef struct slurm_job {
     int status;     /* of its script, as wait() gives it */
 } slurm_job_t;
 
-/* Waits for one of Slurm's commands. Fails with WEIR_TIMEOUT. */
-weir_status_t slurm_await(weir_process_t *command, const slurm_deadline_t *deadline,
-                          weir_exit_t *exit);
-
 /* Each asks once, and fails with WEIR_PEER_LOST if the controller does not answer. Of several jobs
  * with the tag, slurm_find() gives one that has not ended, or else the newest. */
 weir_status_t slurm_find(const char *tag, const slurm_deadline_t *deadline, slurm_job_t *job);

@@ -55,7 +55,9 @@ static void prepare(const weir_launch_options_t *options, invocation_t *invocati
     (invocation->lifeline ? add_watched_program : add_program)(script, options);
     script_add(script, "; }");
 
-    invocation_add(invocation, WORDS("-T", "-o", "BatchMode=yes", "--", options->host));
+    /* ssh keeps an option's first value, so those of the caller's own command stand. */
+    invocation_add(invocation, WORDS("-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=60", "-o",
+                                     "ServerAliveInterval=15", "--", options->host));
     invocation_print(invocation, "exec /bin/sh -c 'eval \"$(dd bs=1 count=%zu 2>/dev/null)\"'",
                      script->size);
 }

@@ -98,6 +98,20 @@ static void remote_failures_come_back(void **state)
     require_failure(start(keyless, WORDS("pwd")), 255, "Permission denied");
 }
 
+/* -G prints the settings in force. full_silence.c waits for them to act. */
+static void ssh_watches_for_silence_unless_told_otherwise(void **state)
+{
+    (void)state;
+    need_sshd();
+    weir_launch_options_t way = ssh;
+    way.launcher_command = WORDS("ssh", "-G", "-F", ssh_command[2], "-o", "ConnectTimeout=7");
+    weir_process_t *process = start(way, WORDS("true"));
+    REQUIRE_OK(weir_process_wait(process, PATIENCE, NULL));
+    REQUIRE(strstr(weir_process_output(process).data, "\nserveraliveinterval 15\n"));
+    REQUIRE(strstr(weir_process_output(process).data, "\nconnecttimeout 7\n"));
+    weir_process_free(process);
+}
+
 static void a_mock_srun_keeps_the_common_promises(void **state)
 {
     (void)state;
@@ -168,6 +182,7 @@ int main(int argc, char **argv)
         TEST(ssh_carries_signals_past_unread_input),
         TEST(a_remote_program_ends_with_its_killed_caller),
         TEST(remote_failures_come_back),
+        TEST(ssh_watches_for_silence_unless_told_otherwise),
         TEST(mpirun_starts_ranks),
         TEST(ssh_starts_ranks_and_ends_them),
         TEST(a_log_takes_both_streams),
