@@ -1,5 +1,6 @@
 """`weir cp` over ssh. full_remote.py has the cases that take long."""
 
+import signal
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,14 @@ def test_a_file_arrives_under_any_name_with_one_login(weir, wire, pulls):
     weir("cp", *ends(pulls, AWKWARD, f"new {AWKWARD}/-{AWKWARD}"))
     assert tree(f"new {AWKWARD}") == {f"-{AWKWARD}": b"image"}
     assert wire.logins == 1
+
+
+def test_a_copy_ends_though_its_parent_ignores_sigchld(weir):
+    Path("file").write_bytes(b"image")
+    weir(
+        "cp", "file", far("copy"), preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    )
+    assert Path("copy").read_bytes() == b"image"
 
 
 def test_a_growing_file_is_followed_to_its_end(weir, writer):

@@ -44,6 +44,7 @@ weir_status_t child_start(child_t *child, const char *const *words, const char *
 {
     int in[2] = {-1, -1}, out[2] = {-1, -1};
     pid_t parent = getpid(), pid = -1;
+    signal(SIGCHLD, SIG_DFL); /* if it were inherited as ignored, no wait would see the end */
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, in) == 0 && pipe2(out, O_CLOEXEC) == 0)
         pid = fork();
     if (pid == 0)
