@@ -28,6 +28,9 @@ typedef struct weir_session_options {
     const char *program; /* the weir command, where the file names none; NULL: "weir" on $PATH */
     const char *via;     /* a session whose daemons start these, in place of ssh or srun; or NULL */
     double timeout;      /* for all the daemons to join; 0: 60 s */
+    /* The folder in which `via` is found, and this session too unless its file names one. NULL:
+     * $WEIR_TREE_STATE, or the usual one. */
+    const char *state;
 } weir_session_options_t;
 
 #define WEIR_SESSION(...) WEIR_SIZED(weir_session_options_t, __VA_ARGS__)
@@ -87,15 +90,15 @@ WEIR_API void weir_survey_free(const weir_survey_t *survey);
 
 /* ---- Running programs ---- */
 
-typedef enum weir_report_kind {
-    WEIR_REPORT_OUTPUT = 1,  /* what each of `from` wrote to stdout */
-    WEIR_REPORT_NUMBERS = 2, /* doubles, reduced over `from` */
-    WEIR_REPORT_ERRORS = 3,  /* what each of them wrote to stderr */
-    WEIR_REPORT_FAILURE = 4  /* why each of them failed, as text */
-} weir_report_kind_t;
+typedef enum weir_exec_kind {
+    WEIR_EXEC_OUTPUT = 1,  /* what each of `from` wrote to stdout */
+    WEIR_EXEC_NUMBERS = 2, /* doubles, reduced over `from` */
+    WEIR_EXEC_ERRORS = 3,  /* what each of them wrote to stderr */
+    WEIR_EXEC_FAILURE = 4  /* why each of them failed, as text */
+} weir_exec_kind_t;
 
-typedef void weir_report_fn(weir_report_kind_t kind, weir_tree_set_t from, weir_bytes_t data,
-                            void *context);
+typedef void weir_exec_report_fn(weir_exec_kind_t kind, weir_tree_set_t from, weir_bytes_t data,
+                                 void *context);
 
 typedef struct weir_exec_options {
     size_t size; /* sizeof(weir_exec_options_t) */
@@ -111,7 +114,7 @@ typedef struct weir_exec_options {
     /* The programs outlive the call and the session, and write to their daemon's log. */
     bool detach;
 
-    weir_report_fn *report;
+    weir_exec_report_fn *report;
     void *context;
 } weir_exec_options_t;
 

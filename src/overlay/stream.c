@@ -65,7 +65,7 @@ static weir_status_t compile(const char *dot, bool upstream, parcel_t **plan)
     if (status == WEIR_OK && dot && !(*plan = parcel_copy(buffer_contents(&bytes))))
         status = fail_memory();
     weir_buffer_free(&bytes);
-    return status_context(status, "the %s graph", upstream ? "upstream" : "downstream");
+    return status;
 }
 
 static weir_status_t design_make(const weir_tree_graphs_t *given, design_t *design)

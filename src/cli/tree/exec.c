@@ -122,16 +122,16 @@ static void print_numbers(weir_bytes_t data)
     putchar('\n');
 }
 
-static void report(weir_report_kind_t kind, weir_tree_set_t from, weir_bytes_t data, void *context)
+static void report(weir_exec_kind_t kind, weir_tree_set_t from, weir_bytes_t data, void *context)
 {
     execution_t *execution = context;
-    if (kind == WEIR_REPORT_NUMBERS) {
+    if (kind == WEIR_EXEC_NUMBERS) {
         print_numbers(data);
-    } else if (kind == WEIR_REPORT_OUTPUT && execution->is_raw) {
+    } else if (kind == WEIR_EXEC_OUTPUT && execution->is_raw) {
         fwrite(data.data, 1, data.size, stdout);
-    } else if (kind == WEIR_REPORT_OUTPUT) {
+    } else if (kind == WEIR_EXEC_OUTPUT) {
         print_lines(stdout, label(&execution->labels, from), data);
-    } else if (kind == WEIR_REPORT_ERRORS) {
+    } else if (kind == WEIR_EXEC_ERRORS) {
         fflush(stdout);
         print_lines(stderr, label(&execution->labels, from), data);
     } else {

@@ -23,7 +23,8 @@ weir_status_t tree_start(tree_job_t *job, const char *file, const char *name, do
         &job->session,
         WEIR_SESSION(.file = file, .name = name, .leaves = (uint32_t)job->leaves,
                      .fanout = (uint32_t)job->fanout, .program = found ? program : NULL,
-                     .via = flag_value(job->arguments, "via"), .timeout = timeout));
+                     .via = flag_value(job->arguments, "via"), .timeout = timeout,
+                     .state = flag_value(job->arguments, "state")));
 }
 
 static int up(tree_job_t *job)
@@ -63,7 +64,7 @@ typedef struct task {
 } task_t;
 
 static const task_t tasks[] = {
-    {{"up", "FILE", 1, 1, "local fanout via timeout",
+    {{"up", "FILE", 1, 1, "local fanout via state timeout",
       .help = "start the session that FILE describes; with --local, FILE is its name"},
      60,
      up},

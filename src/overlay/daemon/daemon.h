@@ -68,6 +68,13 @@ weir_status_t daemon_watch(weir_daemon_t *daemon, watched_t *watched);
 /* Frees the process. */
 void daemon_unwatch(weir_daemon_t *daemon, watched_t *watched);
 
+/* ---- machine.c ---- */
+
+machine_t daemon_machine(void);
+/* These need the harbor's lock. The first is the harbor's `settle`. */
+void daemon_settle(machine_t *machine);
+bool daemon_has_its_place(const weir_daemon_t *daemon);
+
 /* ---- standalone.c ---- */
 
 weir_status_t standalone_charter(const weir_daemon_options_t *options, charter_t *charter);

@@ -48,5 +48,7 @@ double graph_deadline(const graph_t *graph);
 
 /* Whether it has a filter that can hold packets from one turn to another. */
 bool graph_may_hold(const graph_t *graph);
+/* Whether it has a filter from a user's library. */
+bool graph_has_users(const graph_t *graph);
 
 #endif

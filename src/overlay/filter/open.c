@@ -7,10 +7,16 @@ static weir_status_t check_place(const plan_t *plan, const vertex_t *vertex)
 {
     const filter_t *filter = vertex->filter;
     bool is_first = vertex->exit == 2 && plan->vertices[0].next == only(1);
+    /* A join has one set from each predecessor as it is. */
+    bool is_join = are_several(vertex->previous) && !(vertex->previous & only(0));
     if (!plan->upstream && (filter->waves || filter->release))
         return fail(WEIR_INVALID, "%s waits for buffers, and so works only upstream", filter->name);
-    if (filter->waves && !is_first)
-        return fail(WEIR_INVALID, "%s must be the only successor of SRC", filter->name);
+    if (filter->waves && !is_first && !is_join)
+        return fail(WEIR_INVALID, "%s must be the only successor of SRC, or join several filters",
+                    filter->name);
+    if (filter->waves && vertex->graph->may_hold)
+        return fail(WEIR_INVALID, "%s cannot follow a batch, since a join does not wait for one",
+                    filter->name);
     if (filter->release && plan->waves)
         return fail(WEIR_INVALID, "%s cannot follow a wave filter, since a wave is never held back",
                     filter->name);
@@ -45,7 +51,10 @@ static weir_status_t open_vertex(const plan_t *plan, const filters_t *filters, b
         return WEIR_OK;
     TRY(filters_find(filters, spec.name, vertex));
     TRY(check_place(plan, vertex));
+    if (vertex->filter == &sync_tag_wave_filter && are_several(vertex->previous))
+        vertex->filter = &sync_tag_filter;
     vertex->graph->may_hold |= vertex->filter->release != NULL;
+    vertex->graph->has_users |= vertex->user != NULL;
     return start(vertex, &spec);
 }
 

@@ -209,3 +209,8 @@ bool graph_may_hold(const graph_t *graph)
 {
     return graph->may_hold;
 }
+
+bool graph_has_users(const graph_t *graph)
+{
+    return graph->has_users;
+}

@@ -56,7 +56,7 @@ struct vertex {
 };
 
 struct graph {
-    bool upstream, may_hold;
+    bool upstream, may_hold, has_users;
     size_t result_max;
     vertices_t below_root; /* those that run at every daemon; they form a tree */
     vertices_t exits;      /* those that a packet from another daemon can have left */

@@ -143,6 +143,9 @@ weir_status_t front_cast(subscription_t *subscription, casting_t *casting)
     if (casting->to && !set_covers(ids_view(everyone), *casting->to))
         return fail(WEIR_NOT_FOUND, "some of those ids are not its back ends");
     keep_buffer(subscription, casting, casting->to ? *casting->to : ids_view(everyone));
+    /* A question to all tells them what the probe that is due would. */
+    if (casting->is_question && !casting->to && subscription->unprobed_casts == 0)
+        subscription->probe_due = INFINITY;
     send_due(subscription);
     return member_status(subscription->member);
 }

@@ -88,6 +88,15 @@ static void release_whole_waves(stream_t *stream, tag_t *tag, uint64_t tag_numbe
     }
 }
 
+/* With one link below there is nothing to merge, and what built-in filters would make of a small
+ * buffer is no smaller. */
+static bool can_rise_unfiltered(const stream_t *stream, const record_t *record)
+{
+    const size_t small = 256;
+    return stream->senders == 1 && !stream->node->is_root && record->body.size <= small &&
+           stream->tasks.count == 0 && stream->up && !graph_has_users(stream->up->graph);
+}
+
 bool wave_hear(share_t *share, const record_t *record)
 {
     stream_t *stream = share->stream;
@@ -96,6 +105,11 @@ bool wave_hear(share_t *share, const record_t *record)
     tag_t *tag = tag_for(stream, record->tag);
     if (!tag || record->number < tag->seats[share->seat].next || record->number == UINT64_MAX)
         return false;
+    if (can_rise_unfiltered(stream, record)) {
+        tag->seats[share->seat].next = record->number + 1;
+        flow_pass(stream, record, false);
+        return true;
+    }
     size_t position = position_of(tag, record->number);
     wave_t *wave = wave_at(stream, tag, position, record->number);
     if (!wave)

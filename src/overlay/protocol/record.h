@@ -28,7 +28,7 @@ static inline weir_bytes_t parcel_bytes(const parcel_t *parcel)
     return parcel ? (weir_bytes_t){parcel->data, parcel->size} : (weir_bytes_t){0};
 }
 
-typedef enum record_kind {
+enum {
     RECORD_JOIN = 1,
     RECORD_WELCOME,
     RECORD_REFUSAL,
@@ -49,7 +49,7 @@ typedef enum record_kind {
     RECORD_CAST,
     RECORD_REPLY,
     RECORD_HOLD
-} record_kind_t;
+};
 
 enum { JOIN_MEMBER = 1, JOIN_AGAIN = 2, JOIN_CLOSING = 4 };
 enum { CAST_QUESTION = 1, CAST_PROBE = 2 };

@@ -37,7 +37,7 @@ weir_status_t weir_exec_reduction_check(const char *name)
     return find_reduction(name) ? WEIR_OK : WEIR_INVALID;
 }
 
-static void report(const execution_t *execution, weir_report_kind_t kind, weir_tree_set_t from,
+static void report(const execution_t *execution, weir_exec_kind_t kind, weir_tree_set_t from,
                    weir_bytes_t data)
 {
     if (execution->options->report && from.range_count > 0 && data.size > 0)
@@ -46,7 +46,7 @@ static void report(const execution_t *execution, weir_report_kind_t kind, weir_t
 
 static void report_failure(const execution_t *execution, const ids_t *who, const char *why)
 {
-    report(execution, WEIR_REPORT_FAILURE, ids_view(who), (weir_bytes_t){why, strlen(why)});
+    report(execution, WEIR_EXEC_FAILURE, ids_view(who), (weir_bytes_t){why, strlen(why)});
 }
 
 static void report_output(execution_t *execution, const weir_tree_message_t *message)
@@ -54,11 +54,11 @@ static void report_output(execution_t *execution, const weir_tree_message_t *mes
     ids_remove(&execution->uncounted, message->from);
     weir_bytes_t rest = message->data;
     if (execution->reduction->mode == RUN_NUMBERS) {
-        report(execution, WEIR_REPORT_NUMBERS, message->from, rest);
+        report(execution, WEIR_EXEC_NUMBERS, message->from, rest);
         return;
     }
     for (weir_tree_part_t part; weir_tree_next_part(&rest, &part);)
-        report(execution, WEIR_REPORT_OUTPUT, part.from, part.data);
+        report(execution, WEIR_EXEC_OUTPUT, part.from, part.data);
 }
 
 static void report_outcomes(execution_t *execution, const weir_tree_message_t *message)
@@ -68,9 +68,9 @@ static void report_outcomes(execution_t *execution, const weir_tree_message_t *m
     for (weir_tree_part_t part; weir_tree_next_part(&rest, &part) && part.data.size > 0;) {
         const char *text = part.data.data;
         size_t length = strnlen(text, part.data.size - 1);
-        report(execution, WEIR_REPORT_ERRORS, part.from,
+        report(execution, WEIR_EXEC_ERRORS, part.from,
                (weir_bytes_t){text + length + 1, part.data.size - length - 1});
-        report(execution, WEIR_REPORT_FAILURE, part.from, (weir_bytes_t){text, length});
+        report(execution, WEIR_EXEC_FAILURE, part.from, (weir_bytes_t){text, length});
         if (length > 0)
             ids_remove(&execution->uncounted, part.from);
     }

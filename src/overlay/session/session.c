@@ -137,6 +137,7 @@ weir_status_t weir_session_stop(weir_session_t *session, double timeout)
 weir_status_t weir_session_pool(weir_session_t *session, weir_pool_t **pool,
                                 const weir_pool_options_t *given)
 {
+    *pool = NULL;
     weir_pool_options_t options = WEIR_POOL_OPTIONS_INIT;
     TRY(sized_adopt(&options, sizeof options, given, "WEIR_POOL_OPTIONS_INIT"));
     const weir_tree_message_t *answer;

@@ -177,6 +177,16 @@ static weir_status_t refuse_if_up(startup_t *startup)
     return fail(WEIR_BUSY, "it is up already; `weir tree down` ends it");
 }
 
+static weir_status_t take_state(setup_t *setup, const char *state)
+{
+    if (!state || setup->session.state)
+        return WEIR_OK;
+    char *absolute = io_absolute_path(state);
+    setup->session.state = absolute ? scratch_text(&setup->memory, absolute) : NULL;
+    free(absolute);
+    return setup->session.state ? WEIR_OK : fail_memory();
+}
+
 static weir_status_t prepare(startup_t *startup)
 {
     const weir_session_options_t *options = &startup->options;
@@ -187,11 +197,14 @@ static weir_status_t prepare(startup_t *startup)
     TRY(options->file ? setup_read(options->file, &startup->setup)
                       : setup_local(options->name ? options->name : "local", options->leaves,
                                     options->fanout ? options->fanout : 32, &startup->setup));
+    TRY(take_state(&startup->setup, options->state));
     snprintf(session->name, sizeof session->name, "%s", startup->setup.session.name);
     startup->deadline = clock_deadline(options->timeout == 0 ? 60 : options->timeout);
     if (!options->via)
         return WEIR_OK;
-    TRY(weir_session_open(&startup->via, options->via, NULL));
+    weir_tree_options_t place = WEIR_TREE_OPTIONS_INIT;
+    place.state = options->state;
+    TRY(weir_session_open(&startup->via, options->via, &place));
     return weir_session_survey(startup->via, clock_left(startup->deadline), &startup->via_survey);
 }
 

@@ -10,18 +10,18 @@ typedef struct start {
     char errors[ERROR_TEXT_MAX / 2];
 } start_t;
 
-static void hear(weir_report_kind_t kind, weir_tree_set_t from, weir_bytes_t data, void *context)
+static void hear(weir_exec_kind_t kind, weir_tree_set_t from, weir_bytes_t data, void *context)
 {
     (void)from;
     start_t *start = context;
     const char *text = data.data;
-    if (kind == WEIR_REPORT_OUTPUT && greeting_find(data))
+    if (kind == WEIR_EXEC_OUTPUT && greeting_find(data))
         failure_keep(&start->failure,
                      greeting_read(greeting_find(data), start->memory, start->started));
-    else if (kind == WEIR_REPORT_ERRORS)
+    else if (kind == WEIR_EXEC_ERRORS)
         snprintf(start->errors, sizeof start->errors, ": %.*s",
                  (int)data.size - (text[data.size - 1] == '\n'), text);
-    else if (kind == WEIR_REPORT_FAILURE)
+    else if (kind == WEIR_EXEC_FAILURE)
         failure_keep(&start->failure,
                      fail(WEIR_PEER_LOST, "%.*s%s", (int)data.size, text, start->errors));
 }

@@ -138,6 +138,32 @@ static void a_daemon_sends_one_packet_for_each_branch(void **state)
     weir_buffer_free(&plan);
 }
 
+static void a_wave_filter_at_a_join_has_one_from_each_predecessor(void **state)
+{
+    (void)state;
+    graph_t *graph = graph_of("SRC -> SYNC_WAVE -> {DATA_SUM DATA_MAX} -> both -> DATA_CONCAT -> "
+                              "SNK; both [filter=SYNC_WAVE]",
+                              true);
+    bundle_t bundle = {0};
+    for (uint64_t id = 0; id < 10; id++)
+        add_packet(&bundle, id, 0, &(double){(double)id}, 8);
+    run_in_place(graph, (turn_t){.flush = true}, &bundle);
+    run_in_place(graph, AT_ROOT_NOW, &bundle);
+    REQUIRE_EQUAL(bundle.count, 1);
+    REQUIRE(bytes_equal(packet_bytes(bundle.items[0]), (weir_bytes_t){(double[]){45, 9}, 16}));
+    bundle_clear(&bundle);
+    graph_free(graph);
+
+    graph = graph_of("SRC -> {a b} -> SYNC_TAG_WAVE -> DATA_CONCAT -> SNK; "
+                     "a [filter=SYNC_TAG]; b [filter=SYNC_TAG]",
+                     true);
+    add_text(&bundle, 0, 1, "x");
+    add_text(&bundle, 0, 2, "y");
+    run_in_place(graph, AT_ROOT_NOW, &bundle);
+    REQUIRE_TEXT(take_texts(&bundle), "xx yy");
+    graph_free(graph);
+}
+
 /* Sends each letter from one member, tagged by its case, and gives the texts that come out. */
 static const char *send_letters(graph_t *graph, turn_t turn, const char *letters)
 {
@@ -349,6 +375,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(any_graph_on_any_tree_gives_what_one_process_would),
         TEST(a_daemon_sends_one_packet_for_each_branch),
+        TEST(a_wave_filter_at_a_join_has_one_from_each_predecessor),
         TEST(a_batch_goes_when_it_is_full_or_due),
         TEST(batches_count_members_buffers_across_daemons),
         TEST(what_batches_hold_is_bounded),

@@ -51,8 +51,30 @@ static void merges_match_the_model(void **state)
     }
 }
 
+static void a_merge_over_the_limit_fails_and_says_so(void **state)
+{
+    (void)state;
+    graph_t *graph = graph_of("SRC -> DATA_MERGE -> SNK", true);
+    weir_buffer_t pairs = {0};
+    put_pair(&pairs, 1, 1);
+    put_pair(&pairs, 2, 1);
+    bundle_t in = {0}, out = {0};
+    graph_limit_results(graph, pairs.size);
+    add_packet(&in, 0, 0, pairs.data, pairs.size);
+    REQUIRE_OK(graph_run(graph, AT_ROOT_NOW, &in, &out));
+    graph_limit_results(graph, pairs.size - 1);
+    add_packet(&in, 0, 0, pairs.data, pairs.size);
+    REQUIRE_ERROR(graph_run(graph, AT_ROOT_NOW, &in, &out), WEIR_FULL, "over the limit");
+    REQUIRE_EQUAL(out.count, 1);
+    bundle_free(&in);
+    bundle_free(&out);
+    weir_buffer_free(&pairs);
+    graph_free(graph);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(merges_match_the_model)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(merges_match_the_model),
+                                       cmocka_unit_test(a_merge_over_the_limit_fails_and_says_so)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

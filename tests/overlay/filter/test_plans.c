@@ -82,6 +82,8 @@ static void a_bad_shape_is_refused_by_name(void **state)
         {"SRC -> a -> SNK", "'a' has no filter"},
         {"SRC -> a -> SNK; a [fliter=DATA_SUM]", "is 'fliter' meant"},
         {"SRC -> SYNC_WAVE -> SNK; SRC -> SNK", "only successor of SRC"},
+        {"SRC -> DATA_SUM -> SYNC_WAVE -> SNK; SRC -> SYNC_WAVE", "or join several filters"},
+        {"SRC -> {DATA_SUM \"SYNC_BATCH(2,5)\"} -> SYNC_WAVE -> SNK", "cannot follow a batch"},
         {"SRC -> SYNC_TAG -> SYNC_TAG_WAVE -> SNK", "only successor of SRC"},
         {"SRC -> SYNC_WAVE -> \"SYNC_BATCH(2)\" -> SNK", "cannot follow a wave"},
         {"SRC ->\n-> SNK", "line 2"},

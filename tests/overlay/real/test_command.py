@@ -183,6 +183,15 @@ def test_a_bad_topology_is_refused_before_anything_starts(tree, edges, named):
     assert tree("check", "s.ini", status=1).stderr == errors
 
 
+def test_every_action_takes_the_state_folder(tree):
+    tree("up", "s", "--local", "1", "--state", "other")
+    assert "no contact file" in tree("status", "s", status=1).stderr
+    assert (
+        tree.shell("echo $WEIR_TREE_STATE", "--state", "other").stdout == f"0: {Path.cwd()}/other\n"
+    )
+    tree("down", "s", "--state", "other")
+
+
 def test_with_launching_off_nothing_is_run(tree):
     tree.up("launching = off\n[domain d]\nhosts = localhost")
     assert "launching is off" in tree.shell("touch ran", status=1).stderr

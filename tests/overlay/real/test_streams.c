@@ -244,6 +244,34 @@ static void batches_lose_nothing_when_their_back_ends_leave(void **state)
     session_down();
 }
 
+/* With so short a grace, nothing spaces the changes out, and each has the buffer sent again. */
+static void a_large_buffer_gets_through_while_another_member_comes_and_goes(void **state)
+{
+    (void)state;
+    const size_t size = 4 << 20;
+    session_up("grace = 8ms\ntimeout = 60s\n[domain d]\nhosts = localhost*2\ntransport = tcp\n");
+    end_t front = join_stream(WEIR_TREE_FRONT, NULL, 1, WEIR_TREE_GRAPHS(.up = SUMS, .backs = 1));
+    end_t back = join_stream(WEIR_TREE_BACK, NULL, 0, NULL);
+    end_t visitor = join_stream(WEIR_TREE_FRONT, NULL, 1, NULL);
+    unsigned char *data = noise(size);
+    REQUIRE_OK(weir_tree_send(back.stream, 0, data, size, LONG));
+    const weir_tree_message_t *wave;
+    for (int visits = 0; weir_tree_receive(front.stream, 0, &wave) == WEIR_TIMEOUT; visits++) {
+        REQUIRE(visits < 5000);
+        REQUIRE_OK(weir_tree_unsubscribe(visitor.stream, LONG));
+        REQUIRE_OK(weir_tree_subscribe(&visitor.stream, visitor.service, "test", NULL));
+    }
+    REQUIRE(wave && wave->data.size == size && memcmp(wave->data.data, data, size) == 0);
+    weir_tree_release(wave);
+    free(data);
+    /* The back end keeps its buffer for the visitor, until that leaves. */
+    REQUIRE_OK(weir_tree_unsubscribe(visitor.stream, LONG));
+    REQUIRE_OK(weir_tree_detach(back.service, LONG));
+    REQUIRE_OK(weir_tree_detach(visitor.service, LONG));
+    REQUIRE_OK(weir_tree_detach(front.service, LONG));
+    session_down();
+}
+
 static void an_attachment_without_a_thread_is_served_by_progress(void **state)
 {
     (void)state;
@@ -375,7 +403,7 @@ static int enter_with_settings(void **state)
     return session_enter(state);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     setenv("UCX_TLS", "tcp", 1);
     setenv("UCX_NET_DEVICES", "lo", 1);
@@ -386,16 +414,21 @@ int main(void)
         WITH("on_tcp_with_no_thread", "transport = tcp\nreceive_threads = 0"),
         WITH("with_pools", "send_threads = 2\nreceive_threads = 2\nfilter_threads = 2"),
         WITH("with_only_a_sender", "send_threads = 1\nreceive_threads = 0"),
-        WITH("on_ucx", "transport = ucx"),
-        WITH("on_ofi", "transport = ofi"),
         SESSION_TEST(casts_reach_their_targets_in_order),
         SESSION_TEST(a_live_streams_graph_is_replaced_or_refused_by_name),
         SESSION_TEST(a_domains_filters_run_both_ways_and_their_absence_is_named),
         SESSION_TEST(batches_lose_nothing_when_their_back_ends_leave),
+        SESSION_TEST(a_large_buffer_gets_through_while_another_member_comes_and_goes),
         SESSION_TEST(an_attachment_without_a_thread_is_served_by_progress),
         SESSION_TEST(a_flushed_buffer_has_left_its_process),
         SESSION_TEST(misuse_is_named),
         SESSION_TEST(the_store_outlives_the_manager),
     };
+    const struct CMUnitTest further[] = {
+        WITH("on_ucx", "transport = ucx"),
+        WITH("on_ofi", "transport = ofi"),
+    };
+    if (argc > 1 && strcmp(argv[1], "--further") == 0)
+        return run_chosen_tests(further, COUNT_OF(further));
     return run_chosen_tests(tests, COUNT_OF(tests));
 }

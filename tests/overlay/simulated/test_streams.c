@@ -385,6 +385,50 @@ static void a_reply_is_let_go_when_its_asker_leaves_and_returns_at_once(void **s
     world_free(&world);
 }
 
+static void a_run_of_questions_needs_no_probe_until_it_ends(void **state)
+{
+    (void)state;
+    enum { COUNT = 100 };
+    world_t world = {.seed = 11};
+    world_plant(&world, 1, (uint32_t[]){2, 0});
+    actor_t *front = attach(&world, 0, 0, WEIR_TREE_FRONT);
+    actor_t *back = attach(&world, 0, 0, WEIR_TREE_BACK);
+    subscription_t *to = subscribe(back, "s", NULL), *from = subscribe(front, "s", "");
+    world_run(&world, 1);
+    uint64_t before = back->records;
+    for (int i = 0; i < COUNT; i++) {
+        const weir_tree_message_t *message;
+        REQUIRE_OK(front_cast(from, &(casting_t){.is_question = true}));
+        RUN_UNTIL(&world, subscription_receive(to, &message) == WEIR_OK);
+        REQUIRE_OK(back_reply(to, message, &(weir_bytes_t){"x", 1}));
+        weir_tree_release(message);
+        RUN_UNTIL(&world, subscription_receive(from, &message) == WEIR_OK);
+        weir_tree_release(message);
+    }
+    assert_int_equal(back->records - before, COUNT);
+    RUN_UNTIL(&world, subscription_flush(to) == WEIR_OK);
+    world_free(&world);
+}
+
+static void a_lone_links_small_waves_are_filtered_by_the_parent(void **state)
+{
+    (void)state;
+    enum { COUNT = 10 };
+    world_t world = {.seed = 12, .has_workers = true};
+    world_plant(&world, 2, (uint32_t[]){2, 0});
+    actor_t *front = attach(&world, 0, 0, WEIR_TREE_FRONT);
+    actor_t *back = attach(&world, 0, 1, WEIR_TREE_BACK);
+    subscription_t *sums = subscribe(front, "s", "SYNC_WAVE -> DATA_SUM ->");
+    subscription_t *numbers = subscribe(back, "s", NULL);
+    for (int i = 0; i < COUNT; i++) {
+        send_number(back, numbers, 0, i);
+        expect_wave(front, sums, 0, i, 0);
+    }
+    assert_int_equal(daemon_at(&world, 0, 0)->jobs, COUNT);
+    assert_int_equal(daemon_at(&world, 0, 1)->jobs, 0);
+    world_free(&world);
+}
+
 static void filter_threads_skip_the_waves_of_a_past_generation(void **state)
 {
     (void)state;
@@ -419,6 +463,8 @@ int main(void)
         cmocka_unit_test(a_large_cast_stays_whole_when_a_downstream_graph_comes),
         cmocka_unit_test(a_large_letter_is_not_repeated_for_each_newcomer),
         cmocka_unit_test(a_reply_is_let_go_when_its_asker_leaves_and_returns_at_once),
+        cmocka_unit_test(a_run_of_questions_needs_no_probe_until_it_ends),
+        cmocka_unit_test(a_lone_links_small_waves_are_filtered_by_the_parent),
         cmocka_unit_test(filter_threads_skip_the_waves_of_a_past_generation),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
