@@ -86,7 +86,7 @@ typedef struct weir_load {
 
 /* The latest load of a Lustre file system, by name, or with NULL of this host. It takes one round
  * trip. Fails with WEIR_NOT_FOUND also if no collector reports on it. */
-WEIR_API weir_status_t weir_monitor_load(weir_monitor_t *monitor, const char *file_system,
+WEIR_API weir_status_t weir_monitor_load(weir_monitor_t *monitor, const char *filesystem,
                                          double timeout, weir_load_t *load);
 
 /* The hub's latest sums: of one group and one name, or with NULL of all. */

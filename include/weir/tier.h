@@ -6,7 +6,7 @@
 #ifndef WEIR_TIER_H
 #define WEIR_TIER_H
 
-#include <weir/base.h>
+#include <weir/monitor.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -59,17 +59,17 @@ typedef struct weir_tier_file {
 typedef struct weir_tier_report {
     const char *node;
     bool serving;
-    const char *load; /* of the slow tier: "OK", "NOTICE" or "CRITICAL" */
-    uint64_t rate;    /* bytes a second that this node may drain now; 0 if idle or unlimited */
+    weir_level_t load; /* of the slow tier; WEIR_LEVEL_OK if it is not known */
+    uint64_t rate;     /* bytes a second that this node may drain now; 0 if idle or unlimited */
     uint64_t drained, spills, cache_hits; /* since the node started; `drained` is in bytes */
     size_t tier_count, file_count;
     const weir_tier_usage_t *const *tiers;
     const weir_tier_file_t *const *files; /* that are held */
 } weir_tier_report_t;
 
-WEIR_API weir_status_t weir_tier_report(const char *state, weir_tier_report_t **report);
+WEIR_API weir_status_t weir_tier_report(const char *state, const weir_tier_report_t **report);
 /* NULL is ignored. */
-WEIR_API void weir_tier_report_free(weir_tier_report_t *report);
+WEIR_API void weir_tier_report_free(const weir_tier_report_t *report);
 
 #ifdef __cplusplus
 }

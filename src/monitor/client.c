@@ -102,23 +102,23 @@ weir_status_t weir_monitor_latest(weir_monitor_t *monitor, const char *group, co
     return ask_hub(monitor, TAG_LATEST, group, name, timeout, metrics);
 }
 
-weir_status_t weir_monitor_load(weir_monitor_t *monitor, const char *file_system, double timeout,
+weir_status_t weir_monitor_load(weir_monitor_t *monitor, const char *filesystem, double timeout,
                                 weir_load_t *load)
 {
     if (load->size < sizeof *load)
         return fail(WEIR_INVALID, "the load has no size; make it with WEIR_LOAD_INIT");
-    if (file_system && !*file_system)
+    if (filesystem && !*filesystem)
         return fail(WEIR_INVALID, "the file system's name is empty");
     short_text_t host = host_name();
-    const char *group = file_system ? "filesystem" : "host";
-    const char *name = file_system ? file_system : host.s;
+    const char *group = filesystem ? "filesystem" : "host";
+    const char *name = filesystem ? filesystem : host.s;
     const weir_metrics_t *metrics;
     TRY(weir_monitor_latest(monitor, group, name, timeout, &metrics));
     bool is_stale = metrics->level == WEIR_LEVEL_UNKNOWN, is_known = metrics->count > 0;
     *load = (weir_load_t){load->size, is_stale ? WEIR_LEVEL_UNKNOWN : WEIR_LEVEL_OK,
                           .age = metrics->age};
-    const char *names[] = {file_system ? "read_bytes" : "disk_read_bytes",
-                           file_system ? "write_bytes" : "disk_write_bytes", "operations", "busy",
+    const char *names[] = {filesystem ? "read_bytes" : "disk_read_bytes",
+                           filesystem ? "write_bytes" : "disk_write_bytes", "operations", "busy",
                            "cpu"};
     double *figures[] = {&load->read_bytes, &load->write_bytes, &load->operations, &load->busy,
                          &load->cpu};

@@ -1,5 +1,6 @@
 #include "monitor/config.h"
 
+#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -110,7 +111,11 @@ static weir_status_t parse_amount(const char *key, const char *text, double *amo
 {
     char *end;
     uint64_t bytes;
-    *amount = strtod(text, &end);
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain)
+        return fail_memory();
+    *amount = strtod_l(text, &end, plain);
+    freelocale(plain);
     if (end > text && *amount >= 0 && isfinite(*amount) && (!*end || is(words_trim(end), "%"))) {
         *amount /= *end ? 100 : 1;
         return WEIR_OK;

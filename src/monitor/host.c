@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "monitor/sampler.h"
+#include "monitor/reading.h"
 
 void parse_cpu(reading_t *reading)
 {

@@ -2,7 +2,7 @@
  * it, and one such would make a YAML parser refuse the whole file. So it is read line by line. */
 #include <stdio.h>
 
-#include "monitor/sampler.h"
+#include "monitor/reading.h"
 
 typedef struct job_entry {
     char id[FIELD_MAX + 1];

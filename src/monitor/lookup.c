@@ -61,8 +61,10 @@ weir_status_t lookup_advance(hub_t *hub)
         status = weir_process_wait(hub->lookup, 0.005, &exit);
         if (status == WEIR_TIMEOUT && waited < PATIENCE_SECONDS)
             return WEIR_OK;
-        if (status == WEIR_OK && (status = finish(hub, exit)) == WEIR_OK)
-            hub->lookup_has_failed = false;
+        if (status == WEIR_TIMEOUT)
+            fail(status, "the command has not ended within %d s", PATIENCE_SECONDS);
+        else if (status == WEIR_OK)
+            status = finish(hub, exit);
     } else if (hub->config.jobs == JOBS_NONE || (!is_first && waited < hub->config.jobs_interval)) {
         return WEIR_OK;
     } else {

@@ -1,7 +1,7 @@
 /* Lustre's `stats` files and single values, and LNet's. */
 #include <stdio.h>
 
-#include "monitor/sampler.h"
+#include "monitor/reading.h"
 
 enum { COUNTER_NAME_MAX = 60 };
 

@@ -8,10 +8,10 @@
 #include <unistd.h>
 
 #include "monitor/metrics.h"
+#include "monitor/reading.h"
 
 /* A search costs more than the reading, and targets seldom come. */
-enum { READS_PER_SEARCH = 30, SECONDS_PER_SEARCH = 60, MOST_WARNINGS = 1000 };
-enum { MOST_KEPT = 256 };
+enum { READS_PER_SEARCH = 30, SECONDS_PER_SEARCH = 60, MOST_KEPT = 256 };
 
 const char *const class_names[CLASS_COUNT] = {"io",   "meta",      "load",   "rpc",
                                               "lock", "job_stats", "process"};
@@ -160,98 +160,6 @@ static void search(sampler_t *sampler, size_t source)
     globfree(&paths);
     sampler->searched_at[source] = clock_now();
     sampler->reads_left[source] = is_process ? 1 : READS_PER_SEARCH;
-}
-
-void complain(reading_t *reading, const char *what)
-{
-    sheet_t *warned = &reading->sampler->warned;
-    if (warned->entries.count >= MOST_WARNINGS || sheet_find_key(warned, reading->path))
-        return;
-    sheet_at_key(warned, reading->path);
-    if (reading->line)
-        log_warning("%s:%zu: %s; that is left out", reading->path, reading->line, what);
-    else
-        log_warning("%s: %s; it is left out", reading->path, what);
-}
-
-char *read_line(reading_t *reading)
-{
-    char *text = reading->sampler->text, *end;
-    const size_t room = sizeof reading->sampler->text - 1;
-    while (!(end = memchr(text + reading->start, '\n', reading->end - reading->start))) {
-        size_t held = reading->end - reading->start;
-        if (reading->has_ended)
-            return NULL;
-        memmove(text, text + reading->start, held);
-        reading->start = 0;
-        ssize_t got =
-            held < room ? pread(reading->fd, text + held, room - held, reading->offset) : 0;
-        reading->offset += MAX(got, 0);
-        if (got < 0 && !is(reading->group, "process"))
-            complain(reading, strerror(errno));
-        reading->end = held + (size_t)MAX(got, 0);
-        reading->has_ended = got <= 0 && held < room;
-        reading->is_cut = got <= 0 && held > 0;
-        if (reading->is_cut)
-            text[reading->end++] = '\n';
-    }
-    char *line = text + reading->start;
-    reading->start = (size_t)(end + 1 - text);
-    reading->line++;
-    end[end > line && end[-1] == '\r' ? -1 : 0] = 0;
-    return reading->line == 1 && after(line, "\xef\xbb\xbf") ? line + 3 : line;
-}
-
-bool take_count(char **text, uint64_t *count)
-{
-    char *at = *text;
-    while (*at == ' ' || *at == '\t')
-        at++;
-    const char *first = at;
-    uint64_t number = 0;
-    for (; *at >= '0' && *at <= '9'; at++)
-        if (__builtin_mul_overflow(number, 10, &number) ||
-            __builtin_add_overflow(number, *at - '0', &number))
-            return false;
-    if (at == first || (*at && *at != ' ' && *at != '\t' && *at != ',' && *at != '}'))
-        return false;
-    *text = at;
-    *count = number;
-    return true;
-}
-
-size_t take_counts(char **text, uint64_t *counts, size_t most)
-{
-    size_t taken = 0;
-    while (taken < most && take_count(text, &counts[taken]))
-        taken++;
-    return taken;
-}
-
-static entry_t *place(reading_t *reading, class_t class, const char *job, const char *metric)
-{
-    if (!(reading->classes >> class & 1))
-        return NULL;
-    return sheet_at(&reading->out[reading->is_dump ? 0 : class],
-                    (fields_t){reading->group, reading->name, job, metric});
-}
-
-void put_counter(reading_t *reading, class_t class, const char *job, const char *metric,
-                 uint64_t count)
-{
-    entry_t *entry = place(reading, class, job, metric);
-    if (entry) {
-        entry->kind = WEIR_METRIC_COUNTER;
-        entry->count += count;
-        entry->read_at = reading->at;
-    }
-}
-
-void put_gauge(reading_t *reading, class_t class, const char *metric, double value)
-{
-    entry_t *entry = place(reading, class, NULL, metric);
-    if (entry)
-        entry->value = value;
 }
 
 /* Begins to read a file that was kept open. The kernel's fail once their target has gone, and a

@@ -18,7 +18,7 @@ typedef enum class {
     CLASS_COUNT
 } class_t;
 
-enum { ALL_CLASSES = (1 << CLASS_COUNT) - 1 };
+enum { ALL_CLASSES = (1 << CLASS_COUNT) - 1, LONGEST_LINE = 32 << 10 };
 
 extern const char *const class_names[CLASS_COUNT];
 
@@ -38,7 +38,7 @@ typedef struct sampler {
     unsigned frequent; /* the classes that are read so often that their files stay open */
     size_t kept;
     sheet_t warned;
-    char text[32 << 10];
+    char text[LONGEST_LINE + sizeof "\r\n"];
 } sampler_t;
 
 /* The sampler is zeros at first. */
@@ -53,44 +53,5 @@ void sampler_read(sampler_t *sampler, unsigned classes, sheet_t out[CLASS_COUNT]
 
 /* Appends a fresh sample, with each job's every counter, as the rows of metrics.h. */
 void sampler_dump(sampler_t *sampler, unsigned classes, weir_buffer_t *rows);
-
-/* ---- For the parsers ---- */
-
-typedef struct reading {
-    sampler_t *sampler;
-    const char *path, *group, *name;
-    unsigned classes; /* that are wanted of it */
-    sheet_t *out;     /* for each class, or with `is_dump` one for all */
-    bool is_dump;
-
-    int fd;
-    double at;
-    off_t offset;
-    size_t start, end, line;
-    bool has_ended, is_cut; /* the last line had no newline */
-} reading_t;
-
-/* The next line, without its end, which may be changed; or NULL. */
-char *read_line(reading_t *reading);
-
-/* Warns of what is wrong at this line, once for each file. */
-void complain(reading_t *reading, const char *what);
-
-/* Reads decimal digits after any blanks, and moves past them. False if there are none, or if they
- * overflow or run into other text. */
-bool take_count(char **text, uint64_t *count);
-/* Gives how many there were, up to `most`. */
-size_t take_counts(char **text, uint64_t *counts, size_t most);
-
-void put_counter(reading_t *reading, class_t class, const char *job, const char *metric,
-                 uint64_t count);
-void put_gauge(reading_t *reading, class_t class, const char *metric, double value);
-
-/* Whether a counter of Lustre's is of an operation on metadata. */
-bool is_operation(const char *metric);
-
-typedef void parser_fn(reading_t *reading);
-parser_fn parse_stats, parse_value, parse_health, parse_lnet, parse_job_stats;
-parser_fn parse_cpu, parse_memory, parse_load, parse_disks, parse_network, parse_process;
 
 #endif

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "monitor/sampler.h"
+#include "monitor/reading.h"
 
 #define TRAFFIC " read_bytes write_bytes operations "
 #define GAUGES                                                                                     \
@@ -75,7 +75,7 @@ static void add_to_node(const adder_t *adder, const char *metric)
 }
 
 /* Of "scratch-OST0003", "scratch-OST0003-osc-ffff8810" or a mount's "scratch-ffff8810". */
-static short_text_t file_system_of(const char *name)
+static short_text_t filesystem_of(const char *name)
 {
     const char *end = strstr(name, "-OST");
     end = end ? end : strstr(name, "-MDT");
@@ -89,7 +89,7 @@ static void add_to_target(const adder_t *adder, const char *metric)
 {
     add(adder, "target", adder->raw.name, NULL, metric);
     add(adder, "server", adder->node->host, NULL, metric);
-    add(adder, "filesystem", file_system_of(adder->raw.name).s, NULL, metric);
+    add(adder, "filesystem", filesystem_of(adder->raw.name).s, NULL, metric);
 }
 
 /* Gives the id of the job that it was added to, or NULL. */
@@ -130,12 +130,12 @@ static void add_traffic(const adder_t *adder, const char *what)
     if (!is(group, "job_stats"))
         add_to_node(adder, metric);
     if (is(group, "llite"))
-        add(adder, "filesystem", file_system_of(name).s, NULL, metric);
+        add(adder, "filesystem", filesystem_of(name).s, NULL, metric);
     if (is_among(group, " obdfilter mdt ")) {
         add_to_target(adder, metric);
         sheet_at(adder->sums, (fields_t){"serves", name, .metric = adder->node->host});
     } else if (!is(group, "disk") && (job = add_to_job(adder, metric)) && !is(group, "process")) {
-        add(adder, "filesystem", file_system_of(name).s, job, metric);
+        add(adder, "filesystem", filesystem_of(name).s, job, metric);
         if (is(group, "job_stats"))
             add(adder, "server", adder->node->host, job, metric);
     }
@@ -175,7 +175,7 @@ static void add_requests(adder_t *adder)
     if (is(group, "service"))
         add(adder, "server", adder->node->host, NULL, metric);
     else
-        add(adder, "filesystem", file_system_of(adder->raw.name).s, NULL, metric);
+        add(adder, "filesystem", filesystem_of(adder->raw.name).s, NULL, metric);
 }
 
 /* The row's value as a part of another's, or -1. */

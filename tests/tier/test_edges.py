@@ -157,6 +157,13 @@ def test_settings_that_would_strand_files_are_refused(node, weir):
     assert drained("slow/f") == "x\n"
 
 
+def test_striping_is_only_a_hint_where_there_is_no_lustre(node):
+    node.serve(stripe_count=4, stripe_size="4MiB").shell("echo text | dd of=slow/f")
+    assert node.held() == {"f": "memory"}
+    node("flush")
+    assert drained("slow/f") == "text\n"
+
+
 def test_many_small_files_drain(node):
     node.serve().shell("cd slow; mkdir 0 1; seq 150 | split -l1 -da3 - 0/; cp 0/00? 1")
     node("flush")

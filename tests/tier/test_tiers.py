@@ -163,7 +163,7 @@ def test_a_slow_tier_that_the_monitor_finds_critical_gets_a_quarter(node, weir, 
         os.rename("next", stats)
         return node.status()["rate"]
 
-    node.serve(session=session, file_system="fs", rate=1200, settle=0).shell("cp data slow/f")
+    node.serve(session=session, filesystem="fs", rate=1200, settle=0).shell("cp data slow/f")
     node.until(lambda: rate_under_load() == 1200)
     weir.start("mon", "collect", "--session", session, "--root", "root")
     hub = weir.start("mon", "serve", "--session", session, "--config", "mon.ini")

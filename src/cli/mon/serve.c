@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <netdb.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "cli/interrupt.h"
@@ -77,6 +78,7 @@ static weir_status_t serve(mon_job_t *job, exports_t *exports, words_t places)
     job->options.turn = turn;
     job->options.context = exports;
     interrupt_catch();
+    signal(SIGCHLD, SIG_DFL); /* the hub waits for the scheduler's command */
     weir_status_t status = weir_monitor_serve(&job->options);
     return status == WEIR_END || status == WEIR_CANCELLED ? WEIR_OK : status;
 }

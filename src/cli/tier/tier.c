@@ -24,7 +24,7 @@ static int serve(const arguments_t *arguments, const char *state)
     while (interrupt_check() == WEIR_OK)
         weir_tier_serve(service, 0.1);
     weir_tier_close(service);
-    weir_tier_report_t *report;
+    const weir_tier_report_t *report;
     if (weir_tier_report(state, &report) == WEIR_OK && report->file_count)
         say("%zu file%s still to drain; run `weir tier flush`", report->file_count,
             plural(report->file_count));
@@ -82,7 +82,7 @@ static void emit_report(const weir_tier_report_t *report)
     emit_open(NULL, '{');
     emit_text("node", report->node);
     emit_switch("serving", report->serving);
-    emit_text("load", report->load);
+    emit_text("load", weir_level_name(report->load));
     emit_count("rate", report->rate);
     emit_count("drained", report->drained);
     emit_count("spills", report->spills);
@@ -115,7 +115,8 @@ static void emit_report(const weir_tier_report_t *report)
 static void print_report(const weir_tier_report_t *report)
 {
     print_line("node %s: %s; the slow tier's load is %s", report->node,
-               report->serving ? "serving" : "no service is running", report->load);
+               report->serving ? "serving" : "no service is running",
+               weir_level_name(report->load));
     print_line("%s drained, %" PRIu64 " spill%s, %" PRIu64 " cache hit%s",
                size_text(report->drained).s, report->spills, plural(report->spills),
                report->cache_hits, plural(report->cache_hits));
@@ -134,7 +135,7 @@ static void print_report(const weir_tier_report_t *report)
 
 static int show(const arguments_t *arguments, const char *state)
 {
-    weir_tier_report_t *report;
+    const weir_tier_report_t *report;
     weir_status_t status = weir_tier_report(state, &report);
     if (status == WEIR_OK)
         (flag_value(arguments, "json") ? emit_report : print_report)(report);

@@ -34,7 +34,7 @@ enum { FOLDER_MOVES = 0 }; /* the id, which no file has, of the slot for renamin
 /* ---- node.c: the memory that they share ---- */
 
 typedef struct settings {
-    char node[WORD_MAX], session[WORD_MAX], file_system[WORD_MAX];
+    char node[WORD_MAX], session[WORD_MAX], filesystem[WORD_MAX];
     int tier_count, folder_count;
     struct {
         char name[WORD_MAX], path[ROOT_MAX];
@@ -156,9 +156,10 @@ bool move_attributes(const move_t *move);
 bool move_is_fresh(const move_t *move);
 void move_close(move_t *move);
 
-/* A move is these in turn, with its steps and move_seal() after the first. Those need no lock. */
+/* A move is these in turn, with its steps, attributes and fsync() after the first. Those need
+ * no lock. */
 bool move_begin(const node_t *node, const record_t *record, int from, int to, move_t *move);
-bool move_seal(const move_t *move);
+
 bool move_publish(const node_t *node, record_t *record, move_t *move);
 /* Once the folder is flushed. */
 void move_confirm(const node_t *node, record_t *record, const move_t *move);

@@ -132,7 +132,7 @@ bool move_begin(const node_t *node, const record_t *record, int from, int to, mo
     return move->out >= 0;
 }
 
-bool move_seal(const move_t *move)
+static bool move_seal(const move_t *move)
 {
     return move_attributes(move) && fsync(move->out) == 0;
 }

@@ -18,7 +18,7 @@ static const weir_option_t general[] = {
     ROW("folder", TEXT, folders, NULL, NULL),
     ROW("node", TEXT, node, NULL, NULL),
     ROW("session", TEXT, session, NULL, NULL),
-    ROW("file_system", TEXT, file_system, NULL, NULL),
+    ROW("filesystem", TEXT, filesystem, NULL, NULL),
     ROW("rate", SIZE, rate, "0", NULL),
     ROW("settle", SECONDS, settle, "1s", NULL),
     ROW("timeout", SECONDS, timeout, "60s", NULL),
@@ -126,8 +126,8 @@ static weir_status_t finish(settings_t *settings)
         !settings->stripe_size || settings->stripe_size > GIB)
         return fail(WEIR_INVALID, "stripe_count is at most 2000, and stripe_size is a multiple of "
                                   "64KiB up to 1GiB");
-    if (*settings->file_system && !*settings->session)
-        return fail(WEIR_INVALID, "file_system needs the session in which the monitor runs");
+    if (*settings->filesystem && !*settings->session)
+        return fail(WEIR_INVALID, "filesystem needs the session in which the monitor runs");
     for (int i = 0; i < settings->tier_count; i++) {
         char *path = settings->tiers[i].path;
         if (!*path || !settings->tiers[i].capacity)
@@ -154,24 +154,18 @@ weir_status_t settings_read(const char *file, settings_t *settings)
     return status_context(finish(settings), "%s", file);
 }
 
-static void add_line(weir_buffer_t *out, const path_t line)
-{
-    weir_buffer_raw(out, line.s, strlen(line.s));
-    weir_buffer_u8(out, '\n');
-}
-
 weir_status_t weir_tier_check(const char *file, weir_buffer_t *description)
 {
     settings_t s;
     TRY(settings_read(file, &s));
     for (int i = 0; i < s.folder_count; i++)
-        add_line(description, path_of("folder %s", s.folders[i].real));
+        buffer_print(description, "folder %s\n", s.folders[i].real);
     for (int i = 0; i < s.tier_count; i++)
-        add_line(description, path_of("tier %s: %s in %s", s.tiers[i].name,
-                                      size_text(s.tiers[i].capacity).s, s.tiers[i].path));
-    add_line(description, path_of("rate %s%s, fsync %s, replace %s, cache %s, session %s",
-                                  s.rate ? size_text(s.rate).s : "unlimited", s.rate ? "/s" : "",
-                                  s.sync_stays ? "tier" : "slow", s.replace ? "on" : "off",
-                                  s.cache ? "on" : "off", *s.session ? s.session : "none"));
+        buffer_print(description, "tier %s: %s in %s\n", s.tiers[i].name,
+                     size_text(s.tiers[i].capacity).s, s.tiers[i].path);
+    buffer_print(description, "rate %s%s, fsync %s, replace %s, cache %s, session %s\n",
+                 s.rate ? size_text(s.rate).s : "unlimited", s.rate ? "/s" : "",
+                 s.sync_stays ? "tier" : "slow", s.replace ? "on" : "off", s.cache ? "on" : "off",
+                 *s.session ? s.session : "none");
     return weir_buffer_status(description);
 }

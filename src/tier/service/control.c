@@ -118,7 +118,7 @@ static weir_status_t fill(const node_t *node, report_t *report)
     bool serving = service_runs(node);
     report->public = (weir_tier_report_t){report->settings.node,
                                           serving,
-                                          (const char *[]){"OK", "NOTICE", "CRITICAL"}[live->load],
+                                          (weir_level_t)live->load,
                                           serving ? live->share : 0,
                                           live->drained,
                                           live->spills,
@@ -130,7 +130,7 @@ static weir_status_t fill(const node_t *node, report_t *report)
     return whole ? WEIR_OK : fail_memory();
 }
 
-weir_status_t weir_tier_report(const char *state, weir_tier_report_t **report)
+weir_status_t weir_tier_report(const char *state, const weir_tier_report_t **report)
 {
     node_t node;
     report_t *made = calloc(1, sizeof *made);
@@ -143,7 +143,7 @@ weir_status_t weir_tier_report(const char *state, weir_tier_report_t **report)
     return leave(&node, status);
 }
 
-void weir_tier_report_free(weir_tier_report_t *report)
+void weir_tier_report_free(const weir_tier_report_t *report)
 {
     report_t *made = (report_t *)report;
     if (!made)

@@ -20,9 +20,8 @@ weir_status_t share_open(service_t *service)
     if (!*session)
         return WEIR_OK;
     TRY(weir_tree_attach(&service->overlay, session, "tier", WEIR_TREE_BACK, NULL));
-    return *service->node.settings->file_system
-               ? weir_monitor_open(&service->monitor, session, NULL)
-               : WEIR_OK;
+    return *service->node.settings->filesystem ? weir_monitor_open(&service->monitor, session, NULL)
+                                               : WEIR_OK;
 }
 
 static void leave_session(service_t *service)
@@ -39,7 +38,7 @@ static void ask_load(service_t *service, double now)
     live_t *live = service->node.live;
     weir_load_t load = WEIR_LOAD_INIT;
     weir_status_t status =
-        weir_monitor_load(service->monitor, live->settings.file_system, 0.1, &load);
+        weir_monitor_load(service->monitor, live->settings.filesystem, 0.1, &load);
     service->load_due = now + 10;
     if (status == WEIR_TIMEOUT && now < service->load_until)
         return;
