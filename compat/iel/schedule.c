@@ -124,6 +124,7 @@ static void run_group(const weir_module_group_t *group)
 bool schedule_run(void)
 {
     MPI_Comm_split(driver.comm, driver.team->first, 0, &driver.team_comm);
+    stall_prepare();
     if (driver.directed)
         run_order(1);
     else
@@ -132,6 +133,7 @@ bool schedule_run(void)
     tuples_disconnect();
     for (wait_t wait = {0}; watch_and_rest(&wait, WAIT_FOR_THE_END) != WEIR_END;)
         continue;
+    stall_withdraw();
     MPI_Comm_free(&driver.team_comm);
     return !watch_saw_failure();
 }

@@ -65,7 +65,7 @@ weir_status_t servers_start(void)
         return status;
     weir_server_options_t options = WEIR_SERVER_OPTIONS_INIT;
     options.directory = servers_private_folder();
-    options.listen = getenv("WEIR_IEL_LISTEN");
+    options.listen = driver.workflow->listen;
     weir_serve_options_t place = WEIR_SERVE_OPTIONS_INIT;
     for (place.seat = 0; place.seat < server_count() && place.seat < WEIR_SEATS; place.seat++) {
         if (!hosts(place.seat))

@@ -103,9 +103,11 @@ static weir_status_t check_modules(weir_pool_t *pool, const queue_t *queue)
 
 static weir_status_t look_around(wait_t *wait, const queue_t *queue, bool patient)
 {
-    bool idle = patient && servers_private_folder() && !requests_are_putting();
-    if (!pthread_equal(pthread_self(), driver.thread) ||
-        watch(wait, idle ? WAIT_IN_CALL : WAIT_UNDER_WAY) == WEIR_OK)
+    reason_t reason = !patient || requests_are_putting() ? WAIT_UNDER_WAY
+                      : driver.directed                  ? WAIT_FOR_OTHERS
+                      : servers_private_folder()         ? WAIT_IN_CALL
+                                                         : WAIT_UNDER_WAY;
+    if (!pthread_equal(pthread_self(), driver.thread) || watch(wait, reason) == WEIR_OK)
         return WEIR_OK;
     return weir_fail(WEIR_CANCELLED,
                      "no tuple '%s' will come: every module is waiting or has ended", queue->tag);

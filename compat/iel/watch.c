@@ -5,8 +5,8 @@
 #include "link.h"
 #include "watch.h"
 
-enum { MOVED, UNFINISHED, IN_CALL, FAILED, QUESTIONS };
-enum { STILL_VOTES = 8 };
+enum { MOVED, UNFINISHED, IN_CALL, FOR_OTHERS, HOPELESS, FAILED, QUESTIONS };
+enum { STILL_VOTES = 8, VOTES_A_REPORT = 3 };
 static const double between_votes = 0.25, youth = 1e-3, longest_sleep = 5e-3;
 
 static struct {
@@ -15,7 +15,9 @@ static struct {
     int mine[QUESTIONS], all[QUESTIONS];
     uint64_t wait; /* in which it was cast */
     double time;
-    int still; /* votes in a row in which nobody had moved */
+    uint64_t still;   /* votes in a row in which nobody had moved */
+    uint64_t stall;   /* changes when anybody has */
+    bool is_hopeless; /* as the runner says of this stall */
 } vote;
 
 double seconds_now(void)
@@ -30,12 +32,32 @@ static void cast_vote(const wait_t *wait, reason_t reason, double now)
     vote.mine[MOVED] = vote.wait != wait->number;
     vote.mine[UNFINISHED] = reason != WAIT_FOR_THE_END;
     vote.mine[IN_CALL] = reason == WAIT_IN_CALL;
+    vote.mine[FOR_OTHERS] = reason == WAIT_FOR_OTHERS;
+    vote.mine[HOPELESS] = vote.is_hopeless;
     vote.mine[FAILED] = driver.casualty != NULL;
     vote.wait = wait->number;
     vote.time = now;
     vote.open = true;
     /* NOLINTNEXTLINE(*MPI-Checker) */
     MPI_Iallreduce(vote.mine, vote.all, QUESTIONS, MPI_INT, MPI_MAX, driver.comm, &vote.request);
+}
+
+static void begin_stall(void)
+{
+    vote.still = 0;
+    vote.stall++;
+    vote.is_hopeless = false;
+}
+
+/* Counts a vote in which nobody had moved, and says whether nobody ever will. */
+static bool has_lasted(void)
+{
+    vote.still++;
+    if (!vote.all[FOR_OTHERS])
+        return vote.still >= STILL_VOTES;
+    if (vote.still % VOTES_A_REPORT == 0 && !vote.all[HOPELESS])
+        vote.is_hopeless = stall_is_hopeless(vote.stall, vote.still / VOTES_A_REPORT);
+    return vote.all[HOPELESS];
 }
 
 static weir_status_t count_vote(const wait_t *wait)
@@ -47,11 +69,14 @@ static weir_status_t count_vote(const wait_t *wait)
     vote.open = false;
     if (!vote.all[UNFINISHED])
         return WEIR_END;
-    vote.still = vote.all[MOVED] ? 0 : vote.still + 1;
-    if (vote.still < STILL_VOTES)
+    if (vote.all[MOVED]) {
+        begin_stall();
         return WEIR_OK;
-    vote.still = 0;
-    if (!vote.all[IN_CALL]) {
+    }
+    if (!has_lasted())
+        return WEIR_OK;
+    begin_stall();
+    if (!vote.all[IN_CALL] && !vote.all[FOR_OTHERS]) {
         report("the groups of %s wait for each other", driver.workflow->path);
         MPI_Abort(driver.comm, EXIT_FAILURE);
     }

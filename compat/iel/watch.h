@@ -11,6 +11,7 @@
 typedef enum reason {
     WAIT_UNDER_WAY,  /* for what needs no module of this driver to act */
     WAIT_IN_CALL,    /* for another module, within a module's call */
+    WAIT_FOR_OTHERS, /* the same, but it may be a module of another driver */
     WAIT_FOR_TURN,   /* for other ranks, between modules */
     WAIT_FOR_THE_END /* this rank has finished */
 } reason_t;
@@ -34,5 +35,14 @@ bool watch_saw_failure(void);
 
 /* The least of the ranks' values, for a driver that is starting or ending. */
 int least_of_all(int value);
+
+/* ---- stall.c ---- */
+
+/* Once the environment is that of this rank's module. */
+void stall_prepare(void);
+/* Tells the runner how long the driver has stood still. True once that has answered that all have.
+ */
+bool stall_is_hopeless(uint64_t number, uint64_t age);
+void stall_withdraw(void);
 
 #endif

@@ -72,6 +72,7 @@ typedef struct weir_workflow {
 
     uint64_t shared_bc_size; /* num_shared_bc. A range may end at it, so it has one element more */
     int tuple_servers;       /* tuple_space_size */
+    const char *listen;      /* where its runner and its servers accept peers, or NULL */
     size_t module_count;
     const weir_module_t *const *modules;
     size_t set_count;

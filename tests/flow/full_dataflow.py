@@ -101,6 +101,12 @@ def test_a_stream_does_without_a_skipped_reader_but_not_its_writer(weir, skipped
     assert len(json.loads(weir("prov", "attempts", "--json").stdout)["attempts"]) == 2 * len(ran)
 
 
+def test_a_writer_at_its_budget_goes_on_without_any_of_its_readers(weir):
+    readers = [shell(name, "exit 1", inputs=["stream:s"]) for name in "ab"]
+    write(sim(3000, "stream:s?timeout=never&budget=64KiB"), *readers)
+    assert "1 task done, 2 failed" in weir("run", "w.cfg", status=1).stderr
+
+
 def test_a_failed_viewer_neither_holds_the_simulation_back_nor_repeats_it(weir):
     script = f"echo sim >>trace; {STEPPER} write f 9"
     viewer = shell("viewer", "exit 1", inputs=["stream:s"], rejoin=True)

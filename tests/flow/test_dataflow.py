@@ -114,6 +114,20 @@ def test_a_reader_is_stopped_when_its_writer_fails_before_opening(weir):
     assert "1 failed, 1 stopped" in weir("run", "w.cfg", status=1).stderr
 
 
+@pytest.mark.parametrize("ending, status", [("exit 1", 1), ("true", 0)])
+def test_a_reader_that_ends_before_it_attaches_holds_nobody_up(weir, ending, status):
+    # The writer has steps long before the living reader comes, whose place must stay free.
+    late = f"{gate('steps')}; sleep .25; {STEPPER} read f out"
+    write(
+        sim(3, "stream:a \\#s?timeout=never"),
+        shell("dead", ending, inputs={"f": "stream:a \\#s"}),
+        shell("late", late, inputs={"f": "stream:a \\#s"}),
+        shell("each", "touch steps.open", each_step="stream:a \\#s"),
+    )
+    assert "dead ended without reading stream:a #s" in weir("run", "w.cfg", status=status).stderr
+    assert lines("out") == series(0, 1, 2)
+
+
 def test_a_retry_starts_both_ends_of_a_stream_again(weir):
     script = f"[ -e again ] && exec {STEPPER} read stream:s out; touch again; exit 1"
     weir("run", write(sim(3, "stream:s"), shell("out", script, inputs=["stream:s"], retries=1)))

@@ -73,6 +73,30 @@ def test_under_weir_run_a_failed_putter_ends_the_wait(weir):
     assert "module 'putter' has failed" in results("getter")[0]
 
 
+def test_under_weir_run_a_tuple_is_awaited_only_while_someone_may_put_it(weir):
+    write(
+        module("getter", "tget 1 0 1", "tget 2 0 1", "forgive", reads=[(0, 0)]),
+        module("partner", "note", writes=[(0, 0)]),
+        module("other", "tget never -1 1", "forgive"),
+        module("putter", "sleep 8", "tput 1 0 4 2"),
+        rest=f'num_shared_bc = 1; tuple_space_size = 1; driver = "{SCRIPT}";',
+    )
+    weir("run", "w.cfg", env=mpi_environment())
+    slow, never = results("getter")
+    assert slow == "0 4 2"
+    assert never.startswith("4 ") and "no tuple '2' will come" in never
+    assert "no tuple 'never' will come" in results("other")[0]
+    assert [row[0] for row in trace()].index("other") > [row[0] for row in trace()].index("getter")
+    assert not list(Path("weir-runs/w.1").glob("stall-*"))
+
+
+def test_a_driver_listens_where_its_file_says_and_refuses_a_budget():
+    write(module("a", "tput 1 0 4 2"), rest='tuple_space_size = 1; listen = "nowhere0";')
+    assert "nowhere0" in drive(1, status=1).stderr
+    write(module("a", "note"), rest="cores = 1;")
+    assert "'cores' needs `weir run`" in drive(1, status=1).stderr
+
+
 def test_an_installation_builds_a_driver_with_its_own_main_and_a_fortran_module(tmp_path, weir):
     environment = mpi_environment()
     run("cmake", "--install", BUILD, "--prefix", tmp_path / "first")

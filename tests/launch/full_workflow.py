@@ -5,7 +5,7 @@ from pathlib import Path
 import promises
 import pytest
 from processes import BUILD, run
-from workflows import write
+from workflows import lines, processes_of_runs, shell, until, write
 
 
 @pytest.mark.parametrize("way", ["local", "mpi", "ssh"], indirect=True)
@@ -50,3 +50,16 @@ def test_a_file_that_is_fetched_fires_modules_and_is_traced_to_its_host(weir, ss
     weir("run", "here/w.cfg")
     assert len(list(Path("here").glob("seen-*"))) == weir.ls("far.weir")["steps"] > 1
     assert f"read      {there}" in weir("prov", "made", "here/seen-1").stdout
+
+
+def test_a_pools_servers_run_on_its_hosts(weir, ssh):
+    by_ssh = "grep -lz WEIR_ATTEMPT=0 $(grep -lzx WEIR_RUN=$WEIR_RUN /proc/*/environ) | " + (
+        "xargs grep -lz ^SSH_CONNECTION= | sed s/environ/cmdline/ | xargs grep -lzx serve"
+    )
+    script = f"echo 42 | weir put /p k && weir get /p k >value; {by_ssh} >servers; true"
+    pools = [{"path": "/p", "hosts": "node[1-2]"}]
+    write(shell("m", script), pools=pools)
+    assert "w.cfg:4: tasks cannot reach servers" in weir("run", "w.cfg", status=1).stderr
+    weir("run", write(shell("m", script), pools=pools, listen="lo"))
+    assert (lines("value"), len(lines("servers"))) == (["42"], 2)
+    until(lambda: processes_of_runs() == ({}, {}))

@@ -1,13 +1,35 @@
 /* Reads the settings at the top of the file. */
 #include <string.h>
 
+#include <weir/launch.h>
 #include <weir/store.h>
 
 #include "flow/plan/settings.h"
 
+static void read_hosts(workflow_t *flow, setting_t *setting, pool_plan_t *pool)
+{
+    const char *list = text_of(flow, setting);
+    size_t count = 0;
+    if (!list)
+        return;
+    if (weir_hosts_expand(list, &flow->work, &count) != WEIR_OK)
+        problem(flow, setting, "%s", weir_last_error());
+    else if (count == 0 || count > WEIR_SEATS)
+        problem(flow, setting, "a pool has 1 to %d hosts", WEIR_SEATS);
+    else if (!flow->public.listen)
+        problem(flow, setting,
+                "tasks cannot reach servers on other hosts; set listen = \"all\", or an "
+                "interface, at the top");
+    else
+        MAKE_LIST(flow, pool->hosts, count);
+    const char *name = work_text(flow);
+    for (size_t i = 0; i < pool->hosts.count; i++, name += strlen(name) + 1)
+        pool->hosts.items[i] = kept_text(flow, name);
+}
+
 static void read_pool(workflow_t *flow, setting_t *setting)
 {
-    if (!check_group(flow, setting, "path servers replicas memory persist"))
+    if (!check_group(flow, setting, "path hosts servers replicas memory persist"))
         return;
     const char *path = text_of(flow, member(setting, "path"));
     if (!path || path[0] != '/' || !path[1] || flow->pools.count == POOLS_MAX) {
@@ -16,7 +38,9 @@ static void read_pool(workflow_t *flow, setting_t *setting)
         return;
     }
     pool_plan_t *pool = need_pool(flow, path);
-    pool->servers = (int)count_of(flow, member(setting, "servers"), 1, WEIR_SEATS, 1);
+    read_hosts(flow, member(setting, "hosts"), pool);
+    uint64_t least = MAX(pool->hosts.count, 1);
+    pool->servers = (int)count_of(flow, member(setting, "servers"), least, WEIR_SEATS, least);
     pool->replicas = (int)count_of(flow, member(setting, "replicas"), 1, WEIR_SEATS, 1);
     pool->persist = text_of(flow, member(setting, "persist"));
     uint64_t bytes;
@@ -61,10 +85,10 @@ void read_file(workflow_t *flow, setting_t *root)
     check_group(flow, root,
                 "modules workflow num_shared_bc tuple_space_size driver cores jobs listen defaults "
                 "pools hooks");
-    note_beyond_driver(flow, root, "defaults pools hooks");
+    note_beyond_driver(flow, root, "cores jobs defaults pools hooks");
     flow->public.shared_bc_size = count_of(flow, member(root, "num_shared_bc"), 0, 1ULL << 43, 0);
     flow->driver = text_of(flow, member(root, "driver"));
-    flow->listen = text_of(flow, member(root, "listen"));
+    flow->public.listen = text_of(flow, member(root, "listen"));
     uint64_t cores = count_of(flow, member(root, "cores"), 1, INT32_MAX, 0);
     if (flow->budget[RESOURCE_CORES] == 0)
         flow->budget[RESOURCE_CORES] = cores;

@@ -114,6 +114,7 @@ typedef struct module_group {
 typedef struct pool_plan {
     const char *path, *memory, *persist; /* the last two may be NULL */
     int servers, replicas;
+    LIST_OF(const char *) hosts; /* that take the servers in turn; none: the runner's */
 } pool_plan_t;
 
 typedef enum hook_event { ON_START, ON_RETRY, ON_FAILURE, ON_RULE, ON_END } hook_event_t;
@@ -227,7 +228,7 @@ typedef struct workflow {
     weir_problem_t *problems[PROBLEMS_MAX];
     weir_problem_t beyond_driver;
 
-    const char *driver, *listen;
+    const char *driver;
     uint64_t budget[RESOURCE_COUNT];
     manner_t defaults;
     LIST_OF(module_t) modules;

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "flow/plan/programs.h"
-#include "flow/run/run.h"
+#include "flow/run/entries.h"
 
 #define GRACE 5.0 /* seconds from asking a task to stop until it is killed */
 

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "flow/run/run.h"
+#include "flow/run/past.h"
 
 static path_t folder_of(const run_t *run, unsigned number)
 {

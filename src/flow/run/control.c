@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "flow/run/run.h"
+#include "flow/run/past.h"
 #include "flow/run/strays.h"
 
 /* Seconds for a runner to answer, and to end its tasks. */

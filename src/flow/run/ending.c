@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "flow/run/run.h"
+#include "flow/run/entries.h"
 #include "flow/run/strays.h"
 
 /* Seconds that readers get to end by themselves, after their writer has failed, or has ended
@@ -141,7 +141,7 @@ static void remove_idle_files(run_t *run, const job_t *job)
 
 /* ---- Stopping ---- */
 
-void job_stop(run_t *run, job_t *job)
+static void job_stop(run_t *run, job_t *job)
 {
     job->due = 0;
     if (job->state != STATE_RUNNING || job->stopping)
@@ -281,6 +281,7 @@ void gang_member_ended(run_t *run, job_t *job)
     } else if (has_failed(job) && manner_of(job)->on_failure == POLICY_ABORT && !first->pardoned) {
         run_stop_all(run);
     } else {
+        absences_note(run, job);
         stop_readers_later(run, job);
     }
 }

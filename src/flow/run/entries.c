@@ -1,6 +1,6 @@
 /* Writes the journal's records. They name tasks, so that a file may be mended between two parts of
  * a run. replay.c reads them. */
-#include "flow/run/run.h"
+#include "flow/run/entries.h"
 
 void note_run(run_t *run)
 {

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "flow/run/run.h"
+#include "flow/run/past.h"
 #include "flow/run/strays.h"
 
 /* A copy of a run's folder has the tags of the original's jobs. */

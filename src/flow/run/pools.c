@@ -56,10 +56,14 @@ static void start_service(run_t *run, const pool_plan_t *pool, int seat, const c
     path_t directory = path_of("WEIR_DIRECTORY=%s", run->directory.s);
     const char *environment[] = {mark.s, "WEIR_ATTEMPT=0", directory.s, NULL};
     command[0] = run->options.program ? run->options.program : "weir";
+    const char *host = seat == WAITER || pool->hosts.count == 0
+                           ? NULL
+                           : pool->hosts.items[(size_t)seat % pool->hosts.count];
     /* It is stopped only with all the others, so there is nobody to hand its rows to. */
     order_t order = {service_id(pool, seat), seat == WAITER ? POOL_PATIENCE : WEIR_FOREVER, 0.2,
-                     *WEIR_LAUNCH(.command = command, .environment = environment,
-                                  .folder = run->flow->public.folder, .log = log.s)};
+                     *WEIR_LAUNCH(.command = command, .launcher = host ? "ssh" : NULL, .host = host,
+                                  .environment = environment, .folder = run->flow->public.folder,
+                                  .log = log.s)};
     if (!tether_was_running(&run->tether, order.id))
         check(run, tether_start(&run->tether, &order));
 }
@@ -69,8 +73,9 @@ static void start_server(run_t *run, const pool_plan_t *pool, int seat)
     path_t number = path_of("%d", seat), replicas = path_of("%d", pool->replicas);
     const char *command[16] = {"",       "serve",  "--pool",     pool->path,
                                "--seat", number.s, "--replicas", replicas.s};
-    const char *optional[][2] = {
-        {"--memory", pool->memory}, {"--persist", pool->persist}, {"--listen", run->flow->listen}};
+    const char *optional[][2] = {{"--memory", pool->memory},
+                                 {"--persist", pool->persist},
+                                 {"--listen", run->flow->public.listen}};
     size_t count = 8;
     for (size_t i = 0; i < COUNT_OF(optional); i++) {
         if (optional[i][1]) {

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "flow/run/run.h"
+#include "flow/run/past.h"
 
 static weir_status_t whole(const weir_cursor_t *in)
 {

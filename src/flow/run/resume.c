@@ -1,7 +1,7 @@
 /* Takes up a run where its last runner left it. A failure from before the resume costs no retry. */
 #include <string.h>
 
-#include "flow/run/run.h"
+#include "flow/run/past.h"
 #include "flow/run/strays.h"
 
 typedef struct resumption {

@@ -1,5 +1,5 @@
 /* A run from its beginning to its end. */
-#include "flow/run/run.h"
+#include "flow/run/past.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -174,7 +174,7 @@ static weir_status_t begin(run_t *run)
     TRY(make_jobs(run));
     wiring_prepare(run);
     TRY(failure_raise(&run->failure));
-    TRY(tether_endpoint(&run->endpoint, true, run->flow->listen));
+    TRY(tether_endpoint(&run->endpoint, true, run->flow->public.listen));
     TRY(weir_rpc_register(run->endpoint, CALL_CHECK_RUN, on_check, run));
     TRY(weir_rpc_register(run->endpoint, CALL_STOP_RUN, on_stop, run));
     TRY(take_the_run(run));
@@ -249,11 +249,13 @@ static void work(run_t *run)
             tick = clock_now() + TICK;
             report_status(run);
             jobs_keep_time(run);
+            absences_tend(run);
             hooks_tend(run);
         }
         if (run->cancelled && !run->stopping)
             run_stop_all(run);
         schedule(run);
+        stalls_tend(run);
         check(run, journal_write(&run->journal));
         if (!has_work(run) || !check(run, tether_status(&run->tether)) ||
             run->failure.status != WEIR_OK)
@@ -376,8 +378,9 @@ static void release(run_t *run)
     tether_free(&run->tether);
     weir_endpoint_close(run->endpoint, 1);
     journal_release(&run->journal);
-    void *arrays[] = {run->attempts.items, run->running.items, run->delayed.items,
-                      run->changed.items, run->cut_short.items};
+    void *arrays[] = {run->attempts.items, run->running.items,   run->delayed.items,
+                      run->changed.items,  run->cut_short.items, run->absences.items,
+                      run->stalls.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     triggers_free(run);

@@ -5,100 +5,24 @@
 #ifndef WEIR_FLOW_RUN_RUN_H
 #define WEIR_FLOW_RUN_RUN_H
 
-#include "flow/plan/scope.h"
 #include "flow/provenance/places.h"
 #include "flow/provenance/recorder.h"
 #include "flow/run/folder.h"
-#include "flow/run/ledger.h"
+#include "flow/run/job.h"
 #include "flow/run/tether.h"
 
-typedef enum state {
-    STATE_WAITING = 0,
-    STATE_QUEUED, /* for the budget, or for the time of its retry */
-    STATE_RUNNING,
-    STATE_DONE,
-    STATE_FAILED,
-    STATE_IGNORED, /* it failed, and what depends on it goes on */
-    STATE_SKIPPED,
-    STATE_STOPPED,
-    STATE_UNNEEDED /* its loop ended before it */
-} state_t;
+/* A reader that has ended with no step of a stream, whose writer may be waiting for it. */
+typedef struct absence {
+    job_t *reader;
+    uint64_t attempt;
+    const place_t *stream;
+} absence_t;
 
-typedef struct queue {
-    struct job *first, *last;
-} queue_t;
-
-/* Why a task is skipped. The journal has all but the last. */
-typedef enum skip {
-    SKIP_CONDITION = 0,
-    SKIP_INPUT = 2,
-    SKIP_PARTNER = 3,
-    SKIP_LATE = 4,
-    SKIP_BLOCKED
-} skip_t;
-
-/* The steps of one writer that fire one trigger. One that has a job is STATE_RUNNING here. */
-typedef struct source {
-    struct job *trigger;
-    const struct job *writer;
-    ledger_t ledger;
-    uint64_t newest_cause, newest_step;
-    struct source *older;        /* of the trigger's */
-    struct source *next_pending; /* of those that may have a step waiting */
-    bool is_pending;
-} source_t;
-
-/* A firing has a job only from when its turn comes until it has ended. */
-typedef struct firing {
-    source_t *source;
-    uint64_t step;
-    uint64_t cause;      /* the writer's attempt that committed it */
-    uint64_t begun_with; /* the writer's attempt when its turn came */
-} firing_t;
-
-typedef struct trigger {
-    source_t *sources, *first_pending, *last_pending;
-    int active; /* firings that are queued or running */
-    bool has_fired, failed, warned;
-} trigger_t;
-
-/* Why a reader is to be stopped, though its writer has ended well. */
-typedef enum want { WANT_NOTHING, WANT_STREAM, WANT_STEP } want_t;
-
-/* Of an attempt at a module that has rules. */
-typedef struct steering {
-    uint64_t holding; /* a bit for each rule whose condition held when last tested */
-    uint64_t warned;
-    uint64_t applications;
-    uint64_t applied[64]; /* for each rule, `applications` after it was last applied; or 0 */
-    uint64_t step;
-    bool has_step;
-} steering_t;
-
-/* What has become of a task of the plan, or of one firing of it. */
-typedef struct job {
-    const task_t *task;
-    struct job *next; /* in a queue */
-    firing_t *firing;
-    trigger_t *trigger;
-    steering_t *steering;
-    uint64_t attempt; /* the last, or 0 */
-    uint64_t carrier; /* the attempt whose process it runs in */
-    double due;       /* for its retry or, while it runs, for stopping it; 0 if neither */
-    uint64_t streams; /* stream_bit() of each that it has opened to write, or has had a step of */
-    uint32_t awaited;
-    uint32_t retries;
-    uint32_t slot; /* in `running` */
-    ending_t ending;
-    uint8_t state;
-    bool passed;   /* what waits for it has been told */
-    bool stopping; /* it has been told to stop */
-    uint8_t want;
-    bool is_open; /* the journal has no end of its attempt */
-    bool rejoins; /* its retry is for itself alone */
-    /* Of a gang's first, once none is running: they all start again; or do so if one has failed. */
-    bool restarts, pardoned;
-} job_t;
+/* What a function's driver last said of a wait for a tuple. */
+typedef struct stall {
+    uint64_t attempt;
+    uint64_t number, age;
+} stall_t;
 
 typedef struct run {
     const workflow_t *flow;
@@ -147,6 +71,11 @@ typedef struct run {
 
     path_t directory; /* of the pools */
     size_t pools_awaited;
+
+    ARRAY_OF(absence_t) absences;
+    ARRAY_OF(stall_t) stalls; /* of all that run, as first seen */
+    size_t stalled_attempts;  /* how many attempts there had been by then */
+    double absences_due, stalls_due;
     struct notice *notices; /* for the hooks; `hook` is running the first */
     weir_process_t *hook;
     double hook_deadline;
@@ -188,31 +117,10 @@ static inline const use_t *use_at(const run_t *run, const task_t *task, size_t i
          (use) = use_at(run, task, (size_t)((use)-use_at(run, task, 0)) + 1))
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* A spare firing keeps the steering of a module that it ran before. */
-static inline bool is_steered(const job_t *job)
-{
-    return job->steering && job->task->module->rules.count > 0;
-}
-
-static inline bool is_finished(const job_t *job)
-{
-    return job->state == STATE_DONE || job->state == STATE_IGNORED || job->state == STATE_SKIPPED;
-}
-
 static inline uint64_t stream_bit(const run_t *run, const use_t *use)
 {
     size_t index = (size_t)(use - run->flow->uses.items);
     return (uint64_t)1 << MIN(index - run->flow->tasks.items[use->task].first_use, 63);
-}
-
-static inline const uint64_t *step_of(const job_t *job)
-{
-    return job->firing ? &job->firing->step : NULL;
-}
-
-static inline bindings_t bindings_of(const job_t *job)
-{
-    return (bindings_t){job->task->scope, step_of(job)};
 }
 
 static inline job_t *job_of_attempt(const run_t *run, uint64_t attempt)
@@ -298,7 +206,6 @@ void gang_member_rejoin(run_t *run, job_t *job, double delay);
 void sweep_after_attempts(run_t *run);
 /* Stops and retries the jobs whose time has come. */
 void jobs_keep_time(run_t *run);
-void job_stop(run_t *run, job_t *job);
 void run_stop_all(run_t *run);
 void job_failed(run_t *run, job_t *job, const char *why);
 
@@ -356,6 +263,17 @@ void pools_start(run_t *run);
 void tuples_note_failure(run_t *run, const char *module);
 void service_ended(run_t *run, ending_t ending);
 
+/* ---- absences.c ---- */
+
+/* For a member of a gang that has ended for good, while others run. */
+void absences_note(run_t *run, job_t *reader);
+void absences_tend(run_t *run);
+
+/* ---- stalls.c ---- */
+
+/* Call it when all that can start has started. */
+void stalls_tend(run_t *run);
+
 /* ---- hooks.c ---- */
 
 void hooks_notify(run_t *run, hook_event_t event, const job_t *job, const char *message);
@@ -363,68 +281,5 @@ void hooks_notify(run_t *run, hook_event_t event, const job_t *job, const char *
 bool hooks_tend(run_t *run);
 /* After Ctrl-C: drops the notices that wait, but for the end's, and leaves a hook little time. */
 void hooks_hurry(run_t *run);
-
-/* ---- entries.c: the journal's records ---- */
-
-typedef enum entry_kind {
-    ENTRY_RUN = 1,
-    ENTRY_STARTED = 2,
-    ENTRY_ENDED = 3,
-    ENTRY_DECIDED = 4,
-    ENTRY_FIRED = 5,
-    ENTRY_VALUE = 6,
-    ENTRY_RULE = 7
-} entry_kind_t;
-
-void note_run(run_t *run);
-void note_started(run_t *run, const job_t *job, const attempt_record_t *record);
-void note_ended(run_t *run, const job_t *job);
-/* `decision` is whether a loop's condition holds, or a skip_t. */
-void note_decided(run_t *run, const job_t *job, unsigned decision);
-void note_fired(run_t *run, const source_t *source, uint64_t step, uint64_t cause, bool fires);
-void note_value(run_t *run, const job_t *job, const reported_value_t *value);
-void note_rule(run_t *run, const job_t *job, size_t index, double time);
-void record_ending(run_t *run, const ending_t *ending);
-
-typedef struct started {
-    attempt_record_t record;
-    uint64_t carrier, fingerprint;
-    const char *key;
-} started_t;
-
-/* It points into the cursor's bytes, and `memory`. */
-started_t started_decode(weir_cursor_t *in, scratch_t *memory);
-
-/* ---- orphans.c ---- */
-
-/* The launcher by which Slurm may hold an attempt of the run in `folder`, or NULL. */
-const char *slurm_launcher(const started_t *started, const char *folder);
-/* Ends what a shepherd that died has left of a run, here and in Slurm. */
-weir_status_t orphans_end(const char *folder);
-
-/* ---- replay.c and resume.c ---- */
-
-/* An attempt, which is open if the journal shows no end of it. */
-typedef struct open_attempt {
-    uint64_t carrier;
-    const char *slurm_launcher;
-    double started;
-    bool is_open;
-    bool has_changed; /* its module has, in the file */
-    bool has_ended;
-    ending_t ending; /* as a shepherd saw it */
-} open_attempt_t;
-
-typedef struct past {
-    ARRAY_OF(open_attempt_t) open; /* by number */
-    uint64_t size;                 /* of the journal's whole records */
-} past_t;
-
-/* Fails with WEIR_INVALID if the file has changed a task that is done. It changes nothing. */
-weir_status_t journal_check(run_t *run);
-/* Sets the jobs' states from the journal, and tells the recorder all of it again. */
-weir_status_t journal_replay(run_t *run, past_t *past);
-/* Adopts what still runs, learns how the rest ended, and leaves what must run again waiting. */
-weir_status_t resume(run_t *run, past_t *past);
 
 #endif

@@ -1,5 +1,5 @@
 /* Takes tasks from waiting to running: their turn, their conditions, and the budget. */
-#include "flow/run/run.h"
+#include "flow/run/entries.h"
 
 state_t closed_state(const run_t *run, const scope_t *scope)
 {

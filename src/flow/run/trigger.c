@@ -5,7 +5,7 @@
 
 #include <weir/array.h>
 
-#include "flow/run/run.h"
+#include "flow/run/entries.h"
 
 static const place_t *watched_place(const run_t *run, const task_t *trigger)
 {

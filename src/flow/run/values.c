@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "flow/run/run.h"
+#include "flow/run/entries.h"
 
 static path_t lane_key(const scope_t *lane, const char *source, const char *name)
 {

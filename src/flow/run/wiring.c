@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "flow/run/run.h"
+#include "flow/run/entries.h"
 
 static void add_text(weir_buffer_t *out, const char *text)
 {
