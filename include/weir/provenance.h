@@ -50,7 +50,7 @@ typedef struct weir_question {
     uint64_t after;  /* the `next` of the page before; 0 for the first */
     uint64_t offset; /* items to pass over then, at the cost of reading them */
     /* The items in a page, or 1,000 if it is 0. For a series, the most points, each of which then
-     * sums up several steps; 0: every step. */
+     * sums up several steps; 0: every step. A graph stops growing once it has so many nodes. */
     uint64_t limit;
     uint64_t end_step; /* unless 0: a series stops before this one */
 } weir_question_t;

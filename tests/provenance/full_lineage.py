@@ -1,5 +1,7 @@
 """More seeds, more rows than a page, more runs than are kept open, and kills at random."""
 
+import json
+import os
 import random
 import time
 from pathlib import Path
@@ -54,3 +56,15 @@ def test_lineage_is_whole_after_kills_of_the_runner(weir, seed):
         prov("series", "stream:live", "n")["max"] == prov("series", "cut.weir", "T")["min"] == steps
     )
     assert [one["state"] for one in prov("attempts")["attempts"]] == ["done", "done"]
+
+
+@pytest.mark.parametrize("seconds, commit", [(0, "abc"), (600, None)])
+def test_a_run_does_not_wait_long_for_a_simulated_git(weir, monkeypatch, seconds, commit):
+    for folder in ".git", "bin":
+        Path(folder).mkdir()
+    Path("bin/git").write_text(f"#!/bin/sh\necho '# branch.oid abc'; exec sleep {seconds}\n")
+    Path("bin/git").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{Path.cwd()}/bin:{os.environ['PATH']}")
+    weir("run", write(shell("m", "true")))
+    (session,) = json.loads(weir("prov", "system", "--json").stdout)["sessions"]
+    assert (session["source"] or {}).get("commit") == commit

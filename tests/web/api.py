@@ -125,8 +125,8 @@ def calling(function, *arguments):
 
 
 class Client:
-    def __init__(self, port, token):
-        self.port, self.token = port, token
+    def __init__(self, port, token, pid=None):
+        self.port, self.token, self.pid = port, token, pid
 
     def using(self, token):
         return Client(self.port, token)
@@ -196,7 +196,7 @@ def serving(folder=".", *flags):
     try:
         address = urlsplit(server.stdout.readline().decode())
         assert address.hostname == "127.0.0.1", server.stderr.read()
-        yield Client(address.port, address.query.removeprefix("token=").strip())
+        yield Client(address.port, address.query.removeprefix("token=").strip(), server.pid)
         server.terminate()
         server.finish()
     finally:

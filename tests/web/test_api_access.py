@@ -167,6 +167,16 @@ def test_a_collaborator_has_only_what_was_shared_until_it_is_revoked(api):
     reader.refusal(401, "runs")
 
 
+def test_of_two_edits_of_one_note_the_later_is_refused(api):
+    note = api.post("notes", data="a.h5", text="first")
+    route, seen = f"notes/{note['id']}", note["modified"]
+    newer = api.send("PUT", route, text="mine", modified=seen)
+    for method in "PUT", "DELETE":
+        assert "has changed" in api.refusal(409, route, method, text="theirs", modified=seen)
+    assert api.get(route)["text"] == "mine"
+    assert api.send("PUT", route, text="both", modified=newer["modified"])["text"] == "both"
+
+
 def test_the_first_format_of_the_store_is_read(api):
     store = Path(shutil.copytree(SOURCE / "tests/web/version-1", "site/.weir-web"))
     for folder in store, *store.iterdir():

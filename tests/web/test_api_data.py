@@ -4,8 +4,10 @@ import contextlib
 import csv
 import http.client
 import io
+import os
 import random
 import shutil
+import signal
 import struct
 import subprocess
 import zlib
@@ -31,6 +33,7 @@ from api import (
 from interpreter import python_with_weir
 from numpy.testing import assert_allclose, assert_array_equal
 from processes import FERRET_DATA, PATIENCE, require, run
+from workflows import until
 
 RUN = {"data": "run.weir"}
 
@@ -127,6 +130,33 @@ def test_what_nobody_wrote_is_masked(api):
         for kind in "f4", "f8":
             assert other.get("values", data="part.nc", var=kind)["values"] == [1, 2, None, None]
             assert other.get("series", data="part.nc", var=kind)["mean"] == [1.5]
+
+
+def test_what_is_outside_the_valid_range_is_masked_as_netcdf4_does():
+    ranges = {
+        "both": ("f4", {"valid_range": np.array([2, 5], "f4")}),
+        "least": ("f8", {"valid_min": 3.0}),
+        "most": ("i2", {"valid_max": np.int16(4)}),
+        "packed": ("i2", {"valid_range": np.array([2, 5], "i2"), "scale_factor": -10.0}),
+        "none": ("f8", {"valid_min": 30.0}),
+    }
+    with netCDF4.Dataset("valid.nc", "w", format="NETCDF3_CLASSIC") as file:
+        file.createDimension("x", 8)
+        for name, (kind, attributes) in ranges.items():
+            file.createVariable(name, kind, ("x",))[:] = range(8)
+            file[name].setncatts(attributes)
+    with serving() as api, netCDF4.Dataset("valid.nc") as file:
+        for name in ranges:
+            subject, expected = {"data": "valid.nc", "var": name}, file[name][:]
+            assert 0 < expected.mask.sum()
+            assert api.get("values", **subject)["values"] == expected.tolist()
+            series = api.get("series", **subject)
+            assert series["min"] + series["max"] + series["mean"] == [
+                None if number is np.ma.masked else number
+                for number in (expected.min(), expected.max(), expected.mean())
+            ]
+            rows = api.raw("download", **subject).decode().split()[1:]
+            assert [row.endswith(",") for row in rows] == list(expected.mask)
 
 
 def test_a_reduced_line_keeps_its_extremes(api):
@@ -320,6 +350,29 @@ def test_a_viewer_does_not_lock_a_simulation_out_of_its_hdf5_file():
             with h5py.File("out.h5", "a") as file:
                 file[f"T{step}"] = [step, 1.5]
             assert api.get("values", data="out.h5", var=f"T{step}")["values"] == [step, 1.5]
+
+
+def test_an_hdf5_file_that_changes_spoils_no_answer_and_a_crash_ends_no_server():
+    write_endless("endless.h5")
+    subject = urlencode({"data": "endless.h5", "var": "T"})
+    with serving() as api:
+        download = api.open("GET", f"/api/download?{subject}&format=npy")
+        with api.asking(f"/api/values?{subject}") as reduction:
+            while not readable([reduction], [], [], 0.05)[0]:
+                os.utime("endless.h5")
+            assert b" 409 " in reduction.recv(20)
+        os.utime("endless.h5")
+        with pytest.raises(http.client.IncompleteRead):
+            download.read(1 << 28)
+
+        for _ in range(2):
+            api.get("variables", data="endless.h5")
+            watcher = api.open("GET", "/api/events?list=notes")
+            os.kill(api.pid, signal.SIGSEGV)
+            with pytest.raises((http.client.IncompleteRead, ConnectionError)):
+                watcher.read()
+            until(lambda: b"revived=" in Path(f"/proc/{api.pid}/cmdline").read_bytes())
+        assert api.get("point", data="endless.h5", var="T", select="5")["value"] == 0
 
 
 def test_a_finished_file_of_one_step_goes_with_every_step_but_a_live_one_does_not(start, samples):

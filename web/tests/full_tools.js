@@ -174,8 +174,13 @@ suite("tools", {
     await shows(owner.locator(".note"), "Guest");
     await button(guest, "Edit the note").click();
     await field(guest.locator(".note"), "Note").fill("Fine after all");
+    await button(owner, "Edit the note").click();
+    await field(owner.locator(".note"), "Note").fill("Not so sure");
     await button(guest, "Save").click();
+    await shows(owner, "Someone has changed this note");
     await shows(owner, "Fine after all");
+    await button(owner, "Replace it").click();
+    await shows(guest, "Not so sure");
     await button(owner, "Delete the note").click();
     await confirm(owner, "Delete");
     await shows(guest, "No notes yet");

@@ -230,6 +230,16 @@ static weir_status_t post_item(request_t *request)
     return reply_if(request, status, shown(viewer, item));
 }
 
+/* A client that sends back an item's "modified" changes only the item that it has seen. */
+static weir_status_t check_unchanged(const request_t *request, const json_t *item)
+{
+    const json_t *seen = json_object_get(request->body, "modified");
+    if (!seen || json_is_null(seen) ||
+        json_number_value(seen) == json_number_value(json_object_get(item, "modified")))
+        return WEIR_OK;
+    return fail(WEIR_BUSY, "someone has changed it since it was opened; look at it again");
+}
+
 static weir_status_t change_item(request_t *request)
 {
     json_t *item;
@@ -238,6 +248,8 @@ static weir_status_t change_item(request_t *request)
     weir_status_t status = read_item(request, true, &item);
     if (removes && status == WEIR_CORRUPT && request->viewer.role == ROLE_OWNER)
         status = WEIR_OK;
+    if (status == WEIR_OK)
+        status = check_unchanged(request, item);
     if (status == WEIR_OK)
         status = removes ? store_remove(collection_of(request)->name, id_of(request))
                          : change(request, item);

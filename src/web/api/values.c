@@ -146,8 +146,9 @@ static weir_status_t get_point(request_t *request)
     weir_status_t status = subject_open(request, &quantity);
     if (status == WEIR_OK)
         status = answer_text(request, &quantity);
-    quantity_close(&quantity, status == WEIR_END ? WEIR_OK : status);
-    return status == WEIR_END ? subject_answer(request, answer_point) : status;
+    bool is_number = status == WEIR_END;
+    TRY(quantity_close(&quantity, is_number ? WEIR_OK : status));
+    return is_number ? subject_answer(request, answer_point) : WEIR_OK;
 }
 
 /* ---- /api/histogram ---- */

@@ -126,9 +126,12 @@ static weir_status_t get_variables(request_t *request)
     source_t *source;
     json_t *answer = NULL, *identity = dataset_json(dataset.id.s);
     failure_t failure = {0};
-    if (failure_keep(&failure, opener.open(opener.context, name, &source)) == WEIR_OK)
-        opener.close(source,
-                     failure_keep(&failure, describe(source, step, reach, &answer)) == WEIR_OK);
+    if (failure_keep(&failure, opener.open(opener.context, name, &source)) == WEIR_OK) {
+        weir_status_t status = describe(source, step, reach, &answer);
+        failure_keep(&failure, opener.verify(source));
+        failure_keep(&failure, status);
+        opener.close(source, failure.status == WEIR_OK);
+    }
     if (!answer && dataset.kind == DATASET_STREAM &&
         history_variables(&dataset, &answer) == WEIR_OK)
         failure.status = WEIR_OK;

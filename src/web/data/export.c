@@ -78,6 +78,7 @@ weir_status_t export_next(export_t *export, weir_buffer_t *out)
     const void *data;
     TRY(quantity_read_stored(&export->quantity, &slab, &data));
     TRY(format->slab(export, &slab, data, out));
+    TRY(quantity_verify(&export->quantity));
     export->done += region_volume(&slab);
     if (export->done < volume)
         return WEIR_OK;

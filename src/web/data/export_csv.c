@@ -36,12 +36,9 @@ static weir_status_t begin(export_t *export, weir_buffer_t *out)
 
 static bool is_masked(const export_t *export, const void *element)
 {
-    const operand_t *operand = export->quantity.operands;
     double value = element_value(export->type, element);
-    for (int f = 0; export->type < WEIR_F32 && f < operand->fill_count; f++)
-        if (value == operand->fills[f])
-            return true;
-    return isnan(value);
+    return isnan(value) ||
+           (export->type < WEIR_F32 && operand_masks(export->quantity.operands, value));
 }
 
 static void put_rows(const export_t *export, const region_t *slab, double *const *coordinates,

@@ -1,11 +1,6 @@
 #include "web/data/quantity.h"
 
-#include <weir/query.h>
-
 #define CHECK_PAUSE 0.02 /* seconds */
-/* What NetCDF leaves in the real numbers that nobody wrote, if no fill value is declared. */
-#define DEFAULT_FILL 0x1.ep122
-
 /* ---- Opening ---- */
 
 static weir_status_t use_source(quantity_t *quantity, const char *name, source_t **source)
@@ -123,8 +118,17 @@ weir_status_t quantity_open(quantity_t *quantity, const opener_t *opener, const 
     return WEIR_OK;
 }
 
+weir_status_t quantity_verify(const quantity_t *quantity)
+{
+    for (size_t i = 0; quantity->opener.verify && i < quantity->source_count; i++)
+        TRY(quantity->opener.verify(quantity->sources[i]));
+    return WEIR_OK;
+}
+
 weir_status_t quantity_close(quantity_t *quantity, weir_status_t outcome)
 {
+    weir_status_t verdict = quantity_verify(quantity);
+    outcome = verdict == WEIR_OK ? outcome : verdict;
     bool is_sound = outcome == WEIR_OK || outcome == WEIR_INVALID || outcome == WEIR_CANCELLED;
     for (size_t i = 0; i < quantity->source_count; i++)
         quantity->opener.close(quantity->sources[i], is_sound);
@@ -145,13 +149,7 @@ uint64_t quantity_version(const quantity_t *quantity)
     return version;
 }
 
-/* ---- Operands ---- */
-
-static weir_status_t make_room(weir_buffer_t *room, size_t bytes)
-{
-    weir_buffer_clear(room);
-    return weir_buffer_extend(room, bytes) ? WEIR_OK : fail_memory();
-}
+/* ---- Steps ---- */
 
 static weir_status_t check_wanted(quantity_t *quantity)
 {
@@ -159,91 +157,8 @@ static weir_status_t check_wanted(quantity_t *quantity)
     if (!quantity->opener.check || now < quantity->next_check)
         return WEIR_OK;
     quantity->next_check = now + CHECK_PAUSE;
+    TRY(quantity_verify(quantity));
     return quantity->opener.check(quantity->opener.context);
-}
-
-/* Of the slab's elements along a dimension, how many lie before an index. */
-static uint64_t count_before(const region_t *slab, int d, uint64_t index)
-{
-    uint64_t distance = index - MIN(index, slab->box.start[d]);
-    return MIN((distance + slab->stride[d] - 1) / slab->stride[d], slab->box.count[d]);
-}
-
-/* Reads what each block has of a slab of real numbers, and masks the rest. */
-static weir_status_t read_with_holes(const operand_t *operand, const region_t *slab,
-                                     weir_selection_t selection)
-{
-    const weir_variable_t *variable = operand->variable;
-    weir_box_t part = slab->box;
-    weir_memory_t memory = {.size = sizeof memory};
-    memcpy(memory.shape, slab->box.count, sizeof memory.shape);
-    selection.box = &part;
-    selection.memory = &memory;
-    memset(selection.out, 0xFF, selection.out_bytes); /* NaN, of either width */
-    for (size_t i = 0; i < variable->block_count; i++) {
-        const weir_block_t *block = variable->blocks[i];
-        bool meets = true;
-        for (int d = 0; meets && d < variable->ndim; d++) {
-            memory.start[d] = count_before(slab, d, block->start[d]);
-            part.start[d] = slab->box.start[d] + memory.start[d] * slab->stride[d];
-            part.count[d] =
-                count_before(slab, d, block->start[d] + block->count[d]) - memory.start[d];
-            meets = part.count[d] > 0;
-        }
-        if (meets)
-            TRY(weir_read_selections(operand->source->reader, &selection, 1));
-    }
-    return WEIR_OK;
-}
-
-static weir_status_t read_as(quantity_t *quantity, operand_t *operand, const region_t *slab,
-                             weir_type_t type)
-{
-    const weir_variable_t *variable = operand->variable;
-    TRY(check_wanted(quantity));
-    TRY(make_room(&operand->room, region_volume(slab) * weir_type_size(type)));
-    weir_selection_t selection =
-        WEIR_SELECTION(variable->name, type, operand->room.data, operand->room.size,
-                       .in_block = variable->kind == WEIR_LOCAL,
-                       .block = variable->kind == WEIR_LOCAL ? quantity->block : 0);
-    selection.box = variable->ndim > 0 ? &slab->box : NULL;
-    for (int d = 0; d < variable->ndim; d++)
-        if (slab->stride[d] > 1)
-            selection.stride = slab->stride;
-    weir_status_t status = weir_read_selections(operand->source->reader, &selection, 1);
-    return status == WEIR_NOT_FOUND && variable->kind == WEIR_GLOBAL && type >= WEIR_F32
-               ? read_with_holes(operand, slab, selection)
-               : status;
-}
-
-static weir_status_t read_operand(quantity_t *quantity, operand_t *operand, const region_t *slab)
-{
-    bool is_complex = type_is_complex(operand->variable->type);
-    TRY(read_as(quantity, operand, slab, is_complex ? WEIR_C128 : WEIR_F64));
-    double *values = (double *)operand->room.data;
-    size_t count = region_volume(slab);
-    for (size_t i = 0; is_complex && i < count; i++)
-        values[i] = hypot(values[2 * i], values[2 * i + 1]);
-    for (int f = 0; f < operand->fill_count; f++)
-        for (size_t i = 0; i < count; i++)
-            values[i] = values[i] == operand->fills[f] ? NAN : values[i];
-    for (size_t i = 0; (operand->scale != 1 || operand->offset != 0) && i < count; i++)
-        values[i] = values[i] * operand->scale + operand->offset;
-    return WEIR_OK;
-}
-
-static weir_status_t stored_spread(const operand_t *operand, spread_t *spread)
-{
-    weir_statistics_t statistics = {.size = sizeof statistics};
-    TRY(weir_statistics(operand->source->reader, operand->term.name, WEIR_ALL_BLOCKS, &statistics));
-    if (statistics.max == DEFAULT_FILL)
-        TRY(weir_query_statistics(operand->source->reader, operand->term.name,
-                                  WEIR_QUERY(.below = WEIR_REAL(DEFAULT_FILL)), &statistics, NULL));
-    double low = statistics.min * operand->scale + operand->offset;
-    double high = statistics.max * operand->scale + operand->offset;
-    *spread = (spread_t){fmin(low, high), fmax(low, high),
-                         statistics.mean * operand->scale + operand->offset};
-    return WEIR_OK;
 }
 
 static weir_status_t take_shape(quantity_t *quantity, const operand_t *operand)
@@ -269,34 +184,8 @@ static weir_status_t take_shape(quantity_t *quantity, const operand_t *operand)
 
 static weir_status_t bind(quantity_t *quantity, operand_t *operand)
 {
-    weir_reader_t *reader = operand->source->reader;
-    const char *name = operand->term.name;
-    if (weir_find_variable(reader, name, &operand->variable) != WEIR_OK)
-        return fail(WEIR_NOT_FOUND, "%s has no variable '%s' in step %" PRIu64,
-                    operand->source->name, name, quantity->step);
-    const weir_variable_t *variable = operand->variable;
-    if (type_is_text(variable->type))
-        return fail(WEIR_INVALID, "'%s' is text, and not numbers", name);
-    operand->scale = variable_number(variable, "scale_factor", 1);
-    operand->offset = variable_number(variable, "add_offset", 0);
-    weir_fills_t fills = {0};
-    if (variable->attribute_count > 0)
-        TRY(weir_fill_values(reader, name, &fills));
-    for (operand->fill_count = 0; operand->fill_count < fills.count; operand->fill_count++)
-        operand->fills[operand->fill_count] =
-            element_value(variable->type, fills.values[operand->fill_count]);
-    if (variable->type == WEIR_F32 || variable->type == WEIR_F64)
-        operand->fills[operand->fill_count++] = DEFAULT_FILL;
-
-    operand->is_array = variable->ndim > 0 && !operand->term.summary;
-    if (operand->is_array)
-        return take_shape(quantity, operand);
-    spread_t spread;
-    TRY(stored_spread(operand, &spread));
-    operand->value = operand->term.summary == WEIR_SUMMARY_MEAN  ? spread.mean
-                     : operand->term.summary == WEIR_SUMMARY_MAX ? spread.max
-                                                                 : spread.min;
-    return WEIR_OK;
+    TRY(operand_bind(operand, quantity->step));
+    return operand->is_array ? take_shape(quantity, operand) : WEIR_OK;
 }
 
 weir_status_t quantity_enter(quantity_t *quantity, uint64_t step)
@@ -345,10 +234,11 @@ const weir_variable_t *quantity_variable(const quantity_t *quantity)
 weir_status_t quantity_read(quantity_t *quantity, const region_t *slab, const double **values)
 {
     weir_operand_t inputs[MOST_TERMS] = {{0}};
+    TRY(check_wanted(quantity));
     for (size_t i = 0; i < quantity->operand_count; i++) {
         operand_t *operand = &quantity->operands[i];
         if (operand->is_array)
-            TRY(read_operand(quantity, operand, slab));
+            TRY(operand_read(operand, quantity->block, slab));
         inputs[i] = (weir_operand_t){
             operand->is_array ? (double *)operand->room.data : &operand->value, !operand->is_array};
     }
@@ -378,11 +268,8 @@ weir_status_t quantity_read_stored(quantity_t *quantity, const region_t *slab, c
     weir_type_t type = quantity_stored_type(quantity);
     if (type == WEIR_F64)
         return quantity_read(quantity, slab, (const double **)data);
-    TRY(read_as(quantity, operand, slab, type));
-    float *singles = (float *)operand->room.data;
-    for (int f = 0; type == WEIR_F32 && f < operand->fill_count; f++)
-        for (size_t i = 0; i < operand->room.size / sizeof *singles; i++)
-            singles[i] = singles[i] == operand->fills[f] ? NAN : singles[i];
+    TRY(check_wanted(quantity));
+    TRY(operand_read_stored(operand, quantity->block, slab));
     *data = operand->room.data;
     return WEIR_OK;
 }
@@ -424,7 +311,7 @@ static void add_to_total(void *context, uint64_t done, const double *values, siz
 weir_status_t quantity_spread(quantity_t *quantity, const region_t *region, spread_t *spread)
 {
     if (!region && !quantity->expression && quantity->model)
-        return stored_spread(quantity->model, spread);
+        return operand_spread(quantity->model, spread);
     region_t whole;
     if (!region)
         TRY(region_parse(&whole, quantity->ndim, quantity->shape, NULL, WEIR_MAX_DIMS));

@@ -1,11 +1,9 @@
 /* What is looked at: a variable, or an expression over the variables of one or more data sets.
- * Its values are doubles: unpacked, with NaN for a fill value. */
+ * Its values are doubles: unpacked, with NaN for one that is a fill value or not valid. */
 #ifndef WEIR_WEB_DATA_QUANTITY_H
 #define WEIR_WEB_DATA_QUANTITY_H
 
-#include <weir/expression.h>
-
-#include "web/data/region.h"
+#include "web/data/operand.h"
 
 enum { MOST_TERMS = 32, MOST_SOURCES = 4 };
 
@@ -14,20 +12,6 @@ typedef struct subject {
     const char *var, *expr; /* one of the two */
     uint64_t block;         /* of local arrays */
 } subject_t;
-
-typedef struct operand {
-    weir_term_t term;
-    source_t *source;
-
-    /* Of the current step. */
-    const weir_variable_t *variable;
-    bool is_array; /* if not, `value` is all there is to it */
-    double value;
-    double scale, offset;
-    int fill_count;
-    double fills[3];
-    weir_buffer_t room;
-} operand_t;
 
 typedef struct quantity {
     opener_t opener;
@@ -52,7 +36,10 @@ typedef struct quantity {
 
 /* Close it even if this fails. It keeps nothing of `subject`. */
 weir_status_t quantity_open(quantity_t *quantity, const opener_t *opener, const subject_t *subject);
-/* `outcome` is that of its use, and is passed through. */
+/* Fails with WEIR_BUSY if a source has changed in a way that spoils what was read. */
+weir_status_t quantity_verify(const quantity_t *quantity);
+
+/* `outcome` is that of its use, and is passed through unless quantity_verify() fails. */
 weir_status_t quantity_close(quantity_t *quantity, weir_status_t outcome);
 
 /* Changes when any of its sources may have been replaced. */
@@ -79,10 +66,6 @@ weir_status_t quantity_read_stored(quantity_t *quantity, const region_t *slab, c
 typedef void slab_fn(void *context, uint64_t done, const double *values, size_t count);
 weir_status_t quantity_scan(quantity_t *quantity, const region_t *region, slab_fn *visit,
                             void *context);
-
-typedef struct spread {
-    double min, max, mean; /* NaN if there is no number */
-} spread_t;
 
 /* Of a region or, if that is NULL, of everything; then from stored statistics where it can. */
 weir_status_t quantity_spread(quantity_t *quantity, const region_t *region, spread_t *spread);

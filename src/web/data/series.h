@@ -27,14 +27,7 @@ weir_status_t series_add(series_t *series, uint64_t step, double time, spread_t 
  * out. Fails with WEIR_NOT_FOUND if all do. */
 weir_status_t series_extend(series_t *series, quantity_t *quantity, uint64_t end, double deadline);
 
-typedef enum series_column {
-    SERIES_STEP,
-    SERIES_TIME,
-    SERIES_MIN,
-    SERIES_MAX,
-    SERIES_MEAN,
-    SERIES_COLUMNS
-} series_column_t;
+enum { SERIES_STEP, SERIES_TIME, SERIES_MIN, SERIES_MAX, SERIES_MEAN, SERIES_COLUMNS };
 
 typedef struct series_table {
     size_t count;

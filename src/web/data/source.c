@@ -100,7 +100,7 @@ const char *source_state(source_t *source, steps_t steps)
                                                        : "finished";
 }
 
-static const weir_attribute_t *find_attribute(const weir_variable_t *variable, const char *name)
+const weir_attribute_t *variable_attribute(const weir_variable_t *variable, const char *name)
 {
     for (size_t i = 0; variable && i < variable->attribute_count; i++)
         if (strcmp(variable->attributes[i]->name, name) == 0 && variable->attributes[i]->count > 0)
@@ -110,13 +110,13 @@ static const weir_attribute_t *find_attribute(const weir_variable_t *variable, c
 
 const char *variable_text(const weir_variable_t *variable, const char *attribute)
 {
-    const weir_attribute_t *found = find_attribute(variable, attribute);
+    const weir_attribute_t *found = variable_attribute(variable, attribute);
     return found && found->type == WEIR_STRING ? *(const char *const *)found->data : NULL;
 }
 
 double variable_number(const weir_variable_t *variable, const char *attribute, double otherwise)
 {
-    const weir_attribute_t *found = find_attribute(variable, attribute);
+    const weir_attribute_t *found = variable_attribute(variable, attribute);
     return found && !type_is_text(found->type) ? element_value(found->type, found->data)
                                                : otherwise;
 }

@@ -15,6 +15,7 @@ typedef struct source {
     weir_resolution_t *resolution;
     weir_reader_t *reader;
     bool is_stream;
+    bool is_fragile;  /* the opener's: its writer changes it in place */
     double patience;  /* how long to wait for a stream's writer; 0: it must be there */
     uint64_t version; /* the opener's: it differs once the steps may have been replaced */
 } source_t;
@@ -30,6 +31,8 @@ typedef struct opener {
     void (*close)(source_t *source, bool sound);
     weir_status_t (*check)(void *context); /* unless NULL: long work stops once this fails */
     void *context;
+    /* Unless NULL: fails if what has been read of the source may be wrong. */
+    weir_status_t (*verify)(const source_t *source);
 } opener_t;
 
 typedef struct steps {
@@ -44,6 +47,9 @@ weir_status_t source_seek(source_t *source, uint64_t step);
 
 /* Whether the writer is "live", "finished" or "lost". This leaves a file's current step. */
 const char *source_state(source_t *source, steps_t steps);
+
+/* NULL if it is absent or empty, or the variable is NULL. */
+const weir_attribute_t *variable_attribute(const weir_variable_t *variable, const char *name);
 
 /* An attribute that is a text, or NULL; and one that is a number, or `otherwise`. */
 const char *variable_text(const weir_variable_t *variable, const char *attribute);

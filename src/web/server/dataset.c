@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "web/server/program.h"
+#include "web/server/revival.h"
 #include "web/server/site.h"
 
 #define PROBE_PATIENCE 60.0 /* seconds */
@@ -156,10 +157,10 @@ weir_status_t dataset_probe(const char *real)
     return try_reading("", real, "");
 }
 
-static weir_status_t check_hdf5(const dataset_t *dataset, uint64_t version)
+static weir_status_t probe_hdf5(const dataset_t *dataset, uint64_t version)
 {
     _Atomic uint64_t *slot = &probed[version / 2 % MOST_PROBED];
-    if (*slot == version || !is_hdf5(dataset->real.s))
+    if (*slot == version)
         return WEIR_OK;
     outcome_t outcome;
     path_t word = path_of("probe=%s", dataset->real.s);
@@ -178,7 +179,7 @@ static weir_status_t check_hdf5(const dataset_t *dataset, uint64_t version)
 
 /* ---- Readers ---- */
 
-static weir_status_t check_inside(const dataset_t *dataset, uint64_t version)
+static weir_status_t check_inside(const dataset_t *dataset)
 {
     const char *real = dataset->real.s;
     if (dataset->kind == DATASET_STREAM)
@@ -192,7 +193,7 @@ static weir_status_t check_inside(const dataset_t *dataset, uint64_t version)
     static const char *const endings[] = {"dir", "weir-journal", "weir"};
     for (size_t i = 0; i < COUNT_OF(endings); i++)
         TRY(site_check_links(path_of("%s.%s", real, endings[i]).s));
-    return check_hdf5(dataset, version);
+    return WEIR_OK;
 }
 
 weir_status_t dataset_open(const dataset_t *dataset, source_t **source)
@@ -200,13 +201,20 @@ weir_status_t dataset_open(const dataset_t *dataset, source_t **source)
     static _Atomic uint64_t pool_readers;
     uint64_t version = dataset_version(dataset);
     *source = NULL;
-    TRY(check_inside(dataset, version));
+    TRY(check_inside(dataset));
+    bool is_fragile = dataset->kind == DATASET_FILE && is_hdf5(dataset->real.s);
+    if (is_fragile) {
+        TRY(probe_hdf5(dataset, version));
+        revival_arm();
+    }
+
     weir_buffer_t location = {0};
     weir_status_t status = put_location(dataset, &location);
     if (status == WEIR_OK)
         status = source_open(source, dataset->id.s, (char *)location.data, site.config);
     weir_buffer_free(&location);
     TRY(status);
+    (*source)->is_fragile = is_fragile;
     /* A pool's reader fails once the steps are replaced, so it is its own version. */
     (*source)->version = dataset->kind == DATASET_POOL ? ++pool_readers : version;
     return WEIR_OK;
@@ -260,9 +268,18 @@ static weir_status_t check_wanted(void *request)
     return request_check_wanted(request);
 }
 
+/* The server holds no lock, which would fail a simulation's next opening of its own file. */
+static weir_status_t verify(const source_t *source)
+{
+    if (!source->is_fragile ||
+        source->version == path_version(path_of("%s/%s", site.root.s, source->name).s))
+        return WEIR_OK;
+    return fail(WEIR_BUSY, "'%s' changed while it was being read; ask again", source->name);
+}
+
 opener_t dataset_opener(const request_t *request)
 {
-    return (opener_t){lend, take_back, check_wanted, (void *)request};
+    return (opener_t){lend, take_back, check_wanted, (void *)request, verify};
 }
 
 void datasets_expire(double seconds)

@@ -171,7 +171,8 @@ static bool is_last_maker(const char *run, const char *name, bool has_steps)
         return false; /* a pool of that name, but in another state folder */
     if (!has_steps || history_ask(home.s, WEIR_TOPIC_SERIES, WEIR_QUESTION(.location = location.s),
                                   &answer) != WEIR_OK)
-        (void)history_ask(home.s, WEIR_TOPIC_MADE, WEIR_QUESTION(.location = location.s), &answer);
+        (void)history_ask(home.s, WEIR_TOPIC_MADE,
+                          WEIR_QUESTION(.location = location.s, .limit = 1), &answer);
     const json_t *subject = json_array_get(json_object_get(answer, "nodes"), 0);
     const char *maker = field_text(subject ? subject : answer, "run");
     bool is_so = maker && strcmp(maker, basename(run)) == 0;

@@ -238,7 +238,7 @@ static void on_end(void *context, struct MHD_Connection *connection, void **kept
     *kept = NULL;
 }
 
-weir_status_t http_start(uint16_t *port)
+weir_status_t http_listen(uint16_t *port, int *listener)
 {
     struct sockaddr_in address = {
         .sin_family = AF_INET, .sin_port = htons(*port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
@@ -249,9 +249,15 @@ weir_status_t http_start(uint16_t *port)
         getsockname(fd, (struct sockaddr *)&address, &size) != 0)
         return fail_errno("cannot listen on port %u; try another --port", *port);
     *port = ntohs(address.sin_port);
+    *listener = fd;
+    return WEIR_OK;
+}
+
+weir_status_t http_start(int listener)
+{
     server = MHD_start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
-        on_request, NULL, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
+        on_request, NULL, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT,
         MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEADER_BYTES, MHD_OPTION_NOTIFY_COMPLETED,
         on_end, NULL, MHD_OPTION_END);

@@ -5,7 +5,9 @@
 #include "web/print.h"
 
 /* Listens on loopback. A port of 0 is replaced by a free one. */
-weir_status_t http_start(uint16_t *port);
+weir_status_t http_listen(uint16_t *port, int *listener);
+
+weir_status_t http_start(int listener);
 void http_stop(void);
 
 #endif

@@ -8,6 +8,7 @@
 #include "web/handover.h"
 #include "web/server/dataset.h"
 #include "web/server/http.h"
+#include "web/server/revival.h"
 #include "web/server/watch.h"
 
 enum { READER_SECONDS = 10, EXIT_USAGE = 2 };
@@ -35,9 +36,21 @@ static weir_status_t set_site(char **words)
     return random_digits(site.token, TOKEN_BYTES);
 }
 
-static weir_status_t serve(char **words, uint16_t port)
+static weir_status_t open_listener(char **argv, uint16_t port, int *listener)
 {
-    TRY(set_site(words));
+    if (handed_value(argv, "revived"))
+        return revival_resume(argv, listener);
+    TRY(http_listen(&port, listener));
+    TRY(revival_prepare(argv, *listener));
+    if (check_bundle() != WEIR_OK)
+        log_warning("%s", weir_last_error());
+    printf("http://127.0.0.1:%u/?token=%s\n", port, site.token);
+    return fflush(stdout) == 0 ? WEIR_OK : fail_errno("cannot print the address");
+}
+
+static weir_status_t serve(char **argv, uint16_t port)
+{
+    TRY(set_site(argv + 1));
     /* Otherwise each connection's thread would keep the largest answer that it ever made. */
     mallopt(M_ARENA_MAX, 2);
     mallopt(M_MMAP_THRESHOLD, 2 << 20);
@@ -48,14 +61,12 @@ static weir_status_t serve(char **words, uint16_t port)
     sigemptyset(&endings);
     sigaddset(&endings, SIGINT);
     sigaddset(&endings, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &endings, NULL);
+    pthread_sigmask(SIG_SETMASK, &endings, NULL);
 
-    TRY(http_start(&port));
-    if (check_bundle() != WEIR_OK)
-        log_warning("%s", weir_last_error());
-    printf("http://127.0.0.1:%u/?token=%s\n", port, site.token);
-    weir_status_t status = fflush(stdout) == 0 ? WEIR_OK : fail_errno("cannot print the address");
-    while (status == WEIR_OK && sigtimedwait(&endings, NULL, &(struct timespec){2, 0}) < 0)
+    int listener = -1;
+    TRY(open_listener(argv, port, &listener));
+    TRY(http_start(listener));
+    while (sigtimedwait(&endings, NULL, &(struct timespec){2, 0}) < 0)
         datasets_expire(READER_SECONDS);
 
     pthread_sigmask(SIG_UNBLOCK, &endings, NULL); /* a second one ends it at once */
@@ -64,7 +75,7 @@ static weir_status_t serve(char **words, uint16_t port)
     http_stop();
     watches_join();
     datasets_expire(0);
-    return status;
+    return WEIR_OK;
 }
 
 int main(int argc, char **argv)
@@ -81,5 +92,5 @@ int main(int argc, char **argv)
     uint64_t port = 0;
     if (text && (!take_count(&text, &port) || *text || port > UINT16_MAX))
         return handed_exit(fail(WEIR_INVALID, "--port is from 0 to %d", UINT16_MAX), EXIT_USAGE);
-    return handed_exit(serve(words, (uint16_t)port), EXIT_FAILURE);
+    return handed_exit(serve(argv, (uint16_t)port), EXIT_FAILURE);
 }

@@ -8,6 +8,7 @@
 #include "web/server/catalog.h"
 #include "web/server/dataset.h"
 #include "web/server/history.h"
+#include "web/server/revival.h"
 #include "web/server/site.h"
 #include "web/server/store.h"
 
@@ -174,6 +175,7 @@ static const struct watch_kind {
 static void *keep_watch(void *context)
 {
     watch_t *watch = context;
+    revival_cover_thread();
     while (!watch->has_ended) {
         double pause = watch->kind->look(watch), until = clock_now() + pause;
         pthread_mutex_lock(&lock);

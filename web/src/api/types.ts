@@ -182,6 +182,7 @@ export interface Item {
   id: string;
   author: string;
   created: number;
+  modified: number;
   editable: boolean;
 }
 

@@ -54,11 +54,13 @@ function NoteForm({ text: first = "", action, onSave, children }: FormProps) {
 
 function NoteItem(props: { note: Note; place: ComponentChildren; onChange(): void }) {
   const { note, place, onChange } = props;
-  const [editing, setEditing] = useState(false);
+  // When the note had last been changed as the edit began.
+  const [seen, setSeen] = useState<number>();
+  const editing = seen !== undefined;
+  const overtaken = editing && seen !== note.modified;
   const save = async (text: string) => {
-    await send("PUT", `notes/${note.id}`, { text });
-    setEditing(false);
-    onChange();
+    await send("PUT", `notes/${note.id}`, { text, modified: note.modified }).finally(onChange);
+    setSeen(undefined);
   };
   return (
     <article class="note">
@@ -66,13 +68,22 @@ function NoteItem(props: { note: Note; place: ComponentChildren; onChange(): voi
         <strong class="clip">{note.author}</strong>
         <small class="clip grow">{moment(note.created)}</small>
         {note.editable && (
-          <Button quiet icon={Pencil} label="Edit the note" onClick={() => setEditing(!editing)} />
+          <Button
+            quiet
+            icon={Pencil}
+            label="Edit the note"
+            onClick={() => setSeen(editing ? undefined : note.modified)}
+          />
         )}
         {note.editable && (
           <DeleteButton route={`notes/${note.id}`} what="the note" onDone={onChange} />
         )}
       </header>
-      {editing ? <NoteForm text={note.text} action="Save" onSave={save} /> : <p>{note.text}</p>}
+      {overtaken && <small role="alert">Someone has changed this note meanwhile, to:</small>}
+      {(!editing || overtaken) && <p>{note.text}</p>}
+      {editing && (
+        <NoteForm text={note.text} action={overtaken ? "Replace it" : "Save"} onSave={save} />
+      )}
       {place}
     </article>
   );

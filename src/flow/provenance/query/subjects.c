@@ -107,6 +107,8 @@ static weir_status_t trace(annals_t *annals, const weir_question_t *question, bo
     weir_status_t status =
         (question->attempt && !question->location ? add_attempt : add_location)(&lineage, question);
     for (size_t i = 0; status == WEIR_OK && i < lineage.queue.count; i++) {
+        if (question->limit && lineage.vertices.count >= question->limit)
+            break;
         vertex_t *vertex = lineage.queue.items[i];
         vertex->is_queued = false;
         status = (is_upstream ? upstream_visit : downstream_visit)(&lineage, vertex);
