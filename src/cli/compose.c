@@ -7,7 +7,7 @@
 
 #include "cli/support.h"
 
-WEIR_PRINTF(1, 0) static char *text_of_list(const char *format, va_list arguments)
+char *text_of_list(const char *format, va_list arguments)
 {
     char *text;
     return must(vasprintf(&text, format, arguments) < 0 ? NULL : text);

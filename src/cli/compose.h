@@ -2,10 +2,14 @@
 #ifndef WEIR_CLI_COMPOSE_H
 #define WEIR_CLI_COMPOSE_H
 
+#include <stdarg.h>
+
 #include <weir/base.h>
 
 /* Text for the caller to free. */
 char *text_of(const char *format, ...) WEIR_PRINTF(1, 2) __attribute__((returns_nonnull));
+char *text_of_list(const char *format, va_list arguments) WEIR_PRINTF(1, 0)
+    __attribute__((returns_nonnull));
 /* Appends to text that keeps a zero byte beyond its size. */
 void text_add(weir_buffer_t *text, const char *format, ...) WEIR_PRINTF(2, 3);
 /* Appends `before`, and then a word that sh will take as it is. */

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "cli/compose.h"
 #include "cli/support.h"
 #include "cli/text.h"
 
@@ -10,10 +11,9 @@ enum { WIDEST = 48 }; /* a longer cell pushes its own row aside, not all rows */
 
 void table_cell(table_t *table, const char *format, ...)
 {
-    char *text;
     va_list arguments;
     va_start(arguments, format);
-    text = must(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+    char *text = text_of_list(format, arguments);
     va_end(arguments);
 
     weir_buffer_text(&table->cells, text);

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "cli/compose.h"
 #include "cli/flow/prov.h"
 #include "cli/message.h"
 #include "cli/support.h"
@@ -28,12 +29,11 @@ void forget_texts(void)
 
 const char *printed(const char *format, ...)
 {
-    char *text;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = text_of_list(format, arguments);
     va_end(arguments);
-    return keep(length < 0 ? NULL : text);
+    return keep(text);
 }
 
 const char *text_at(const json_t *object, const char *key)
@@ -100,11 +100,8 @@ static const char *quoted(const json_t *value)
     if (*word && !strpbrk(word, " \t\n\"'\\$`&|;<>()*?[]{}#~!"))
         return word;
     weir_buffer_t out = {0};
-    weir_buffer_u8(&out, '\'');
-    for (; *word; word++)
-        weir_buffer_raw(&out, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
-    weir_buffer_raw(&out, "'", 2);
-    return keep(out.failed ? NULL : (char *)out.data);
+    text_add_word(&out, "", word);
+    return keep((char *)out.data);
 }
 
 const char *command_of(const json_t *attempt)

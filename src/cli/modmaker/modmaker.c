@@ -1,6 +1,5 @@
 #include <ctype.h>
 #include <dirent.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
@@ -56,11 +55,9 @@ static weir_status_t take_flags(words_t given, texts_t *flags, texts_t *header_f
 
 static weir_status_t find_libraries(job_t *job)
 {
-    Dl_info library;
-    if (!dladdr(weir_version(), &library) || !(job->libraries = realpath(library.dli_fname, NULL)))
-        return weir_fail(WEIR_NOT_FOUND, "cannot find where Weir is installed");
-    *strrchr(job->libraries, '/') = '\0';
-    return WEIR_OK;
+    job->libraries = realpath(beside_library(".").s, NULL);
+    return job->libraries ? WEIR_OK
+                          : weir_fail(WEIR_NOT_FOUND, "cannot find where Weir is installed");
 }
 
 static bool may_write_in(const char *folder)
