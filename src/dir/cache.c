@@ -16,13 +16,43 @@ static void pause_after_failure(weir_dir_t *dir)
         continue;
 }
 
+/* Of the first slot that does not sort before `path`. */
+static size_t position(const mount_t *mount, const char *path)
+{
+    size_t low = 0;
+    for (size_t high = mount->slots.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (strcmp(mount->slots.items[middle]->path, path) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void fetch_soon(mount_t *mount, slot_t *slot)
+{
+    if (!slot->stale)
+        STAILQ_INSERT_TAIL(&mount->stale, slot, next_stale);
+    slot->stale = true;
+}
+
+static void mark_subtree(mount_t *mount, const char *top)
+{
+    for (size_t at = position(mount, top); at < mount->slots.count; at++) {
+        slot_t *slot = mount->slots.items[at];
+        if (strncmp(slot->path, top, strlen(top)) != 0)
+            return;
+        if (dir_path_within(slot->path, top))
+            fetch_soon(mount, slot);
+    }
+}
+
 static void mark_stale(mount_t *mount, const weir_keeper_answer_t *changes)
 {
     weir_cursor_t records = answer_records(changes);
     for (weir_keeper_record_t change; answer_next(&records, &change);)
-        for (size_t i = 0; i < mount->slots.count; i++)
-            if (dir_path_within(mount->slots.items[i]->path, change.text))
-                mount->slots.items[i]->stale = true;
+        mark_subtree(mount, change.text);
     pthread_cond_broadcast(&mount->dir->changed);
 }
 
@@ -50,10 +80,12 @@ static void *listen_for_changes(void *argument)
     return NULL;
 }
 
-static void refresh_slot(mount_t *mount, slot_t *slot)
+static void refresh_oldest(mount_t *mount)
 {
     weir_dir_t *dir = mount->dir;
+    slot_t *slot = STAILQ_FIRST(&mount->stale);
     uint64_t before = slot->revision;
+    STAILQ_REMOVE_HEAD(&mount->stale, next_stale);
     slot->stale = false;
     pthread_mutex_unlock(&dir->mutex);
     weir_keeper_request_t request = {.verb = WEIR_KEEPER_FETCH, .path = slot->path};
@@ -61,12 +93,12 @@ static void refresh_slot(mount_t *mount, slot_t *slot)
     weir_status_t status = mount_ask(mount, &request, dir->options.timeout, &outcome);
     pthread_mutex_lock(&dir->mutex);
     if (status != WEIR_OK) {
-        slot->stale = true;
+        fetch_soon(mount, slot);
         pause_after_failure(dir);
     } else if (outcome.answer.revision < before) {
         log_warning("the directory %s was erased and begun again", mount->keeper.location);
         slot->revision = 0;
-        slot->stale = true;
+        fetch_soon(mount, slot);
     }
     outcome_free(&outcome);
 }
@@ -77,15 +109,10 @@ static void *refresh_slots(void *argument)
     weir_dir_t *dir = mount->dir;
     pthread_mutex_lock(&dir->mutex);
     while (!dir->closing) {
-        bool idle = true;
-        for (size_t i = 0; i < mount->slots.count && !dir->closing; i++) {
-            if (mount->slots.items[i]->stale) {
-                refresh_slot(mount, mount->slots.items[i]);
-                idle = false;
-            }
-        }
-        if (idle)
+        if (STAILQ_EMPTY(&mount->stale))
             dir_sleep(dir, INFINITY);
+        else
+            refresh_oldest(mount);
     }
     pthread_mutex_unlock(&dir->mutex);
     return NULL;
@@ -112,12 +139,16 @@ static weir_status_t slot_of(mount_t *mount, const char *path, slot_t **found)
     TRY(start_threads(mount));
     size_t size = strlen(path) + 1;
     slot_t *slot = calloc(1, sizeof *slot + size);
-    if (!slot || !ARRAY_PUSH(mount->slots, slot)) {
+    if (!slot || !ARRAY_RESERVE(mount->slots, mount->slots.count + 1)) {
         free(slot);
         return fail_memory();
     }
     memcpy(slot->path, path, size);
-    slot->stale = true;
+    size_t at = position(mount, path);
+    slot_t **place = &mount->slots.items[at];
+    memmove((void *)(place + 1), (void *)place, (mount->slots.count++ - at) * sizeof(void *));
+    *place = slot;
+    fetch_soon(mount, slot);
     pthread_cond_broadcast(&mount->dir->changed);
     *found = slot;
     return names_set(&mount->by_path, slot->path, slot);
@@ -163,8 +194,10 @@ void cache_learn(const char *path, const outcome_t *outcome)
     bool changed = slot && slot_learn(slot, outcome);
     if (changed && slot->referral) /* so that the next directory's answer is learnt too */
         slot_of(slot->referral, path, &slot);
-    if (changed)
+    if (changed) {
+        watches_stir(dir, path);
         pthread_cond_broadcast(&dir->changed);
+    }
     pthread_mutex_unlock(&dir->mutex);
     if (changed)
         weir_timer_set(dir->delivery, 0);

@@ -37,6 +37,7 @@ static weir_status_t mount_add(weir_dir_t *dir, const char *location,
         return status;
     }
     mount->dir = dir;
+    STAILQ_INIT(&mount->stale);
     mount->next = dir->mounts;
     *added = dir->mounts = mount;
     return WEIR_OK;
@@ -66,10 +67,7 @@ weir_status_t dir_mount(weir_dir_t *dir, const char *location, mount_t **mount)
 static weir_status_t take_options(weir_dir_options_t *options, const weir_dir_options_t *given)
 {
     *options = (weir_dir_options_t)WEIR_DIR_OPTIONS_INIT;
-    if (given && given->size < sizeof *options)
-        return fail(WEIR_INVALID, "start the directory's options from WEIR_DIR_OPTIONS_INIT");
-    if (given)
-        *options = *given;
+    TRY(sized_adopt(options, sizeof *options, given, "WEIR_DIR_OPTIONS_INIT"));
     if (!(options->lease >= LEASE_SHORTEST && options->lease <= LEASE_LONGEST))
         return fail(WEIR_INVALID, "a lease of %g s is not between %g s and a day", options->lease,
                     LEASE_SHORTEST);
@@ -103,6 +101,7 @@ weir_status_t weir_dir_open(weir_dir_t **dir, const char *location,
         return fail_memory();
     pthread_mutex_init(&(*dir)->mutex, NULL);
     pthread_cond_init(&(*dir)->changed, NULL);
+    STAILQ_INIT(&(*dir)->due);
     weir_status_t status = dir_start(*dir, location, options);
     if (status != WEIR_OK) {
         weir_dir_close(*dir);
@@ -120,8 +119,7 @@ static void dir_silence(weir_dir_t *dir)
     dir->closing = true;
     pthread_cond_broadcast(&dir->changed);
     pthread_mutex_unlock(&dir->mutex);
-    while (dir->watches)
-        weir_dir_unwatch(dir->watches);
+    watches_close(dir);
     if (dir->endpoint)
         weir_endpoint_unlock(dir->endpoint);
 }

@@ -6,6 +6,7 @@
 #define WEIR_DIR_DIR_H
 
 #include <pthread.h>
+#include <sys/queue.h>
 
 #include "base/support.h"
 #include "dir/answer.h"
@@ -16,12 +17,19 @@ typedef struct mount mount_t;
 
 /* What one directory says of one path. */
 typedef struct slot {
-    bool known, stale;
+    bool known;
+    bool stale, due; /* whether it is in each of the two queues */
+    STAILQ_ENTRY(slot) next_stale, next_due;
     uint64_t revision;
     const weir_dir_entry_t *entry; /* or NULL */
     mount_t *referral;             /* or NULL */
+    /* The root's slot has the path's watches, wherever that leads. The endpoint's lock guards them.
+     */
+    LIST_HEAD(, weir_dir_watch) watches;
     char path[];
 } slot_t;
+
+typedef STAILQ_HEAD(slot_queue, slot) slot_queue_t;
 
 /* One directory: the one that was opened, or one that was delegated to. */
 struct mount {
@@ -29,7 +37,8 @@ struct mount {
     mount_t *next;
     keeper_t keeper;
     names_t by_path;
-    ARRAY_OF(slot_t *) slots;
+    ARRAY_OF(slot_t *) slots;   /* sorted by path */
+    slot_queue_t stale;         /* to be fetched */
     bool listening, refreshing; /* whether each thread has started */
     pthread_t listener, refresher;
 };
@@ -49,14 +58,14 @@ struct weir_dir {
     bool closing;
     mount_t *mounts;
     weir_dir_lease_t *leases;
+    slot_queue_t due; /* the root's slots whose watches may have news */
     update_queue_t waiting, finished;
     bool updating;
     pthread_t updater;
 
-    /* The endpoint's lock guards the watches. */
+    /* The endpoint's lock guards these. */
     weir_endpoint_t *endpoint;
     weir_timer_t *delivery;
-    weir_dir_watch_t *watches;
     weir_dir_watch_t *next_watch; /* during a delivery */
 };
 
@@ -104,6 +113,9 @@ void cache_free(mount_t *mount);
 
 /* The `delivery` timer's function, which makes all the callbacks that are due. */
 void dir_deliver(void *context);
+/* Has the watches of a path looked at in the next delivery. Needs the mutex. */
+void watches_stir(weir_dir_t *dir, const char *path);
+void watches_close(weir_dir_t *dir);
 
 /* ---- update.c ---- */
 

@@ -131,6 +131,7 @@ static void members_join_and_leave(void **state)
     weir_dir_lease_t *zed = join(dir, "/pool", "zed");
     weir_dir_lease_t *amy = join(dir, "/pool", "amy");
     REQUIRE(weir_dir_lease_valid(zed) && !weir_dir_lease_lost(zed));
+    REQUIRE_TEXT(weir_dir_lease_name(zed), "zed");
     const weir_dir_entry_t *entry;
     REQUIRE_OK(weir_dir_fetch(dir, "/pool", &entry));
     REQUIRE(holds(entry, "kept") && entry->member_count == 2);
@@ -227,6 +228,31 @@ static void the_cache_follows_changes_and_answers_without_the_directory(void **s
     weir_dir_entry_release(entry);
     weir_dir_close(other);
     weir_dir_close(dir);
+}
+
+/* The names are such that neighbours in byte order are not all in one another's subtrees. */
+static void each_watch_hears_of_its_own_path(void **state)
+{
+    (void)state;
+    static const char *const paths[] = {"/a/b", "/a", "/a-b", "/a/b", "/ab", "/a/b/c", "/b"};
+    sightings_t seen[COUNT_OF(paths)] = {0};
+    weir_dir_watch_t *watches[COUNT_OF(paths)];
+    weir_dir_t *dir = start_and_open();
+    weir_dir_t *other = open_client(NULL, LONG_LEASE);
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        REQUIRE_OK(weir_dir_watch(dir, paths[i], sight, &seen[i], &watches[i]));
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        AWAIT(seen[i].calls == 1);
+    weir_dir_unwatch(watches[0]);
+    for (size_t i = COUNT_OF(paths) - 1; i > 0; i--) {
+        REQUIRE_OK(weir_dir_create(other, paths[i], text(""), NULL));
+        uint64_t epoch = epoch_of(other, paths[i]);
+        AWAIT(seen[i].epoch == epoch);
+    }
+    weir_dir_close(other);
+    weir_dir_close(dir);
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        REQUIRE_EQUAL(seen[i].calls, i == 0 ? 1 : 2);
 }
 
 typedef struct counter {
@@ -345,6 +371,7 @@ int run_conformance(const variant_t *chosen)
         TEST(a_killed_member_goes_and_its_name_is_free),
         TEST(a_lease_is_renewed_and_a_stopped_member_knows_it_has_lost_it),
         TEST(the_cache_follows_changes_and_answers_without_the_directory),
+        TEST(each_watch_hears_of_its_own_path),
         TEST(callbacks_run_on_the_programs_loop_and_may_update),
         TEST(a_wait_ends_at_the_size_or_says_what_is_missing),
         TEST(a_subtree_is_delegated_and_taken_back),

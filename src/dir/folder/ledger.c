@@ -20,7 +20,7 @@ static size_t position(const ledger_t *ledger, const char *path)
     return low;
 }
 
-listing_t *ledger_listing(const ledger_t *ledger, const char *path)
+static listing_t *ledger_listing(const ledger_t *ledger, const char *path)
 {
     size_t at = position(ledger, path);
     bool found = at < ledger->listings.count && strcmp(ledger->listings.items[at]->path, path) == 0;
@@ -52,24 +52,32 @@ static const listing_t *delegation_over(const ledger_t *ledger, const char *path
     return NULL;
 }
 
-/* The count of seats, if none has the name. */
+/* Of the first seat that does not sort before `name`. */
 static size_t seat_position(const listing_t *listing, const char *name)
 {
-    size_t at = 0;
-    while (at < listing->seats.count &&
-           strcmp(listing->seats.items[at]->joined.request.name, name) != 0)
-        at++;
-    return at;
+    size_t low = 0;
+    for (size_t high = listing->seats.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (strcmp(listing->seats.items[middle]->joined.request.name, name) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static seat_t *seat_named(const listing_t *listing, const char *name)
+{
+    size_t at = seat_position(listing, name);
+    seat_t *seat = at < listing->seats.count ? listing->seats.items[at] : NULL;
+    return seat && strcmp(seat->joined.request.name, name) == 0 ? seat : NULL;
 }
 
 seat_t *ledger_seat(const ledger_t *ledger, const weir_keeper_request_t *request)
 {
     const listing_t *listing = ledger_listing(ledger, request->path);
-    size_t at = listing ? seat_position(listing, request->name) : 0;
-    if (!listing || at == listing->seats.count)
-        return NULL;
-    return listing->seats.items[at]->incarnation == request->number ? listing->seats.items[at]
-                                                                    : NULL;
+    seat_t *seat = listing ? seat_named(listing, request->name) : NULL;
+    return seat && seat->incarnation == request->number ? seat : NULL;
 }
 
 uint64_t ledger_receipt(const ledger_t *ledger, uint64_t id)
@@ -98,7 +106,7 @@ bool ledger_allows(const ledger_t *ledger, const weir_keeper_request_t *request)
     case WEIR_KEEPER_DELEGATE:
         return !next_within(ledger, request->path, &at);
     case WEIR_KEEPER_JOIN:
-        return listing && seat_position(listing, request->name) == listing->seats.count;
+        return listing && !seat_named(listing, request->name);
     case WEIR_KEEPER_LEAVE:
         return ledger_seat(ledger, request);
     default:
@@ -153,7 +161,7 @@ static weir_status_t seat_add(ledger_t *ledger, listing_t *listing, uint64_t inc
                               weir_bytes_t petition)
 {
     seat_t *seat = calloc(1, sizeof *seat + petition.size);
-    if (!seat || !ARRAY_PUSH(listing->seats, seat)) {
+    if (!seat || !ARRAY_RESERVE(listing->seats, listing->seats.count + 1)) {
         free(seat);
         return fail_memory();
     }
@@ -161,8 +169,17 @@ static weir_status_t seat_add(ledger_t *ledger, listing_t *listing, uint64_t inc
     seat->size = petition.size;
     if (petition.size)
         memcpy(seat->bytes, petition.data, petition.size);
+    weir_status_t status = petition_decode((weir_bytes_t){seat->bytes, seat->size}, &seat->joined);
+    if (status != WEIR_OK) {
+        free(seat);
+        return status;
+    }
+    size_t at = seat_position(listing, seat->joined.request.name);
+    seat_t **place = &listing->seats.items[at];
+    memmove((void *)(place + 1), (void *)place, (listing->seats.count++ - at) * sizeof(void *));
+    *place = seat;
     ledger->bytes += sizeof *seat + seat->size;
-    return petition_decode((weir_bytes_t){seat->bytes, seat->size}, &seat->joined);
+    return WEIR_OK;
 }
 
 static weir_status_t seat_join(ledger_t *ledger, listing_t *listing, const petition_t *petition)
@@ -178,10 +195,11 @@ static weir_status_t seat_join(ledger_t *ledger, listing_t *listing, const petit
 
 static void seat_remove(ledger_t *ledger, listing_t *listing, const char *name)
 {
-    seat_t **place = &listing->seats.items[seat_position(listing, name)];
+    size_t at = seat_position(listing, name);
+    seat_t **place = &listing->seats.items[at];
     /* NOLINTNEXTLINE(*.NullDereference) */
     seat_t *seat = *place;
-    *place = listing->seats.items[--listing->seats.count];
+    memmove((void *)place, (void *)(place + 1), (--listing->seats.count - at) * sizeof(void *));
     ledger->bytes -= sizeof *seat + seat->size;
     free(seat);
 }

@@ -24,8 +24,8 @@ typedef struct seat {
 typedef struct listing {
     uint64_t epoch;
     bool delegated;
-    weir_buffer_t value; /* metadata, or a location */
-    ARRAY_OF(seat_t *) seats;
+    weir_buffer_t value;      /* metadata, or a location */
+    ARRAY_OF(seat_t *) seats; /* sorted by name */
     char path[];
 } listing_t;
 
@@ -41,8 +41,6 @@ typedef struct ledger {
     uint64_t bytes;
     receipt_t receipts[LEDGER_RECEIPTS]; /* by epoch, in a ring */
 } ledger_t;
-
-listing_t *ledger_listing(const ledger_t *ledger, const char *path);
 
 /* The member that a renewal or a leave names, or NULL. */
 seat_t *ledger_seat(const ledger_t *ledger, const weir_keeper_request_t *request);
