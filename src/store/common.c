@@ -8,8 +8,10 @@
 
 void copy_value(void *to, const void *from, size_t size)
 {
-    if (size >= MIB && kernel_streams(size))
-        kernel_pass(&(pass_t){.copy = to, .streaming = true}, from, size);
+    /* memcpy() can be twenty times slower from a page's start to a block from malloc(). */
+    if (size >= 4 * KIB)
+        kernel_pass(&(pass_t){.copy = to, .streaming = size >= MIB && kernel_streams(size)}, from,
+                    size);
     else if (size > 0)
         memcpy(to, from, size);
 }

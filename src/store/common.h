@@ -26,13 +26,6 @@ static inline void store_unlock(weir_endpoint_t *const *endpoint)
          (item) && (next_ = TAILQ_NEXT(item, field), true); (item) = next_)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* Copies a caller's sized struct, which may be NULL, or older or newer, over `defaults`. */
-static inline void take_options(void *defaults, size_t size, const void *given)
-{
-    if (given)
-        memcpy(defaults, given, MIN(size, *(const size_t *)given));
-}
-
 /* As memcpy(), but `from` may be NULL when there is nothing to copy. Returns the end of the copy.
  */
 static inline void *append_bytes(void *to, weir_bytes_t from)

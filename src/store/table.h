@@ -30,6 +30,14 @@ static inline void table_add(table_t *table, table_node_t *node, uint64_t key)
     TAILQ_INSERT_TAIL(&table->chains[key & (table->size - 1)], node, chain);
 }
 
+/* With the key of `next`, and out of its turn. */
+static inline void table_add_before(table_t *table, table_node_t *node, table_node_t *next)
+{
+    table->count++;
+    node->key = next->key;
+    TAILQ_INSERT_BEFORE(next, node, chain);
+}
+
 static inline void table_remove(table_t *table, table_node_t *node)
 {
     table->count--;
@@ -43,6 +51,14 @@ static inline table_node_t *table_find(const table_t *table, uint64_t key, table
                                   : TAILQ_FIRST(&table->chains[key & (table->size - 1)]);
     while (node && node->key != key)
         node = TAILQ_NEXT(node, chain);
+    return node;
+}
+
+static inline table_node_t *table_find_last(const table_t *table, uint64_t key)
+{
+    table_node_t *node = TAILQ_LAST(&table->chains[key & (table->size - 1)], table_chain);
+    while (node && node->key != key)
+        node = TAILQ_PREV(node, table_chain, chain);
     return node;
 }
 

@@ -17,7 +17,7 @@ enum {
     OUTCOME_SECONDS = 600 /* how long a member remembers a change, for the sake of a retry */
 };
 
-typedef enum caller { CALLER_CLIENT = 1, CALLER_MEMBER = 2 } caller_t;
+enum { CALLER_CLIENT = 1, CALLER_MEMBER = 2 };
 
 typedef struct introduction {
     uint32_t protocol, caller;

@@ -16,6 +16,11 @@ static void bad_input_gets_a_clear_error(void **state)
     REQUIRE_STATUS(weir_pool_open(&pool, "no/slash", NULL), WEIR_INVALID);
     REQUIRE_STATUS(weir_pool_open(&pool, TEST_POOL, POOL_OPTIONS(.transport = "pigeon")),
                    WEIR_UNSUPPORTED);
+    REQUIRE_ERROR(weir_pool_open(&pool, TEST_POOL, &(weir_pool_options_t){.bucket = "unsized"}),
+                  WEIR_INVALID, "WEIR_POOL_OPTIONS_INIT");
+    weir_server_t *server;
+    REQUIRE_ERROR(weir_server_open(&server, &(weir_server_options_t){.lease = 1}), WEIR_INVALID,
+                  "WEIR_SERVER_OPTIONS_INIT");
     static char name[WEIR_KEY_MAX + 2];
     memset(name, 'k', WEIR_KEY_MAX + 1);
     REQUIRE_ERROR(weir_pool_open(&pool, TEST_POOL, POOL_OPTIONS(.bucket = name)), WEIR_INVALID,
@@ -37,6 +42,53 @@ static void bad_input_gets_a_clear_error(void **state)
     REQUIRE_ERROR(weir_pool_wait(pool, 2, 0.01), WEIR_TIMEOUT, "1 of the 2");
     require_pattern(pool, longest, 8192, 1);
     require_pattern(pool, binary, 3, 3);
+    weir_pool_close(pool);
+}
+
+static void a_value_is_put_and_its_row_dropped_without_waiting(void **state)
+{
+    (void)state;
+    server_start(" ");
+    weir_pool_t *pool = test_pool(NULL);
+    weir_value_t *value;
+    void *data;
+    weir_request_t *requests[4];
+    REQUIRE_OK(weir_value_reserve(pool, weir_key("row", "a"), LARGE, &value, &data));
+    fill_pattern(data, LARGE, 1);
+    REQUIRE_OK(weir_put_value_start(pool, weir_key("row", "a"), value, 0, NULL, &requests[0]));
+    REQUIRE_OK(weir_put_value_start(pool, weir_key("row", "b"), value, 0, NULL, &requests[1]));
+    REQUIRE_OK(weir_drop_row_start(pool, weir_key("row", "ignored"), NULL, &requests[2]));
+    REQUIRE_OK(weir_put_value_start(pool, weir_key("row", "c"), value, 0, NULL, &requests[3]));
+    weir_value_release(value);
+    REQUIRE_OK(weir_request_wait_all(requests, COUNT_OF(requests), 60));
+    REQUIRE_EQUAL(pool_totals(pool).values, 1);
+    require_pattern(pool, weir_key("row", "c"), LARGE, 1);
+    REQUIRE(weir_key_is_near(pool, weir_key("row", "c")));
+    weir_pool_close(pool);
+}
+
+static void pages_of_rows_add_up_to_the_whole_list(void **state)
+{
+    (void)state;
+    enum { ROWS = 1000, PAGE = 37 };
+    weir_pool_t *pool;
+    REQUIRE_OK(weir_pool_open(&pool, NULL, NULL));
+    char name[16];
+    for (int i = 0; i < ROWS; i++) {
+        snprintf(name, sizeof name, "%04d", i);
+        REQUIRE_OK(weir_put(pool, weir_key(name, i % 3 ? "column" : NULL), "", 0));
+    }
+    weir_range_t range = {.limit = PAGE};
+    for (int listed = 0; listed < ROWS; range.after = (weir_bytes_t){name, 4}) {
+        weir_cells_t *page;
+        REQUIRE_OK(weir_list_rows(pool, &range, &page));
+        REQUIRE_EQUAL(page->count, ROWS - listed < PAGE ? ROWS - listed : PAGE);
+        for (size_t i = 0; i < page->count; i++) {
+            snprintf(name, sizeof name, "%04d", listed++);
+            REQUIRE_TEXT(page->items[i].name.data, name);
+        }
+        weir_cells_free(page);
+    }
     weir_pool_close(pool);
 }
 
@@ -201,6 +253,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(bad_input_gets_a_clear_error),
+        TEST(a_value_is_put_and_its_row_dropped_without_waiting),
+        TEST(pages_of_rows_add_up_to_the_whole_list),
         TEST(requests_can_be_freed_at_any_time),
         TEST(callbacks_deadlines_and_closing),
         TEST(more_starts_than_slots_wait_their_turn),

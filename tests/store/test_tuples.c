@@ -109,6 +109,45 @@ static void waiting_takers_get_each_tuple_once(void **state)
     weir_pool_close(pool);
 }
 
+/* Some only read, some give up while they wait, and some have gone by their turn. */
+static void a_line_of_takers_is_served_in_order(void **state)
+{
+    (void)state;
+    enum { CALLS = 600 };
+    static weir_request_t *calls[CALLS];
+    static weir_value_t *replies[CALLS];
+    static const uint64_t reads[] = {true, false}, takes[] = {true, true};
+    weir_pool_t *pool;
+    REQUIRE_OK(weir_pool_open(&pool, NULL, NULL));
+    for (int i = 0; i < CALLS; i++)
+        REQUIRE_OK(weir_operate_start(pool, "weir.tuple.get", weir_key("tuple:line", NULL),
+                                      i % 5 == 1 || i % 5 == 2 ? reads : takes, sizeof takes,
+                                      i % 7 == 3 ? 0.001 : WEIR_FOREVER, &replies[i], NULL,
+                                      &calls[i]));
+    for (int i = 3; i < CALLS; i += 7)
+        REQUIRE_STATUS(weir_request_wait(calls[i], 60), WEIR_TIMEOUT);
+
+    uint64_t next = 0;
+    bool is_there = false;
+    for (int i = 0; i < CALLS; i++) {
+        if (i % 7 == 3 || (i % 11 == 0 && !is_there)) {
+            weir_request_free(calls[i]);
+            continue;
+        }
+        if (!is_there) {
+            /* A change that brings no tuple must leave the line as it is. */
+            REQUIRE_OK(weir_put(pool, weir_key("tuple:line", "aside"), "", 0));
+            REQUIRE(!weir_request_done(calls[i]));
+            REQUIRE_OK(put(pool, ANY, "line", 8, ++next, 0));
+        }
+        REQUIRE_OK(weir_request_wait(calls[i], 60));
+        REQUIRE(has_pattern(weir_value_data(replies[i]), 8, next));
+        weir_value_release(replies[i]);
+        is_there = i % 5 == 1 || i % 5 == 2;
+    }
+    weir_pool_close(pool);
+}
+
 static weir_pool_t *stripe_and_lose_a_server(const char *flags, uint64_t copies)
 {
     child_t servers[3];
@@ -287,6 +326,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(random_calls_match_a_naive_queue),
         TEST(waiting_takers_get_each_tuple_once),
+        TEST(a_line_of_takers_is_served_in_order),
         TEST(with_replicas_stripes_survive_a_loss),
         TEST(without_them_the_loss_is_named),
         TEST(a_refused_tuple_leaves_nothing),

@@ -394,6 +394,7 @@ weir_status_t op_create(weir_pool_t *pool, const order_t *order,
     op->header.flags = order->flags;
     op->header.wait = 0;
     TRY(pool_shard(pool, order, &op->header.shard));
+    __builtin_prefetch((const void *)&pool->routes[op->header.shard]);
     TRY(copy_names(op, order));
     uint64_t id;
     TRY(weir_request_start(pool->anchor, options, &id, request));

@@ -241,11 +241,12 @@ weir_status_t weir_pool_open(weir_pool_t **opened, const char *path,
                              const weir_pool_options_t *options)
 {
     *opened = NULL;
+    weir_pool_options_t adopted = WEIR_POOL_OPTIONS_INIT;
+    TRY(sized_adopt(&adopted, sizeof adopted, options, "WEIR_POOL_OPTIONS_INIT"));
     weir_pool_t *pool = calloc(1, sizeof *pool);
     if (!pool)
         return fail_memory();
-    pool->options = (weir_pool_options_t)WEIR_POOL_OPTIONS_INIT;
-    take_options(&pool->options, sizeof pool->options, options);
+    pool->options = adopted;
     TAILQ_INIT(&pool->links);
     weir_status_t status = start(pool, path);
     if (status == WEIR_OK) {

@@ -85,6 +85,12 @@ weir_status_t operation_await(weir_operation_t *operation, bool patient, const c
                               : weir_operation_park(operation, NULL);
 }
 
+weir_status_t operation_await_turn(weir_operation_t *operation, bool patient, const char *lack)
+{
+    return operation->expired ? operation_await(operation, patient, lack)
+                              : operation_park_in_line(operation);
+}
+
 weir_status_t row_text_make(row_text_t *row, const char *kind, const char *name)
 {
     if (!name || !*name || snprintf(row->s, sizeof *row, "%s:%s", kind, name) > WEIR_KEY_MAX)

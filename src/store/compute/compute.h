@@ -47,6 +47,8 @@ weir_status_t operation_append(weir_operation_t *operation, const void *data, si
 /* Parks until the row changes. When the wait is over it fails, saying `lack`: with WEIR_TIMEOUT if
  * the caller was `patient`, and otherwise with WEIR_NOT_FOUND. */
 weir_status_t operation_await(weir_operation_t *operation, bool patient, const char *lack);
+/* The same, by operation_park_in_line(). */
+weir_status_t operation_await_turn(weir_operation_t *operation, bool patient, const char *lack);
 
 /* ---- For callers ---- */
 

@@ -76,7 +76,7 @@ static weir_status_t take(weir_operation_t *operation, void *context)
     if (!row_first_of(operation, READY, &ready))
         return has_ended(operation, &state)
                    ? fail(WEIR_END, "all its items are finished")
-                   : operation_await(operation, patient, "no item is ready");
+                   : operation_await_turn(operation, patient, "no item is ready");
     receipt_t receipt = {column_number(ready, 0), column_number(ready, 1)};
     column_t taken = COLUMN(TAKEN, operation->client, receipt.number, receipt.returns);
     TRY(weir_row_get(operation, ready, &item));

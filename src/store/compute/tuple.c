@@ -39,7 +39,7 @@ static weir_status_t give_oldest(weir_operation_t *operation, void *context)
     tuple_label_t label;
     TRY(operation_arguments(operation, &asking, sizeof asking));
     if (!row_first_of(operation, TUPLE, &name))
-        return operation_await(operation, asking.patient, "there is no tuple");
+        return operation_await_turn(operation, asking.patient, "there is no tuple");
     if (!tuple_label_of(name, &label))
         return fail(WEIR_CORRUPT, "the row holds something else; drop it, or choose another tag");
     TRY(weir_row_get(operation, name, &data));

@@ -222,7 +222,8 @@ void shelf_prefetch_item(const shelf_t *shelf, uint64_t hash)
         if (tags_match(shelf->slots[at], hash)) {
             const char *item = (const char *)item_in(shelf->slots[at]);
             __builtin_prefetch(item);
-            __builtin_prefetch(item + 80);
+            __builtin_prefetch(item + 64);
+            __builtin_prefetch(item + 88);
             return;
         }
     }

@@ -75,7 +75,10 @@ static void release(job_t *job)
         blob_release(job->blob);
     if (!job->kept)
         return;
+    bool had_turn = job->place != JOB_IN_TABLE;
     unlist(job);
+    if (had_turn)
+        park_pass_turn(job);
     job->session->member->subscriptions -= job->ask.header.type == ASK_SUBSCRIBE;
     job->session->jobs.items[job->ask.header.slot] = NULL;
     weir_timer_free(job->timer);
@@ -239,9 +242,9 @@ static void follow_verdict(job_t *job, verdict_t verdict)
         job->loaded = 0;
         end_arrival(job);
         unlist(job);
-        table_add(&session->member->parked, &job->parked, job->awaited);
-        job->place = JOB_IN_TABLE;
+        park_add(job);
     } else if (job->place != JOB_IN_BACKLOG) {
+        park_pass_turn(job);
         if (TAILQ_EMPTY(&job->shard->backlog))
             LIST_INSERT_HEAD(&session->member->blocked, job->shard, blocked);
         TAILQ_INSERT_TAIL(&job->shard->backlog, job, node);
@@ -417,10 +420,11 @@ static size_t look_ahead(session_t *session, weir_cursor_t *in, job_t *jobs, siz
         job->shard = NULL;
         job->blob = NULL;
         job->loaded = 0;
-        job->kept = job->filling = job->arriving = false;
+        job->kept = job->filling = job->arriving = job->in_line = false;
         job->place = JOB_LOOSE;
         __builtin_prefetch(&shards[job->ask.header.shard]);
-        __builtin_prefetch(&shards[job->ask.header.shard].source);
+        __builtin_prefetch(&shards[job->ask.header.shard].follower_count);
+        __builtin_prefetch(&shards[job->ask.header.shard].held);
     }
     for (size_t i = 0; count > 1 && i < count; i++)
         shelf_prefetch_slot(&shards[jobs[i].ask.header.shard].shelf, jobs[i].ask.row.hash);

@@ -1,4 +1,5 @@
 /* Running an operator on a row. */
+#include "store/compute/builtin.h"
 #include "store/server/persist.h"
 
 typedef struct run {
@@ -152,6 +153,16 @@ static weir_status_t park(weir_operation_t *operation, const weir_bytes_t *colum
         return fail(WEIR_TIMEOUT, "the wait ran out");
     run->parked = true;
     run->change.job->awaited = park_key(run->change.job, column);
+    run->change.job->in_line = false;
+    return WEIR_OK;
+}
+
+weir_status_t operation_park_in_line(weir_operation_t *operation)
+{
+    TRY(park(operation, NULL));
+    job_t *job = run_of(operation)->change.job;
+    job->awaited = park_line_key(job);
+    job->in_line = true;
     return WEIR_OK;
 }
 

@@ -1,5 +1,6 @@
 /* Jobs that wait for a change: gets, operators and subscriptions. They are found by a hash of what
- * they await; a job that a collision wakes only finds that it must wait again. */
+ * they await; a job that a collision wakes only finds that it must wait again. A change wakes all
+ * that await it, but of those in line only the oldest. */
 #include "store/server/server.h"
 
 /* A subscriber that is further behind loses its connection, and starts again with a SYNC. */
@@ -14,6 +15,39 @@ uint64_t park_key(const job_t *job, const weir_bytes_t *column)
 static uint64_t subscription_key(const job_t *job)
 {
     return ~park_key(job, NULL);
+}
+
+uint64_t park_line_key(const job_t *job)
+{
+    return park_key(job, NULL) + 1;
+}
+
+static uint64_t age_of(const table_node_t *node)
+{
+    return OWNER_OF(node, job_t, parked)->age;
+}
+
+/* The oldest in a line that is younger than the job, or NULL. A job that has had its turn in vain
+ * belongs at the front, and nearly any other at the back. */
+static table_node_t *next_in_line(const table_t *parked, const job_t *job)
+{
+    table_node_t *node = table_find_last(parked, job->awaited);
+    if (!node || age_of(node) < job->age)
+        return NULL;
+    for (node = NULL; (node = table_find(parked, job->awaited, node)) && age_of(node) < job->age;)
+        continue;
+    return node;
+}
+
+void park_add(job_t *job)
+{
+    table_t *parked = &job->session->member->parked;
+    table_node_t *next = job->in_line ? next_in_line(parked, job) : NULL;
+    if (next)
+        table_add_before(parked, &job->parked, next);
+    else
+        table_add(parked, &job->parked, job->awaited);
+    job->place = JOB_IN_TABLE;
 }
 
 void park_wake(job_t *job)
@@ -50,15 +84,43 @@ static void wake_all(member_t *member, uint64_t key)
     }
 }
 
+static void wake_first(member_t *member, uint64_t key)
+{
+    table_node_t *first = table_find(&member->parked, key, NULL);
+    if (first)
+        park_wake(OWNER_OF(first, job_t, parked));
+}
+
+void park_pass_turn(job_t *job)
+{
+    if (job->in_line)
+        wake_first(job->session->member, job->awaited);
+    job->in_line = false;
+}
+
+static int by_age(const void *a, const void *b)
+{
+    uint64_t first = (*(job_t *const *)a)->age;
+    uint64_t second = (*(job_t *const *)b)->age;
+    return (first > second) - (first < second);
+}
+
+/* Sorted first, since waking them in any other order is quadratic. */
 void park_wake_operators(member_t *member)
 {
+    ARRAY_OF(job_t *) jobs = {0};
     for (size_t i = 0; i < member->parked.size; i++) {
         TAILQ_EACH (node, &member->parked.chains[i], chain) {
             job_t *job = OWNER_OF(node, job_t, parked);
-            if (job->ask.header.type == ASK_OPERATE)
+            if (job->ask.header.type == ASK_OPERATE && !ARRAY_PUSH(jobs, job))
                 park_wake(job);
         }
     }
+    if (jobs.count > 0)
+        qsort((void *)jobs.items, jobs.count, sizeof(job_t *), by_age);
+    for (size_t i = 0; i < jobs.count; i++)
+        park_wake(jobs.items[i]);
+    free((void *)jobs.items);
 }
 
 static weir_bytes_t edited_column(const edit_t *edit)
@@ -111,6 +173,7 @@ void park_announce(const job_t *job, const edit_t *edits, size_t count)
     if (member->subscriptions > 0)
         tell_subscribers(job, edits, count);
     wake_all(member, park_key(job, NULL));
+    wake_first(member, park_line_key(job));
     for (size_t i = 0; i < count; i++) {
         weir_bytes_t column = edited_column(&edits[i]);
         wake_all(member, park_key(job, &column));

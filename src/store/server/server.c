@@ -94,8 +94,9 @@ static weir_status_t start(weir_server_t *server, const weir_server_options_t *o
 
 weir_status_t weir_server_open(weir_server_t **server, const weir_server_options_t *given)
 {
+    *server = NULL;
     weir_server_options_t options = WEIR_SERVER_OPTIONS_INIT;
-    take_options(&options, sizeof options, given);
+    TRY(sized_adopt(&options, sizeof options, given, "WEIR_SERVER_OPTIONS_INIT"));
     TRY(create(server));
     weir_status_t status = start(*server, &options);
     if (status != WEIR_OK) {
@@ -231,7 +232,7 @@ weir_status_t weir_server_join(weir_server_t *server, const char *path,
                                const weir_serve_options_t *given)
 {
     weir_serve_options_t options = WEIR_SERVE_OPTIONS_INIT;
-    take_options(&options, sizeof options, given);
+    TRY(sized_adopt(&options, sizeof options, given, "WEIR_SERVE_OPTIONS_INIT"));
     if (!path)
         return fail(WEIR_INVALID, "name the pool to join, such as /job7/pool");
     member_t *member = NULL;

@@ -75,6 +75,7 @@ struct job {
     bool filling;  /* the client is writing `blob` */
     bool arriving; /* `blob` counts in the server's `arriving` */
     bool expired;
+    bool in_line; /* it last parked where only the oldest is woken */
     job_place_t place;
     uint64_t loaded;  /* bytes of evicted values that it has asked for */
     uint64_t awaited; /* from park_key() */
@@ -309,6 +310,11 @@ void member_stir(member_t *member);
 
 /* With a NULL `column`, for any of the row. */
 uint64_t park_key(const job_t *job, const weir_bytes_t *column);
+/* For the line of jobs that wait their turn at its row. */
+uint64_t park_line_key(const job_t *job);
+void park_add(job_t *job);
+/* For a job that has been run and does not park again: wakes the next, if it was in line. */
+void park_pass_turn(job_t *job);
 void park_wake(job_t *job);
 void park_run_woken(weir_server_t *server);
 /* Tells those that wait for what `job` has just changed. */
