@@ -1,6 +1,8 @@
 /* The limits of net and rpc, between two endpoints in this process. */
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <weir/rpc.h>
 
@@ -121,9 +123,98 @@ static weir_status_t regions(uint64_t count)
     return closed(status);
 }
 
+/* ---- Multicast, on loopback ---- */
+
+#define GROUP "udp=239.1.2.3:4000"
+
+static uint64_t datagrams_heard;
+static size_t last_datagram;
+
+static void hear(const weir_event_t *event, void *context)
+{
+    (void)context;
+    datagrams_heard += event->kind == WEIR_EVENT_MESSAGE;
+    if (event->kind == WEIR_EVENT_MESSAGE)
+        last_datagram = event->data.size;
+}
+
+/* `connection` receives. The endpoint's secret is random, so no other test's group is heard. */
+static void enter_group(void)
+{
+    weir_endpoint_options_t options = WEIR_ENDPOINT_OPTIONS_INIT;
+    options.listen = "lo";
+    options.listening = options.thread = false;
+    options.on_event = hear;
+    client = NULL;
+    datagrams_heard = 0;
+    REQUIRE_OK(weir_endpoint_open(&server, &options));
+    REQUIRE_OK(weir_connect(server, GROUP, NULL, WEIR_CONNECT(.kind = WEIR_MULTICAST_RECEIVE),
+                            &connection, NULL));
+}
+
+static bool has_met(void *count)
+{
+    return datagrams_heard + weir_connection_datagrams(connection, WEIR_DATAGRAMS_UNTAKEN) ==
+           *(const uint64_t *)count;
+}
+
+/* Sends one datagram as a new sender, and waits until the receiver has taken or dropped it. */
+static weir_status_t send_as_newcomer(const char *address, uint64_t size)
+{
+    static const char message[1 << 16];
+    weir_connection_t *sender;
+    uint64_t count = datagrams_heard + 1;
+    TRY(weir_connect(server, address, NULL, WEIR_CONNECT(.kind = WEIR_MULTICAST_SEND), &sender,
+                     NULL));
+    TRY(weir_send(sender, message, size));
+    weir_connection_close(sender);
+    REQUIRE_OK(weir_endpoint_wait(server, has_met, &count, PATIENCE));
+    return WEIR_OK;
+}
+
+static weir_status_t datagram(uint64_t size)
+{
+    enter_group();
+    weir_status_t status = send_as_newcomer(GROUP, size);
+    REQUIRE(status != WEIR_OK || (datagrams_heard == 1 && last_datagram == size));
+    return closed(status);
+}
+
+static weir_status_t hops(uint64_t count)
+{
+    enter_group();
+    weir_status_t status = send_as_newcomer(path_of(GROUP ";hops=%ju", (uintmax_t)count).s, 1);
+    REQUIRE_EQUAL(datagrams_heard, status == WEIR_OK);
+    return closed(status);
+}
+
+/* The refusal is a line in the receiver's log. */
+static weir_status_t senders(uint64_t count)
+{
+    enter_group();
+    for (uint64_t i = 1; i < count; i++)
+        REQUIRE_OK(send_as_newcomer(GROUP, 1));
+    REQUIRE_EQUAL(datagrams_heard, count - 1);
+
+    int saved = dup(STDERR_FILENO);
+    int log = open("log", O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    REQUIRE(saved >= 0 && log >= 0 && dup2(log, STDERR_FILENO) >= 0);
+    weir_status_t status = send_as_newcomer(GROUP, 1);
+    REQUIRE(dup2(saved, STDERR_FILENO) >= 0);
+    close(saved);
+    close(log);
+    REQUIRE_OK(status);
+    char *logged = read_whole_file("log", NULL);
+    status = datagrams_heard == count ? WEIR_OK : weir_fail(WEIR_FULL, "%s", logged);
+    free(logged);
+    return closed(status);
+}
+
 const limit_t network_limits[] = {
     {"an address", address, 511, .words = "511 bytes"},
     {"message_limit", message_limit, 2 * GIB, .words = "2 GiB"},
+    {"a multicast datagram", datagram, 65467, .words = "takes 65467"},
+    {"hops", hops, 255, .words = "at most 255"},
     {0},
 };
 
@@ -132,5 +223,6 @@ const limit_t costly_network_limits[] = {
     {"pieces of a request", pieces, 1 << 22, .words = "4194304"},
     {"requests", requests, 1 << 24, .words = "16777216 requests", .space = 8 * GIB},
     {"regions", regions, 1 << 20, .words = "1048576 regions"},
+    {"senders of a group", senders, 65536, .words = "65536 within 30 s"},
     {0},
 };
