@@ -18,8 +18,14 @@ add_test(NAME net_full_kill COMMAND net_kill)
 set(environment WEIR_TEST_THOROUGH=1 WEIR_PLUGIN_PATH=${PROJECT_BINARY_DIR}/lib/weir)
 set_tests_properties(net_full_kill PROPERTIES LABELS full TIMEOUT 1200 ENVIRONMENT "${environment}")
 
-# Partitions take ten seconds on each transport.
-set_property(TEST net_partition APPEND PROPERTY ENVIRONMENT WEIR_TEST_TRANSPORT=tcp)
-add_test(NAME net_full_partition COMMAND net_partition)
-set_tests_properties(net_full_partition PROPERTIES
-  LABELS full TIMEOUT 1200 ENVIRONMENT WEIR_PLUGIN_PATH=${PROJECT_BINARY_DIR}/lib/weir)
+# Leaves the transports that match a pattern to a test of `make test-full`, which runs on all.
+function(weir_defer_transports layer name pattern)
+  set_property(TEST ${layer}_${name} APPEND PROPERTY ENVIRONMENT WEIR_TEST_SKIP=${pattern})
+  add_test(NAME ${layer}_full_${name} COMMAND ${layer}_${name})
+  set_tests_properties(${layer}_full_${name} PROPERTIES
+    LABELS full TIMEOUT 1200 ENVIRONMENT WEIR_PLUGIN_PATH=${PROJECT_BINARY_DIR}/lib/weir)
+endfunction()
+weir_defer_transports(net connections [to]*)
+weir_defer_transports(net partition [suo]*)
+weir_defer_transports(net rma ucx)
+weir_defer_transports(net tap [uo]*)

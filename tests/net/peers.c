@@ -33,7 +33,8 @@ static int run_group(const struct CMUnitTest *tests, size_t count)
 int run_on_transport(const char *name, const struct CMUnitTest *tests, size_t count)
 {
     const char *only = getenv("WEIR_TEST_TRANSPORT");
-    if (only && fnmatch(only, name, 0) != 0)
+    const char *skipped = getenv("WEIR_TEST_SKIP");
+    if ((only && fnmatch(only, name, 0) != 0) || (skipped && fnmatch(skipped, name, 0) == 0))
         return 0;
     fflush(NULL);
     pid_t pid = fork();

@@ -16,7 +16,8 @@ extern const char *transport;
 
 /* Runs a conformance suite on one transport, or on each that weir_transport_name() lists, and
  * returns how many failed. One that cannot be used is skipped, except in CI. The patterns in
- * $WEIR_TEST_TRANSPORT and $WEIR_TEST_FILTER choose among transports and tests. */
+ * $WEIR_TEST_TRANSPORT and $WEIR_TEST_FILTER choose among transports and tests, and
+ * $WEIR_TEST_SKIP leaves transports out. */
 int run_on_transport(const char *name, const struct CMUnitTest *tests, size_t count);
 int run_on_each_transport(const struct CMUnitTest *tests, size_t count);
 

@@ -1,1 +1,2 @@
 weir_tests(rpc net_shared)
+weir_defer_transports(rpc calls ofi)
