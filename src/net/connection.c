@@ -92,6 +92,7 @@ weir_status_t connection_create(weir_endpoint_t *endpoint, weir_connection_t **c
     list_init(&connection->stalled);
     list_init(&connection->touched);
     list_init(&connection->requests);
+    list_init(&connection->sending);
     rma_init(&connection->rma);
     list_append(&endpoint->connections, &connection->node);
     *created = connection;
@@ -110,6 +111,7 @@ void connection_free(weir_connection_t *connection)
 {
     list_remove(&connection->node);
     list_remove(&connection->touched);
+    list_remove(&connection->sending);
     free(connection->reason);
     free(connection);
 }

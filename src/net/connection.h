@@ -111,6 +111,7 @@ struct weir_connection {
     watch_t watch;
     inbox_t inbox;
     outbox_t outbox;
+    list_t sending; /* among the senders of the region that last lent it bytes */
     rma_t rma;
     weir_timer_t timer;
     heartbeat_t heartbeat;

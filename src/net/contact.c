@@ -1,6 +1,7 @@
 /* Contact files: four lines of text, specified in docs/formats/network.md. */
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <openssl/crypto.h>
@@ -40,6 +41,25 @@ static bool contact_decode(const char *text, weir_contact_t *contact)
     OPENSSL_hexstr2buf_ex(contact->secret.bytes, sizeof contact->secret, NULL, digits, '\0');
     size_t size = contact_encode(contact->address, &contact->secret, expected);
     return strlen(checksum) == 16 && memcmp(expected + size - 17, checksum, 16) == 0;
+}
+
+weir_status_t unix_group_find(const char *name, gid_t *id)
+{
+    /* The entry lists the group's members, who can be thousands. */
+    const size_t capacity = 4 * MIB;
+    char *members = malloc(capacity);
+    if (!members)
+        return fail_memory();
+    struct group entry;
+    struct group *found = NULL;
+    errno = getgrnam_r(name, &entry, members, capacity, &found);
+    weir_status_t status = found   ? WEIR_OK
+                           : errno ? fail_errno("cannot look up the group '%s'", name)
+                                   : fail(WEIR_INVALID, "there is no Unix group '%s'", name);
+    if (found)
+        *id = found->gr_gid;
+    free(members);
+    return status;
 }
 
 static weir_status_t fill(int fd, const char *path, const char *address,

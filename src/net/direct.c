@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "net/connection.h"
+#include "net/copy.h"
 #include "net/fabric/fabric.h"
 #include "net/region.h"
 #include "net/window.h"
@@ -56,14 +57,6 @@ void direct_probe(weir_connection_t *connection, uint64_t process, seal_t seal)
 
 /* ---- This side's transfers ---- */
 
-static void copy(void *to, const void *from, size_t size, bool streaming)
-{
-    if (streaming)
-        kernel_pass(&(pass_t){.copy = to, .streaming = true}, from, size);
-    else if (size > 0)
-        memcpy(to, from, size);
-}
-
 /* Moves the first `size` bytes of the current piece, unless its window has closed. */
 static bool move(const weir_connection_t *connection, transfer_t *transfer, size_t size)
 {
@@ -77,9 +70,9 @@ static bool move(const weir_connection_t *connection, transfer_t *transfer, size
         return false;
     unsigned char *remote = window->mapping + piece->offset;
     if (transfer->type == FRAME_READ)
-        copy(piece->local, remote, size, transfer->streaming);
+        copy_bytes(piece->local, remote, size, transfer->streaming);
     else if (transfer->type == FRAME_WRITE)
-        copy(remote, piece->local, size, transfer->streaming);
+        copy_bytes(remote, piece->local, size, transfer->streaming);
     else
         transfer_apply_atomic(transfer, remote);
     return true;

@@ -1,7 +1,5 @@
 #include "net/endpoint.h"
 
-#include <errno.h>
-#include <grp.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -27,25 +25,6 @@ static weir_status_t check_options(const weir_endpoint_options_t *options)
     if (options->screen && !options->on_event && options->event_buffers == 0)
         return fail(WEIR_INVALID, "screening peers needs on_event or event_buffers");
     return WEIR_OK;
-}
-
-weir_status_t unix_group_find(const char *name, gid_t *id)
-{
-    /* The entry lists the group's members, who can be thousands. */
-    const size_t capacity = 4 * MIB;
-    char *members = malloc(capacity);
-    if (!members)
-        return fail_memory();
-    struct group entry;
-    struct group *found = NULL;
-    errno = getgrnam_r(name, &entry, members, capacity, &found);
-    weir_status_t status = found   ? WEIR_OK
-                           : errno ? fail_errno("cannot look up the group '%s'", name)
-                                   : fail(WEIR_INVALID, "there is no Unix group '%s'", name);
-    if (found)
-        *id = found->gr_gid;
-    free(members);
-    return status;
 }
 
 static weir_status_t apply_options(weir_endpoint_t *endpoint)

@@ -132,6 +132,8 @@ size_t events_largest_message(const weir_endpoint_t *endpoint);
 /* Tells the program of a change in a connection. */
 void event_announce(weir_connection_t *connection, weir_event_kind_t kind, weir_bytes_t data);
 
+/* ---- contact.c ---- */
+
 weir_status_t unix_group_find(const char *name, gid_t *id);
 
 #endif

@@ -81,6 +81,7 @@ static const struct frame_rule {
     [FRAME_PULL] = {target_pull, IN(OPEN), BODY_PIECES},
     [FRAME_FABRIC] = {fabric_met, IN(AWAITING_INTRODUCTION), BODY_CONTROL},
     [FRAME_RELEASE] = {exposure_released, IN(OPEN), BODY_CONTROL},
+    [FRAME_PADDING] = {on_nothing, IN(OPEN), BODY_CONTROL},
 };
 
 static uint64_t largest_body(const weir_connection_t *connection, body_kind_t body)
@@ -340,11 +341,9 @@ void inbox_resume_stalled(void *context)
 {
     weir_endpoint_t *endpoint = context;
     list_t turn;
-    list_init(&turn);
     /* Whoever went first last time goes last. */
     list_t *first = list_pop(&endpoint->stalled);
-    for (list_t *node; (node = list_pop(&endpoint->stalled));)
-        list_append(&turn, node);
+    list_move_all(&endpoint->stalled, &turn);
     if (first)
         list_append(&turn, first);
     for (list_t *node; (node = list_pop(&turn));)

@@ -57,4 +57,11 @@ static inline list_t *list_pop(list_t *list)
     return node;
 }
 
+/* Makes `to` a list of all that `from` had. */
+static inline void list_move_all(list_t *from, list_t *to)
+{
+    list_append(from, to);
+    list_remove(from);
+}
+
 #endif

@@ -5,6 +5,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* Sleepers are sorted by ticket, so that a turn wakes few besides its holder. */
+static unsigned bit_of(unsigned ticket)
+{
+    return 1u << ticket % 32;
+}
+
 void lock_await_turn(lock_t *lock, unsigned ticket)
 {
     enum { SPINS = 100 };
@@ -13,13 +19,15 @@ void lock_await_turn(lock_t *lock, unsigned ticket)
         if (spins < SPINS)
             cpu_relax();
         else
-            syscall(SYS_futex, &lock->serving, FUTEX_WAIT_PRIVATE, serving, NULL);
+            syscall(SYS_futex, &lock->serving, FUTEX_WAIT_BITSET_PRIVATE, serving, NULL, NULL,
+                    bit_of(ticket));
     }
 }
 
-void lock_wake_waiters(lock_t *lock)
+void lock_wake_holder(lock_t *lock, unsigned ticket)
 {
-    syscall(SYS_futex, &lock->serving, FUTEX_WAKE_PRIVATE, INT_MAX);
+    syscall(SYS_futex, &lock->serving, FUTEX_WAKE_BITSET_PRIVATE, INT_MAX, NULL, NULL,
+            bit_of(ticket));
 }
 
 unsigned lock_suspend(lock_t *lock)

@@ -15,7 +15,7 @@ typedef struct lock {
 } lock_t;
 
 void lock_await_turn(lock_t *lock, unsigned ticket);
-void lock_wake_waiters(lock_t *lock);
+void lock_wake_holder(lock_t *lock, unsigned ticket);
 
 static inline void cpu_relax(void)
 {
@@ -62,7 +62,7 @@ static inline void lock_release(lock_t *lock)
     atomic_store_explicit(&lock->owner, 0, memory_order_relaxed);
     unsigned serving = atomic_fetch_add(&lock->serving, 1) + 1;
     if (atomic_load(&lock->next_ticket) != serving)
-        lock_wake_waiters(lock);
+        lock_wake_holder(lock, serving);
 }
 
 /* For the holder: whether another thread is waiting. */

@@ -141,13 +141,18 @@ bool loop_pass(weir_endpoint_t *endpoint)
     return finish_pass(endpoint, poll_sources(endpoint) || count > 0);
 }
 
-/* Whether the kernel's clock has ticked since this last returned true. */
-static bool sockets_are_due(loop_t *loop)
+long loop_tick(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+/* Whether the clock has ticked since this last returned true. */
+static bool sockets_are_due(loop_t *loop)
+{
     long before = loop->served_at;
-    loop->served_at = now.tv_sec * 1000000000 + now.tv_nsec;
+    loop->served_at = loop_tick();
     return loop->served_at != before;
 }
 

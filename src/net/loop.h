@@ -24,13 +24,16 @@ typedef struct loop {
     watch_t *latest;  /* the last to be ready, or NULL */
     watch_t *regular; /* the same, if it was also the one before, and has try_input() */
     unsigned failed_spins, spins_to_skip;
-    long served_at; /* without a thread: the coarse clock when sockets were last served */
+    long served_at; /* without a thread: loop_tick() when sockets were last served */
 } loop_t;
 
 weir_status_t loop_open(loop_t *loop);
 void loop_close(loop_t *loop);
 
 weir_status_t loop_watch(loop_t *loop, watch_t *watch, int fd, uint32_t events);
+
+/* The kernel's coarse clock, which moves every few milliseconds. */
+long loop_tick(void);
 
 /* Serves rings, sockets and timers once. Returns whether there was anything to do. */
 bool loop_pass(weir_endpoint_t *endpoint);

@@ -8,6 +8,27 @@
 #include "net/shared.h"
 #include "net/window.h"
 
+/* The latest window that a peer was given, at one of its places. */
+typedef struct offer {
+    list_t node; /* among its region's, if that is live */
+    weir_connection_t *connection;
+} offer_t;
+
+/* NULL if out of memory. */
+static offer_t *offer_at(weir_connection_t *connection, weir_region_key_t key)
+{
+    windows_t *windows = windows_of(connection);
+    if (!windows ||
+        (!windows->offered && !(windows->offered = (offer_t **)calloc(WINDOWS, sizeof(offer_t *)))))
+        return NULL;
+    offer_t **place = &windows->offered[key % WINDOWS];
+    if (!*place && (*place = malloc(sizeof **place))) {
+        (*place)->connection = connection;
+        list_init(&(*place)->node);
+    }
+    return *place;
+}
+
 /* A window that can be written can also be read, so only both rights together earn one. */
 static window_kind_t choose_kind(weir_connection_t *connection, weir_region_t *region,
                                  unsigned *rights)
@@ -37,9 +58,8 @@ weir_status_t offer_window(weir_connection_t *connection, const transfer_t *tran
                            weir_buffer_t *answer)
 {
     weir_region_t *region = region_find(connection->endpoint, transfer->pieces[0].key);
-    windows_t *windows = windows_of(connection);
-    if (!region || !windows ||
-        (!windows->offered && !(windows->offered = calloc(WINDOWS, sizeof *windows->offered))))
+    offer_t *offer = region ? offer_at(connection, region->key) : NULL;
+    if (!offer)
         return WEIR_OK;
     if (!connection->fabric)
         direct_probe(connection, transfer->operands[0], transfer->seal);
@@ -49,7 +69,8 @@ weir_status_t offer_window(weir_connection_t *connection, const transfer_t *tran
     if (kind == WINDOW_MAPPED)
         TRY(pass_memory(connection, region));
     if (kind != WINDOW_NONE) {
-        windows->offered[region->key % WINDOWS] = region->key;
+        list_remove(&offer->node);
+        list_append(&region->offers, &offer->node);
         region->has_windows = true;
     }
     weir_buffer_u8(answer, (uint8_t)kind);
@@ -58,17 +79,25 @@ weir_status_t offer_window(weir_connection_t *connection, const transfer_t *tran
     weir_buffer_u64(answer, kind == WINDOW_PROCESS ? (uintptr_t)region->data : 0);
     weir_buffer_u64(answer, kind == WINDOW_PROCESS ? (uintptr_t)&region->key : 0);
     weir_buffer_u64(answer, (uint64_t)getpid());
-    weir_buffer_u8(answer, windows->process != 0);
+    weir_buffer_u8(answer, connection->rma.windows->process != 0);
     if (kind == WINDOW_FABRIC)
         exposure_pack(region, answer);
     return weir_buffer_status(answer);
 }
 
-void offer_revoke(weir_connection_t *connection, weir_region_t *region)
+void offers_revoke(weir_region_t *region)
 {
-    windows_t *windows = connection->rma.windows;
-    if (!windows || !windows->offered || windows->offered[region->key % WINDOWS] != region->key)
-        return;
-    windows->offered[region->key % WINDOWS] = 0;
-    outbox_frame(connection, FRAME_REVOKE, &region->key, sizeof region->key);
+    for (list_t *node; (node = list_pop(&region->offers));)
+        outbox_frame(CONTAINER_OF(node, offer_t, node)->connection, FRAME_REVOKE, &region->key,
+                     sizeof region->key);
+}
+
+void offers_drop(windows_t *windows)
+{
+    for (size_t i = 0; windows->offered && i < WINDOWS; i++) {
+        if (windows->offered[i])
+            list_remove(&windows->offered[i]->node);
+        free(windows->offered[i]);
+    }
+    free((void *)windows->offered);
 }

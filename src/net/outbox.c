@@ -72,6 +72,36 @@ static void note_backlog(weir_connection_t *connection)
     atomic_store_explicit(&connection->outbox.congested, congested, memory_order_relaxed);
 }
 
+/* ---- Padding ---- */
+
+typedef struct padding {
+    frame_header_t header;
+    unsigned char zeros[120];
+} padding_t;
+
+/* The kernel copies what is sent to the start of a page. Behind its `lead` of headers, a long body
+ * would then lie as net/copy.h warns of, on its way in and again on its way out. A frame of
+ * padding in front gives it the place in a cache line that it has here. */
+static struct iovec pad(padding_t *padding, size_t lead, const void *body)
+{
+    size_t size = 64 + (((uintptr_t)body - lead) & 56);
+    *padding = (padding_t){.header = {.size = (uint32_t)(size - HEADER), .type = FRAME_PADDING}};
+    return (struct iovec){padding, size};
+}
+
+static struct iovec pad_longest(padding_t *padding, const struct iovec *parts, size_t count)
+{
+    size_t longest = 0;
+    size_t lead = 0;
+    for (size_t i = 0, before = 0; i < count; before += parts[i++].iov_len) {
+        if (parts[i].iov_len > parts[longest].iov_len) {
+            longest = i;
+            lead = before;
+        }
+    }
+    return pad(padding, lead, parts[longest].iov_base);
+}
+
 /* ---- Queueing ---- */
 
 static weir_buffer_t *queue_of(weir_connection_t *connection)
@@ -111,6 +141,11 @@ void outbox_frame(weir_connection_t *connection, frame_type_t type, const void *
 void outbox_lend(weir_connection_t *connection, frame_type_t type, const span_t *body)
 {
     weir_buffer_t *queue = queue_of(connection);
+    if (body->file < 0 && !connection->tap) {
+        padding_t padding;
+        size_t lead = queue->size - connection->outbox.sent + HEADER;
+        weir_buffer_raw(queue, &padding, pad(&padding, lead, body->data).iov_len);
+    }
     weir_buffer_raw(queue, &(frame_header_t){.size = (uint32_t)body->size, .type = type}, HEADER);
     connection->outbox.lent = *body;
     connection->outbox.lent_at = queue->size;
@@ -263,30 +298,36 @@ void outbox_flush(weir_connection_t *connection)
     connection_rewatch(connection);
 }
 
-/* Spares a long message its copy, as far as the socket takes it at once. */
-static size_t write_through(weir_connection_t *connection, const struct iovec *parts, size_t count)
+/* Spares a long message its copy, as far as the socket takes it at once. The first of `all` is
+ * empty, and may become `padding`. */
+static size_t write_through(weir_connection_t *connection, struct iovec *all, size_t count,
+                            padding_t *padding)
 {
     outbox_flush(connection);
     const outbox_t *outbox = &connection->outbox;
     if (!outbox_is_empty(outbox) || outbox->broken || connection->tap)
         return 0;
-    ssize_t sent = connection->transport->send(&connection->link, parts, count, false, -1);
+    all[0] = pad_longest(padding, all, count);
+    ssize_t sent = connection->transport->send(&connection->link, all, count, false, -1);
     return sent > 0 ? (size_t)sent : 0;
 }
 
 void outbox_message(weir_connection_t *connection, const frame_header_t *header,
                     const weir_bytes_t *parts, size_t count)
 {
-    struct iovec all[1 + MESSAGE_PARTS_MAX] = {{(void *)header, HEADER}};
+    padding_t padding;
+    struct iovec all[2 + MESSAGE_PARTS_MAX] = {{0}, {(void *)header, HEADER}};
     for (size_t i = 0; i < count; i++)
-        all[1 + i] = (struct iovec){(void *)parts[i].data, parts[i].size};
+        all[2 + i] = (struct iovec){(void *)parts[i].data, parts[i].size};
 
     bool open = connection->state == CONNECTION_OPEN;
     bool batched = connection->endpoint->loop.dispatching || !list_empty(&connection->touched);
-    size_t skip = open && header->size >= BATCH ? write_through(connection, all, 1 + count) : 0;
+    size_t skip =
+        open && header->size >= BATCH ? write_through(connection, all, 2 + count, &padding) : 0;
     weir_buffer_t *queue = open ? queue_of(connection) : &connection->handshake->early;
-    spares_offer(&connection->endpoint->spares, queue, queue->size + HEADER + header->size - skip);
-    for (size_t i = 0; i <= count; i++) {
+    spares_offer(&connection->endpoint->spares, queue,
+                 queue->size + all[0].iov_len + HEADER + header->size - skip);
+    for (size_t i = 0; i < 2 + count; i++) {
         size_t skipped = MIN(skip, all[i].iov_len);
         if (skipped < all[i].iov_len)
             weir_buffer_raw(queue, (char *)all[i].iov_base + skipped, all[i].iov_len - skipped);

@@ -47,6 +47,8 @@ static weir_status_t add(weir_region_t *region)
     LOCKED(endpoint);
     size_t slot;
     TRY(take_slot(endpoint, &slot));
+    list_init(&region->offers);
+    list_init(&region->senders);
     region->key = (random | 1) * SLOTS + slot;
     endpoint->regions.items[slot] = region;
     return WEIR_OK;
@@ -155,10 +157,9 @@ static void withdraw(weir_region_t *region)
     LOCKED(endpoint);
     if (region->has_windows && region->allocated)
         atomic_store(region_live_flag(region->data, region->size), 0);
-    LIST_EACH (node, &endpoint->connections) {
-        outbox_reclaim(CONTAINER_OF(node, weir_connection_t, node), region);
-        offer_revoke(CONTAINER_OF(node, weir_connection_t, node), region);
-    }
+    for (list_t *node; (node = list_pop(&region->senders));)
+        outbox_reclaim(CONTAINER_OF(node, weir_connection_t, sending), region);
+    offers_revoke(region);
     exposure_retire(region);
     endpoint->regions.items[region->key % SLOTS] = NULL;
     endpoint->vacant_regions.items[endpoint->vacant_regions.count++] = region->key % SLOTS;

@@ -7,6 +7,7 @@
 #include <weir/net.h>
 
 #include "base/support.h"
+#include "net/list.h"
 
 struct weir_region {
     weir_endpoint_t *endpoint;
@@ -17,6 +18,8 @@ struct weir_region {
     int fd;              /* -1 for the caller's memory */
     bool allocated;
     bool has_windows;
+    list_t offers;  /* of windows onto it */
+    list_t senders; /* connections that have been lent its bytes, and may still be sending them */
     struct exposure *exposure; /* its registration with a fabric, or NULL */
 };
 

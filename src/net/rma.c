@@ -148,11 +148,8 @@ static void withdraw(weir_connection_t *connection, void *work)
  * neither send a heartbeat nor notice that the peer has died. */
 static bool may_copy_now(const weir_endpoint_t *endpoint)
 {
-    struct timespec now;
-    if (endpoint->loop.dispatching || endpoint->options.thread)
-        return !endpoint->loop.dispatching;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec == endpoint->loop.served_at;
+    return !endpoint->loop.dispatching &&
+           (endpoint->options.thread || loop_tick() == endpoint->loop.served_at);
 }
 
 static weir_status_t keep_options(const weir_connection_t *connection, transfer_t *transfer,

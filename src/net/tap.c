@@ -49,6 +49,8 @@ static const char *const kinds[FRAME_TYPES] = {
     [FRAME_PULL] = "pull",
     [FRAME_KIND] = "kind",
     [FRAME_FABRIC] = "fabric",
+    [FRAME_RELEASE] = "release",
+    [FRAME_PADDING] = "padding",
 };
 
 /* ---- Endpoints ---- */

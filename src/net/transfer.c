@@ -151,6 +151,10 @@ bool transfer_send(weir_connection_t *connection, transfer_t *transfer, frame_ty
     if (span.size >= LEND_MIN) {
         span.size = MIN(span.size, LEND_MAX);
         outbox_lend(connection, type, &span);
+        if (transfer->at_target) {
+            list_remove(&connection->sending);
+            list_append(&((weir_region_t *)span.owner)->senders, &connection->sending);
+        }
         transfer_advance(transfer, span.size);
     } else if (span.size > 0) {
         gather(connection, transfer, type);

@@ -49,7 +49,7 @@ void windows_drop(weir_connection_t *connection)
         forget(connection, &windows->held[i]);
     timer_destroy(&windows->timer);
     free(windows->held);
-    free(windows->offered);
+    offers_drop(windows);
     free(windows);
     connection->rma.windows = NULL;
 }

@@ -34,11 +34,11 @@ typedef struct window {
 
 /* A connection has this from its first RMA on. */
 typedef struct windows {
-    window_t **held;            /* onto the peer's regions */
-    weir_region_key_t *offered; /* onto this side's */
-    weir_timer_t timer;         /* for the copies that one pass did not finish */
-    pid_t process;              /* the peer's, if the kernel lets this one read it */
-    bool peer_pulls;            /* the peer can read this process */
+    window_t **held;        /* onto the peer's regions */
+    struct offer **offered; /* onto this side's */
+    weir_timer_t timer;     /* for the copies that one pass did not finish */
+    pid_t process;          /* the peer's, if the kernel lets this one read it */
+    bool peer_pulls;        /* the peer can read this process */
 } windows_t;
 
 typedef enum way {
@@ -69,7 +69,9 @@ weir_status_t window_revoked(weir_connection_t *connection, wire_frame_t *frame)
 /* Appends to `answer` how the peer may reach the region that it asked about. */
 weir_status_t offer_window(weir_connection_t *connection, const transfer_t *transfer,
                            weir_buffer_t *answer);
-void offer_revoke(weir_connection_t *connection, weir_region_t *region);
+/* Tells each peer that has a window onto the region. */
+void offers_revoke(weir_region_t *region);
+void offers_drop(windows_t *windows);
 
 /* ---- direct.c ---- */
 

@@ -43,6 +43,7 @@ typedef enum frame_type {
     FRAME_KIND = 26,
     FRAME_FABRIC = 27,
     FRAME_RELEASE = 28,
+    FRAME_PADDING = 29,
     FRAME_TYPES
 } frame_type_t;
 

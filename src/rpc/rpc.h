@@ -9,7 +9,7 @@
 
 #include "base/support.h"
 
-/* The messages are specified in docs/rpc.md. */
+/* The messages are specified in docs/formats/network.md. */
 typedef enum rpc_kind {
     RPC_CALL = 1,
     RPC_NOTIFICATION = 2,

@@ -97,9 +97,7 @@ weir_status_t flow_measure(flow_t *flow, int socket)
 
 uint64_t flow_time(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+    return (uint64_t)(clock_wall() * 1e6);
 }
 
 static bool gets_past_tap(weir_connection_t *connection, bool outgoing, weir_bytes_t message)

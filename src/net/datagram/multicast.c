@@ -1,12 +1,14 @@
 /* Multicast. A connection is a UDP socket and nothing more: it has no peer, and no handshake. */
 #include <errno.h>
 #include <net/if.h>
+#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "net/datagram/flow.h"
 #include "net/request.h"
 #include "net/tap.h"
+#include "net/transport/socket.h"
 
 enum { SENDERS_MAX = 65536, FRESH_SECONDS = 30 };
 
@@ -14,13 +16,16 @@ typedef struct sender {
     uint64_t label;
     uint64_t latest; /* the time in its latest datagram */
     replay_t replay;
+    list_t node;
 } sender_t;
 
 typedef struct member {
     weir_connection_t *connection;
     weir_timer_t opening;
-    ARRAY_OF(sender_t) senders; /* by label */
-    uint64_t forgotten;         /* the latest time of any sender that was removed */
+    void *by_label; /* a search tree of senders */
+    list_t senders; /* the one heard longest ago is first */
+    size_t sender_count;
+    uint64_t forgotten; /* the latest time of any sender that was removed */
     bool warned;
 } member_t;
 
@@ -31,47 +36,45 @@ static bool is_fresh(uint64_t time, uint64_t now)
     return MAX(time, now) - MIN(time, now) <= FRESH_SECONDS * 1000000;
 }
 
-static void forget_quiet_senders(member_t *member, uint64_t now)
+static int compare_labels(const void *a, const void *b)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < member->senders.count; i++) {
-        const sender_t *sender = &member->senders.items[i];
-        if (sender->latest > now || is_fresh(sender->latest, now))
-            member->senders.items[kept++] = *sender;
-        else
-            member->forgotten = MAX(member->forgotten, sender->latest);
-    }
-    member->senders.count = kept;
+    uint64_t first = ((const sender_t *)a)->label;
+    uint64_t second = ((const sender_t *)b)->label;
+    return (first > second) - (first < second);
 }
 
-static size_t place_of(const member_t *member, uint64_t label)
+static void forget_quiet_senders(member_t *member, uint64_t now)
 {
-    size_t low = 0;
-    for (size_t high = member->senders.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (member->senders.items[middle].label < label)
-            low = middle + 1;
-        else
-            high = middle;
+    LIST_EACH (node, &member->senders) {
+        sender_t *sender = CONTAINER_OF(node, sender_t, node);
+        if (sender->latest > now || is_fresh(sender->latest, now))
+            return;
+        member->forgotten = MAX(member->forgotten, sender->latest);
+        member->sender_count--;
+        tdelete(sender, &member->by_label, compare_labels);
+        list_remove(node);
+        free(sender);
     }
-    return low;
 }
 
 /* NULL if there is no room. */
 static sender_t *find_sender(member_t *member, uint64_t label, uint64_t now)
 {
-    size_t place = place_of(member, label);
-    if (place < member->senders.count && member->senders.items[place].label == label)
-        return &member->senders.items[place];
-    if (member->senders.count >= MIN(member->senders.capacity, SENDERS_MAX))
-        forget_quiet_senders(member, now);
-    if (member->senders.count == SENDERS_MAX ||
-        !ARRAY_RESERVE(member->senders, member->senders.count + 1))
+    sender_t **found =
+        (sender_t **)tfind(&(sender_t){.label = label}, &member->by_label, compare_labels);
+    if (found)
+        return *found;
+    forget_quiet_senders(member, now);
+    sender_t *sender = member->sender_count < SENDERS_MAX ? malloc(sizeof *sender) : NULL;
+    if (!sender)
         return NULL;
-    place = place_of(member, label);
-    sender_t *sender = &member->senders.items[place];
-    memmove(sender + 1, sender, (member->senders.count++ - place) * sizeof *sender);
     *sender = (sender_t){.label = label};
+    if (!tsearch(sender, &member->by_label, compare_labels)) {
+        free(sender);
+        return NULL;
+    }
+    list_append(&member->senders, &sender->node);
+    member->sender_count++;
     return sender;
 }
 
@@ -100,11 +103,14 @@ static void take(void *context, weir_bytes_t datagram)
     }
     sender_t *sender = find_sender(member, header.label, now);
     if (!sender) {
-        refuse(member, WEIR_DATAGRAMS_UNTAKEN, "from new senders, since there are too many");
+        refuse(member, WEIR_DATAGRAMS_UNTAKEN,
+               "from new senders: it has heard 65536 within 30 s, which is the limit");
     } else if (!replay_admit(&sender->replay, header.sequence)) {
         flow->counts[WEIR_DATAGRAMS_REPLAYED]++;
     } else {
         sender->latest = MAX(sender->latest, header.time);
+        list_remove(&sender->node);
+        list_append(&member->senders, &sender->node);
         flow_deliver(flow, datagram);
     }
 }
@@ -146,7 +152,7 @@ static void leave(weir_link_t *link)
     if (!member)
         return;
     timer_destroy(&member->opening);
-    free(member->senders.items);
+    tdestroy(member->by_label, free);
     free(member);
 }
 
@@ -154,11 +160,6 @@ static const weir_transport_t multicast_transport = {
     .size = sizeof(weir_transport_t), .name = "udp", .send = discard_frames, .detach = leave};
 
 /* ---- The socket ---- */
-
-static bool set_number(int socket, int level, int name, int value)
-{
-    return setsockopt(socket, level, name, &value, sizeof value) == 0;
-}
 
 static weir_status_t join(int socket, const inet_t *group, unsigned interface)
 {
@@ -168,10 +169,10 @@ static weir_status_t join(int socket, const inet_t *group, unsigned interface)
     memcpy(&request.gr_group, group, inet_size(group));
     /* Otherwise the group would also be heard on interfaces where other sockets have joined it. */
     if (v4)
-        set_number(socket, level, IP_MULTICAST_ALL, 0);
+        socket_set(socket, level, IP_MULTICAST_ALL, 0);
     else if (interface)
-        set_number(socket, SOL_SOCKET, SO_BINDTOIFINDEX, (int)interface);
-    if (set_number(socket, SOL_SOCKET, SO_REUSEADDR, 1) &&
+        socket_set(socket, SOL_SOCKET, SO_BINDTOIFINDEX, (int)interface);
+    if (socket_set(socket, SOL_SOCKET, SO_REUSEADDR, 1) &&
         bind(socket, &group->any, inet_size(group)) == 0 &&
         setsockopt(socket, level, MCAST_JOIN_GROUP, &request, sizeof request) == 0)
         return WEIR_OK;
@@ -185,9 +186,9 @@ static weir_status_t aim(flow_t *flow, unsigned interface, int hops)
     struct ip_mreqn v4 = {.imr_ifindex = (int)interface};
     bool ready = group->any.sa_family == AF_INET
                      ? setsockopt(socket, IPPROTO_IP, IP_MULTICAST_IF, &v4, sizeof v4) == 0 &&
-                           set_number(socket, IPPROTO_IP, IP_MULTICAST_TTL, hops)
-                     : set_number(socket, IPPROTO_IPV6, IPV6_MULTICAST_IF, (int)interface) &&
-                           set_number(socket, IPPROTO_IPV6, IPV6_MULTICAST_HOPS, hops);
+                           socket_set(socket, IPPROTO_IP, IP_MULTICAST_TTL, hops)
+                     : socket_set(socket, IPPROTO_IPV6, IPV6_MULTICAST_IF, (int)interface) &&
+                           socket_set(socket, IPPROTO_IPV6, IPV6_MULTICAST_HOPS, hops);
     if (ready && connect(socket, &group->any, inet_size(group)) == 0)
         return flow_measure(flow, socket);
     status_from_errno("cannot reach it; set listen to an interface that has multicast");
@@ -273,6 +274,7 @@ weir_status_t multicast_open(weir_connection_t *connection)
         return fail_memory();
     }
     member->connection = connection;
+    list_init(&member->senders);
     connection->link.state = member;
     connection->state = CONNECTION_OPEN;
     timer_start(&member->opening, 0);

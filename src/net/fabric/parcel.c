@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "net/copy.h"
 #include "net/fabric/port.h"
 #include "net/transport/socket.h"
 
@@ -27,11 +28,15 @@ bool parcel_has_room(const link_t *link)
 /* A slot for as much of `size` as may go now, or NULL with errno set. */
 static slot_t *open_parcel(link_t *link, size_t size)
 {
+    /* A program that only sends has not looked for credit. Without this it would queue, and so copy
+     * again, all that follows. */
+    if (link->peer && !link->broken && !parcel_has_room(link))
+        port_catch_up(link->port);
     errno = link->broken ? EPIPE : EAGAIN;
     if (link->broken || !parcel_has_room(link))
         return NULL;
     size = MIN(size, CREDIT - (link->sent - link->credited)) + sizeof(label_t);
-    slot_t *slot = slot_take(link->port, MIN(size, MIN(link->port->facts.message_max, SLOT_LARGE)));
+    slot_t *slot = slot_take(link->port, MIN(size, link->parcel_max));
     errno = ENOMEM;
     return slot;
 }
@@ -82,7 +87,7 @@ ssize_t parcel_send(weir_link_t *socket, const struct iovec *parts, size_t count
             for (; used == parts->iov_len; parts++)
                 used = 0;
             step = MIN(size - filled, parts->iov_len - used);
-            memcpy(contents(slot) + filled, (const char *)parts->iov_base + used, step);
+            copy_bytes(contents(slot) + filled, (const char *)parts->iov_base + used, step, false);
             used += step;
         }
         post_parcel(link, slot, size);
@@ -122,7 +127,7 @@ static bool keep(link_t *link, uint64_t position, const void *data, size_t size)
         if (end_of(last) > position)
             return false;
         if (end_of(last) == position && last->capacity - last->work.size >= size) {
-            memcpy((char *)last->work.data + last->work.size, data, size);
+            copy_bytes((char *)last->work.data + last->work.size, data, size, false);
             last->work.size += size;
             return true;
         }
@@ -130,7 +135,7 @@ static bool keep(link_t *link, uint64_t position, const void *data, size_t size)
     slot_t *slot = slot_take(link->port, size);
     if (!slot)
         return false;
-    memcpy(slot->work.data, data, size);
+    copy_bytes(slot->work.data, data, size, false);
     slot->position = position;
     list_append(before->next, &slot->node);
     return true;
@@ -181,7 +186,7 @@ ssize_t parcel_receive(weir_link_t *socket, void *data, size_t size, int *descri
     while (got < size && parcel_is_waiting(link)) {
         slot_t *slot = CONTAINER_OF(link->parcels.next, slot_t, node);
         size_t step = MIN(size - got, slot->work.size - slot->start);
-        memcpy((char *)data + got, (char *)slot->work.data + slot->start, step);
+        copy_bytes((char *)data + got, (char *)slot->work.data + slot->start, step, false);
         got += step;
         slot->start += step;
         link->consumed = slot->position += step;

@@ -76,11 +76,15 @@ static void on_lost(void *context, void *peer)
             link_break(port->links.items[i]);
 }
 
-static void move_all(list_t *from, list_t *to)
+void port_catch_up(port_t *port)
 {
-    list_init(to);
-    for (list_t *node; (node = list_pop(from));)
-        list_append(to, node);
+    port->table->progress(port->library);
+    LIST_EACH (node, &port->finished) {
+        slot_t *slot = CONTAINER_OF(node, slot_t, node);
+        if (slot->work.kind == WEIR_FABRIC_SEND)
+            slot_finish(slot);
+    }
+    port_wake(port);
 }
 
 /* A descriptor that is watched costs each message a wake-up call, which a busy loop has no use for.
@@ -100,12 +104,12 @@ static bool poll_port(port_t *port)
     bool worked = port->table->progress(port->library);
 
     list_t turn;
-    move_all(&port->refused, &turn);
+    list_move_all(&port->refused, &turn);
     for (list_t *node; (node = list_pop(&turn));)
         slots_post_again(CONTAINER_OF(node, link_t, refused));
     for (list_t *node; (node = list_pop(&port->finished)); worked = true)
         slot_finish(CONTAINER_OF(node, slot_t, node));
-    move_all(&port->ready, &turn);
+    list_move_all(&port->ready, &turn);
     for (list_t *node; (node = list_pop(&turn)); worked = true)
         link_serve(CONTAINER_OF(node, link_t, ready));
     if (worked)

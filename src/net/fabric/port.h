@@ -8,7 +8,7 @@
 
 #include "net/fabric/fabric.h"
 
-enum { SLOT_SMALL = 4 << 10, SLOT_LARGE = 256 << 10 };
+enum { SLOT_SMALL = 4 << 10, SLOT_LARGE = 256 << 10, PARCEL_LEAST = 64 };
 
 /* An endpoint's use of one library. */
 typedef struct port {
@@ -52,7 +52,8 @@ typedef struct link {
 
     uint64_t sent, credited; /* bytes; the second, as many as the peer has consumed */
     size_t sending, sending_bytes;
-    list_t parcels; /* slots that have arrived, by position */
+    size_t parcel_max; /* what both libraries take in one message */
+    list_t parcels;    /* slots that have arrived, by position */
     uint64_t consumed, reported;
 
     double closed_at;
@@ -94,6 +95,8 @@ port_t *port_of(const weir_endpoint_t *endpoint, const weir_transport_t *transpo
 
 /* Makes sure that a pass follows. */
 void port_wake(port_t *port);
+/* Takes in credit and finished sends, outside a pass. It touches no connection's queue. */
+void port_catch_up(port_t *port);
 
 /* ---- slot.c ---- */
 

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "net/copy.h"
 #include "net/fabric/port.h"
 #include "net/window.h"
 
@@ -128,7 +129,7 @@ static void post_data(link_t *link, transfer_t *transfer)
         slot->work.kind = transfer->type == FRAME_READ ? WEIR_FABRIC_READ : WEIR_FABRIC_WRITE;
         slot->destination = piece->local;
         if (transfer->type == FRAME_WRITE)
-            memcpy(slot->work.data, piece->local, size);
+            copy_bytes(slot->work.data, piece->local, size, false);
         transfer_advance(transfer, size);
         slot_post(link, slot);
     }
@@ -206,7 +207,7 @@ void remote_finished(slot_t *slot)
         else if (!transfer->confirming && transfer_is_atomic(transfer))
             transfer->operands[0] = ((const weir_fabric_words_t *)slot->work.data)->before;
         else if (!transfer->confirming && transfer->type == FRAME_READ)
-            memcpy(slot->destination, slot->work.data, slot->work.size);
+            copy_bytes(slot->destination, slot->work.data, slot->work.size, false);
     }
     remote_release(slot->remote);
     link_stir(link);

@@ -58,7 +58,7 @@ static bool is_chosen(const schedule_t *schedule, const tap_frame_t *frame, cons
 {
     /* By default, only what the program caused: the rest depends on timing, which no seed fixes. */
     static const char upkeep[] = "hello|proof|fabric|kind|connect|accept|reject|heartbeat|close|"
-                                 "ring-*|doorbell|window|revoke";
+                                 "ring-*|doorbell|window|revoke|release|padding";
     if (schedule->direction == (frame->outgoing ? DIRECTION_IN : DIRECTION_OUT))
         return false;
     return schedule->match ? matches(schedule->match, label) : !matches(upkeep, label);

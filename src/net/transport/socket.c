@@ -26,6 +26,11 @@ weir_status_t socket_check(int family)
     return WEIR_OK;
 }
 
+bool socket_set(int socket, int level, int name, int value)
+{
+    return setsockopt(socket, level, name, &value, sizeof value) == 0;
+}
+
 weir_status_t socket_dial_failure(void)
 {
     if (errno == ECONNREFUSED || errno == ECONNRESET)

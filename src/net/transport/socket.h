@@ -11,6 +11,8 @@ extern const weir_transport_t shm_transport, tcp_transport;
 /* Fails with WEIR_UNSUPPORTED if the system has no such sockets. */
 weir_status_t socket_open(int family, int *socket);
 weir_status_t socket_check(int family);
+/* Sets an option that is an int. */
+bool socket_set(int socket, int level, int name, int value);
 
 /* Starts to connect a new socket. */
 weir_status_t socket_dial(const struct sockaddr *address, socklen_t size, int *socket);

@@ -9,11 +9,6 @@
 #include "net/transport/inet.h"
 #include "net/transport/socket.h"
 
-static void set_option(int socket, int level, int name, int value)
-{
-    setsockopt(socket, level, name, &value, sizeof value);
-}
-
 static weir_status_t tcp_check(void)
 {
     return socket_check(AF_INET);
@@ -35,9 +30,9 @@ static weir_status_t listen_at(const weir_endpoint_options_t *options, inet_t *a
                                int *listener)
 {
     TRY(socket_open(address->any.sa_family, listener));
-    set_option(*listener, SOL_SOCKET, SO_REUSEADDR, options->port_first != 0);
+    socket_set(*listener, SOL_SOCKET, SO_REUSEADDR, options->port_first != 0);
     if (address->any.sa_family == AF_INET6)
-        set_option(*listener, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+        socket_set(*listener, IPPROTO_IPV6, IPV6_V6ONLY, 0);
     socklen_t size = inet_size(address);
     if (bind(*listener, &address->any, size) == 0 && listen(*listener, SOMAXCONN) == 0 &&
         getsockname(*listener, &address->any, &size) == 0)
@@ -80,7 +75,7 @@ static weir_status_t tcp_dial(const char *route, bool nearby, int *socket)
 static weir_status_t tcp_attach(weir_link_t *link, bool dialled)
 {
     (void)dialled;
-    set_option(link->socket, IPPROTO_TCP, TCP_NODELAY, 1);
+    socket_set(link->socket, IPPROTO_TCP, TCP_NODELAY, 1);
     return WEIR_OK;
 }
 
