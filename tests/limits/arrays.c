@@ -75,6 +75,18 @@ static weir_status_t variable_size(uint64_t size)
     return weir_reader_close(reader);
 }
 
+static weir_status_t blocks(uint64_t count)
+{
+    weir_status_t status = WEIR_OK;
+    open_writer();
+    for (uint64_t i = 0; i < count && status == WEIR_OK; i++)
+        status = weir_write(writer, "v", WEIR_U8, &(weir_box_t){1, {count}, {i}, {1}},
+                            i + 1 < count ? "a" : "z");
+    TRY(read_back(status, "a.weir"));
+    require_element(count - 1, 'z');
+    return weir_reader_close(reader);
+}
+
 static weir_status_t write_to(const char *path, const char *options)
 {
     enum { SIZE = 1 << 18 };
@@ -173,6 +185,7 @@ const limit_t array_limits[] = {
 
 const limit_t costly_array_limits[] = {
     {"value of an attribute", attribute_value, 64 * MIB, .words = "64 MiB"},
+    {"blocks of a step", blocks, 1 << 24, .words = "16777216 blocks", .space = 16 * GIB},
     {"description of a stream's step", description_of_a_step, 1023, .words = "1 GiB",
      .space = 16 * GIB},
     {0},

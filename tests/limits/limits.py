@@ -5,6 +5,7 @@ import resource
 import subprocess
 from pathlib import Path
 
+import h5py
 from processes import BUILD, PATIENCE, SOURCE, build_setting
 from workflows import write
 
@@ -43,6 +44,30 @@ def try_both_sides(make, last, words, gibibytes, seconds):
 
 def numbered(form, count, between=""):
     return between.join(form.format(i) for i in range(count))
+
+
+# ---- HDF5 ----
+
+
+@limit(256, "256 groups deep")
+def depth_of_groups(depth):
+    with h5py.File("a.h5", "w") as file:
+        file["g/" * depth + "x"] = 1
+    return "ls", "a.h5"
+
+
+@limit(1 << 20, "1048576 datasets and groups", COSTLY, gibibytes=2)
+def groups_of_a_file(count):
+    """The root counts, and a group counts once for each path to it."""
+    full, rest = divmod(count - 2, 1024)
+    with h5py.File("a.h5", "w") as file:
+        file["x"] = 1
+        leaf, branch = file.create_group(None), file.create_group(None)
+        for i in range(1023):
+            branch[str(i)] = leaf
+        for i in range(full + rest):
+            file[str(i)] = branch if i < full else leaf
+    return "ls", "a.h5"
 
 
 # ---- weir.ini ----
