@@ -135,8 +135,10 @@ static bool decode_item(bp_in_t *in, bool is_attribute, uint64_t *bitmap, bp_car
 
 void bp_card_decode(bp_in_t *in, uint8_t type, bool is_attribute, bp_card_t *card)
 {
-    /* Clearing the aspects that only complex numbers have would take as long as the decoding. */
-    memset(card, 0, offsetof(bp_card_t, statistics) + aspects_of(type) * sizeof *card->statistics);
+    /* Clearing the aspects that only complex numbers have would take as long as the decoding, and
+     * so would the `rep stos` that a compiler makes of memset() here. */
+    explicit_bzero(card,
+                   offsetof(bp_card_t, statistics) + aspects_of(type) * sizeof *card->statistics);
     card->type = type;
     uint64_t items = bp_number(in, 1), length = bp_number(in, 4), bitmap = 0;
     size_t left = in->cursor.left;

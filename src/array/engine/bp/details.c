@@ -24,16 +24,26 @@ static weir_status_t tell_list(const teller_t *teller, const char *name, weir_ty
                                  &list);
 }
 
+static bool repeats(const bp_step_t *before, bp_step_t *step)
+{
+    size_t count = step->blocks.count;
+    if (before->blocks.count != count)
+        return false;
+    for (size_t i = step->repeated == count ? count : 0; i < count; i++)
+        if (before->blocks.items[i].ref.entry != step->blocks.items[i].ref.entry)
+            return false;
+    step->repeated = count;
+    return true;
+}
+
 /* How many of the next few steps have as many blocks of the same variables, so that a list of the
  * whole file need not visit them. */
-static uint32_t count_alike(const bp_timeline_t *timeline, const bp_step_t *step)
+static uint32_t count_alike(const bp_timeline_t *timeline, bp_step_t *step)
 {
     enum { MOST = 63 };
-    const bp_step_t *next = step + 1, *end = timeline->steps.items + timeline->steps.count;
-    for (; next < end && next - step <= MOST && next->blocks.count == step->blocks.count; next++)
-        for (size_t i = 0; i < step->blocks.count; i++)
-            if (next->blocks.items[i].ref.entry != step->blocks.items[i].ref.entry)
-                return (uint32_t)(next - step - 1);
+    bp_step_t *next = step + 1, *end = timeline->steps.items + timeline->steps.count;
+    while (next < end && next - step <= MOST && repeats(next - 1, next))
+        next++;
     return (uint32_t)(next - step - 1);
 }
 
@@ -41,7 +51,7 @@ static weir_status_t tell_file(const teller_t *teller, const weir_buffer_t *attr
 {
     const bp_source_t *source = teller->describer->source;
     const bp_index_t *index = &source->index;
-    const bp_step_t *step = teller->describer->step;
+    bp_step_t *step = teller->describer->step;
     weir_attribute_t groups = {"bp:groups", WEIR_STRING, true, index->groups.count,
                                (const void *)index->groups.items};
     TRY(notes_state_attribute(&teller->describer->sections[WEIR_SECTION_NOTES], NULL, &groups));

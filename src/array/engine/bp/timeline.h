@@ -22,6 +22,7 @@ typedef struct bp_step {
     bool resolved;
     ARRAY_OF(uint32_t) parts;
     ARRAY_OF(bp_block_t) blocks;
+    size_t repeated; /* blocks that are known to be of the same entries as in the step before */
 } bp_step_t;
 
 typedef struct bp_version {
