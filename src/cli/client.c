@@ -1,7 +1,6 @@
 #include "cli/client.h"
 
 #include "cli/message.h"
-#include "cli/progress.h"
 #include "cli/support.h"
 
 int client_run(const arguments_t *arguments, weir_status_t (*act)(client_t *client))

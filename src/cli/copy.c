@@ -26,11 +26,11 @@ static weir_status_t read_part(copier_t *copier, const part_t *part, void *out)
                            part->bytes);
 }
 
-static weir_status_t write_part(copier_t *copier, const part_t *part, const void *data)
+weir_status_t copy_write(copier_t *copier, const char *name, weir_type_t type,
+                         const weir_box_t *box, const void *data)
 {
     progress_await(copier->readers);
-    weir_status_t status =
-        weir_write(copier->writer, part->variable->name, part->variable->type, part->box, data);
+    weir_status_t status = weir_write(copier->writer, name, type, box, data);
     progress_await(NULL);
     return status;
 }
@@ -56,11 +56,11 @@ static weir_status_t copy_part(copier_t *copier, const part_t *part)
         const void *data;
         copier->borrowed += part->bytes;
         TRY(weir_borrow_block(copier->reader, name, type, part->block, &data));
-        return write_part(copier, part, data);
+        return copy_write(copier, name, type, part->box, data);
     }
     TRY(room_for(&copier->buffer, part->bytes));
     TRY(read_part(copier, part, copier->buffer.data));
-    return write_part(copier, part, copier->buffer.data);
+    return copy_write(copier, name, type, part->box, copier->buffer.data);
 }
 
 static weir_status_t copy_block(copier_t *copier, const weir_variable_t *variable, size_t block)

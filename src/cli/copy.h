@@ -33,6 +33,9 @@ weir_status_t copy_commit(copier_t *copier);
  * second also marks a constant, and tells whether it is still to be written. */
 weir_status_t copy_description(copier_t *copier, const weir_variable_t *variable);
 weir_status_t copy_announce(copier_t *copier, const weir_variable_t *variable, bool *is_due);
+/* As weir_write(), and says so if it must wait for a reader. */
+weir_status_t copy_write(copier_t *copier, const char *name, weir_type_t type,
+                         const weir_box_t *box, const void *data);
 
 void copier_free(copier_t *copier);
 

@@ -1,8 +1,6 @@
 #include "cli/destination.h"
 
 #include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -60,15 +58,30 @@ static bool keeps_steps(const weir_location_t *location)
             strcasecmp(weir_find_setting(location, "mode")->value, "append") == 0);
 }
 
-weir_status_t count_staged(const weir_location_t *location, uint64_t *steps)
+/* The same stream or pool, with those of its writer's options that a reader needs to reach it. */
+static weir_status_t resolve_for_reader(const weir_location_t *location,
+                                        weir_resolution_t **resolution)
 {
-    char overrides[PATH_MAX + 16] = "";
-    if (is_given(location, "directory"))
-        snprintf(overrides, sizeof overrides, "directory=%s",
-                 weir_find_setting(location, "directory")->value);
+    static const char *const keys[] = {"directory",       "meet",    "transport", "tls_ca",
+                                       "tls_certificate", "tls_key", "tls_name"};
+    weir_buffer_t options = {0};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (!is_given(location, keys[i]))
+            continue;
+        text_add(&options, "%s%s=", options.size ? "&" : "", keys[i]);
+        text_add_escaped(&options, weir_find_setting(location, keys[i])->value);
+    }
+    weir_status_t status = weir_resolve(location->label, WEIR_FOR_READER,
+                                        (const char *)options.data, NULL, resolution);
+    weir_buffer_free(&options);
+    return status;
+}
+
+static weir_status_t count_staged(const weir_location_t *location, uint64_t *steps)
+{
     weir_resolution_t *resolution;
     weir_reader_t *reader;
-    TRY(weir_resolve(location->label, WEIR_FOR_READER, overrides, NULL, &resolution));
+    TRY(resolve_for_reader(location, &resolution));
     weir_status_t status = weir_reader_open(&reader, resolution->text, NULL);
     weir_resolution_free(resolution);
     TRY(status);
@@ -92,11 +105,9 @@ static weir_status_t check_unused(const weir_location_t *location)
 static weir_status_t resolve_with_codec(const char *name, const char *codec,
                                         weir_resolution_t **resolution)
 {
-    char *overrides = NULL;
     if (codec && strpbrk(codec, "&,?"))
         return weir_fail(WEIR_INVALID, "--codec takes one value, such as zstd or zfp:1e-3");
-    if (codec && asprintf(&overrides, "codec=%s", codec) < 0)
-        must(NULL);
+    char *overrides = codec ? text_of("codec=%s", codec) : NULL;
     weir_status_t status = weir_resolve(name, WEIR_FOR_WRITER, overrides, NULL, resolution);
     free(overrides);
     TRY(status);
@@ -129,25 +140,6 @@ weir_status_t destination_check(destination_t *destination, const char *name, co
 weir_status_t destination_open(destination_t *destination)
 {
     return weir_writer_open(&destination->writer, destination->resolution->text, team_options());
-}
-
-/* The same stream, with those of its writer's options that a reader needs to reach it. */
-static weir_status_t resolve_for_reader(const weir_location_t *stream,
-                                        weir_resolution_t **resolution)
-{
-    static const char *const keys[] = {"meet",    "transport", "tls_ca", "tls_certificate",
-                                       "tls_key", "tls_name"};
-    weir_buffer_t options = {0};
-    for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        if (!is_given(stream, keys[i]))
-            continue;
-        text_add(&options, "%s%s=", options.size ? "&" : "", keys[i]);
-        text_add_escaped(&options, weir_find_setting(stream, keys[i])->value);
-    }
-    weir_status_t status =
-        weir_resolve(stream->label, WEIR_FOR_READER, (const char *)options.data, NULL, resolution);
-    weir_buffer_free(&options);
-    return status;
 }
 
 static weir_status_t await_reader(const char *stream)

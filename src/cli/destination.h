@@ -33,7 +33,4 @@ weir_status_t destination_finish(destination_t *destination);
 /* If it was not finished, its committed steps stay, and readers can tell that more were to come. */
 void destination_free(destination_t *destination);
 
-/* The steps that have been written to a writer's location in a pool. */
-weir_status_t count_staged(const weir_location_t *location, uint64_t *steps);
-
 #endif

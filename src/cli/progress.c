@@ -27,13 +27,6 @@ static struct {
     int ticks_waited, ticks_interrupted;
 } progress;
 
-double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 static double fraction_done(void)
 {
     double left = 1 - (double)progress.step_bytes_done / (double)MAX(progress.step_bytes, 1);

@@ -29,7 +29,4 @@ void progress_await(peer_t *peer);
 void progress_hide(void);
 void progress_show(void);
 
-/* Seconds since some fixed moment. */
-double seconds_now(void);
-
 #endif

@@ -2,7 +2,7 @@
 
 #include "cli/support.h"
 
-static uint64_t element_count(const weir_box_t *box)
+uint64_t element_count(const weir_box_t *box)
 {
     uint64_t count = 1;
     for (int d = 0; d < box->ndim; d++)

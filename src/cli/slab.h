@@ -22,6 +22,7 @@ typedef struct slabs {
 slabs_t slabs_of(const weir_box_t *box, weir_type_t type);
 bool slabs_next(slabs_t *slabs);
 
+uint64_t element_count(const weir_box_t *box);
 weir_box_t box_of_variable(const weir_variable_t *variable);
 weir_box_t box_of_block(const weir_variable_t *variable, size_t block);
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "cli/message.h"
 
@@ -29,6 +30,13 @@ library_path_t beside_library(const char *name)
     library_path_t path;
     snprintf(path.s, sizeof path.s, "%.*s%s", (int)(basename(own) - own), own, name);
     return path;
+}
+
+double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
 weir_status_t room_for(weir_buffer_t *buffer, uint64_t bytes)

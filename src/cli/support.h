@@ -27,6 +27,9 @@ typedef struct library_path {
 /* The path of a file that is installed at `name`, from the folder of libweir. */
 library_path_t beside_library(const char *name);
 
+/* Seconds since some fixed moment. */
+double seconds_now(void);
+
 /* Empties `buffer`, and makes its `data` hold at least `bytes`. */
 weir_status_t room_for(weir_buffer_t *buffer, uint64_t bytes);
 

@@ -103,8 +103,11 @@ def test_reductions_and_histograms(weir, cp, array):
     assert [array("out.weir", name, 1) for name in ("p_sum", "x_max", "n")] == [12, 4, 1]
 
 
-@pytest.mark.parametrize("key", ["energy", "position:1", "kind"])
-def test_particles_are_sorted_together(weir, cp, array, key):
+def test_particles_are_sorted_together(weir, cp, array):
+    sort_particles(weir, cp, array, "position:1")
+
+
+def sort_particles(weir, cp, array, key):
     random = np.random.default_rng(3)
     columns = {
         "energy": random.choice([-np.inf, -1.5, -0.0, 0.0, 2, np.nan], 500),

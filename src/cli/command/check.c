@@ -1,12 +1,11 @@
 #include <inttypes.h>
-#include <string.h>
-#include <strings.h>
 
 #ifdef WEIR_HAS_ADIOS1
 #include <adios1/config/check.h>
 #endif
 
 #include "cli/command.h"
+#include "cli/compose.h"
 #include "cli/constant.h"
 #include "cli/message.h"
 #include "cli/slab.h"
@@ -138,8 +137,7 @@ static int run(const arguments_t *arguments)
 {
     check_t check = {0};
     const char *name = arguments->operands.items[0];
-    const char *ending = strrchr(name, '.');
-    if (ending && strcasecmp(ending, ".xml") == 0 && !flag_value(arguments, "repair"))
+    if (ends_with(name, ".xml") && !flag_value(arguments, "repair"))
         return conclude(check_xml(name));
     weir_status_t status =
         flag_value(arguments, "repair") ? weir_repair(name, NULL, tell_repair, NULL) : WEIR_OK;

@@ -7,7 +7,6 @@
 #include "cli/command.h"
 #include "cli/compose.h"
 #include "cli/message.h"
-#include "cli/progress.h"
 #include "cli/support.h"
 #include "cli/text.h"
 

@@ -5,7 +5,6 @@
 #include "cli/client.h"
 #include "cli/json.h"
 #include "cli/message.h"
-#include "cli/progress.h"
 #include "cli/support.h"
 #include "cli/table.h"
 #include "cli/text.h"

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/progress.h"
 #include "cli/support.h"
 
 void client_note(client_t *client, weir_status_t status)

@@ -59,14 +59,6 @@ typedef struct walk {
     void *context;
 } walk_t;
 
-static uint64_t volume_of(const weir_box_t *box)
-{
-    uint64_t volume = 1;
-    for (int d = 0; d < box->ndim; d++)
-        volume *= box->count[d];
-    return volume;
-}
-
 static weir_status_t deliver(const walk_t *walk, const weir_box_t *box, uint64_t bytes)
 {
     const weir_variable_t *variable = walk->variable;
@@ -85,7 +77,7 @@ static weir_status_t visit_box(const walk_t *walk, const weir_box_t *box)
     weir_box_t source = *box;
     for (int d = 0; d < box->ndim; d++)
         source.start[d] = walk->cut.start[d] + box->start[d] * walk->cut.stride[d];
-    uint64_t bytes = volume_of(box) * weir_type_size(variable->type);
+    uint64_t bytes = element_count(box) * weir_type_size(variable->type);
     TRY(room_for(buffer, bytes));
     weir_selection_t selection = WEIR_SELECTION(variable->name, variable->type, buffer->data, bytes,
                                                 .box = &source, .stride = walk->cut.stride);
@@ -133,11 +125,11 @@ static weir_status_t walk_blocks(const walk_t *walk)
     uint64_t total = 0, index = 0;
     for (size_t i = 0; i < variable->block_count; i++) {
         weir_box_t box = selected_of(walk, i);
-        total += volume_of(&box) > 0;
+        total += element_count(&box) > 0;
     }
     for (size_t i = 0; i < variable->block_count; i++) {
         weir_box_t box = selected_of(walk, i);
-        if (volume_of(&box) == 0)
+        if (element_count(&box) == 0)
             continue;
         int d = 0;
         while (d < box.ndim && box.count[d] < (uint64_t)team.ranks)
@@ -205,11 +197,8 @@ static weir_status_t write_part(void *context, const weir_part_t *part)
 {
     writing_t *writing = context;
     writing->has_written = true;
-    progress_await(writing->copier->readers);
-    weir_status_t status = weir_write(writing->copier->writer, part->name, part->type,
-                                      part->box.ndim ? &part->box : NULL, part->data);
-    progress_await(NULL);
-    return status;
+    return copy_write(writing->copier, part->name, part->type, part->box.ndim ? &part->box : NULL,
+                      part->data);
 }
 
 weir_status_t parts_copy(const pipeline_t *pipeline, copier_t *copier,
