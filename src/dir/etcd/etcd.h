@@ -4,6 +4,7 @@
  *   m/PATH \1 NAME  a member. Its revision is the incarnation
  *   a/PATH \1 NAME  empty, and bound to the member's etcd lease
  *   d/PATH          a delegation
+ *   superseded      written by a later version that takes the prefix over; this one then refuses it
  *
  * An expiry leaves no revision that a later reader could see. So it removes only the `a` key, and
  * whoever notices that removes the member, in a change like any other. */

@@ -6,7 +6,7 @@
 #include "etcd.h"
 
 /* The reads, in order. The delegations at and above the path follow. */
-enum { READ_ENTRIES, READ_MEMBERS, READ_ALIVE, READ_BELOW, READ_ABOVE };
+enum { READ_ENTRIES, READ_MEMBERS, READ_ALIVE, READ_BELOW, READ_SUPERSEDED, READ_ABOVE };
 
 typedef struct transaction {
     etcd_t *etcd;
@@ -75,6 +75,9 @@ static void plan_reads(transaction_t *t, bool listing)
     add(t, t->reads, do_read(from(t, "m", listing ? "" : NAME_MARK), !listing));
     add(t, t->reads, do_read(from(t, "a", listing ? "" : NAME_MARK), false));
     add(t, t->reads, do_read(listing ? from(t, "d", "") : own(t, "d"), listing));
+    etcd_key_t superseded = key_of(t->etcd, "superseded", "", "");
+    add(t, t->reads, do_read(span_one(superseded), false));
+    add(t, t->conditions, if_absent(span_one(superseded)));
 }
 
 static void plan_delegations(transaction_t *t, bool forbidden)
@@ -243,6 +246,9 @@ weir_status_t transact(etcd_t *etcd, const weir_keeper_request_t *request, uint6
         plan_reads(&t, listing);
         plan_delegations(&t, changing && request->verb != WEIR_KEEPER_RECLAIM);
         TRY(commit(&t, deadline, changing));
+        if (json_array_size(found(&t, READ_SUPERSEDED)) > 0)
+            return weir->fail(WEIR_UNSUPPORTED, "%s in etcd is of a later version; upgrade Weir",
+                              etcd->settings->prefix);
         answer->applied = changing && json_is_true(json_object_get(t.reply, "succeeded"));
         answer->epoch = answer->revision = revision_of(t.reply);
         bool outdated = false;
