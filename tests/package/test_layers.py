@@ -2,9 +2,11 @@
 
 import re
 import shutil
+from functools import cache
 
 import pytest
 from processes import BUILD, SOURCE, require, run
+from symbols import RECORDS, exported, libraries, record_of, symbols
 
 LIBWEIR = ["base", "net", "rpc", "dir", "store", "array"]
 LAYERS = [*LIBWEIR, "launch", "overlay", "monitor", "flow", "tier", "web", "cli"]
@@ -43,6 +45,7 @@ def includes(path):
     return re.findall(r'^\s*#\s*include\s*([<"][^>"]+)', path.read_text(), re.M)
 
 
+@cache
 def plugin_folders():
     lists = (SOURCE / "src").rglob("CMakeLists.txt")
     return [
@@ -86,12 +89,6 @@ def may_include(path, include):
     if is_plugin(path):
         return is_plugin(target)
     return SOURCE / "src" / layer in target.parents or (name == "base/support.h" and layer != "cli")
-
-
-def symbols(path, *flags):
-    lines = run("nm", "--format=posix", *flags, path).stdout.splitlines()
-    names = {line.split()[0].split("@")[0] for line in lines if not line.endswith(":")}
-    return {name for name in names if "asan" not in name}
 
 
 def test_layers_include_only_what_is_below_them():
@@ -162,10 +159,29 @@ def test_libweir_exports_its_public_functions_and_nothing_else(library, table):
     assert symbols(BUILD / "lib" / library, table, "--defined-only") == public_functions(LIBWEIR)
 
 
-@pytest.mark.parametrize("layer", ["launch", "overlay", "monitor", "tier"])
+@pytest.mark.parametrize("layer", ["launch", "overlay", "monitor", "flow", "tier"])
 def test_an_upper_library_exports_its_public_functions_and_nothing_else(layer):
-    exported = symbols(BUILD / f"lib/libweir-{layer}.so", "-D", "--defined-only")
-    assert exported == public_functions([layer])
+    assert exported(BUILD / f"lib/libweir-{layer}.so") == public_functions([layer])
+
+
+def test_the_opendiel_library_exports_its_public_functions_and_nothing_else():
+    require((BUILD / "lib/libweir_iel.so").exists(), "MPI")
+    text = "".join(path.read_text() for path in (SOURCE / "compat/iel/include").glob("*.h"))
+    declared = set(re.findall(r"^IEL_API [^;(]*?\b(\w+)\(", text, re.M))
+    assert declared == exported(BUILD / "lib/libweir_iel.so")
+
+
+@pytest.mark.parametrize(
+    "name", sorted({path.stem for path in [*libraries(BUILD), *RECORDS.iterdir()]})
+)
+def test_a_library_exports_what_is_recorded(name):
+    library = BUILD / f"lib/{name}.so"
+    require(library.exists(), f"the packages for {name}")
+    record, found = record_of(library), exported(library)
+    recorded = set(record.read_text().split()) if record.exists() else set()
+    lost, new = sorted(recorded - found), sorted(found - recorded)
+    assert not lost, f"programs that use {lost} would no longer start; put them back"
+    assert not new, f"to promise {new} for good, run: python3 tests/package/symbols.py {BUILD}"
 
 
 @pytest.mark.parametrize(
@@ -191,5 +207,5 @@ def test_a_plugin_imports_nothing_of_weir_and_exports_one_function(plugin):
     imported = symbols(plugin, "-D", "--undefined-only")
     assert [name for name in imported if name.startswith("weir_")] == []
     assert "libweir" not in run("ldd", plugin).stdout
-    (exported,) = symbols(plugin, "-D", "--defined-only")
-    assert re.fullmatch(r"weir_\w+_plugin", exported)
+    (name,) = exported(plugin)
+    assert re.fullmatch(r"weir_\w+_plugin", name)
