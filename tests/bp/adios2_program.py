@@ -34,6 +34,8 @@ def write(engine, path, steps, manner=""):
                 stream.write_attribute("units", "K", "T")
                 stream.write_attribute("names", ["one", "three"])
                 stream.write_attribute("levels", np.array([1.5, 2.5]))
+            if manner == "later":
+                stream.write_attribute("__weir__/format", np.array(2, "uint8"))
             if manner == "unusual":
                 stream.write("deep", np.ones([1] * 17), [1] * 17, [0] * 17, [1] * 17)
             stream.end_step()

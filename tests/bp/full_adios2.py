@@ -219,3 +219,14 @@ def test_wrong_settings_and_other_files_are_left_alone(weir, writer):
 def test_the_scenarios_of_every_engine(topic):
     settings = {"WEIR_TEST_ADIOS2": "1", "WEIR_TEST_FILTER": "BP?: *"}
     assert "OK ] BP5: " in run(BUILD / f"tests/array_{topic}", env=os.environ | settings).stdout
+
+
+@both
+def test_version_1_reads_and_a_later_table_is_refused(weir, writer, version):
+    write_steps(writer("expected.weir").dimensions("T", "y", "x"), range(2)).close()
+    stored = Path(__file__).parents[1] / f"formats/version-1/{version}.bp"
+    weir("diff", "expected.weir", stored)
+    variables = by_name(weir.ls(stored))
+    assert variables["mesh"]["constant"] and variables["T"]["dimensions"] == ["y", "x"]
+    run(*ADIOS2, "write", version.upper(), "later.bp", "1", "later")
+    assert "a later Weir" in weir("ls", "later.bp", status=1).stderr

@@ -30,6 +30,8 @@ static void version_1_is_read_and_written(void **state)
     static layout_t again;
     REQUIRE_OK(pool_layout_decode(&again, buffer_contents(&written)));
     REQUIRE(again.count == 3 && again.members[1].dead && !again.members[2].settled);
+    written.data[4] = 2;
+    REQUIRE_ERROR(pool_layout_decode(&again, buffer_contents(&written)), WEIR_UNSUPPORTED, "later");
     weir_buffer_free(&written);
 }
 

@@ -4,6 +4,7 @@
 
 #include <weir/tuples.h>
 
+#include "base/kernel.h"
 #include "values.h"
 
 enum { ANY = WEIR_ANY_SEAT, STRIPED = WEIR_TUPLE_STRIPED, CRITICAL = WEIR_TUPLE_CRITICAL };
@@ -270,6 +271,15 @@ static void a_checkpoint_of_format_1_is_restored(void **state)
     weir_pool_t *pool;
     REQUIRE_OK(weir_pool_open(&pool, NULL, NULL));
     restore_and_take(pool, SOURCE_DIR "/tests/store/fixtures/tuples-1");
+
+    struct {
+        char magic[8];
+        uint64_t version, tuples, checksum;
+    } later = {{'W', 'E', 'I', 'R', 'T', 'U', 'P', 'L'}, .version = 2};
+    later.checksum = kernel_checksum(&later, sizeof later - sizeof later.checksum);
+    FILE *file = fopen("later", "w");
+    REQUIRE(file && fwrite(&later, sizeof later, 1, file) == 1 && fclose(file) == 0);
+    REQUIRE_ERROR(weir_tuples_restore(pool, "later", NULL), WEIR_UNSUPPORTED, "a later Weir");
     weir_pool_close(pool);
 }
 

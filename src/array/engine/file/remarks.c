@@ -73,7 +73,9 @@ static weir_status_t load(int folder, weir_buffer_t *bytes, weir_cursor_t *body)
     close(fd);
     TRY(status);
     weir_cursor_t in = weir_cursor(bytes->data, bytes->size);
-    return status_context(frame_open(&in, MAGIC, body), "'" REMARKS_NAME "' is damaged");
+    status = frame_open(&in, MAGIC, body);
+    return status_context(status, "'" REMARKS_NAME "'%s",
+                          status == WEIR_CORRUPT ? " is damaged" : "");
 }
 
 static weir_status_t replace(int folder, const weir_buffer_t *bytes, bool durable)
