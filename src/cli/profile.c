@@ -36,9 +36,7 @@ static void print_summary(const weir_profile_t *run, size_t number)
 static void print_phases(const weir_profile_t *run)
 {
     table_t table = {.columns = 3};
-    table_cell(&table, "PHASE");
-    table_cell(&table, "MEAN RANK");
-    table_cell(&table, "SLOWEST RANK");
+    table_headings(&table, (const char *[]){"PHASE", "MEAN RANK", "SLOWEST RANK"});
     for (size_t i = 0; i < COUNT_OF(phases); i++) {
         table_cell(&table, "%s", phases[i].name);
         table_cell(&table, "%.6f s", phase_of(run, i)->mean);

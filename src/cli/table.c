@@ -1,5 +1,6 @@
 #include "cli/table.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdlib.h>
 
@@ -22,6 +23,17 @@ void table_cell(table_t *table, const char *format, ...)
     *width = MAX(*width, MIN(text_width(text), WIDEST));
     table->next_column = (table->next_column + 1) % table->columns;
     free(text);
+}
+
+void table_headings(table_t *table, const char *const *headings)
+{
+    for (int column = 0; column < table->columns; column++) {
+        char *text = text_of("%s", headings[column]);
+        for (char *at = text; *at; at++)
+            *at = (char)toupper((unsigned char)*at);
+        table_cell(table, "%s", text);
+        free(text);
+    }
 }
 
 void table_print(table_t *table)

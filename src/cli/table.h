@@ -17,6 +17,9 @@ typedef struct table {
 /* Adds the next cell, row by row. */
 void table_cell(table_t *table, const char *format, ...) WEIR_PRINTF(2, 3);
 
+/* Adds a row of as many headings as there are columns, in capitals. */
+void table_headings(table_t *table, const char *const *headings);
+
 /* Prints the rows, indented, and frees them. */
 void table_print(table_t *table);
 

@@ -58,7 +58,7 @@ def test_a_heavy_job_is_named_raises_critical_and_clears(center):
         center.collect("oss1")
         center.await_level(0)
         with traffic:
-            until(lambda: re.search(r"project *\n  41 .* al +fusion\n  40 ", center("top").stdout))
+            until(lambda: re.search(r"PROJECT *\n  41 .* al +fusion\n  40 ", center("top").stdout))
             behind = r"WEIR CRITICAL - busy: server oss1 .* from job 41 \(al, fusion\).* \| coll"
             until(lambda: (c := center.check())[0] == 2 and re.match(behind, c[1]))
             until(lambda: re.search(r"oss1 .* 41 \(al\) +CRITICAL", center("status").stdout))

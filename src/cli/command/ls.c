@@ -127,8 +127,8 @@ static weir_status_t print_variables(source_t *source, const survey_t *survey)
 {
     static const char *const headings[] = {"NAME", "TYPE", "SHAPE", "STEPS", "MIN", "MAX", ""};
     table_t table = {.columns = COUNT_OF(headings)};
-    for (size_t i = 0; i < COUNT_OF(headings) && survey->first; i++)
-        table_cell(&table, "%s", headings[i]);
+    if (survey->first)
+        table_headings(&table, headings);
     weir_status_t status = WEIR_OK;
     for (const summary_t *summary = survey->first; summary; summary = summary->next) {
         const weir_variable_t *variable;

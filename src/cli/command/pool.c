@@ -88,8 +88,7 @@ static void print_members(const weir_pool_status_t *status)
     static const char *const headings[] = {"SEAT",     "MEMBER", "VALUES",  "BYTES",
                                            "REPLICAS", "MEMORY", "CLIENTS", ""};
     table_t table = {.columns = COUNT_OF(headings)};
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        table_cell(&table, "%s", headings[i]);
+    table_headings(&table, headings);
     for (size_t i = 0; i < status->member_count; i++) {
         const weir_member_t *member = &status->members[i];
         table_cell(&table, "%d", member->seat);

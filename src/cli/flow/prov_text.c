@@ -161,7 +161,7 @@ void show_runs(const json_t *answer, bool is_first)
     table_t table = {0};
     const json_t *run;
     if (is_first)
-        ROW(&table, "run", "state", "started", "took", "host", "tasks");
+        ROW(&table, "RUN", "STATE", "STARTED", "TOOK", "HOST", "TASKS");
     EACH(run, answer, "runs")
     ROW(&table, text_at(run, "run"), text_at(run, "state"), time_at(run, "started"),
         duration_of(run), plain_at(run, "host"),
@@ -193,7 +193,7 @@ void show_attempts(const json_t *answer, bool is_first)
     table_t table = {0};
     const json_t *item;
     if (is_first)
-        ROW(&table, "attempt", "task", "state", "started", "took", "host", "log");
+        ROW(&table, "ATTEMPT", "TASK", "STATE", "STARTED", "TOOK", "HOST", "LOG");
     EACH(item, answer, "attempts")
     ROW(&table, plain_at(item, "attempt"), text_at(item, "task"), state_of(item),
         time_at(item, "started"), duration_of(item), plain_at(item, "host"), plain_at(item, "log"));
@@ -241,7 +241,7 @@ void show_data(const json_t *answer, bool is_first)
     table_t table = {0};
     const json_t *item;
     if (is_first)
-        ROW(&table, "location", "attempt", "task", "holds");
+        ROW(&table, "LOCATION", "ATTEMPT", "TASK", "HOLDS");
     EACH(item, answer, "data")
     ROW(&table, text_at(item, "location"), plain_at(item, "attempt"), text_at(item, "task"),
         contents_of(item));

@@ -112,14 +112,14 @@ static void print_table(const weir_metrics_t *metrics, view_t view)
     qsort(shown, count, sizeof *shown, heaviest_first);
 
     const char *group = view.of_shares ? "job" : view.group;
-    const char *headings[] = {group, "read/s", "write/s", "ops/s", "full", "busiest job"};
+    const char *headings[] = {group, "read/s", "write/s", "ops/s", "full", "busiest job", ""};
     if (is(group, "job"))
         headings[4] = "user", headings[5] = "project";
     else if (is(group, "host") || is(group, "system"))
         headings[4] = "cpu", headings[5] = is(group, "host") ? "disk" : "";
     table_t table = {.columns = is(group, "user") || is(group, "project") ? 5 : 7};
-    for (int i = 0; i < table.columns; i++)
-        table_cell(&table, "%s", i + 1 < table.columns ? headings[i] : "");
+    headings[table.columns - 1] = "";
+    table_headings(&table, headings);
     for (size_t i = 0; i < MIN(count, view.limit); i++)
         add_subject(&table, &view, shown[i]);
     putchar('\n');

@@ -23,9 +23,8 @@ static void print_table(const char *name, const weir_survey_t *survey)
     print_line("session %s: %zu of %llu daemons", name, survey->count,
                (unsigned long long)survey->planned);
     table_t table = {.columns = 6};
-    const char *headings[] = {"daemon", "host", "role", "parent", "pid", "attached"};
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        table_cell(&table, "%s", headings[i]);
+    const char *headings[] = {"DAEMON", "HOST", "ROLE", "PARENT", "PID", "ATTACHED"};
+    table_headings(&table, headings);
     for (size_t i = 0; i < survey->count; i++) {
         const weir_daemon_info_t *daemon = survey->daemons[i];
         table_cell(&table, "%s", name_of(survey, daemon->id).s);

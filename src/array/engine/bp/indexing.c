@@ -5,7 +5,6 @@
 
 #include "array/engine/bp/site.h"
 #include "array/engine/bp/source.h"
-#include "base/io.h"
 
 static weir_status_t cut(int fd, uint64_t size, const char *path)
 {
