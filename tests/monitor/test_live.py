@@ -112,6 +112,34 @@ def test_clients_are_summed_in_the_tree_and_name_the_jobs_behind_a_server(center
     assert found["system", "compute", "", "hosts"] == 2
 
 
+def test_requests_routers_space_and_health_are_summed(center):
+    def write(count):
+        requests = f"req_waittime {count} samples [usec] 1 9 {count * 500}\n"
+        lustre("oss1", "ost/OSS/ost_io/stats", requests)
+        lustre("oss1", "ldlm/services/ldlm_cbd/stats", requests)
+        lustre("oss1", "mdt/f-MDT0000/md_stats", f"open {count} samples [reqs]\n")
+        put("router/proc/sys/lnet/stats", f"0 0 0 0 0 0 {count} 0 0 {count * 3} 0\n")
+
+    for target, free in ("f-OST0000", 100), ("f-OST0001", 400):
+        lustre("oss1", f"osd-zfs/{target}/kbytestotal", 1000)
+        lustre("oss1", f"osd-zfs/{target}/kbytesfree", free)
+    lustre("oss1", "obdfilter/f-OST0000/num_exports", 7)
+    lustre("oss1", "health_check", "NOT HEALTHY")
+    server, system = ("server", "oss1", ""), ("system", "compute", "")
+    rates = (*server, "rpcs"), (*system, "lnet_dropped"), ("host", "oss1", "", "lock_rpcs")
+    with Traffic(write):
+        center.collect("oss1")
+        center.collect("router", "compute")
+        center.serve()
+        found = center.await_values(*rates, ("filesystem", "f", "", "operations"))
+    assert found[(*server, "rpc_wait")] == pytest.approx(found[rates[0]] * 500e-6)
+    assert found[(*system, "lnet_routed_bytes")] == pytest.approx(3 * found[rates[1]])
+    assert found["filesystem", "f", "", "full"] == 0.75
+    assert found["target", "f-OST0000", "", "full"] == 0.9
+    assert found["target", "f-OST0000", "", "exports"] == 7
+    assert found["system", "storage", "", "unhealthy"] == 1
+
+
 def test_levels_have_hysteresis_and_resets_give_no_false_rates(center):
     lustre("oss1", LOCKS, 0)
     lustre("oss1", "obdfilter/f-OST0000/stats", stats(10**12))

@@ -1,6 +1,7 @@
 """`weir tree`, on real daemons."""
 
 import contextlib
+import grp
 import json
 import os
 import shlex
@@ -10,7 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
-from processes import BUILD, PATIENCE, run
+from processes import BUILD, PATIENCE, SOURCE, run
 from sshd import sshd
 
 LOAD = BUILD / "examples/load"
@@ -149,6 +150,15 @@ def test_daemons_start_down_the_tree_by_ssh(tree):
         tree.await_quiet()
 
 
+def test_daemons_start_down_the_tree_by_a_mock_srun(tree):
+    mock = shlex.quote(str(SOURCE / "tests/launch/mock_srun"))
+    tree.up(f"[domain d]\nhosts = n[1-3]\nfanout = 1\nlauncher = srun\nlauncher_command = {mock}")
+    assert tree.shell("echo x", "--all").stdout == "n[1-3]: x\n"
+    assert "--nodelist=n3\n" in Path("srun.log").read_text()
+    tree("down", "s")
+    tree.await_quiet()
+
+
 def test_a_daemon_that_cannot_start_is_named_and_the_rest_are_stopped(tree):
     Path("ssh").write_text(
         '#!/bin/sh\ncase "$*" in *" bad "*) echo no route >&2; exit 255;; esac\n'
@@ -190,6 +200,16 @@ def test_every_action_takes_the_state_folder(tree):
         tree.shell("echo $WEIR_TREE_STATE", "--state", "other").stdout == f"0: {Path.cwd()}/other\n"
     )
     tree("down", "s", "--state", "other")
+
+
+def test_a_group_may_attach_but_not_end_the_session(tree):
+    group = grp.getgrgid(os.getegid()).gr_name
+    tree.up(f"launching = off\ngroup = {group}\n[domain d]\nhosts = localhost")
+    (contact,) = tree.state.rglob("*.contact")
+    assert (contact.stat().st_mode & 0o777, contact.parent.stat().st_mode & 0o777) == (0o640, 0o755)
+    assert "only when its owner" in tree("down", "s", status=1).stderr
+    os.kill(tree.daemons()["d:0"]["pid"], signal.SIGUSR1)
+    tree.await_quiet()
 
 
 def test_with_launching_off_nothing_is_run(tree):
