@@ -247,6 +247,22 @@ def test_a_runs_results_their_lineage_and_an_analysis_of_them(api, weir):
     assert all(row["replaced"] for row in api.get("run", run=run)["datasets"])
 
 
+def test_a_script_takes_a_range_and_makes_many_images(api):
+    loop = 'for n in $(seq $(echo "$0" | tr : " ")); do touch "$1$n.png"; done'
+    script = {"name": "frames", "command": ["sh", "-c", loop, "{r}", "{out}"]}
+    script["inputs"] = [{"name": "r", "type": "range", "max": 9}]
+    output = {"name": "out", "type": "images"}
+    assert "a *" in api.refusal(400, "scripts", "POST", **script, outputs=[output | {"file": "f"}])
+    made = api.post("scripts", **script, outputs=[output | {"file": "f-*.png"}])["id"]
+    for wrong in "3", "4:2", "1:2:3", "1: 2", 3, "1:10":
+        cause = api.refusal(400, "analyses", "POST", script=made, inputs={"r": wrong})
+        assert ("at most 9" if wrong == "1:10" else "FIRST:LAST") in cause
+    record = await_state(api, api.post("analyses", script=made, inputs={"r": "2:4"})["run"], "done")
+    assert [(row["path"], row["type"]) for row in record["files"]] == [
+        (f"analyses/frames.1/f-{n}.png", "image") for n in (2, 3, 4)
+    ]
+
+
 def test_modmaker(api):
     require((BUILD / "lib/weir/iel-driver").exists(), "MPI")
     Path("bad.c").write_text("int main(void) { return nothing; }\n")

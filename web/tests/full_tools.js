@@ -150,6 +150,28 @@ suite("tools", {
     await shows(dialog(page), /ROSE.*180\D+360/);
   },
 
+  async "a script takes a range, and each of its images is shown"(site) {
+    site.run("weir", "plot", `${FERRET}/etopo120.cdf`, "ROSE", "-o", "one.png");
+    site.write(
+      "frames",
+      '#!/bin/sh\nfor n in ${1%:*} ${1#*:}; do cp one.png "$2$n.png"; done\n',
+      0o755,
+    );
+    const page = await site.open("#/analysis");
+    await button(page, "Register a script").click();
+    await field(page, "Script's name").fill("frames");
+    await field(page, "Command").fill("./frames {span} {plot}");
+    await field(field(page, "Input 1"), "Name").fill("span");
+    await field(field(page, "Input 1"), "Type").selectOption("range");
+    await field(field(page, "Output 1"), "Type").selectOption("images");
+    await field(page, "File").fill("f-*.png");
+    await confirm(page, "Save");
+
+    await page.getByLabel(/^span/).fill("3:7");
+    await button(page, "Run").click();
+    await shows(page.locator(".result"), /f-3\.png[^]*f-7\.png/);
+  },
+
   async "a data set that is refused does not stop the others' live updates"(site) {
     site.copyFerret("etopo120.cdf", "relief.cdf");
     const page = await site.open(viewOf({ datasets: ["../outside.cdf", "later.weir"] }));

@@ -196,7 +196,9 @@ static void take_outputs(analysis_t *analysis)
         const json_t *output = json_array_get(outputs, i);
         json_t *path = text_json(
             path_of("%s/%s", site_relative(analysis->folder.s), field_text(output, "file")).s);
-        json_object_set(analysis->words, field_text(output, "name"), path);
+        const char *whole = path ? json_string_value(path) : "", *name = basename(whole);
+        json_object_set_new(analysis->words, field_text(output, "name"),
+                            bytes_json(whole, (size_t)(name - whole) + strcspn(name, "*")));
         json_array_append(analysis->writes, path);
         json_array_append_new(analysis->outputs,
                               OBJECT("name", text_json(field_text(output, "name")), "type",

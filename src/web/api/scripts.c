@@ -1,7 +1,7 @@
 #include "web/api/scripts.h"
 
-#define INPUT_TYPES "number integer step text variable boolean choice data file"
-#define OUTPUT_TYPES "image text data file"
+#define INPUT_TYPES "number integer step range text variable boolean choice data file"
+#define OUTPUT_TYPES "image images text data file"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 enum { MOST_PARTS = 100 };
@@ -36,24 +36,43 @@ static bool is_choice(const json_t *input, const json_t *value)
     return false;
 }
 
+/* "FIRST:LAST", with no blanks. */
+static bool read_range(const json_t *value, double *ends)
+{
+    const char *text = json_string_value(value);
+    if (!text || text[strspn(text, "0123456789+-.eE:")])
+        return false;
+    for (int i = 0; i < 2; i++) {
+        char *end;
+        ends[i] = strtod(text, &end);
+        if (end == text || *end != (i == 0 ? ':' : '\0'))
+            return false;
+        text = end + 1;
+    }
+    return ends[0] <= ends[1];
+}
+
 weir_status_t input_check(const json_t *input, const json_t *value)
 {
     const char *name = field_text(input, "name");
     const json_t *min = json_object_get(input, "min"), *max = json_object_get(input, "max");
+    double number = json_is_number(value) ? json_number_value(value) : NAN;
+    double ends[] = {number, number};
     const char *needed =
         is_of_type(input, "number")    ? (json_is_number(value) ? NULL : "a number")
         : is_of_type(input, "integer") ? (json_is_integer(value) ? NULL : "a whole number")
         : is_of_type(input, "step")
             ? (json_is_integer(value) && json_integer_value(value) >= 0 ? NULL : "a step, from 0")
+        : is_of_type(input, "range") ? (read_range(value, ends) ? NULL : "FIRST:LAST, as in 10:285")
         : is_of_type(input, "boolean") ? (json_is_boolean(value) ? NULL : "true or false")
         : is_of_type(input, "choice")  ? (is_choice(input, value) ? NULL : "one of its choices")
                                        : (json_is_string(value) ? NULL : "text");
     if (needed)
         return fail(WEIR_INVALID, "the input '%s' must be %s", name, needed);
-    if (json_is_number(value) && min && json_number_value(value) < json_number_value(min))
+    if (min && ends[0] < json_number_value(min))
         return fail(WEIR_INVALID, "the input '%s' must be at least %g", name,
                     json_number_value(min));
-    if (json_is_number(value) && max && json_number_value(value) > json_number_value(max))
+    if (max && ends[1] > json_number_value(max))
         return fail(WEIR_INVALID, "the input '%s' must be at most %g", name,
                     json_number_value(max));
     return WEIR_OK;
@@ -72,6 +91,9 @@ static weir_status_t check_part(json_t *part, bool is_input, json_t *seen)
                     is_input ? INPUT_TYPES : OUTPUT_TYPES);
     if (file && (strchr(file, '/') || *file == '.' || is_among(ending_of(file), "cfg")))
         return fail(WEIR_INVALID, "its file must be a plain name, such as plot.png");
+    if (file && is_of_type(part, "images") != (strchr(file, '*') != NULL))
+        return fail(WEIR_INVALID,
+                    "the type images, and no other, has a * in its file, as in frame-*.png");
     if (is_of_type(part, "choice") && json_array_size(json_object_get(part, "choices")) == 0)
         return fail(WEIR_INVALID, "it needs choices");
     const json_t *initial = json_object_get(part, "default");

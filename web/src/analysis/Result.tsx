@@ -23,7 +23,13 @@ export function Result(props: {
   const [other, setOther] = useState<string>();
   const repeat = () =>
     send("POST", "analyses", { repeat: id, run: other || undefined }).then(props.onRun);
-  const made = data?.state === "done" ? outputs : [];
+  const imagesOf = (pattern: string) => {
+    const start = pattern.slice(0, pattern.indexOf("*"));
+    return (data?.files ?? []).filter(({ path }) => path.startsWith(start));
+  };
+  const made = (data?.state === "done" ? outputs : []).flatMap<{ path: string; type: string }>(
+    (output) => (output.type === "images" ? imagesOf(output.path) : output),
+  );
   const runs = props.runs.filter((one) => !one.id.startsWith("analyses/"));
 
   return (

@@ -14,6 +14,7 @@ const INPUTS = [
   "data",
   "variable",
   "step",
+  "range",
   "number",
   "integer",
   "text",
@@ -21,7 +22,7 @@ const INPUTS = [
   "choice",
   "file",
 ];
-const OUTPUTS = ["image", "text", "data", "file"];
+const OUTPUTS = ["image", "images", "text", "data", "file"];
 
 /** An input as it is typed. */
 type Typed = Omit<ScriptInput, "default" | "choices"> & { default: string; choices: string };

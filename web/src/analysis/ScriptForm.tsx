@@ -11,6 +11,11 @@ import { Failure } from "../ui/states";
 
 export const isNumeric = (type: string): boolean => ["number", "integer", "step"].includes(type);
 
+const HINTS: Partial<Record<string, string>> = {
+  file: "A path within the served folder",
+  range: "FIRST:LAST, as in 10:285",
+};
+
 interface InputProps {
   input: ScriptInput;
   value?: Json;
@@ -47,7 +52,7 @@ function Input({ input, value, datasets, data, onChange }: InputProps) {
   }[type];
   const text = { value: String(value ?? ""), onChange };
   return (
-    <Field label={label} hint={type === "file" && "A path within the served folder"}>
+    <Field label={label} hint={HINTS[type]}>
       {choices ? (
         <Select required {...text} choices={choices} />
       ) : (
