@@ -43,6 +43,40 @@ static void the_last_of_100000_steps_costs_what_the_last_of_100_does(void **stat
     }
 }
 
+/* Bytes written and then read, for each step. */
+static double cost_of_changing_steps(int steps)
+{
+    char name[32];
+    int32_t values[8];
+    weir_writer_t *writer;
+    uint64_t start = io_counter("wchar") + io_counter("rchar");
+    REQUIRE_OK(weir_writer_open(&writer, "run.weir", NULL));
+    for (int step = 0; step < steps; step++) {
+        weir_box_t box = {1, {1 + (uint64_t)step % 8}, {0}, {1}};
+        snprintf(name, sizeof name, "variable %05d", step);
+        REQUIRE_OK(weir_set_text(writer, name, "units", "K"));
+        REQUIRE_OK(weir_write(writer, name, WEIR_I32, &box, &step));
+        REQUIRE_OK(weir_commit(writer));
+    }
+    REQUIRE_OK(weir_writer_close(writer));
+    weir_reader_t *reader = open_reader("run.weir");
+    for (int step = 0; step < steps; step++) {
+        snprintf(name, sizeof name, "variable %05d", step);
+        REQUIRE_OK(weir_next_step(reader, 0));
+        REQUIRE_OK(weir_read_block(reader, name, WEIR_I32, 0, values, sizeof values));
+        REQUIRE_EQUAL(values[0], step);
+    }
+    weir_reader_close(reader);
+    return (double)(io_counter("wchar") + io_counter("rchar") - start) / steps;
+}
+
+static void a_new_name_and_shape_in_each_step_cost_no_more_as_they_go_on(void **state)
+{
+    (void)state;
+    double few = cost_of_changing_steps(200);
+    REQUIRE_AT_MOST(cost_of_changing_steps(2000), 1.1 * few);
+}
+
 enum { SIDE = 2048, ARRAY_BYTES = SIDE * SIDE * sizeof(float), CHUNK = 65536 };
 
 static cost_t cost_of_box(uint64_t row, uint64_t column, uint64_t rows, uint64_t columns)
@@ -133,6 +167,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(the_last_of_100000_steps_costs_what_the_last_of_100_does),
+        TEST(a_new_name_and_shape_in_each_step_cost_no_more_as_they_go_on),
         TEST(a_small_read_verifies_little),
         TEST(a_strided_read_is_not_a_call_for_each_row),
         TEST(small_blocks_are_batched_and_described_once),
