@@ -255,6 +255,7 @@ DURABLE = {
         "run.bp?sync=commit&mode=create",
         "run.bp?sync=commit&mode=append&subfiles=1",
         "run.bp?sync=commit&subfiles=1",
+        "run.bp?sync=commit&mode=append&index=commit",
     ),
     "tuples": (tuples,),
     "directory": (directory,),
