@@ -229,6 +229,9 @@ weir_status_t heartbeat_check(weir_connection_t *connection);
 /* ---- inbox.c ---- */
 
 weir_status_t inbox_read(weir_connection_t *connection);
+/* Takes what it can of the stream's next bytes straight into a frame that is arriving, short of
+ * completing that, and says how many. It handles nothing, and so is safe anywhere. */
+size_t inbox_take_early(weir_connection_t *connection, const void *data, size_t size);
 void inbox_clear(inbox_t *inbox);
 
 /* Leaves the connection unread until weir_channel_resume(). */

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "net/connection.h"
+#include "net/copy.h"
 #include "net/datagram/flow.h"
 #include "net/fabric/fabric.h"
 #include "net/tap.h"
@@ -261,6 +262,27 @@ static weir_status_t read_rest_of_frame(weir_connection_t *connection, size_t *w
     TRY(receive(connection, space, *wanted, got));
     rest->size += *got;
     return handle_bytes(connection, rest->data, rest->size);
+}
+
+size_t inbox_take_early(weir_connection_t *connection, const void *data, size_t size)
+{
+    weir_buffer_t *rest = &connection->inbox.rest;
+    frame_header_t header;
+    if (connection->state != CONNECTION_OPEN || connection_is_stalled(connection) ||
+        rest->size < HEADER)
+        return 0;
+    memcpy(&header, rest->data, HEADER);
+    size_t whole = HEADER + (size_t)header.size;
+    if (rest->size + 1 >= whole)
+        return 0;
+    size = MIN(size, whole - 1 - rest->size);
+    spares_offer(&connection->endpoint->spares, rest, whole);
+    void *space = weir_buffer_extend(rest, size);
+    if (!space)
+        return 0;
+    copy_bytes(space, data, size, false);
+    connection->heartbeat.heard = true;
+    return size;
 }
 
 static weir_status_t read_buffered(weir_connection_t *connection, size_t *wanted, size_t *got)

@@ -79,17 +79,10 @@ typedef struct padding {
     unsigned char zeros[120];
 } padding_t;
 
-/* The kernel copies what is sent to the start of a page. Behind its `lead` of headers, a long body
- * would then lie as net/copy.h warns of, on its way in and again on its way out. A frame of
+/* The kernel copies what is sent to the start of a page. Behind its headers, a message's longest
+ * part would then lie as net/copy.h warns of, on its way in and again on its way out. A frame of
  * padding in front gives it the place in a cache line that it has here. */
-static struct iovec pad(padding_t *padding, size_t lead, const void *body)
-{
-    size_t size = 64 + (((uintptr_t)body - lead) & 56);
-    *padding = (padding_t){.header = {.size = (uint32_t)(size - HEADER), .type = FRAME_PADDING}};
-    return (struct iovec){padding, size};
-}
-
-static struct iovec pad_longest(padding_t *padding, const struct iovec *parts, size_t count)
+static struct iovec pad(padding_t *padding, const struct iovec *parts, size_t count)
 {
     size_t longest = 0;
     size_t lead = 0;
@@ -99,7 +92,9 @@ static struct iovec pad_longest(padding_t *padding, const struct iovec *parts, s
             lead = before;
         }
     }
-    return pad(padding, lead, parts[longest].iov_base);
+    size_t size = 64 + (((uintptr_t)parts[longest].iov_base - lead) & 56);
+    *padding = (padding_t){.header = {.size = (uint32_t)(size - HEADER), .type = FRAME_PADDING}};
+    return (struct iovec){padding, size};
 }
 
 /* ---- Queueing ---- */
@@ -141,11 +136,6 @@ void outbox_frame(weir_connection_t *connection, frame_type_t type, const void *
 void outbox_lend(weir_connection_t *connection, frame_type_t type, const span_t *body)
 {
     weir_buffer_t *queue = queue_of(connection);
-    if (body->file < 0 && !connection->tap) {
-        padding_t padding;
-        size_t lead = queue->size - connection->outbox.sent + HEADER;
-        weir_buffer_raw(queue, &padding, pad(&padding, lead, body->data).iov_len);
-    }
     weir_buffer_raw(queue, &(frame_header_t){.size = (uint32_t)body->size, .type = type}, HEADER);
     connection->outbox.lent = *body;
     connection->outbox.lent_at = queue->size;
@@ -307,7 +297,7 @@ static size_t write_through(weir_connection_t *connection, struct iovec *all, si
     const outbox_t *outbox = &connection->outbox;
     if (!outbox_is_empty(outbox) || outbox->broken || connection->tap)
         return 0;
-    all[0] = pad_longest(padding, all, count);
+    all[0] = pad(padding, all, count);
     ssize_t sent = connection->transport->send(&connection->link, all, count, false, -1);
     return sent > 0 ? (size_t)sent : 0;
 }

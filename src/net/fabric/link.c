@@ -79,6 +79,7 @@ void link_serve(link_t *link)
     weir_status_t status = can_read(link) ? inbox_read(connection) : WEIR_OK;
     if (status != WEIR_OK)
         connection_fail(connection, status);
+    parcel_give_credit(link);
     if (connection->state == CONNECTION_OPEN && connection->rma.windows) {
         rma_start_waiting(connection);
         remote_run(connection);
@@ -150,7 +151,6 @@ void fabric_introduce(weir_connection_t *connection)
     weir_buffer_text(body, connection->transport->name);
     weir_buffer_u64(body, link->token);
     weir_buffer_bytes(body, address.data, address.size);
-    weir_buffer_u64(body, link->port->facts.message_max);
     outbox_finish(connection, mark);
     link->introduced = true;
     link->socket_left = connection->outbox.queue.size - connection->outbox.sent;
@@ -163,8 +163,7 @@ weir_status_t fabric_met(weir_connection_t *connection, wire_frame_t *frame)
     const char *name = weir_cursor_text(&frame->body);
     uint64_t token = weir_cursor_u64(&frame->body);
     weir_bytes_t address = weir_cursor_bytes(&frame->body);
-    uint64_t message_max = weir_cursor_u64(&frame->body);
-    if (frame->body.failed || message_max < PARCEL_LEAST || (link && link->peer))
+    if (frame->body.failed || (link && link->peer))
         return fail_protocol("a malformed address");
     if (!link || strcmp(name, connection->transport->name) != 0)
         return fail(WEIR_UNSUPPORTED, "it uses transport '%.20s', and this side '%s'", name,
@@ -174,7 +173,6 @@ weir_status_t fabric_met(weir_connection_t *connection, wire_frame_t *frame)
     if (failure)
         return fail(WEIR_UNSUPPORTED, "%s does not reach it: %s", name, failure);
     link->peer_token = token;
-    link->parcel_max = MIN(MIN(message_max, port->facts.message_max), SLOT_LARGE);
     port_wake(port);
 
     /* This also ends the connection's own watch on the socket. */

@@ -28,15 +28,16 @@ bool parcel_has_room(const link_t *link)
 /* A slot for as much of `size` as may go now, or NULL with errno set. */
 static slot_t *open_parcel(link_t *link, size_t size)
 {
-    /* A program that only sends has not looked for credit. Without this it would queue, and so copy
-     * again, all that follows. */
-    if (link->peer && !link->broken && !parcel_has_room(link))
+    /* A program that only sends has not looked for credit, and would queue, and so copy again, all
+     * that follows. Nor do earlier parcels leave while this one is being filled, unless prodded. */
+    bool is_behind = !parcel_has_room(link) || (size > SLOT_SMALL && link->sending > 0);
+    if (link->peer && !link->broken && is_behind)
         port_catch_up(link->port);
     errno = link->broken ? EPIPE : EAGAIN;
     if (link->broken || !parcel_has_room(link))
         return NULL;
     size = MIN(size, CREDIT - (link->sent - link->credited)) + sizeof(label_t);
-    slot_t *slot = slot_take(link->port, MIN(size, link->parcel_max));
+    slot_t *slot = slot_take(link->port, MIN(size, MIN(link->port->facts.message_max, SLOT_LARGE)));
     errno = ENOMEM;
     return slot;
 }
@@ -141,6 +142,15 @@ static bool keep(link_t *link, uint64_t position, const void *data, size_t size)
     return true;
 }
 
+/* The middle of a long message goes straight to its place, and so is copied once. */
+static bool take(link_t *link, uint64_t position, const char *data, size_t size)
+{
+    bool is_next = position == link->consumed && list_empty(&link->parcels) && !link->receiving;
+    size_t taken = is_next ? inbox_take_early(link->connection, data, size) : 0;
+    link->consumed += taken;
+    return taken == size || keep(link, position + taken, data + taken, size - taken);
+}
+
 void parcel_arrived(void *context, const void *data, size_t size)
 {
     port_t *port = context;
@@ -156,7 +166,7 @@ void parcel_arrived(void *context, const void *data, size_t size)
     if (label.consumed <= link->sent)
         link->credited = MAX(link->credited, label.consumed);
     if (size > 0 && (size > SLOT_LARGE || label.position - link->consumed > CREDIT - size ||
-                     !keep(link, label.position, (const char *)data + sizeof label, size)))
+                     !take(link, label.position, (const char *)data + sizeof label, size)))
         link_break(link);
     if (link->peer)
         link_stir(link);
@@ -168,7 +178,7 @@ bool parcel_is_waiting(const link_t *link)
     return first && first->position == link->consumed;
 }
 
-static void give_credit(link_t *link)
+void parcel_give_credit(link_t *link)
 {
     if (link->consumed - link->reported < CREDIT / 4 || link->broken)
         return;
@@ -193,7 +203,9 @@ ssize_t parcel_receive(weir_link_t *socket, void *data, size_t size, int *descri
         if (slot->start == slot->work.size)
             slot_return(link->port, slot);
     }
-    give_credit(link);
+    link->receiving = true;
+    parcel_give_credit(link);
+    link->receiving = false;
     errno = EAGAIN;
     return got > 0 || link->drained ? (ssize_t)got : -1;
 }

@@ -8,7 +8,7 @@
 
 #include "net/fabric/fabric.h"
 
-enum { SLOT_SMALL = 4 << 10, SLOT_LARGE = 256 << 10, PARCEL_LEAST = 64 };
+enum { SLOT_SMALL = 4 << 10, SLOT_LARGE = 256 << 10 };
 
 /* An endpoint's use of one library. */
 typedef struct port {
@@ -52,9 +52,9 @@ typedef struct link {
 
     uint64_t sent, credited; /* bytes; the second, as many as the peer has consumed */
     size_t sending, sending_bytes;
-    size_t parcel_max; /* what both libraries take in one message */
-    list_t parcels;    /* slots that have arrived, by position */
+    list_t parcels; /* slots that have arrived, by position */
     uint64_t consumed, reported;
+    bool receiving; /* the inbox has yet to count what it has just been given */
 
     double closed_at;
     unsigned waits;
@@ -138,6 +138,7 @@ ssize_t parcel_receive(weir_link_t *socket, void *data, size_t size, int *descri
 
 bool parcel_has_room(const link_t *link);
 bool parcel_is_waiting(const link_t *link);
+void parcel_give_credit(link_t *link);
 
 /* The library's callback; it takes the port. */
 void parcel_arrived(void *port, const void *data, size_t size);

@@ -12,12 +12,7 @@
 
 #include <weir/transport.h>
 
-enum { MESSAGE_ID = 0 };
-
-/* A message stays within one segment of UCX's TCP transport, which is widened where that is the
- * only one. */
-enum { MESSAGE_MAX = 63 << 10, TCP_MESSAGE_MAX = 256 << 10 };
-#define TCP_SEGMENT "257K"
+enum { MESSAGE_ID = 0, MESSAGE_MAX = 63 << 10 /* within one segment of its TCP transport */ };
 
 /* UCX pairs up the endpoints of two workers by counting them, so closing one of several could cut
  * another. Each worker therefore gets one, which stays until it fails. */
@@ -392,8 +387,6 @@ static const char *configure(ucp_config_t *config, const weir_fabric_setup_t *se
     /* Or dialling a silent host would hold up the endpoint, and a dead one leak a descriptor. */
     if (tcp_only)
         TRY(ucp_config_modify, config, "CONN_NB", "y");
-    if (tcp_only)
-        TRY(ucp_config_modify, config, "RX_SEG_SIZE", TCP_SEGMENT);
     if (setup->loopback)
         TRY(ucp_config_modify, config, "TLS", "tcp");
     if (setup->loopback || (tcp_only && setup->interface && !getenv("UCX_NET_DEVICES")))
@@ -473,9 +466,8 @@ static const char *ucx_open(const weir_fabric_setup_t *setup, void **opened,
         return "WEIR_UCX_RMA must be 'device' or 'always'";
     }
     bool tcp_only = setup->loopback || !has_rdma_devices();
-    *facts = (weir_fabric_facts_t){.message_max = tcp_only ? TCP_MESSAGE_MAX : MESSAGE_MAX,
-                                   .atomics = library->may_emulate,
-                                   .pins = !tcp_only};
+    *facts = (weir_fabric_facts_t){
+        .message_max = MESSAGE_MAX, .atomics = library->may_emulate, .pins = !tcp_only};
     const char *failure = open_context(library, tcp_only);
     if (!failure)
         failure = open_worker(library, facts);
