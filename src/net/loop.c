@@ -113,6 +113,11 @@ bool loop_arm(weir_endpoint_t *endpoint)
     return leases_arm(endpoint) && fabrics_arm(endpoint);
 }
 
+bool loop_prefers_sleep(const weir_endpoint_t *endpoint)
+{
+    return endpoint->options.spin == 0 && endpoint->leases.count == 0 && !endpoint->ports;
+}
+
 static bool serve_rings(weir_endpoint_t *endpoint)
 {
     endpoint->loop.dispatching = true;
@@ -242,6 +247,8 @@ static bool spin(weir_endpoint_t *endpoint, double deadline)
 {
     enum { FAILURES_FORGIVEN = 2, LONGEST_SKIP_LOG2 = 6 };
     loop_t *loop = &endpoint->loop;
+    if (loop_prefers_sleep(endpoint))
+        return false;
     if (endpoint->options.spin == 0 || loop->spins_to_skip > 0) {
         loop->spins_to_skip -= loop->spins_to_skip > 0;
         return loop_pass(endpoint);

@@ -40,6 +40,9 @@ bool loop_pass(weir_endpoint_t *endpoint);
 
 /* Prepares for a sleep on the epoll descriptor. False if there is work to do first. */
 bool loop_arm(weir_endpoint_t *endpoint);
+/* With only sockets and no spinning, a pass before a sleep would nearly always find nothing, and
+ * the sleep ends at once if there is something. */
+bool loop_prefers_sleep(const weir_endpoint_t *endpoint);
 
 /* Has sleeping callers test their predicates again. */
 void loop_wake_sleepers(loop_t *loop);

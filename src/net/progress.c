@@ -15,7 +15,8 @@ static void take_over(weir_endpoint_t *endpoint)
     progress_t *progress = &endpoint->progress;
     lock_acquire(&endpoint->lock);
     bool relieved = atomic_load(&progress->waiters) > 0;
-    bool parked = relieved || (!loop_pass(endpoint) && loop_arm(endpoint));
+    bool parked =
+        relieved || ((!loop_pass(endpoint) || loop_prefers_sleep(endpoint)) && loop_arm(endpoint));
     progress->parked = parked;
     lock_release(&endpoint->lock);
     if (parked)
