@@ -182,7 +182,7 @@ def managed_folders(count):
 
 @limit(511, "511 bytes")
 def managed_path(length):
-    return tiers([f"{Path.cwd()}/{'s' * 200}/".ljust(length, "s")], ["fast"])
+    return tiers([(str(Path.cwd()) + f"/{'s' * 100}" * 6)[: length - 1] + "s"], ["fast"])
 
 
 # ---- ADIOS 1's XML ----

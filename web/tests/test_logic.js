@@ -5,6 +5,13 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
 
+// The page is for browsers, which have this. Node has it only from 20 on.
+Array.prototype.toSpliced ??= function (...change) {
+  const copy = [...this];
+  copy.splice(...change);
+  return copy;
+};
+
 async function load(name) {
   const entryPoints = [fileURLToPath(new URL(`../src/${name}.ts`, import.meta.url))];
   const { outputFiles } = await build({ entryPoints, bundle: true, format: "esm", write: false });
