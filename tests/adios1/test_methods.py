@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from processes import BUILD, require, run
 from toolchains import PROGRAMS, WeirTools, bpls, launch
-from workflows import write
+from workflows import until, write
 
 BP, DATASPACES, DIMES, FLEXPATH = "0345"
 TO_BP = "POSIX MPI MPI_LUSTRE MPI_AMR MPI_AGGREGATE ADAPTIVE".split()
@@ -189,6 +189,26 @@ def test_an_edit_of_weir_ini_switches_a_running_program(serial, start, weir):
     allow_step(writer, 2)
     writer.finish()
     assert weir("dump", "kept.weir", "T").stdout == "200 201 202 203\n"
+
+
+def test_a_step_waits_for_the_next_calculation(serial, start, weir, monkeypatch):
+    Path("weir.ini").write_text("[fields]\nto = x.weir?async=on&budget=1MiB\n")
+    monkeypatch.setenv("IDLE", "1")
+    writer = paused_writer(start, serial, "MPI")
+
+    def calculate_until_stored(steps):
+        writer.stdin.write(b"+")
+        writer.stdin.flush()
+        until(lambda: Path("x.weir/head-000001").exists() and weir.ls("x.weir")["steps"] == steps)
+
+    allow_step(writer, 0)
+    calculate_until_stored(1)
+    allow_step(writer, 1)
+    assert weir.ls("x.weir")["steps"] == 1
+    calculate_until_stored(2)
+    allow_step(writer, 2)
+    writer.finish()
+    assert run(serial, "read", "x.weir", BP, "").stdout == printed_for(1)
 
 
 @pytest.mark.parametrize("others, place", [(["MPI", ""], "x.bp"), ([], "null:")])

@@ -273,6 +273,32 @@ static void stripes_are_asked_of_lustre_and_refused_elsewhere(void **state)
     REQUIRE(memcmp(layout_given, expected, sizeof expected) == 0);
 }
 
+static _Atomic bool synced_on_a_thread;
+
+/* Under sync=commit, whoever makes a data file then flushes its folder. */
+int fsync(int fd)
+{
+    if (gettid() != getpid())
+        synced_on_a_thread = true;
+    return ((__typeof__(fsync) *)dlsym(RTLD_NEXT, "fsync"))(fd);
+}
+
+static void open_and_stay_idle(weir_group_t group, int rank, int ranks, void *location)
+{
+    weir_writer_t *writer =
+        series_open(&(series_t){location, .group = group, .rank = rank, .ranks = ranks});
+    AWAIT(synced_on_a_thread);
+    REQUIRE_OK(weir_writer_close(writer));
+}
+
+static void data_files_are_opened_on_a_thread_before_the_first_write(void **state)
+{
+    (void)state;
+    child_t writers[2];
+    spawn_ranks(writers, 2, open_and_stay_idle, "run.weir?subfiles=2&sync=commit");
+    join_children(writers, 2);
+}
+
 static void numbers_out_of_range_are_refused(void **state)
 {
     (void)state;
@@ -299,6 +325,7 @@ int main(void)
         TEST(adaptive_writing_leaves_a_slow_file_on_this_node_or_another),
         TEST(ranks_that_get_no_shared_memory_write_apart),
         TEST(stripes_are_asked_of_lustre_and_refused_elsewhere),
+        TEST(data_files_are_opened_on_a_thread_before_the_first_write),
         TEST(numbers_out_of_range_are_refused),
     };
     return run_chosen_tests(tests, COUNT_OF(tests));

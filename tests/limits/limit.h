@@ -12,7 +12,7 @@ typedef struct limit {
     /* Does a job of that size, and checks its result. Only the call that the limit may refuse gives
      * its status. */
     weir_status_t (*reach)(uint64_t size);
-    uint64_t last;     /* the size at the limit; 0 if that takes more than this machine has */
+    uint64_t last;     /* the size at the limit; 0 if that takes more than a test may use */
     uint64_t past;     /* the first beyond it; 0: the next */
     const char *words; /* of the refusal */
     uint64_t space;    /* the cap on address space; 0: 2 GiB */

@@ -3,8 +3,8 @@
  *   steps write NAME METHOD PARAMETERS [METHOD PARAMETERS]...
  *   steps read NAME METHOD_NUMBER PARAMETERS
  *
- * With $PAUSE the writer needs a byte of input for each step. With $IMPATIENT the reader gives no
- * time to wait. */
+ * With $PAUSE the writer needs a byte of input for each step. With $IDLE it starts a calculation
+ * only at a + in that input. With $IMPATIENT the reader gives no time to wait. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,16 +16,26 @@ enum { STEPS = 3, COLUMNS = 4, MOST_RANKS = 4 };
 
 static int rank, ranks;
 
+static int await_leave(int step)
+{
+    int byte;
+    fprintf(stderr, "before step %d\n", step);
+    while ((byte = getchar()) == '+')
+        adios_start_calculation();
+    return byte == EOF;
+}
+
 static int write_step(const char *name, int step)
 {
     int64_t file;
     double row[COLUMNS];
-    adios_start_calculation();
+    if (!getenv("IDLE"))
+        adios_start_calculation();
     for (int x = 0; x < COLUMNS; x++)
         row[x] = 100 * step + 10 * rank + x;
-    adios_stop_calculation();
-    if (getenv("PAUSE") && fprintf(stderr, "before step %d\n", step) && getchar() == EOF)
+    if (getenv("PAUSE") && await_leave(step))
         return 1;
+    adios_stop_calculation();
     return adios_open(&file, "fields", name, step ? "a" : "w", MPI_COMM_WORLD) ||
            adios_write(file, "ranks", &ranks) || adios_write(file, "rank", &rank) ||
            adios_write(file, "T", row) || adios_close(file) || adios_end_iteration();
