@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "program.h"
+#include "support/hosts.h"
 
 enum { WRITING_HOST, READING_HOST };
 
@@ -25,7 +26,7 @@ static void require_shell(int host)
 
 #define SHELL(host, ...) (tell_child(&hosts[host], __VA_ARGS__), require_shell(host))
 
-static void make_hosts(void)
+static void start_hosts(void)
 {
     for (int host = 0; host < 2; host++) {
         hosts[host] = spawn(be_a_host, NULL);
@@ -61,7 +62,7 @@ static program_t *open_on(int host, const char *options)
 
 static void a_stream_crosses_between_hosts(void)
 {
-    make_hosts();
+    start_hosts();
     program_t *writer =
         open_on(WRITING_HOST, setting.writers == 1 ? "listen=wire0" : "listen=192.0.2.1");
     DO(writer, "describe");
@@ -77,7 +78,7 @@ static void a_stream_crosses_between_hosts(void)
 
 static void on_ucx_the_reader_listens_too(void)
 {
-    make_hosts();
+    start_hosts();
     program_t *writer = open_on(WRITING_HOST, "transport=ucx&listen=wire0");
     DO(writer, "size 1000");
     DO(writer, "write 1");
@@ -89,7 +90,7 @@ static void on_ucx_the_reader_listens_too(void)
 
 static void without_listen_the_reader_is_told_to_set_it(void)
 {
-    make_hosts();
+    start_hosts();
     DO(open_on(WRITING_HOST, "readers=1"), "write 1");
     program_t *reader = start_on(READING_HOST, "observe=off");
     weir_status_t status = outcome(reader);
@@ -101,7 +102,7 @@ static void without_listen_the_reader_is_told_to_set_it(void)
 
 static void a_cut_link_is_noticed_at_both_ends(void)
 {
-    make_hosts();
+    start_hosts();
     program_t *writer = open_on(WRITING_HOST, "listen=wire0&timeout=1s&" FOUR_STEPS);
     program_t *reader = open_on(READING_HOST, "timeout=1s");
     DO(writer, "write 2");
@@ -113,8 +114,10 @@ static void a_cut_link_is_noticed_at_both_ends(void)
     REQUIRE_STATUS(outcome(reader), WEIR_PEER_LOST);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    (void)argc;
+    become_network_owner(argv);
     static const stream_test_t tests[] = {
         SLOW(a_stream_crosses_between_hosts),
         SLOW(on_ucx_the_reader_listens_too),
