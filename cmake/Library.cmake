@@ -36,6 +36,13 @@ function(weir_plugin_parts name)
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 endfunction()
 
+# In a header, since make would compile all of libweir again if a new prefix changed a file's flags.
+set(installed_paths ${PROJECT_BINARY_DIR}/CMakeFiles/installed_paths.h)
+file(CONFIGURE OUTPUT ${installed_paths} @ONLY CONTENT [[
+#define WEIR_PLUGIN_DIR "@CMAKE_INSTALL_FULL_LIBDIR@/weir"
+#define WEIR_SITE_FILE "@CMAKE_INSTALL_FULL_SYSCONFDIR@/weir.ini"
+]])
+
 add_subdirectory(src/base)
 
 add_subdirectory(src/net)

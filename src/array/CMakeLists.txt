@@ -6,7 +6,7 @@ weir_require(zlib zlib1g-dev)
 weir_require(libzstd libzstd-dev)
 weir_require(liblz4 liblz4-dev)
 set_source_files_properties(config.c TARGET_DIRECTORY weir_objects PROPERTIES
-  COMPILE_DEFINITIONS WEIR_SITE_FILE="${CMAKE_INSTALL_FULL_SYSCONFDIR}/weir.ini")
+  COMPILE_OPTIONS "-include;${installed_paths}")
 
 add_subdirectory(engine/file/zfp)
 add_subdirectory(engine/kit)

@@ -3,7 +3,7 @@ target_sources(weir_objects PRIVATE ${sources})
 weir_require(libxxhash libxxhash-dev)
 weir_require(inih libinih-dev)
 set_source_files_properties(plugin.c DIRECTORY . TARGET_DIRECTORY weir_objects PROPERTIES
-  COMPILE_DEFINITIONS WEIR_PLUGIN_DIR="${CMAKE_INSTALL_FULL_LIBDIR}/weir")
+  COMPILE_OPTIONS "-include;${installed_paths}")
 add_subdirectory(kernel)
 
 # The libraries above libweir link their own copy of those helpers that need only its public API.
