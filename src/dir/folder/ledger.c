@@ -305,6 +305,8 @@ static weir_status_t listing_decode(ledger_t *ledger, weir_cursor_t *in)
         uint64_t incarnation = weir_cursor_varint(in);
         TRY(seat_add(ledger, listing, incarnation, weir_cursor_bytes(in)));
     }
+    if (listing->delegated && listing->seats.count)
+        return fail(WEIR_CORRUPT, "its snapshot has members at a path that is delegated");
     return WEIR_OK;
 }
 
