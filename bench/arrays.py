@@ -22,6 +22,7 @@ class Work:
     variables: int = 1
     warmup: int = 0  # steps before those; with none, opening and closing are timed too
     pause_us: int = 0  # that the reader sleeps after each step
+    skew: int = 0  # of the program's array, from the start of a page
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ def run(bench: Bench, contender: Contender, work: Work, sides: str) -> list[dict
         "variables": work.variables,
         "bytes": work.size,
         "pause_us": work.pause_us,
+        "skew": work.skew,
     }
     words = [f"{key}={value}" for key, value in arguments.items()]
     output = bench.run(f"arrays-{contender.program}", words, contender.environment)
@@ -291,6 +293,17 @@ ROWS = [
             "Weir": file_read(WEIR_FILE, FILE),
             "BP5": file_read(BP5, FILE),
             "pread": file_read(BARE_FILE, FILE),
+        },
+        [Goal("Weir", ("BP5",), 1)],
+    ),
+    Row(
+        "read-malloc",
+        "the same into memory that lies as `malloc`'s does, 16 bytes into a page",
+        "GB/s",
+        {
+            "Weir": file_read(WEIR_FILE, replace(FILE, skew=16)),
+            "BP5": file_read(BP5, replace(FILE, skew=16)),
+            "pread": file_read(BARE_FILE, replace(FILE, skew=16)),
         },
         [Goal("Weir", ("BP5",), 1)],
     ),

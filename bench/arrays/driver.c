@@ -61,18 +61,18 @@ static uint64_t peak_memory(void)
 }
 
 /* The program's own array. It avoids malloc, so that tuning the allocator for one contender does
- * not also change the cost of the work. */
+ * not also change the cost of the work. `skew` bytes into a page is where malloc would put it. */
 static double *own_array(const job_t *job)
 {
     if (job->in_place)
         return NULL;
-    char *memory = mmap(NULL, job->step_bytes + HUGE_PAGE, PROT_READ | PROT_WRITE,
+    char *memory = mmap(NULL, job->step_bytes + 2UL * HUGE_PAGE, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
         err(1, "mmap");
     memory += -(uintptr_t)memory % HUGE_PAGE;
     madvise(memory, job->step_bytes, MADV_HUGEPAGE);
-    return memset(memory, 0, job->step_bytes);
+    return memset(memory + number("skew"), 0, job->step_bytes);
 }
 
 /* With a warm-up, the time is that of the later steps alone. Without, it includes open and close.

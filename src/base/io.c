@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/copy.h"
 #include "base/status.h"
 
 weir_status_t io_write_at(int fd, const void *data, size_t size, uint64_t offset, const char *path)
@@ -20,10 +21,24 @@ weir_status_t io_write_at(int fd, const void *data, size_t size, uint64_t offset
     return WEIR_OK;
 }
 
+/* Reads part of a long stretch to where the kernel copies quickly, and moves it into its place
+ * while it is in the cache. */
+static ssize_t read_clear(int fd, char *data, size_t size, uint64_t offset)
+{
+    enum { SHORTEST = 16 << 10, LONGEST = 256 << 10 };
+    if (size < SHORTEST || !copy_is_slow((uintptr_t)data, offset, size))
+        return pread(fd, data, size, (off_t)offset);
+    size -= COPY_CLEARANCE;
+    ssize_t got = pread(fd, data + COPY_CLEARANCE, size < LONGEST ? size : LONGEST, (off_t)offset);
+    if (got > 0)
+        memmove(data, data + COPY_CLEARANCE, (size_t)got);
+    return got;
+}
+
 weir_status_t io_read_at(int fd, void *data, size_t size, uint64_t offset, const char *path)
 {
     for (size_t done = 0; done < size;) {
-        ssize_t got = pread(fd, (char *)data + done, size - done, (off_t)(offset + done));
+        ssize_t got = read_clear(fd, (char *)data + done, size - done, offset + done);
         if (got < 0 && errno != EINTR)
             return fail_errno("cannot read '%s'", path);
         if (got == 0)

@@ -1,6 +1,6 @@
 #include "base/runs.h"
 
-#include <string.h>
+#include "base/copy.h"
 
 void runs_start(runs_t *runs, int ndim, uint64_t element_size, frame_t box, frame_t to,
                 frame_t from)
@@ -47,12 +47,13 @@ void runs_copy(runs_t *runs, void *to, const void *from, uint64_t base, uint64_t
         copy_each(runs, to, from, base, size, sizeof(float));
     } else if (runs->length == sizeof(double)) {
         copy_each(runs, to, from, base, size, sizeof(double));
-    } else if (runs->length < 4 * KIB || !kernel_streams(runs->length * runs->left)) {
+    } else if (runs->length < 4 * KIB) {
         copy_each(runs, to, from, base, size, runs->length);
     } else {
+        bool streaming = kernel_streams(runs->length * runs->left);
         for (; runs->left && runs->from - base + runs->length <= size; runs_advance(runs))
-            kernel_pass(&(pass_t){.copy = (char *)to + runs->to, .streaming = true},
-                        (const char *)from + (runs->from - base), runs->length);
+            copy_bytes((char *)to + runs->to, (const char *)from + (runs->from - base),
+                       runs->length, streaming);
     }
 }
 

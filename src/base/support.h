@@ -6,6 +6,7 @@
 #include <weir/base.h>
 
 #include "base/clock.h"
+#include "base/copy.h"
 #include "base/group.h"
 #include "base/ini.h"
 #include "base/io.h"

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "net/connection.h"
-#include "net/copy.h"
 #include "net/fabric/fabric.h"
 #include "net/region.h"
 #include "net/window.h"

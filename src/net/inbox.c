@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "net/connection.h"
-#include "net/copy.h"
 #include "net/datagram/flow.h"
 #include "net/fabric/fabric.h"
 #include "net/tap.h"

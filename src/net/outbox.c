@@ -80,7 +80,7 @@ typedef struct padding {
 } padding_t;
 
 /* The kernel copies what is sent to the start of a page. Behind its headers, a message's longest
- * part would then lie as net/copy.h warns of, on its way in and again on its way out. A frame of
+ * part would then lie as base/copy.h warns of, on its way in and again on its way out. A frame of
  * padding in front gives it the place in a cache line that it has here. */
 static struct iovec pad(padding_t *padding, const struct iovec *parts, size_t count)
 {

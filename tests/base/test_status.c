@@ -72,6 +72,25 @@ static void file_errors_name_the_file(void **state)
     REQUIRE_ERROR(io_write_at(-1, bytes, 4, 0, "data"), WEIR_IO, "cannot write to 'data'");
 }
 
+/* Some distances within a page take another way, on some processors. */
+static void a_read_fills_its_buffer_wherever_that_lies(void **state)
+{
+    (void)state;
+    enum { PAGE = 4096, SIZE = 600001 };
+    static _Alignas(PAGE) unsigned char stored[SIZE], got[PAGE + SIZE];
+    for (size_t i = 0; i < SIZE; i++)
+        stored[i] = (unsigned char)(1 + i % 251);
+    int fd = open("long", O_RDWR | O_CREAT, 0600);
+    REQUIRE_OK(io_write_at(fd, stored, SIZE, 0, "long"));
+    for (size_t skew = 1; skew <= 40; skew += 3) {
+        memset(got, 0, sizeof got);
+        REQUIRE_OK(io_read_at(fd, got + skew, SIZE, 0, "long"));
+        REQUIRE(memcmp(got + skew, stored, SIZE) == 0 && !got[skew - 1] && !got[skew + SIZE]);
+        REQUIRE_ERROR(io_read_at(fd, got + skew, SIZE + 1, 0, "long"), WEIR_CORRUPT, "cut short");
+    }
+    close(fd);
+}
+
 static void values_have_readable_names(void **state)
 {
     (void)state;
@@ -99,6 +118,7 @@ int main(void)
         TEST(errno_picks_the_status_and_gives_the_cause),
         TEST(a_thread_has_its_own_error_and_can_hand_on_the_first),
         TEST(file_errors_name_the_file),
+        TEST(a_read_fills_its_buffer_wherever_that_lies),
         TEST(values_have_readable_names),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "net/copy.h"
 #include "net/fabric/port.h"
 #include "net/transport/socket.h"
 

@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "net/copy.h"
 #include "net/fabric/port.h"
 #include "net/window.h"
 
