@@ -8,12 +8,7 @@
 
 void copy_value(void *to, const void *from, size_t size)
 {
-    /* memcpy() can be twenty times slower from a page's start to a block from malloc(). */
-    if (size >= 4 * KIB)
-        kernel_pass(&(pass_t){.copy = to, .streaming = size >= MIB && kernel_streams(size)}, from,
-                    size);
-    else if (size > 0)
-        memcpy(to, from, size);
+    copy_bytes(to, from, size, size >= MIB && kernel_streams(size));
 }
 
 uint64_t hash_name(weir_bytes_t name, uint64_t seed)
