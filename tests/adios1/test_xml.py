@@ -46,6 +46,8 @@ def test_the_files_of_real_applications_load(weir, tools):
         ('count="3"', 'count="0"', 13, "count a whole number"),
         ('size-MB="2"', 'size-MB="two"', 14, "not a number"),
         ('host-language="C"', 'host-language="Ada"', 2, "not C or Fortran"),
+        ('stats="On"', 'host-language="Fortan"', 3, "not C or Fortran"),
+        ('"One row for each rank" type="string"', '"1e39" type="real"', 10, "value of type real"),
         ('name="rank"', "name=\u201crank\u201d", 6, "curly quotation marks"),
         ('gwrite="t"', 'gwrite="&t"', 8, "write &amp; for an &"),
         ("</global-bounds>", "", 11, "global-bounds"),
@@ -58,6 +60,11 @@ def test_an_error_comes_with_its_line(weir, old, new, line, message):
     Path("bad.xml").write_text(CLEAN.replace(old, new))
     errors = weir("check", "bad.xml", status=1).stderr
     assert re.search(rf"bad.xml:{line}: .*{re.escape(message)}", errors), errors
+
+
+def test_dashes_outside_a_comment_stay_as_typed(weir):
+    Path("x.xml").write_text(CLEAN.replace('method="MPI"', 'method="a--->b"'))
+    assert "the method 'a--->b' is unknown" in weir("check", "x.xml", status=1).stderr
 
 
 def test_all_errors_are_told_and_a_warning_is_none(weir):

@@ -1,5 +1,6 @@
 /* Defining attributes. */
 #include <errno.h>
+#include <math.h>
 
 #include "config/schema.h"
 
@@ -65,7 +66,7 @@ static bool parse_number(type_t type, const char *text, weir_number_t *element)
     if (type == adios_real || type == adios_double) {
         bool parsed = parse_real(text, &real);
         number_store(type, element, real);
-        return parsed;
+        return parsed && isfinite(number_at(type, element, 0));
     }
     char *end;
     errno = 0;

@@ -115,16 +115,27 @@ static int parse(parser_t *parser, size_t size, int *line)
 }
 
 /* Mini-XML reads on past a comment that ends with a row of dashes, and so loses all up to the end
- * of the next. A lone carriage return ends a line. UTF-16, which has zeros, stays as it is. */
+ * of the next. */
+static void close_comments(char *text, const char *end)
+{
+    for (char *at = text; (at = memmem(at, (size_t)(end - at), "<!--", 4));) {
+        const char *inside = at + 4;
+        if (!(at = memmem(inside, (size_t)(end - inside), "-->", 3)))
+            return;
+        if (at > inside && at[-1] == '-')
+            at[-1] = ' ';
+    }
+}
+
+/* A lone carriage return ends a line. UTF-16, which has zeros, stays as it is. */
 static void tidy(char *text, size_t size)
 {
-    for (size_t i = memchr(text, 0, size) ? size : 0; i < size; i++) {
+    if (memchr(text, 0, size))
+        return;
+    for (size_t i = 0; i < size; i++)
         if (text[i] == '\r' && (i + 1 == size || text[i + 1] != '\n'))
             text[i] = '\n';
-        if (i > 1 && size - i >= 4 && memcmp(text + i, "--->", 4) == 0 &&
-            !memchr(text + i - 2, '!', 2))
-            text[i] = ' ';
-    }
+    close_comments(text, text + size);
 }
 
 int document_parse(weir_bytes_t bytes, element_t **top, int *line)

@@ -1,13 +1,10 @@
 /* The file as a whole, and the elements that stand beside its groups. */
 #include "config/xml.h"
 
-#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "config/method.h"
-
-enum { MOST_BREAKS = 65536 };
 
 static void tell(xml_t *xml, int line, bool is_error, const char *text)
 {
@@ -68,12 +65,24 @@ int xml_require(xml_t *xml, const element_t *element, const char *key, const cha
                : 0;
 }
 
-static int find_group(xml_t *xml, const element_t *element, const char *key, group_t **group)
+int xml_find_group(xml_t *xml, const element_t *element, const char *key, group_t **group)
 {
     const char *name;
     TRY(xml_require(xml, element, key, &name));
     *group = group_find(&xml->groups, name);
     return *group ? 0 : fail(err_missing_invalid_group, "no group is named '%s'", name);
+}
+
+int xml_language(xml_t *xml, const element_t *element, bool *is_fortran)
+{
+    const char *language = xml_word(xml, element, "host-language");
+    if (!language)
+        return 0;
+    *is_fortran = strcasecmp(language, "Fortran") == 0;
+    if (!*is_fortran && strcasecmp(language, "C") != 0 && strcasecmp(language, "C++") != 0 &&
+        strcasecmp(language, "cpp") != 0)
+        return fail(err_invalid_host_language, "host-language is '%s', not C or Fortran", language);
+    return 0;
 }
 
 static bool is_method(const element_t *element)
@@ -86,12 +95,12 @@ static int read_method(xml_t *xml, const element_t *element)
     group_t *group;
     const char *name;
     xml_expect(xml, element, " group method base-path priority iterations ");
-    TRY(find_group(xml, element, "group", &group));
+    TRY(xml_find_group(xml, element, "group", &group));
     TRY(xml_require(xml, element, "method", &name));
     return method_select(group, name, element->text, xml_word(xml, element, "base-path"));
 }
 
-static int read_number(xml_t *xml, const element_t *element, const char *key, double *number)
+int xml_number(xml_t *xml, const element_t *element, const char *key, double *number)
 {
     const char *word;
     TRY(xml_require(xml, element, key, &word));
@@ -107,7 +116,7 @@ static int read_buffer(xml_t *xml, const element_t *element)
     xml_expect(xml, element, " max-size-MB size-MB free-memory-percentage allocate-time ");
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
         if (element_value(element, sizes[i]))
-            TRY(read_number(xml, element, sizes[i], &number));
+            TRY(xml_number(xml, element, sizes[i], &number));
     return 0;
 }
 
@@ -116,79 +125,11 @@ static int read_aggregation(xml_t *xml, const element_t *element)
     group_t *group, *sync = NULL;
     double bytes = 0;
     xml_expect(xml, element, " group buffer-size sync-with-group ");
-    TRY(find_group(xml, element, "group", &group));
+    TRY(xml_find_group(xml, element, "group", &group));
     if (!is_blank(element_value(element, "sync-with-group")))
-        TRY(find_group(xml, element, "sync-with-group", &sync));
-    TRY(read_number(xml, element, "buffer-size", &bytes));
+        TRY(xml_find_group(xml, element, "sync-with-group", &sync));
+    TRY(xml_number(xml, element, "buffer-size", &bytes));
     group_aggregate(group, (uint64_t)MIN(MAX(bytes, 0), 1e18), sync);
-    return 0;
-}
-
-/* Makes room for `count` of them, and gives where the first goes. */
-static char *begin_breaks(char **breaks, size_t count)
-{
-    return *breaks = zeroed(count + 1, sizeof ";-1.2345678901234567e+308");
-}
-
-static char *add_break(char *end, bool is_first, double value)
-{
-    /* As digits and an exponent, so that no locale's decimal mark gets in. */
-    char text[40];
-    snprintf(text, sizeof text, "%.16e", value);
-    char *mark = text + strspn(text, "-0123456789");
-    return end + sprintf(end, "%s%.*s.%s", is_first ? "" : ";", (int)(mark - text), text,
-                         mark + strcspn(mark, "0123456789"));
-}
-
-static int list_breaks(const char *text, char **breaks)
-{
-    list_t items = list_split(text, ",");
-    double value = 0, previous = 0;
-    bool ascend = items.count > 0 && items.count <= MOST_BREAKS;
-    char *end = begin_breaks(breaks, ascend ? items.count : 0);
-    for (size_t i = 0; ascend && i < items.count; i++, previous = value) {
-        ascend = parse_real(items.items[i], &value) && (i == 0 || value > previous);
-        if (ascend)
-            end = add_break(end, i == 0, value);
-    }
-    list_free(&items, free);
-    return ascend
-               ? 0
-               : fail(err_histogram_error,
-                      "break-points must be up to %d ascending numbers with commas", MOST_BREAKS);
-}
-
-static int read_analysis(xml_t *xml, const element_t *element)
-{
-    group_t *group;
-    variable_t *variable;
-    const char *name;
-    xml_expect(xml, element, " group adios-group var break-points min max count ");
-    TRY(find_group(xml, element, element_value(element, "adios-group") ? "adios-group" : "group",
-                   &group));
-    TRY(xml_require(xml, element, "var", &name));
-    TRY(variable_find(group, name, &variable));
-    if (variable->type == adios_string || variable->type == adios_complex ||
-        variable->type == adios_double_complex)
-        return fail(err_histogram_error, "'%s' is of type %s, so it has no histogram", name,
-                    type_name(variable->type));
-    free(variable->breaks);
-    variable->breaks = NULL;
-    if (element_value(element, "break-points"))
-        return list_breaks(element_value(element, "break-points"), &variable->breaks);
-
-    double least, most, count;
-    TRY(read_number(xml, element, "min", &least));
-    TRY(read_number(xml, element, "max", &most));
-    TRY(read_number(xml, element, "count", &count));
-    if (least >= most || !isfinite((most - least) * count) || count < 1 || count >= MOST_BREAKS ||
-        count != (int)count)
-        return fail(err_histogram_error,
-                    "min must be below max, and count a whole number from 1 to %d",
-                    MOST_BREAKS - 1);
-    char *end = begin_breaks(&variable->breaks, (size_t)count + 1);
-    for (int i = 0; i <= (int)count; i++)
-        end = add_break(end, i == 0, least + i * (most - least) / count);
     return 0;
 }
 
@@ -201,7 +142,7 @@ static int read_beside_groups(xml_t *xml, const element_t *element)
     if (element_is(element, "time-aggregation"))
         return read_aggregation(xml, element);
     if (element_is(element, "analysis"))
-        return read_analysis(xml, element);
+        return xml_read_analysis(xml, element);
     if (!element_is(element, "adios-group"))
         xml_warn(xml, element, "<%s> does not belong in <adios-config>, so it is ignored",
                  element->name);
@@ -211,11 +152,8 @@ static int read_beside_groups(xml_t *xml, const element_t *element)
 static int read_config(xml_t *xml, const element_t *config)
 {
     xml_expect(xml, config, " host-language schema-version ");
-    const char *language = xml_word(xml, config, "host-language");
-    bool is_fortran = !language || strcasecmp(language, "Fortran") == 0;
-    if (!is_fortran && strcasecmp(language, "C") != 0 && strcasecmp(language, "C++") != 0 &&
-        strcasecmp(language, "cpp") != 0)
-        return fail(err_invalid_host_language, "host-language is '%s', not C or Fortran", language);
+    bool is_fortran = true;
+    TRY(xml_language(xml, config, &is_fortran));
 
     element_t **children = (element_t **)config->children.items;
     for (size_t i = 0; i < config->children.count; i++)

@@ -36,8 +36,13 @@ void xml_warn(xml_t *xml, const element_t *element, const char *format, ...) WEI
 /* Warns of any attribute that is not among `keys`, which have a blank on each side. */
 void xml_expect(xml_t *xml, const element_t *element, const char *keys);
 int xml_require(xml_t *xml, const element_t *element, const char *key, const char **word);
+int xml_number(xml_t *xml, const element_t *element, const char *key, double *number);
+int xml_find_group(xml_t *xml, const element_t *element, const char *key, group_t **group);
+/* Leaves *is_fortran as it is if the element names no host-language. */
+int xml_language(xml_t *xml, const element_t *element, bool *is_fortran);
 
 int xml_read_group(xml_t *xml, const element_t *element, bool is_fortran);
 int xml_read_mesh(xml_t *xml, const element_t *element, group_t *group);
+int xml_read_analysis(xml_t *xml, const element_t *element);
 
 #endif

@@ -131,16 +131,16 @@ int xml_read_group(xml_t *xml, const element_t *element, bool is_fortran)
     xml_expect(xml, element,
                " name stats time-index host-language coordination-communicator coordination-var ");
     reading_t reading = {.xml = xml};
-    const char *name, *language = xml_word(xml, element, "host-language");
+    const char *name;
     enum ADIOS_STATISTICS_FLAG statistics = adios_stat_default;
     TRY(xml_require(xml, element, "name", &name));
     const group_t *namesake = group_find(&xml->groups, name);
     if (namesake && strcmp(namesake->name, name) == 0)
         return fail(err_missing_invalid_group, "there is a group '%s' already", name);
     xml_outcome(xml, element, read_statistics(xml_word(xml, element, "stats"), &statistics));
+    xml_outcome(xml, element, xml_language(xml, element, &is_fortran));
     TRY(group_declare(&xml->groups, name, xml_word(xml, element, "time-index"), statistics,
-                      language ? strcasecmp(language, "Fortran") == 0 : is_fortran,
-                      &reading.group));
+                      is_fortran, &reading.group));
     schema_version(reading.group, xml_word(xml, element->parent, "schema-version"));
 
     for (size_t i = 0; i < element->children.count; i++) {
