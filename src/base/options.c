@@ -278,8 +278,5 @@ bool option_is_same(const weir_option_t *option, const void *a, const void *b)
         const char *one = *(const char *const *)first, *other = *(const char *const *)second;
         return one && other ? strcmp(one, other) == 0 : one == other;
     }
-    size_t size = option->kind == WEIR_OPTION_SWITCH   ? sizeof(bool)
-                  : option->kind == WEIR_OPTION_CHOICE ? sizeof(int)
-                                                       : sizeof(uint64_t);
-    return memcmp(first, second, size) == 0;
+    return memcmp(first, second, kinds[option->kind].size) == 0;
 }

@@ -50,6 +50,16 @@ static void a_sound_file_is_left_as_it_is(void **state)
     REQUIRE_TEXT(history("run.weir", false), "aaaabbcc.");
 }
 
+static void require_advice(void)
+{
+    weir_reader_t *reader;
+    weir_status_t status = weir_reader_open(&reader, "run.weir", NULL);
+    if (status == WEIR_OK)
+        status = weir_next_step(reader, 0);
+    REQUIRE_ERROR(status, WEIR_CORRUPT, "weir check --repair");
+    weir_reader_close(reader);
+}
+
 static void lost_indexes_are_rebuilt(void **state)
 {
     (void)state;
@@ -57,6 +67,7 @@ static void lost_indexes_are_rebuilt(void **state)
     REQUIRE(unlink("run.weir/index-000001") == 0 && unlink("run.weir/index-000002") == 0);
     REQUIRE(truncate("run.weir/index-000003", 20) == 0);
     REQUIRE_TEXT(history("run.weir", false), "!!!!!!!!.");
+    require_advice();
     REQUIRE_EQUAL(repair(), 3);
     REQUIRE_TEXT(history("run.weir", false), "aaaabbcc.");
     write_series("run.weir?mode=append", 'd', 8, 9);
@@ -89,6 +100,7 @@ static void data_files_alone_are_enough(void **state)
     write_three_runs();
     REQUIRE(unlink("run.weir/index-000001") == 0 && unlink("run.weir/index-000002") == 0);
     REQUIRE(unlink("run.weir/index-000003") == 0 && truncate("run.weir/head-000003", 9) == 0);
+    require_advice();
     REQUIRE_EQUAL(repair(), 4);
     REQUIRE_EQUAL(size_of("run.weir/head-000003.original-1"), 9);
     REQUIRE_TEXT(history("run.weir", true), "aaaabbcc?"); /* nothing says that it was closed */
@@ -110,6 +122,7 @@ static void a_rebuilt_head_keeps_only_what_was_kept(void **state)
     (void)state;
     write_series("run.weir?keep=2&sync=none", 'a', 0, 3);
     REQUIRE(unlink("run.weir/head-000001") == 0);
+    require_advice();
     REQUIRE_EQUAL(repair(), 1);
     REQUIRE_TEXT(history("run.weir", true), "aa?");
 }

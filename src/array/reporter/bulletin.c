@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "array/record.h"
 #include "array/registry.h"
 #include "array/summary.h"
 
@@ -119,7 +120,7 @@ void bulletin_step(bulletin_t *bulletin, const weir_record_t *record, double beg
     reporter_t *reporter = bulletin->reporter;
     view_t *view = &bulletin->view;
     weir_record_t whole = *record;
-    whole.changed = (1U << WEIR_SECTION_COUNT) - 1; /* the record before may have been a signpost */
+    whole.changed = ALL_SECTIONS; /* the record before may have been a signpost */
     if (view_update(view, &whole) != WEIR_OK || !describe_all(bulletin))
         reporter->frame.failed = true;
     weir_buffer_t *out = reporter_record(reporter, WEIR_SPOOL_STEP);

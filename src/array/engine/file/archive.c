@@ -33,7 +33,8 @@ static weir_status_t explain_absence(const archive_t *archive, part_t part)
     if (replaced)
         return fail(WEIR_NOT_FOUND, "the file has been replaced, rewound or removed since this "
                                     "reader began; open it again");
-    return fail(WEIR_CORRUPT, "'%s' is missing", part_name(part).s);
+    return fail(WEIR_CORRUPT, "'%s' is missing%s", part_name(part).s,
+                part.kind == PART_INDEX ? REPAIR_ADVICE : "");
 }
 
 static bool is_part(const handle_t *handle, part_t part)
@@ -72,8 +73,7 @@ static weir_status_t read_into(const handle_t *file, uint64_t offset, uint64_t s
     if (offset > INT64_MAX || offset + size > file_size)
         return fail(WEIR_CORRUPT, "'%s' is cut short: it should reach byte %" PRIu64, file->name.s,
                     offset + size);
-    weir_buffer_clear(out);
-    if (!weir_buffer_extend(out, size))
+    if (!buffer_room(out, size))
         return fail_memory();
     return handle_read(file, out->data, size, offset);
 }
@@ -123,7 +123,8 @@ static weir_status_t read_entry(archive_t *archive, const segment_t *segment, ui
         TRY(handle_read(index, entry, sizeof *entry, offset));
     if (!index_entry_is_sound(entry, segment, step))
         return fail(WEIR_CORRUPT,
-                    "'%s' is damaged: the entry at byte %" PRIu64 " does not match its checksum",
+                    "'%s' is damaged: the entry at byte %" PRIu64
+                    " does not match its checksum" REPAIR_ADVICE,
                     index->name.s, offset);
     return WEIR_OK;
 }

@@ -4,6 +4,8 @@
 #include <sched.h>
 #include <stdlib.h>
 
+#include "array/record.h"
+
 struct background {
     background_settings_t settings;
     pthread_t thread;
@@ -243,9 +245,8 @@ weir_status_t background_put(background_t *self, const weir_variable_t *variable
 
 weir_status_t background_publish(background_t *self, const weir_record_t *record)
 {
-    unsigned all = (1U << WEIR_SECTION_COUNT) - 1;
     return held_record(step_at(self, self->queued), record,
-                       self->lost_record ? all : record->changed);
+                       self->lost_record ? ALL_SECTIONS : record->changed);
 }
 
 void background_settle(background_t *self, bool published)

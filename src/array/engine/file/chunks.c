@@ -36,8 +36,7 @@ static weir_status_t peek(loader_t *loader, const stored_block_t *block, uint64_
         uint64_t end = MIN(align_up(start + size, around), share->size);
         window->salt = share->salt;
         window->start = start - start % around;
-        weir_buffer_clear(&window->bytes);
-        if (!weir_buffer_extend(&window->bytes, end - window->start))
+        if (!buffer_room(&window->bytes, end - window->start))
             return fail_memory();
         TRY(handle_read(block->file, window->bytes.data, window->bytes.size,
                         share->offset + window->start));

@@ -40,7 +40,7 @@ static inline weir_status_t codec_verdict(bool whole)
     return whole ? WEIR_OK : fail(WEIR_CORRUPT, "a compressed chunk does not decode");
 }
 
-/* Room for `size` bytes in one of the state's buffers, or NULL. */
+/* Room for `size` bytes in place of what the buffer held, or NULL. */
 static inline void *buffer_room(weir_buffer_t *buffer, size_t size)
 {
     weir_buffer_clear(buffer);

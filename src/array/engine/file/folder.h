@@ -9,6 +9,9 @@
 /* How long a listing that contradicts itself is taken for a stale cache, in seconds. */
 #define STALE_LISTING_PATIENCE 5.0
 
+/* Ends a message about a head or an index. */
+#define REPAIR_ADVICE "; rebuild it with `weir check --repair`"
+
 typedef enum part_kind {
     PART_HEAD,
     PART_DRAFT, /* a head that is being written */

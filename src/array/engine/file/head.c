@@ -97,7 +97,12 @@ weir_status_t head_decode(weir_cursor_t *in, head_t *head)
     return WEIR_OK;
 }
 
-/* A head is stored twice, since without it no step could be found. */
+void head_encode_copies(const head_t *head, weir_buffer_t *out)
+{
+    head_encode(head, out);
+    head_encode(head, out);
+}
+
 static weir_status_t decode_either_copy(weir_bytes_t bytes, head_t *head)
 {
     weir_bytes_t first = {bytes.data, bytes.size / 2};
@@ -119,8 +124,9 @@ static weir_status_t read_opened(const handle_t *file, weir_buffer_t *bytes, hea
     weir_status_t status = decode_either_copy(buffer_contents(bytes), head);
     if (status == WEIR_OK && head->number != file->part.number)
         status = fail(WEIR_CORRUPT, "it was written under another name");
-    return status == WEIR_CORRUPT ? status_context(status, "'%s' is damaged", file->name.s)
-                                  : status;
+    return status == WEIR_CORRUPT
+               ? fail(status, "'%s' is damaged: %s" REPAIR_ADVICE, file->name.s, weir_last_error())
+               : status;
 }
 
 static weir_status_t read_numbered(int folder, uint64_t number, head_t *head)
@@ -150,7 +156,8 @@ weir_status_t head_load(int folder, head_t *head)
         } else if (!survey.highest[PART_DATA]) {
             return WEIR_OK;
         } else if (look >= LOOKS_FOR_ANY_HEAD) {
-            return fail(WEIR_CORRUPT, "the folder has data files, but its head-NNNNNN is missing");
+            return fail(WEIR_CORRUPT,
+                        "the folder has data files, but its head-NNNNNN is missing" REPAIR_ADVICE);
         }
     }
 }
@@ -158,8 +165,7 @@ weir_status_t head_load(int folder, head_t *head)
 weir_status_t head_store(int folder, const head_t *head, const handle_t *draft, bool durable)
 {
     weir_buffer_t bytes = {0};
-    head_encode(head, &bytes);
-    head_encode(head, &bytes);
+    head_encode_copies(head, &bytes);
     weir_status_t status = weir_buffer_status(&bytes);
     off_t size = (off_t)bytes.size;
     if (status == WEIR_OK)

@@ -57,6 +57,9 @@ void head_shorten(head_t *head, uint64_t steps);
 void head_encode(const head_t *head, weir_buffer_t *out);
 weir_status_t head_decode(weir_cursor_t *in, head_t *head);
 
+/* As it is stored: twice, since without it no step could be found. */
+void head_encode_copies(const head_t *head, weir_buffer_t *out);
+
 /* Reads the folder's newest head. With none, it succeeds and leaves head->number 0. */
 weir_status_t head_load(int folder, head_t *head);
 

@@ -51,8 +51,7 @@ static weir_status_t load_window(input_t *input, const stored_block_t *block, ui
     window->salt = block_salt(block);
     window->start = at - at % CHECKSUM_SPAN;
     end = MIN(align_up(end, CHECKSUM_SPAN), MIN(block->row->bytes, window->start + READ_BATCH));
-    weir_buffer_clear(&window->bytes);
-    if (!weir_buffer_extend(&window->bytes, end - window->start))
+    if (!buffer_room(&window->bytes, end - window->start))
         return fail_memory();
     weir_status_t status =
         load_bytes(input->loaders, block, window->start, end, window->bytes.data);

@@ -11,6 +11,7 @@
 #include "array/engine/file/remarks.h"
 #include "array/engine/file/tiles.h"
 #include "array/engine/file/view.h"
+#include "array/record.h"
 
 /* Seconds between looks for a new step. */
 #define SHORTEST_PAUSE 0.0005
@@ -70,7 +71,7 @@ static weir_status_t give_step(reader_t *reader, uint64_t step, bool in_step, we
         reader->view.reached = MAX(reader->view.reached, step + 1);
     }
     if (!in_step)
-        out->changed = (1U << WEIR_SECTION_COUNT) - 1;
+        out->changed = ALL_SECTIONS;
     return status_context(status, "step %" PRIu64, step);
 }
 
@@ -102,7 +103,8 @@ static weir_status_t await_step(reader_t *reader, double deadline)
             return WEIR_OK;
         if (head->flawed && !reader->told_of_head) {
             reader->told_of_head = true;
-            return fail(WEIR_CORRUPT, "'%s' is damaged, though one of its two copies is whole",
+            return fail(WEIR_CORRUPT,
+                        "'%s' is damaged, though one of its two copies is whole" REPAIR_ADVICE,
                         part_name(part_of_writer(PART_HEAD, head->number)).s);
         }
         weir_status_t status = view_ending(&reader->view);

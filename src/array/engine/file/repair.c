@@ -209,8 +209,7 @@ static weir_status_t replace_head(repair_t *repair)
     survey_t survey;
     TRY(folder_survey(repair->folder, 0, &survey));
     weir_buffer_t bytes = {0};
-    head_encode(head, &bytes);
-    head_encode(head, &bytes);
+    head_encode_copies(head, &bytes);
     weir_status_t status = weir_buffer_status(&bytes);
     if (status == WEIR_OK)
         status = replace(repair, part_of_writer(PART_HEAD, survey.highest[PART_HEAD]),

@@ -197,10 +197,14 @@ weir_status_t store_step(store_t *store, const delivery_t *delivery)
 
 weir_status_t store_close(store_t *store, bool finished)
 {
-    store->broken = store->broken || revisions_write(&store->revisions) != NC_NOERR;
-    weir_status_t status = output_close(&store->output, finished && !store->broken);
+    int code = store->broken ? NC_NOERR : revisions_write(&store->revisions);
+    weir_status_t status =
+        output_close(&store->output, finished && !store->broken && code == NC_NOERR);
     if (finished && store->broken)
         status = draft_fail_broken(&store->output.draft, store->steps);
+    else if (finished && code != NC_NOERR)
+        status =
+            check(code, "cannot store the attributes that changed in", store->output.draft.label);
     revisions_free(&store->revisions);
     schema_free(&store->schema);
     free(store);
