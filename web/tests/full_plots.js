@@ -226,6 +226,34 @@ with weir.Writer("a.weir") as out:
     assert.deepEqual(await readAt(region(page, "T, line"), [0.99, 0.5]), { T: "435", x: "5" });
   },
 
+  async "a shared layout that is replaced by a private one is no longer shared"(site) {
+    site.python(MADE("a.nc", 0));
+    const page = await site.open(viewOf({ panels: [{ kind: "line", data: "a.nc", var: "T" }] }));
+    const save = async (verb, shared) => {
+      await field(page, "Layout name").fill("Mine");
+      await field(page, "For all who can see a.nc").setChecked(shared);
+      const answer = page.waitForResponse((one) => one.request().method() !== "GET");
+      await button(page, verb).click();
+      const { run } = await (await answer).json();
+      await until(async () => !(await field(page, "Layout name").inputValue()));
+      return run;
+    };
+    await button(page, "Layouts").click();
+    assert.equal(await save("Save", true), "a.nc");
+    assert.equal(await save("Replace", false), undefined);
+  },
+
+  async "a logarithmic histogram is fitted to values of both signs"(site) {
+    site.python(MADE("a.nc", -50));
+    const page = await site.open(
+      viewOf({ panels: [{ kind: "histogram", data: "a.nc", var: "T", log: true }] }),
+    );
+    await button(page, "Plot settings").click();
+    await button(page, "Fit all steps").click();
+    await until(() => field(page, "From").inputValue());
+    assert.equal(await field(page, "From").inputValue(), "-50");
+  },
+
   async "a view of format 1 opens"(site) {
     site.python(MADE("a.nc", 0));
     const view = JSON.parse(fs.readFileSync(new URL("view-1.json", import.meta.url)));

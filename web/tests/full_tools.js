@@ -150,6 +150,17 @@ suite("tools", {
     await shows(dialog(page), /ROSE.*180\D+360/);
   },
 
+  async "a mistyped default of a boolean is refused"(site) {
+    const page = await site.open("#/analysis");
+    await button(page, "Register a script").click();
+    await field(page, "Script's name").fill("flag");
+    await field(page, "Command").fill("echo {data}");
+    await field(field(page, "Input 1"), "Type").selectOption("boolean");
+    await field(page, "Default").fill("ture");
+    await button(page, "Save").click();
+    await shows(page, "The default of data is not true or false.");
+  },
+
   async "a script takes a range, and each of its images is shown"(site) {
     site.run("weir", "plot", `${FERRET}/etopo120.cdf`, "ROSE", "-o", "one.png");
     site.write(

@@ -32,6 +32,19 @@ test("any argument list survives being shown on one line", async () => {
   assert.throws(() => splitWords("a 'b"), /not closed/);
 });
 
+test("two lines of one name are refused, not merged", async () => {
+  const { KEYS } = await load("editor/keys");
+  const { read } = KEYS.program.find(({ name }) => name === "outputs").notation;
+  assert.deepEqual(read("a = x\nb = y"), { a: "x", b: "y" });
+  assert.throws(() => read("a = x\nb = y\na = z"), /Two lines are named a/);
+});
+
+test("an output of images has only the files of its own pattern", async () => {
+  const { filesLike } = await load("runs/sequences");
+  const files = ["a/1.png", "a/1.svg", "a/table.txt", "b/2.png"].map((path) => ({ path }));
+  assert.deepEqual(filesLike({ files }, "a/*.png"), [{ path: "a/1.png" }]);
+});
+
 test("dependencies stay with their groups through moves, renames and removals", async () => {
   const changes = await load("editor/changes");
   const { dependenciesOf, isGroup, setsAndGroups, setsOf } = await load("editor/structure");

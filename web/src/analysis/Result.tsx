@@ -7,6 +7,7 @@ import { useRun } from "../api/runs";
 import type { Collections, RunRow } from "../api/types";
 import { datasetLink } from "../explore/view";
 import { Files } from "../runs/Files";
+import { filesLike } from "../runs/sequences";
 import { link } from "../shell/route";
 import { Button, Field, LinkButton, Select } from "../ui/controls";
 import { FormDialog } from "../ui/Dialog";
@@ -23,12 +24,8 @@ export function Result(props: {
   const [other, setOther] = useState<string>();
   const repeat = () =>
     send("POST", "analyses", { repeat: id, run: other || undefined }).then(props.onRun);
-  const imagesOf = (pattern: string) => {
-    const start = pattern.slice(0, pattern.indexOf("*"));
-    return (data?.files ?? []).filter(({ path }) => path.startsWith(start));
-  };
   const made = (data?.state === "done" ? outputs : []).flatMap<{ path: string; type: string }>(
-    (output) => (output.type === "images" ? imagesOf(output.path) : output),
+    (output) => (output.type === "images" ? filesLike(data, output.path) : output),
   );
   const runs = props.runs.filter((one) => !one.id.startsWith("analyses/"));
 

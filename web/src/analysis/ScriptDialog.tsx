@@ -3,7 +3,7 @@
 import { Plus, X } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { send } from "../api/client";
+import { saveItem } from "../api/client";
 import type { Script, ScriptInput, ScriptOutput } from "../api/types";
 import { Button, Field, NumberInput, Select, TextInput } from "../ui/controls";
 import { FormDialog } from "../ui/Dialog";
@@ -40,6 +40,8 @@ function inputFrom({ name, type, label, min, max, ...typed }: Typed): ScriptInpu
   const truth = /^(true|yes|on|1)$/i.test(text);
   const value = isNumeric(type) ? Number(text) : type === "boolean" ? truth : typed.default;
   if (Number.isNaN(value)) throw new Error(`The default of ${name} is not a number.`);
+  if (type === "boolean" && !truth && !/^(false|no|off|0|)$/i.test(text))
+    throw new Error(`The default of ${name} is not true or false.`);
   return {
     ...{ name: name.trim(), type, label: label || undefined, default: text ? value : undefined },
     ...(isNumeric(type) && { min, max }),
@@ -120,10 +122,7 @@ export function ScriptDialog(props: {
       inputs: inputs.map(inputFrom),
       outputs,
     };
-    const saved = await (script.id
-      ? send<Script>("PUT", `scripts/${script.id}`, item)
-      : send<Script>("POST", "scripts", item));
-    props.onSaved(saved.id);
+    props.onSaved((await saveItem("scripts", script.id, item)).id);
   };
 
   return (

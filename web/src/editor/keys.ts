@@ -60,6 +60,8 @@ const PAIRS: Notation = {
       .filter((pair) => !!pair);
     if (pairs.length && pairs.length < lines.length)
       throw new Error("Give every line a name, or none.");
+    const twice = pairs.find(([name], index) => pairs.findIndex(([one]) => one === name) < index);
+    if (twice) throw new Error(`Two lines are named ${twice[0]}; rename one.`);
     return pairs.length ? (Object.fromEntries(pairs) as Json) : lines;
   },
 };

@@ -1,6 +1,6 @@
 import { LayoutDashboard } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { mayNote, send } from "../api/client";
+import { mayNote, saveItem } from "../api/client";
 import { useCollection } from "../api/live";
 import { useAction } from "../ui/action";
 import { Button, Check, TextInput } from "../ui/controls";
@@ -19,8 +19,8 @@ export function LayoutsDialog({ onClose }: { onClose(): void }) {
   const old = layouts.data?.find((layout) => layout.name === name.trim() && layout.editable);
 
   const save = async () => {
-    const item = { name: name.trim(), layout: currentView(), run: shared ? audience : undefined };
-    await (old ? send("PUT", `layouts/${old.id}`, item) : send("POST", "layouts", item));
+    const item = { name: name.trim(), layout: currentView(), run: shared ? audience : null };
+    await saveItem("layouts", old?.id, item);
     setName("");
     layouts.reload();
   };

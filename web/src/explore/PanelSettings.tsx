@@ -39,7 +39,8 @@ function Bounds({ panel, subject, change }: Props) {
     let series;
     do series = await getArrays<Series>(api("series", subject.source));
     while (!series.complete);
-    const [min, max] = extentOf([series.min, series.max], panel.log);
+    // In a histogram it is the counts that are on a logarithmic scale.
+    const [min, max] = extentOf([series.min, series.max], panel.log && panel.kind !== "histogram");
     change({ min, max });
   };
   return (

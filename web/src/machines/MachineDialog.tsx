@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { send } from "../api/client";
+import { saveItem } from "../api/client";
 import type { Collections } from "../api/types";
 import { Field, TextInput } from "../ui/controls";
 import { FormDialog } from "../ui/Dialog";
@@ -16,15 +16,14 @@ export function MachineDialog(props: {
   const [typed, setTyped] = useState({ name, host, folder, program, ssh: joinWords(ssh ?? []) });
 
   const save = async () => {
-    const none = id ? null : undefined; // which takes away what it had
     const item = {
       name: typed.name.trim(),
       host: typed.host.trim(),
-      folder: typed.folder.trim() || none,
-      program: typed.program.trim() || none,
-      ssh: typed.ssh.trim() ? splitWords(typed.ssh) : none,
+      folder: typed.folder.trim() || null,
+      program: typed.program.trim() || null,
+      ssh: typed.ssh.trim() ? splitWords(typed.ssh) : null,
     };
-    await (id ? send("PUT", `machines/${id}`, item) : send("POST", "machines", item));
+    await saveItem("machines", id, item);
     props.onSaved();
   };
   const field = (key: keyof typeof typed, label: string, placeholder?: string, hint?: string) => (

@@ -14,7 +14,7 @@ export interface Sample {
 export const keyOf = ({ group, name, metric }: Metric): string =>
   JSON.stringify([group, name, metric]);
 
-export const isShare = (metric: string): boolean => /^(cpu|memory|busy|full)$/.test(metric);
+const isShare = (metric: string): boolean => /^(cpu|memory|busy|full)$/.test(metric);
 
 export function textOf({ metric, kind }: Metric, value: number | null | undefined): string {
   if (value == null || Number.isNaN(value)) return "–";

@@ -26,7 +26,7 @@ export interface Pen {
   shifted(x: number, y: number, draw: () => void): void;
 }
 
-export const FONT = "Inter, Helvetica, Arial, sans-serif";
+const FONT = "Inter, Helvetica, Arial, sans-serif";
 
 export function corners({ left, top, width, height }: Box): Point[] {
   return [

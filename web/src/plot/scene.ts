@@ -132,7 +132,7 @@ export function paintBackdrop(pen: Pen, scene: Scene, layout: Layout): void {
 }
 
 /** The unbroken stretches of points that can be drawn. */
-export function stretches(
+function stretches(
   frame: Frame,
   positions: ArrayLike<number>,
   ...lines: ArrayLike<number>[]

@@ -15,3 +15,12 @@ export function sequencesOf(run: Run | undefined): Map<string, (RunFile & { step
   for (const images of sequences.values()) images.sort((a, b) => a.step - b.step);
   return sequences;
 }
+
+/** A run's files whose path is `pattern`, with anything in place of its star. */
+export function filesLike(run: Run | undefined, pattern: string): RunFile[] {
+  const [start = "", ...rest] = pattern.split("*");
+  const end = rest.at(-1) ?? "";
+  return (run?.files ?? []).filter(
+    ({ path }) => path.startsWith(start) && path.slice(start.length).endsWith(end),
+  );
+}

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { send } from "../api/client";
+import { saveItem } from "../api/client";
 import { useRunList } from "../api/runs";
 import type { Collections } from "../api/types";
 import { Check, Field, SearchBox, Select, TextInput } from "../ui/controls";
@@ -31,12 +31,7 @@ export function CollaboratorDialog(props: {
 
   const save = async () => {
     if (!runs.length) throw new Error("Choose a run or data set to share.");
-    const item = { name: name.trim(), role, runs };
-    props.onSaved(
-      await (id
-        ? send<Collaborator>("PUT", `collaborators/${id}`, item)
-        : send<Collaborator>("POST", "collaborators", item)),
-    );
+    props.onSaved(await saveItem("collaborators", id, { name: name.trim(), role, runs }));
   };
   const choice = (run: string) => (
     <Check
