@@ -9,7 +9,9 @@ FORTRAN(adios_read_init_method, const int *method, const int *comm, const char *
         int *error, size_t length)
 {
     (void)comm;
-    *error = weir_adios1_read_init(*method, NAME(parameters, length));
+    char *text = text_from(parameters, length);
+    *error = weir_adios1_read_init(*method, text);
+    free(text);
 }
 
 FORTRAN(adios_read_finalize_method, const int *method, int *error)

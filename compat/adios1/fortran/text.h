@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#include <weir/base.h>
+#include "config/support.h"
 
 _Static_assert(sizeof(void *) == 8, "a pointer must fill a handle");
 
@@ -41,6 +41,13 @@ static inline name_t fortran_name(const char *text, size_t length)
 
 /* As C text, until the end of the statement. */
 #define NAME(data, length) (fortran_name(data, length).text)
+
+/* For what may be longer than a name. The caller frees it. */
+static inline char *text_from(const char *text, size_t length)
+{
+    length = fortran_length(text, length);
+    return must(strndup(length ? text : "", length));
+}
 
 static inline void fortran_give(char *to, size_t length, const char *text)
 {

@@ -6,13 +6,6 @@
 
 #include "adios.h"
 
-/* For what may be longer than a name. The caller frees it. */
-static char *text_from(const char *text, size_t length)
-{
-    length = fortran_length(text, length);
-    return must(strndup(length ? text : "", length));
-}
-
 FORTRAN(adios_is_initialized, int *started)
 {
     *started = adios_is_initialized();
@@ -127,8 +120,9 @@ FORTRAN(adios_declare_group, int64_t *group, const char *name, const char *time_
 FORTRAN(adios_select_method, const int64_t *group, const char *method, const char *parameters,
         const char *path, int *error, size_t length, size_t parameters_length, size_t path_length)
 {
-    *error = adios_select_method(*group, NAME(method, length), NAME(parameters, parameters_length),
-                                 NAME(path, path_length));
+    char *text = text_from(parameters, parameters_length);
+    *error = adios_select_method(*group, NAME(method, length), text, NAME(path, path_length));
+    free(text);
 }
 
 FORTRAN(adios_set_time_aggregation, const int64_t *group, const uint64_t *bytes,
