@@ -54,6 +54,7 @@ static void it_causes_no_drop_and_does_not_delay_a_close(void)
     program_t *observer = start_reader("observe=on");
     for (int step = 0; step < 5; step++) {
         DO(writer, "write 1");
+        REQUIRE_EQUAL(writer->report.counters.dropped, 0);
         TAKE(reader, step);
         if (step == 0)
             TAKE(observer, 0);

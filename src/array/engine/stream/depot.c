@@ -191,6 +191,10 @@ static bool make_room(depot_t *depot, uint64_t bytes)
         double start = clock_now();
         found = failure_keep(&depot->refusal, wait_for_room(&need)) == WEIR_OK;
         depot->blocked += clock_now() - start;
+    } else if (!found) {
+        /* A release may lie unread in a socket, if the progress thread has had no core. */
+        (void)weir_endpoint_wait(depot->endpoint, NULL, NULL, 0);
+        found = find_room(&need);
     }
     weir_endpoint_unlock(depot->endpoint);
     depot->is_dropped |= !found && depot->settings->full == FULL_DROP;
