@@ -138,12 +138,12 @@ void weir_dir_close(weir_dir_t *dir)
     updates_close(dir);
     for (mount_t *mount = dir->mounts; mount; mount = mount->next)
         cache_join_threads(mount);
+    weir_timer_free(dir->delivery); /* before the slots that it would deliver */
     while (dir->mounts) {
         mount_t *mount = dir->mounts;
         dir->mounts = mount->next;
         mount_free(mount);
     }
-    weir_timer_free(dir->delivery);
     if (!dir->options.endpoint)
         weir_endpoint_close(dir->endpoint, 0);
     pthread_cond_destroy(&dir->changed);
