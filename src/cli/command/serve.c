@@ -1,4 +1,5 @@
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <strings.h>
@@ -16,6 +17,7 @@ typedef struct service {
     weir_serve_options_t pool;
     weir_server_t *server;
     atomic_int stops; /* that have been asked for */
+    atomic_bool is_over;
 } service_t;
 
 /* ---- Flags ---- */
@@ -61,12 +63,9 @@ static weir_status_t parse_server(const arguments_t *arguments, weir_server_opti
 static void *await_signals(void *context)
 {
     service_t *service = context;
-    for (;;) {
-        interrupt_await();
-        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+    for (interrupt_await(); !service->is_over; interrupt_await()) {
         service->stops++;
         weir_server_interrupt(service->server);
-        pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
     }
     return NULL;
 }
@@ -113,7 +112,8 @@ static weir_status_t serve(service_t *service, const arguments_t *arguments)
         weir_server_run(service->server, WEIR_FOREVER);
         status = drain(service);
     }
-    pthread_cancel(listener);
+    service->is_over = true;
+    pthread_kill(listener, SIGINT);
     pthread_join(listener, NULL);
     return status;
 }
