@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import shutil
 import statistics
 import subprocess
@@ -59,15 +58,13 @@ def chain(tasks: int) -> str:
 def plan(bench: Bench, text: str, tasks: int) -> tuple[float, float]:
     """The seconds and the MiB that --dry-run takes."""
     (bench.folder / "w.cfg").write_text(text)
-    command = [str(bench.programs / "../bin/weir"), "run", "w.cfg", "--dry-run"]
+    command = ["use", str(bench.programs / "../bin/weir"), "run", "w.cfg", "--dry-run"]
     start = time.perf_counter()
-    with subprocess.Popen(command, cwd=bench.folder, stdout=subprocess.PIPE) as process:
-        lines = sum(1 for _ in process.stdout or [])
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = status
-    if status != 0 or lines != tasks + 1:
-        raise TrialFailed(f"a plan of {lines} lines, with status {status}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    # A child of this process would count this one's peak as its own.
+    *lines, usage = bench.run("monitor-probe", command, {}).splitlines()
+    if len(lines) != tasks + 1:
+        raise TrialFailed(f"a plan of {len(lines)} lines")
+    return time.perf_counter() - start, int(usage.split()[1]) / 1024
 
 
 def planning(form: Callable[[int], str], tasks: int, figure: int) -> Trial:

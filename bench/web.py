@@ -28,6 +28,9 @@ FILES: dict[str, tuple[str, int, list[int]]] = {
     "movie.weir": ("", FRAMES, [1024, 1024]),
 }
 
+# The value at an index, given the answer's head.
+Expected = Callable[[int, dict[str, int]], int]
+
 
 @dataclass(frozen=True)
 class Server:
@@ -35,7 +38,7 @@ class Server:
     port: int
     token: str
 
-    def check(self, route: str, array: str, expected: Callable[[int], int], **query: str) -> None:
+    def check(self, route: str, array: str, expected: Expected, **query: str) -> None:
         """Asks, and verifies a hundred values of an array."""
         client = http.client.HTTPConnection("127.0.0.1", self.port, timeout=TRIAL_SECONDS)
         target = f"/api/{route}?var=T&format=binary&{urlencode(query)}"
@@ -52,11 +55,12 @@ class Server:
         values = memoryview(content)[start + about["offset"] :]
         places = range(0, about["count"], max(about["count"] // 100, 1))
         found = [struct.unpack_from(kind, values, i * struct.calcsize(kind))[0] for i in places]
-        if not found or not head.get("complete", True) or found != [expected(i) for i in places]:
+        wanted = [expected(i, head) for i in places]
+        if not found or not head.get("complete", True) or found != wanted:
             raise TrialFailed(f"wrong values from {target}")
 
     def slice(self, file: str, axis: int, index: int) -> None:
-        def expected(i: int) -> int:
+        def expected(i: int, _: object) -> int:
             place = list(divmod(i, SIDE))
             place.insert(axis, index)
             return ((place[0] * SIDE + place[1]) * SIDE + place[2]) % PERIOD
@@ -65,16 +69,16 @@ class Server:
         self.check("values", "values", expected, data=file, select=select)
 
     def series(self, file: str = "long.weir") -> None:
-        def expected(i: int) -> int:
+        def expected(i: int, head: dict[str, int]) -> int:
             _, steps, (length,) = FILES[file]
-            bucket = steps // 2000
-            return min(bucket * i % PERIOD + bucket - 1 + length, PERIOD) - 1
+            first = i * head["stride"]
+            return min(first % PERIOD + min(head["stride"], steps - first) - 1 + length, PERIOD) - 1
 
         self.check("series", "max", expected, data=file, size="2000")
 
     def frame(self, step: int) -> None:
         self.check(
-            "values", "values", lambda i: (i + step) % PERIOD, data="movie.weir", step=str(step)
+            "values", "values", lambda i, _: (i + step) % PERIOD, data="movie.weir", step=str(step)
         )
 
 
