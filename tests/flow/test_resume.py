@@ -64,6 +64,15 @@ def test_steps_whose_reports_were_lost_fire_all_the_same(weir):
     assert lines() == list("0123")
 
 
+def test_steps_whose_reports_cannot_be_read_fire_all_the_same(weir):
+    spools = "$WEIR_RUN/reports/$WEIR_ATTEMPT"
+    script = f"env -u WEIR_RUN {STEPPER} write run.weir 4; mkdir {spools}; seq 99 >{spools}/{1:016}"
+    sim = shell("sim", script, outputs=["run.weir"])
+    result = weir("run", write(sim, noting("each", "{step}", each_step="run.weir")))
+    assert "reports are missing" in result.stderr
+    assert lines() == list("0123")
+
+
 def test_a_module_that_nobody_holds_is_ended_before_it_is_repeated(weir, midway):
     orphans, shepherds = processes_of_runs()
     kill_runner(midway)

@@ -99,8 +99,10 @@ void __wrap_recorder_event(recorder_t *recorder, uint64_t number, double time, c
     REQUIRE(strstr(event, "holds"));
 }
 
-void __wrap_recorder_collect(recorder_t *recorder, uint64_t attempt)
+bool __wrap_recorder_collect(recorder_t *recorder, uint64_t attempt)
 {
+    (void)recorder, (void)attempt;
+    return true;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -40,6 +40,7 @@ struct intake {
     void *spools; /* a tsearch() tree */
     spool_t *first_removed, *last_removed;
     bool is_behind, is_closing;
+    bool has_lost; /* some reports, which therefore gave no cues */
     failure_t failure;
     char part[WEIR_SPOOL_PART];
 };
@@ -105,6 +106,7 @@ static void finish(intake_t *intake, spool_t *spool, weir_status_t status)
     cues_free(&spool->cues);
     transcript_free(&spool->transcript);
     if (status != WEIR_OK) {
+        intake->has_lost = true;
         status_context(status, "%s", spool_path(intake, spool).s);
         if (status != WEIR_CORRUPT) /* which no resume could mend */
             failure_keep(&intake->failure, status);
@@ -227,10 +229,12 @@ static void collect_attempt(intake_t *intake, uint64_t attempt, bool has_ended)
     place_name_t path;
     snprintf(path.s, sizeof path.s, "%s/%" PRIu64, intake->folder, attempt);
     DIR *folder = opendir(path.s);
+    intake->has_lost |= has_ended && !folder && errno != ENOENT;
     if (!folder)
         return;
     for (uint64_t source; next_number(folder, 16, &source);) {
         spool_t *spool = find_spool(intake, attempt, source);
+        intake->has_lost |= has_ended && !spool;
         if (!spool)
             continue;
         spool->is_abandoned |= has_ended;
@@ -249,12 +253,13 @@ static void collect_all(intake_t *intake)
     closedir(folder);
 }
 
-void intake_collect(intake_t *intake, uint64_t attempt)
+bool intake_collect(intake_t *intake, uint64_t attempt)
 {
     if (attempt)
         collect_attempt(intake, attempt, true);
     else
         collect_all(intake);
+    return !intake->has_lost;
 }
 
 static void on_timer(void *context)

@@ -16,7 +16,7 @@ weir_status_t intake_open(intake_t **intake, const recorder_setup_t *setup, rost
                           const char *root);
 
 /* As recorder_collect(). */
-void intake_collect(intake_t *intake, uint64_t attempt);
+bool intake_collect(intake_t *intake, uint64_t attempt);
 
 /* Records what is left, with no more cues. Fails if a spool could not be read. NULL is ignored. */
 weir_status_t intake_close(intake_t *intake);

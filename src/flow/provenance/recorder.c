@@ -229,7 +229,7 @@ void recorder_tally(recorder_t *recorder, const char *module, const weir_task_co
                     TEXT(module)));
 }
 
-void recorder_collect(recorder_t *recorder, uint64_t attempt)
+bool recorder_collect(recorder_t *recorder, uint64_t attempt)
 {
-    intake_collect(recorder->intake, attempt);
+    return intake_collect(recorder->intake, attempt);
 }

@@ -100,7 +100,8 @@ void recorder_tally(recorder_t *recorder, const char *module, const weir_task_co
 
 /* Takes in the reports that programs left in the run's folder for want of a runner: those of one
  * attempt, which has ended, or with 0 all that are there so far. It calls on_step() for each before
- * it returns. The runner calls it for every attempt, so finding none must cost next to nothing. */
-void recorder_collect(recorder_t *recorder, uint64_t attempt);
+ * it returns. The runner calls it for every attempt, so finding none must cost next to nothing.
+ * False once any report has had to be given up. */
+bool recorder_collect(recorder_t *recorder, uint64_t attempt);
 
 #endif

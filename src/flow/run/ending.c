@@ -179,8 +179,8 @@ void sweep_after_attempts(run_t *run)
 void attempt_close(run_t *run, job_t *job, ending_t ending)
 {
     ending.id = job->attempt;
-    recorder_collect(run->recorder, job->attempt);
-    if (run->recalling && ending.outcome == OUTCOME_DONE && !job->firing)
+    bool heard_all = recorder_collect(run->recorder, job->attempt);
+    if ((run->recalling || !heard_all) && ending.outcome == OUTCOME_DONE && !job->firing)
         triggers_catch_up(run, job);
     job->ending = ending;
     job->is_open = false;

@@ -212,8 +212,8 @@ void job_failed(run_t *run, job_t *job, const char *why);
 /* ---- trigger.c ---- */
 
 void triggers_hear(run_t *run, const job_t *writer, const reported_step_t *step);
-/* For a writer that ended unseen. A loss of power may have kept its end, and not its last reports.
- */
+/* For a writer whose reports were given up, or that ended unseen: a loss of power may have kept its
+ * end, and not its last reports. */
 void triggers_catch_up(run_t *run, const job_t *writer);
 /* NULL after a failure. */
 source_t *source_of(run_t *run, job_t *trigger, const job_t *writer);
