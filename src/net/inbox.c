@@ -205,6 +205,8 @@ static weir_status_t on_end(weir_connection_t *connection, int code)
     errno = connection->outbox.error ? connection->outbox.error : code;
     if (errno == 0 || errno == ECONNRESET)
         return fail(WEIR_PEER_LOST, "it died, or dropped the connection");
+    if (errno == ENOMEM) /* the peer lives, and must not be taken for dead */
+        return fail_memory();
     status_from_errno("the connection failed");
     return WEIR_PEER_LOST;
 }
@@ -224,11 +226,13 @@ static weir_status_t receive(weir_connection_t *connection, void *data, size_t s
 
     descriptors_t *descriptors = &connection->inbox.descriptors;
     bool welcome = connection->state > CONNECTION_AWAITING_PROOF && connection_is_alive(connection);
-    if (descriptor == none ||
-        (welcome && descriptors->count < DESCRIPTORS_MAX && ARRAY_PUSH(*descriptors, descriptor)))
+    bool is_due = welcome && descriptors->count < DESCRIPTORS_MAX;
+    if (descriptor == none || (is_due && ARRAY_PUSH(*descriptors, descriptor)))
         return WEIR_OK;
     if (descriptor >= 0)
         close(descriptor);
+    if (is_due)
+        return fail_memory();
     return connection_is_alive(connection) ? fail_protocol("a descriptor out of turn") : WEIR_OK;
 }
 
