@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "dir/dir.h"
+#include "dir/sorted.h"
 
 #define RETRY_PAUSE 0.2
 
@@ -16,18 +17,15 @@ static void pause_after_failure(weir_dir_t *dir)
         continue;
 }
 
+static const char *slot_path(const void *mount, size_t index)
+{
+    return ((const mount_t *)mount)->slots.items[index]->path;
+}
+
 /* Of the first slot that does not sort before `path`. */
 static size_t position(const mount_t *mount, const char *path)
 {
-    size_t low = 0;
-    for (size_t high = mount->slots.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (strcmp(mount->slots.items[middle]->path, path) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return sorted_position(mount, mount->slots.count, slot_path, path);
 }
 
 static void fetch_soon(mount_t *mount, slot_t *slot)

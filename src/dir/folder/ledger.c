@@ -5,19 +5,17 @@
 
 #include "dir/answer.h"
 #include "dir/path.h"
+#include "dir/sorted.h"
+
+static const char *listing_path(const void *ledger, size_t index)
+{
+    return ((const ledger_t *)ledger)->listings.items[index]->path;
+}
 
 /* Of the first listing that does not sort before `path`. */
 static size_t position(const ledger_t *ledger, const char *path)
 {
-    size_t low = 0;
-    for (size_t high = ledger->listings.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (strcmp(ledger->listings.items[middle]->path, path) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return sorted_position(ledger, ledger->listings.count, listing_path, path);
 }
 
 static listing_t *ledger_listing(const ledger_t *ledger, const char *path)
@@ -52,18 +50,15 @@ static const listing_t *delegation_over(const ledger_t *ledger, const char *path
     return NULL;
 }
 
+static const char *seat_name(const void *listing, size_t index)
+{
+    return ((const listing_t *)listing)->seats.items[index]->joined.request.name;
+}
+
 /* Of the first seat that does not sort before `name`. */
 static size_t seat_position(const listing_t *listing, const char *name)
 {
-    size_t low = 0;
-    for (size_t high = listing->seats.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (strcmp(listing->seats.items[middle]->joined.request.name, name) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return sorted_position(listing, listing->seats.count, seat_name, name);
 }
 
 static seat_t *seat_named(const listing_t *listing, const char *name)
