@@ -1,5 +1,6 @@
 #include "overlay/pier.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 enum { LARGEST_INLINE = 128 << 10, RECORD_RETURN = 0 /* of a loan, by its number */ };
@@ -74,7 +75,7 @@ static pier_t *pier_make(lane_t *lane)
 {
     pier_t *pier = calloc(1, sizeof *pier);
     if (pier) {
-        *pier = (pier_t){.link = {pier_send, pier_close, NULL}, .lane = lane};
+        *pier = (pier_t){.link = {.send = pier_send, .close = pier_close}, .lane = lane};
         LIST_INSERT_HEAD(&lane->piers, pier, in_lane);
     }
     return pier;
@@ -138,9 +139,13 @@ static bool deliver(pier_t *pier, const record_t *record)
     return !machine || pier->is_closed || machine->receive(machine, &pier->link, record);
 }
 
+/* The caller cleared errno before the work that has failed. */
 static void break_off(pier_t *pier)
 {
-    pier_lose(pier, LOSS_CLOSED, "a peer broke the overlay's protocol, or memory ran out");
+    if (errno == ENOMEM)
+        pier_lose(pier, LOSS_STARVED, "out of memory");
+    else
+        pier_lose(pier, LOSS_CLOSED, "a peer broke the overlay's protocol");
 }
 
 static void fetched(weir_request_t *request, weir_status_t status, void *context)
@@ -155,6 +160,7 @@ static void fetched(weir_request_t *request, weir_status_t status, void *context
     bool sound = status == WEIR_OK;
     arrival->is_whole = true;
     pier_send(&pier->link, &(record_t){.kind = RECORD_RETURN, .number = arrival->key});
+    errno = status == WEIR_NO_MEMORY ? ENOMEM : 0;
     while (sound && (arrival = queue_at(&pier->arrivals, 0)) && arrival->is_whole) {
         sound = deliver(pier, &arrival->record);
         arrival_free(queue_pop(&pier->arrivals));
@@ -227,6 +233,7 @@ static void handle(lane_t *lane, const weir_event_t *event)
         else
             weir_connection_abort(event->connection);
     } else if (event->kind == WEIR_EVENT_MESSAGE) {
+        errno = 0;
         if (!receive(pier, event->data))
             break_off(pier);
     } else if (pier && event->kind == WEIR_EVENT_CLOSED) {

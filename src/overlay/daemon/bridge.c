@@ -27,7 +27,7 @@ static link_t *dial(driver_t *driver, const char *address, bool ring)
 
 void bridge_start(bridge_t *bridge, machine_t *node, machine_t *member)
 {
-    const link_t link = {end_send, end_close, NULL};
+    const link_t link = {.send = end_send, .close = end_close};
     *bridge = (bridge_t){{now, dial, NULL}, {link, node, {0}}, {link, member, {0}}};
 }
 

@@ -144,7 +144,7 @@ static void assemble(member_t *member, asker_t *asker, const cast_t *cast, bundl
     bundle_clear(bundle);
     if (fits && asker->assembled == whole->size) {
         asker->assembly = NULL;
-        bundle_add(bundle, whole);
+        machine_got(&member->machine, bundle_add(bundle, whole) == WEIR_OK);
     }
 }
 

@@ -112,7 +112,8 @@ void inbox_advance(subscription_t *subscription)
 weir_status_t subscription_receive(subscription_t *subscription,
                                    const weir_tree_message_t **message)
 {
-    if (subscription->inbox.count == 0) {
+    /* What a starved member has may have gaps. */
+    if (subscription->inbox.count == 0 || subscription->member->machine.starved) {
         TRY(subscription_check(subscription));
         return WEIR_BUSY;
     }

@@ -68,7 +68,8 @@ typedef struct tag {
     uint64_t key;
     /* A back end's. */
     uint64_t next, bytes;
-    queue_t kept; /* records */
+    queue_t kept;     /* records */
+    bool is_numbered; /* by the program */
     /* A front end's. Each is the first wave that is not so. */
     uint64_t received, taken, told, untold_bytes;
 } tag_t;
@@ -78,6 +79,7 @@ void tags_free(subscription_t *subscription);
 void sending_resume(subscription_t *subscription);
 void sending_release(subscription_t *subscription, uint64_t key, uint64_t done);
 void sending_replay(subscription_t *subscription);
+void sending_witnessed(subscription_t *subscription, const record_t *record);
 /* Of the waves that it keeps. */
 uint64_t sending_bytes(const subscription_t *subscription);
 bool sending_is_done(const subscription_t *subscription);

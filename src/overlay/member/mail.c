@@ -49,7 +49,7 @@ static void post(member_t *member, const correspondent_t *other, record_t record
     record.from = member->id;
     record.to = other->id;
     if (daemon_of(member))
-        daemon_of(member)->send(daemon_of(member), &record);
+        link_pass(daemon_of(member), &record);
 }
 
 static void send_receipt(member_t *member, correspondent_t *other)
@@ -149,7 +149,7 @@ bool mail_hear(member_t *member, const record_t *record)
 
 weir_status_t letter_receive(member_t *member, const weir_tree_message_t **letter)
 {
-    item_t *item = queue_pop(&member->letters);
+    item_t *item = member->machine.starved ? NULL : queue_pop(&member->letters);
     if (!item) {
         TRY(member_status(member));
         return WEIR_BUSY;

@@ -18,6 +18,8 @@ typedef struct subscription {
     waves_t waves;
     uint64_t generation; /* the last that it was counted in; 0 at first */
     bool is_settled;     /* in that generation, through the present link */
+    bool is_witnessed;   /* a front end knows of this back end, which sends no wave until then */
+    uint64_t serial;     /* which tells its states from those of an earlier one of its name */
     double entered_at;
     double stalled_since; /* from when it has sent the same again in each; 0 after any progress */
 
@@ -61,6 +63,7 @@ struct member {
     bool has_sent_data; /* which nobody acknowledges. Whoever flushes clears this */
 
     table_t subscriptions;
+    uint64_t subscriptions_made;
     subscription_t *own; /* to the service's own stream, which lists its members */
     uint64_t first_cast; /* of a new one. Back ends remember the numbers that its last used */
 

@@ -78,7 +78,7 @@ static weir_status_t send_wave(subscription_t *subscription, tag_t *tag, uint64_
     }
     tag->bytes += record->body.size;
     tag->next = number + 1;
-    if (subscription->is_settled)
+    if (subscription->is_settled && subscription->is_witnessed)
         send_up(subscription, *record);
     return WEIR_OK;
 }
@@ -96,7 +96,10 @@ weir_status_t back_send(subscription_t *subscription, const uint64_t *wave, outg
                     "use SYNC_WAVE",
                     WEIR_TREE_TAGS_MAX);
     tag_t *tag = tag_for(subscription, key);
-    return tag ? send_wave(subscription, tag, wave ? *wave : tag->next, buffer) : fail_memory();
+    if (!tag)
+        return fail_memory();
+    tag->is_numbered |= wave != NULL;
+    return send_wave(subscription, tag, wave ? *wave : tag->next, buffer);
 }
 
 void sending_release(subscription_t *subscription, uint64_t key, uint64_t done)
@@ -130,6 +133,24 @@ static void replay_tag(subscription_t *subscription, const tag_t *tag)
                                          .body = {"", 1}});
 }
 
+static void replay_tags(subscription_t *subscription)
+{
+    FOR_EACH_VALUE (const tag_t, tag, subscription->tags)
+        replay_tag(subscription, tag);
+}
+
+/* A root that had not heard of this back end may have passed the waves that it was to start with.
+ */
+static void postpone(tag_t *tag, uint64_t first)
+{
+    const record_t *oldest = queue_at(&tag->kept, 0);
+    if (tag->is_numbered || !oldest || oldest->number >= first)
+        return;
+    for (size_t i = 0; i < tag->kept.count; i++)
+        ((record_t *)queue_at(&tag->kept, i))->number = first + i;
+    tag->next = first + tag->kept.count;
+}
+
 void sending_replay(subscription_t *subscription)
 {
     const table_t *marks = &subscription->view.marks;
@@ -139,11 +160,21 @@ void sending_replay(subscription_t *subscription)
         tag_t *tag = tag_for(subscription, marks->items[i].key);
         if (!tag)
             return;
+        if (!subscription->is_witnessed)
+            postpone(tag, mark->emitted);
         tag->next = MAX(tag->next, mark->emitted);
         sending_release(subscription, tag->key, mark->done);
     }
-    FOR_EACH_VALUE (const tag_t, tag, subscription->tags)
-        replay_tag(subscription, tag);
+    if (subscription->is_witnessed)
+        replay_tags(subscription);
+}
+
+void sending_witnessed(subscription_t *subscription, const record_t *record)
+{
+    if (subscription->is_witnessed || !is_current(subscription, record))
+        return;
+    subscription->is_witnessed = true;
+    replay_tags(subscription);
 }
 
 uint64_t sending_bytes(const subscription_t *subscription)

@@ -20,7 +20,7 @@ static void census_send(subscription_t *subscription, bool present)
     census_encode(&census, body);
     view_encode(&subscription->view, body);
     link_send(daemon_of(member), .kind = RECORD_CENSUS, .stream = subscription->key,
-              .body = body_end(&member->machine));
+              .number = subscription->serial, .body = body_end(&member->machine));
     census_free(&census);
 }
 
@@ -45,6 +45,7 @@ weir_status_t member_subscribe(member_t *member, const char *name, subscription_
     if (!made)
         return fail_memory();
     *made = (subscription_t){member, key, .taken_due = INFINITY, .probe_due = INFINITY};
+    made->serial = ++member->subscriptions_made;
     made->next_cast = member->first_cast;
     snprintf(made->name, sizeof made->name, "%s", name);
     subscription_announce(made);
@@ -171,8 +172,8 @@ static bool state_hear(subscription_t *subscription, const record_t *record)
     weir_cursor_t in = record_cursor(record);
     view_t state = {0};
     view_decode(&in, &state);
-    if (!in.failed && state.generation > subscription->generation &&
-        is_counted(subscription, &state))
+    if (!in.failed && record->number == subscription->serial &&
+        state.generation > subscription->generation && is_counted(subscription, &state))
         enter(subscription, &state);
     view_clear(&state);
     return !in.failed;
@@ -188,6 +189,9 @@ bool subscription_hear(subscription_t *subscription, const record_t *record)
         return cast_hear(subscription, record);
     case RECORD_REPLY:
         return answer_hear(subscription, record);
+    case RECORD_WITNESS:
+        sending_witnessed(subscription, record);
+        return true;
     case RECORD_DONE:
         sending_release(subscription, record->tag, record->number);
         return true;

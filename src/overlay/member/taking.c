@@ -10,6 +10,7 @@ static item_t *receive_wave(subscription_t *subscription, const record_t *record
     ids_t *expected = &subscription->member->scratch;
     ids_assign(expected, ids_view(&subscription->view.backs));
     ids_add(expected, ids_view(&subscription->view.lost));
+    machine_got(&subscription->member->machine, !expected->failed);
     weir_tree_message_t like = {.kind = WEIR_TREE_WAVE, .number = record->number};
     item_t *last;
     *sound = inbox_add_result(subscription, like, record, ids_view(expected), &last);
@@ -19,7 +20,7 @@ static item_t *receive_wave(subscription_t *subscription, const record_t *record
     last->wave_tag = tag->key;
     tag->received = record->number + 1;
     mark_t *mark = view_mark(&subscription->view, tag->key);
-    if (mark)
+    if (machine_got(&subscription->member->machine, mark))
         mark->emitted = MAX(mark->emitted, tag->received);
     return last;
 }
@@ -76,6 +77,9 @@ void taken_tell(subscription_t *subscription)
 
 void taking_replay(subscription_t *subscription)
 {
+    if (subscription->waves != NO_WAVES)
+        link_send(daemon_of(subscription->member), .kind = RECORD_WITNESS,
+                  .stream = subscription->key, .generation = subscription->generation);
     FOR_EACH_VALUE (tag_t, tag, subscription->tags)
         tag->told = 0;
     taken_tell(subscription);

@@ -82,7 +82,7 @@ bool cast_spread(stream_t *stream, const record_t *record)
     size_t links = 0;
     FOR_EACH_VALUE (const share_t, share, stream->shares) {
         if (share->sends && sets_meet(ids_view(&share->backs), cast.targets)) {
-            share->peer->link->send(share->peer->link, record);
+            link_pass(share->peer->link, record);
             links++;
         }
     }
@@ -115,10 +115,10 @@ bool reply_hear(stream_t *stream, const record_t *record)
 void reply_pass(stream_t *stream, const record_t *record, bool is_final)
 {
     if (!is_final) {
-        parent_of(stream)->send(parent_of(stream), record);
+        link_pass(parent_of(stream), record);
         return;
     }
     FOR_EACH_VALUE (const share_t, share, stream->fronts)
         if (weir_tree_set_has(ids_view(&share->fronts), record->to))
-            share->peer->link->send(share->peer->link, record);
+            link_pass(share->peer->link, record);
 }

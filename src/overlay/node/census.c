@@ -19,6 +19,8 @@ static stream_t *stream_make(node_t *node, uint64_t key, const census_t *census)
         return NULL;
     char *text = (char *)(stream + 1);
     *stream = (stream_t){.node = node, .key = key, .flush_due = INFINITY};
+    stream->loss_serial =
+        UNSENT; /* a STATE may still be on its way to an earlier one of its name */
     stream->absent_since = stream->ragged_since = INFINITY;
     stream->census.service = memcpy(text, census->service, service_size);
     stream->census.name = memcpy(text + service_size, census->name, name_size);
@@ -140,6 +142,7 @@ static void count_members(stream_t *stream)
         ids_add(&census->backs, ids_view(&share->backs));
         ids_add(&census->fronts, ids_view(&share->fronts));
     }
+    machine_got(&stream->node->machine, !census->backs.failed && !census->fronts.failed);
     if (census->backs.ranges.count == 0 && stream->is_holding)
         mills_run_empty(stream, true);
     census->present =

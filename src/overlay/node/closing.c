@@ -38,10 +38,9 @@ void closing_tick(node_t *node, double now)
         machine_wake(machine, node->closing_due);
         return;
     }
-    node->closing = machine->driver->dial(machine->driver, first->ring_address, true);
-    if (!machine_got(machine, node->closing))
+    node->closing = machine_dial(machine, first->ring_address, true, node);
+    if (!node->closing)
         return;
-    node->closing->owner = node;
     node->closing_domain = first->domain;
     weir_buffer_varint(body_begin(machine), OVERLAY_VERSION);
     link_send(node->closing, .kind = RECORD_JOIN, .flags = JOIN_CLOSING,

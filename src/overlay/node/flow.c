@@ -59,15 +59,6 @@ static void repay_parent(stream_t *stream)
         credit_repay(&stream->credit, parent_of(stream), stream->key);
 }
 
-/* The next root learns from the censuses which waves a front end may have had. It must not start a
- * newcomer at one of those. */
-static void note_emitted(stream_t *stream, const record_t *wave)
-{
-    mark_t *mark = view_mark(&stream->view, wave->tag);
-    if (machine_got(&stream->node->machine, mark))
-        mark->emitted = MAX(mark->emitted, wave->number + 1);
-}
-
 void flow_fall(stream_t *stream, const record_t *record)
 {
     stream->credit.owed += record_cost(record);

@@ -13,6 +13,7 @@ static void settle(stream_t *stream, const view_t *state, weir_bytes_t encoded)
     backlog_drop_waves(&stream->falling);
     stream->generation = state->generation;
     stream->is_settled = true;
+    stream->has_witness = false;
     stream->seats = stream->senders = 0;
     stream->hold = stream->node->is_root ? stream->hold : 0;
     FOR_EACH_VALUE (share_t, share, stream->shares) {
@@ -47,6 +48,20 @@ bool state_hear(stream_t *stream, const record_t *record)
     return !in.failed;
 }
 
+void witness_hear(stream_t *stream, const record_t *record, bool from_parent)
+{
+    if (!is_current(stream, record) || (stream->has_witness && !from_parent))
+        return;
+    stream->has_witness = true;
+    if (!from_parent && !stream->node->is_root) {
+        link_pass(parent_of(stream), record);
+        return;
+    }
+    FOR_EACH_VALUE (const share_t, share, stream->shares)
+        if (share->sends)
+            link_pass(share->peer->link, record);
+}
+
 static bool must_wait(stream_t *stream, double now)
 {
     const census_t *census = &stream->census;
@@ -57,7 +72,7 @@ static bool must_wait(stream_t *stream, double now)
     const ids_t *accounted[] = {&census->backs, &census->fronts, &census->left, &census->gone};
     for (size_t i = 0; i < COUNT_OF(accounted); i++)
         ids_remove(absent, ids_view(accounted[i]));
-    if (absent->ranges.count == 0)
+    if (!machine_got(&stream->node->machine, !absent->failed) || absent->ranges.count == 0)
         return false;
     double patience = settings->grace + (census->silence ? settings->timeout / 2 : 0);
     stream->absent_since = MIN(stream->absent_since, now);
@@ -83,8 +98,9 @@ static bool is_too_ragged(stream_t *stream, double now)
     return true;
 }
 
-/* A back end that attaches where an earlier one was lost has taken its place. */
-static void forgive(ids_t *lost, weir_tree_set_t newcomers)
+/* A back end that attaches where an earlier one was lost has taken its place. False if out of
+ * memory. */
+static bool forgive(ids_t *lost, weir_tree_set_t newcomers)
 {
     const uint64_t ranks = MOST_RANKS - 1;
     ids_t replaced = {0};
@@ -102,7 +118,9 @@ static void forgive(ids_t *lost, weir_tree_set_t newcomers)
         }
     }
     ids_remove(lost, ids_view(&replaced));
+    bool succeeded = !replaced.failed;
     ids_free(&replaced);
+    return succeeded;
 }
 
 static void update_members(stream_t *stream)
@@ -116,7 +134,8 @@ static void update_members(stream_t *stream)
     ids_add(&view->lost, ids_view(&view->backs));
     ids_remove(&view->lost, ids_view(&census->backs));
     ids_remove(&view->lost, ids_view(&census->left));
-    forgive(&view->lost, ids_view(newcomers));
+    machine_got(&stream->node->machine,
+                forgive(&view->lost, ids_view(newcomers)) && !newcomers->failed);
     ids_assign(&view->backs, ids_view(&census->backs));
     ids_assign(&view->fronts, ids_view(&census->fronts));
 }

@@ -9,7 +9,7 @@ void hold_hear(stream_t *stream, const record_t *record)
     if (seconds <= stream->hold)
         return;
     if (parent_of(stream))
-        parent_of(stream)->send(parent_of(stream), record);
+        link_pass(parent_of(stream), record);
     else if (stream->hold == 0)
         stream->held_since = machine_now(&stream->node->machine);
     stream->hold = seconds;

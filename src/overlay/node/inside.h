@@ -66,7 +66,8 @@ struct stream {
     double hold, held_since;
 
     uint64_t generation;
-    bool is_settled; /* in that generation, with every link that it began with */
+    bool is_settled;  /* in that generation, with every link that it began with */
+    bool has_witness; /* a front end below has entered it */
     size_t seats, senders;
     table_t tags;      /* waves under way */
     table_t questions; /* that await replies */
@@ -131,6 +132,7 @@ void stream_free(stream_t *stream);
 
 bool design_hear(share_t *share, const record_t *record);
 bool state_hear(stream_t *stream, const record_t *record);
+void witness_hear(stream_t *stream, const record_t *record, bool from_parent);
 /* At the root, once `census` is up to date. False if it is put off. */
 bool generation_begin(stream_t *stream, double now);
 
@@ -153,6 +155,7 @@ void flow_fall(stream_t *stream, const record_t *record);
 /* ---- waves.c ---- */
 
 bool wave_hear(share_t *share, const record_t *record);
+void note_emitted(stream_t *stream, const record_t *wave);
 void taken_hear(share_t *share, const record_t *record);
 void done_hear(stream_t *stream, const record_t *record);
 void waves_forget(stream_t *stream);

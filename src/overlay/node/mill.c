@@ -10,12 +10,16 @@ typedef struct task {
     bundle_t in, out;
     double deadline;
     bool may_hold;
+    weir_status_t status;
     char *trouble;
 } task_t;
 
-static void trouble(stream_t *stream, uint64_t version, const char *text)
+/* A lack of memory is this daemon's failure and not the graph's: the work is done again elsewhere.
+ */
+static void trouble(stream_t *stream, uint64_t version, weir_status_t status, const char *text)
 {
-    if (stream->view.trouble || version != stream->view.design.version)
+    if (!machine_got(&stream->node->machine, status != WEIR_NO_MEMORY && text) ||
+        stream->view.trouble || version != stream->view.design.version)
         return;
     const node_settings_t *settings = &stream->node->settings;
     weir_fail(WEIR_INVALID, "at daemon %u of domain %u: %s", settings->rank, settings->self.domain,
@@ -30,9 +34,10 @@ mill_t *mill_open(stream_t *stream, weir_bytes_t plan, uint64_t version)
     if (!machine_got(&stream->node->machine, mill))
         return NULL;
     *mill = (mill_t){.references = 1, .version = version};
-    if (graph_open(plan, stream->node->settings.filters, &mill->graph) == WEIR_OK)
+    weir_status_t status = graph_open(plan, stream->node->settings.filters, &mill->graph);
+    if (status == WEIR_OK)
         return mill;
-    trouble(stream, version, weir_last_error());
+    trouble(stream, version, status, weir_last_error());
     free(mill);
     return NULL;
 }
@@ -99,7 +104,8 @@ static void run(job_t *job)
     task_t *task = (task_t *)job;
     if (!task->mill)
         return;
-    if (graph_run(task->mill->graph, task->turn, &task->in, &task->out) != WEIR_OK)
+    task->status = graph_run(task->mill->graph, task->turn, &task->in, &task->out);
+    if (task->status != WEIR_OK)
         task->trouble = strdup(weir_last_error());
     if (task->head.kind == RECORD_DATA) {
         task->deadline = graph_deadline(task->mill->graph);
@@ -112,8 +118,8 @@ static void pass_on(task_t *task)
     stream_t *stream = task->stream;
     machine_t *machine = &stream->node->machine;
     record_t record = task->head;
-    if (task->trouble)
-        trouble(stream, stream->design.version, task->trouble);
+    if (task->status != WEIR_OK)
+        trouble(stream, stream->design.version, task->status, task->trouble);
     if (record.kind == RECORD_DATA && task->mill == stream->up) {
         stream->is_holding = task->may_hold;
         stream->flush_due = task->deadline;
@@ -171,13 +177,15 @@ static void finish(job_t *job)
     flow_resume(stream);
 }
 
-static void hand_over(const task_t *made)
+static void hand_over(task_t *made)
 {
     stream_t *stream = made->stream;
     machine_t *machine = &stream->node->machine;
     task_t *task = malloc(sizeof *task);
-    if (!machine_got(machine, task))
+    if (!machine_got(machine, task)) {
+        bundle_free(&made->in);
         return;
+    }
     *task = *made;
     if (task->mill)
         task->mill->references++;

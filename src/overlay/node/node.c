@@ -49,6 +49,7 @@ static bool join_hear(node_t *node, link_t *link, const record_t *join)
     peer_t joiner = {.link = link, .serial = ++node->serial};
     weir_cursor_t in = record_cursor(join);
     const char *refusal = NULL;
+    link->machine = &node->machine;
     if (weir_cursor_varint(&in) != OVERLAY_VERSION)
         refusal = "it speaks another version of the overlay's protocol";
     else if (!(join->flags & JOIN_MEMBER))
@@ -105,7 +106,7 @@ static bool hear_share(share_t *share, const record_t *record)
     }
     case RECORD_CAST:
         if (is_current(stream, record) && !stream->node->is_root) {
-            parent_of(stream)->send(parent_of(stream), record);
+            link_pass(parent_of(stream), record);
             return true;
         }
         return cast_descend(stream, record);
@@ -113,6 +114,9 @@ static bool hear_share(share_t *share, const record_t *record)
         return reply_hear(stream, record);
     case RECORD_HOLD:
         hold_hear(stream, record);
+        return true;
+    case RECORD_WITNESS:
+        witness_hear(stream, record, false);
         return true;
     case RECORD_TAKEN:
         taken_hear(share, record);
@@ -152,6 +156,9 @@ static bool hear_parent(node_t *node, const record_t *record)
         return cast_descend(stream, record);
     case RECORD_REPLY:
         reply_pass(stream, record, true);
+        return true;
+    case RECORD_WITNESS:
+        witness_hear(stream, record, true);
         return true;
     case RECORD_DONE:
         done_hear(stream, record);

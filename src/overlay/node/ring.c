@@ -220,7 +220,7 @@ void ring_brief(node_t *node, peer_t *peer, record_t record)
     record.body = body_end(&node->machine);
     if (peer->kind == PEER_RING)
         record.from = node->above | (uint64_t)1 << node->settings.self.domain;
-    peer->link->send(peer->link, &record);
+    link_pass(peer->link, &record);
 }
 
 bool ring_welcomed(node_t *node, link_t *link, const record_t *welcome)

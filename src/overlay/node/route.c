@@ -67,5 +67,5 @@ void letter_route(node_t *node, const record_t *letter, bool from_parent)
     else if (!link && !node->is_manager && !from_parent)
         link = node->seeker.parent;
     if (link)
-        link->send(link, &next);
+        link_pass(link, &next);
 }

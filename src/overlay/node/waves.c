@@ -72,17 +72,25 @@ static wave_t *wave_at(stream_t *stream, tag_t *tag, size_t position, uint64_t n
     return wave;
 }
 
+/* The next root learns from the censuses which waves a front end may have had. It must not start a
+ * newcomer at one of those. */
+void note_emitted(stream_t *stream, const record_t *wave)
+{
+    mark_t *mark = view_mark(&stream->view, wave->tag);
+    if (machine_got(&stream->node->machine, mark))
+        mark->emitted = MAX(mark->emitted, wave->number + 1);
+}
+
 static void release_whole_waves(stream_t *stream, tag_t *tag, uint64_t tag_number)
 {
     for (wave_t *wave; (wave = queue_at(&tag->waves, 0)) && wave->passed == stream->senders;) {
         queue_pop(&tag->waves);
-        mark_t *mark = stream->node->is_root ? view_mark(&stream->view, tag_number) : NULL;
-        if (mark)
-            mark->emitted = MAX(mark->emitted, wave->number + 1);
         record_t head = {.kind = RECORD_WAVE,
                          .generation = stream->generation,
                          .tag = tag_number,
                          .number = wave->number};
+        if (stream->node->is_root)
+            note_emitted(stream, &head);
         grind(stream, stream->up, &head, &wave->bundle, true);
         wave_free(wave);
     }
@@ -144,7 +152,7 @@ void taken_hear(share_t *share, const record_t *record)
     if (stream->node->is_root)
         done_hear(stream, &least);
     else
-        parent_of(stream)->send(parent_of(stream), &least);
+        link_pass(parent_of(stream), &least);
 }
 
 void done_hear(stream_t *stream, const record_t *record)

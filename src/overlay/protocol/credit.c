@@ -5,7 +5,7 @@
 void credit_spend(credit_t *credit, link_t *link, const record_t *record)
 {
     credit->spent += record_cost(record);
-    link->send(link, record);
+    link_pass(link, record);
 }
 
 void credit_repay(credit_t *credit, link_t *link, uint64_t stream)

@@ -16,7 +16,9 @@ struct link {
     void (*send)(link_t *link, const record_t *record);
     /* What was sent still leaves. The machine hears no more of the link, and must forget it. */
     void (*close)(link_t *link);
-    void *owner; /* the machine's. It is NULL in a link that a peer dialled, until that is set */
+    /* The machine sets these. They are NULL in a link that a peer dialled, until it does. */
+    const machine_t *machine;
+    void *owner;
 };
 
 /* Work for another thread. The driver calls `run` there, and then `finish` as it does a machine. */
@@ -41,7 +43,8 @@ typedef enum loss {
 } loss_t;
 
 struct machine {
-    /* False if the record breaks the protocol. The driver then reports the link as lost. */
+    /* False if the record breaks the protocol or, with errno ENOMEM, if there is no memory to
+     * decode it. The driver then reports the link as lost. */
     bool (*receive)(machine_t *machine, link_t *link, const record_t *record);
     /* The machine must forget the link, and not close it. */
     void (*lose)(machine_t *machine, link_t *link, loss_t loss, const char *reason);
@@ -97,6 +100,25 @@ static inline weir_bytes_t body_end(machine_t *machine)
                                                           : (weir_bytes_t){0};
 }
 
-#define link_send(link, ...) (link)->send(link, &(record_t){__VA_ARGS__})
+/* NULL if out of memory. */
+static inline link_t *machine_dial(machine_t *machine, const char *address, bool ring, void *owner)
+{
+    link_t *link = machine->driver->dial(machine->driver, address, ring);
+    if (!machine_got(machine, link))
+        return NULL;
+    link->machine = machine;
+    link->owner = owner;
+    return link;
+}
+
+/* A starved machine has dropped something, and what it went on to say would be taken for the whole
+ * truth. So it falls silent, and its peers recover as they do from a death. */
+static inline void link_pass(link_t *link, const record_t *record)
+{
+    if (!link->machine->starved)
+        link->send(link, record);
+}
+
+#define link_send(link, ...) link_pass(link, &(record_t){__VA_ARGS__})
 
 #endif

@@ -41,10 +41,9 @@ static void try_next(seeker_t *seeker)
             continue;
         if (!machine_got(machine, ARRAY_RESERVE(seeker->attempts, seeker->attempts.count + 1)))
             return;
-        link_t *link = machine->driver->dial(machine->driver, candidate.address, candidate.ring);
-        if (!machine_got(machine, link))
+        link_t *link = machine_dial(machine, candidate.address, candidate.ring, seeker);
+        if (!link)
             return;
-        link->owner = seeker;
         seeker->attempts.items[seeker->attempts.count++] = (attempt_t){link, candidate.choice};
         seeker->latest = link;
         seeker->hooks->introduce(seeker, link, candidate.choice);

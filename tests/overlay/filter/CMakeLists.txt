@@ -6,5 +6,4 @@ set_target_properties(test_filters PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 add_dependencies(overlay_filter_shared test_filters example_filters)
 
-target_link_options(overlay_filter_memory PRIVATE
-  LINKER:--wrap=malloc,--wrap=calloc,--wrap=reallocarray)
+weir_wrap_allocations(overlay_filter_memory)

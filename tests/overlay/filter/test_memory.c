@@ -1,21 +1,13 @@
-/* Counts allocations and makes them fail, through the linker's --wrap. */
-#include <stdlib.h>
-
+/* Counts allocations and makes them fail. */
+#include "../allocations.h"
 #include "rig.h"
 
 static uint64_t allocations, failing; /* which one fails, from 1; or 0 */
 
-#define WRAP(function, parameters, arguments)                                                      \
-    void *__real_##function parameters;                                                            \
-    void *__wrap_##function parameters;                                                            \
-    void *__wrap_##function parameters                                                             \
-    {                                                                                              \
-        return ++allocations == failing ? NULL : __real_##function arguments;                      \
-    }
-
-WRAP(malloc, (size_t size), (size))
-WRAP(calloc, (size_t count, size_t size), (count, size))
-WRAP(reallocarray, (void *old, size_t count, size_t size), (old, count, size))
+static bool is_refused(void)
+{
+    return ++allocations == failing;
+}
 
 static void a_wave_of_sums_allocates_once_at_most(void **state)
 {

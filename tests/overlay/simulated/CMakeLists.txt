@@ -1,1 +1,2 @@
 weir_tests(overlay_simulated weir_overlay_objects)
+weir_wrap_allocations(overlay_simulated_joins)

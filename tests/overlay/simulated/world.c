@@ -1,5 +1,6 @@
 #include "world.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 /* One end of a link. */
@@ -9,6 +10,7 @@ struct wire {
     wire_t *other;
     bool is_over; /* its machine has forgotten it */
     bool is_cut;
+    bool is_deaf; /* what is on its way was still with a peer that has been killed */
     double latency, last_arrival;
 };
 
@@ -21,6 +23,28 @@ typedef struct event {
     loss_t loss;
     record_t *record;
 } event_t;
+
+static actor_t *running; /* whose machine or program it is, and NULL in the world's own work */
+
+bool world_refuses_allocation(void)
+{
+    if (!running || running->to_refuse == 0)
+        return false;
+    if (running->to_grant > 0) {
+        running->to_grant--;
+        return false;
+    }
+    running->to_refuse--;
+    running->was_refused = true;
+    return true;
+}
+
+static actor_t *switch_to(actor_t *actor)
+{
+    actor_t *previous = running;
+    running = actor;
+    return previous;
+}
 
 static double fraction(world_t *world)
 {
@@ -35,7 +59,9 @@ static bool is_before(const event_t *a, const event_t *b)
 static void schedule(world_t *world, event_t event)
 {
     event.serial = world->serial++;
+    actor_t *caller = switch_to(NULL);
     REQUIRE(ARRAY_PUSH(world->events, event));
+    switch_to(caller);
     event_t *heap = world->events.items;
     size_t at = world->events.count - 1;
     for (; at > 0 && is_before(&event, &heap[(at - 1) / 2]); at = (at - 1) / 2)
@@ -73,6 +99,24 @@ static void carry(wire_t *from, event_t event)
     schedule(world, event);
 }
 
+/* There may be no memory for a goodbye either. */
+static loss_t sight_of_shortage(world_t *world)
+{
+    return fraction(world) < 0.5 ? LOSS_BROKEN : LOSS_CLOSED;
+}
+
+static void fall_short(wire_t *wire)
+{
+    world_t *world = wire->actor->world;
+    carry(wire, (event_t){.kind = LOSS, .loss = sight_of_shortage(world)});
+    wire->is_cut = true;
+    schedule(world, (event_t){.time = world->now,
+                              .kind = LOSS,
+                              .actor = wire->actor,
+                              .subject = wire,
+                              .loss = LOSS_STARVED});
+}
+
 static void wire_send(link_t *link, const record_t *record)
 {
     wire_t *wire = (wire_t *)link;
@@ -80,8 +124,12 @@ static void wire_send(link_t *link, const record_t *record)
     if (wire->is_cut)
         return;
     record_t *kept = malloc(sizeof *kept);
-    REQUIRE(kept && record_keep(record, kept));
-    carry(wire, (event_t){.kind = ARRIVAL, .record = kept});
+    if (kept && record_keep(record, kept)) {
+        carry(wire, (event_t){.kind = ARRIVAL, .record = kept});
+        return;
+    }
+    free(kept);
+    fall_short(wire);
 }
 
 static void hang_up(wire_t *wire, loss_t loss)
@@ -110,9 +158,11 @@ static void silence(wire_t *wire)
 
 static wire_t *wire_make(actor_t *actor, double latency)
 {
+    actor_t *caller = switch_to(NULL);
     wire_t *wire = malloc(sizeof *wire);
     REQUIRE(wire && ARRAY_PUSH(actor->wires, wire));
-    *wire = (wire_t){{wire_send, wire_close, NULL}, actor, .latency = latency};
+    *wire = (wire_t){{.send = wire_send, .close = wire_close}, actor, .latency = latency};
+    switch_to(caller);
     return wire;
 }
 
@@ -166,11 +216,13 @@ static void work(driver_t *driver, job_t *job)
 
 void world_prod(actor_t *actor)
 {
+    actor_t *caller = switch_to(actor);
     if (actor->act && actor->machine)
         actor->act(actor);
+    switch_to(caller);
     if (!actor->machine)
         return;
-    REQUIRE(!actor->machine->starved);
+    REQUIRE(!actor->machine->starved || actor->was_refused);
     if (actor->machine->alarm < actor->alarm) {
         actor->alarm = actor->machine->alarm;
         schedule(
@@ -248,6 +300,7 @@ actor_t *world_attach(world_t *world, const actor_t *daemon, weir_tree_role_t ro
     actor->machine = &actor->member->machine;
     actor->act = act;
     actor->program = program;
+    actor->is_cut_off = daemon->is_cut_off;
     member_start(actor->member, &(member_settings_t){"test", role, daemon->address, TIMEOUT, NULL},
                  &actor->driver);
     world_prod(actor);
@@ -278,6 +331,7 @@ void world_kill(actor_t *actor)
 {
     for (size_t i = 0; actor->machine && i < actor->wires.count; i++) {
         wire_t *wire = actor->wires.items[i];
+        wire->other->is_deaf = !wire->is_over && fraction(actor->world) < 0.5;
         if (!wire->is_over)
             hang_up(wire, LOSS_BROKEN);
         wire->link.send = say_nothing;
@@ -287,6 +341,16 @@ void world_kill(actor_t *actor)
 }
 
 /* ---- Time ---- */
+
+static void refuse(wire_t *wire, const record_t *record)
+{
+    actor_t *actor = wire->actor;
+    if (errno != ENOMEM)
+        fail_msg("at %g s, actor %s refused a record of kind %d", actor->world->now, actor->address,
+                 record->kind);
+    hang_up(wire, sight_of_shortage(actor->world));
+    actor->machine->lose(actor->machine, &wire->link, LOSS_STARVED, "simulated");
+}
 
 static void happen(world_t *world, const event_t *event)
 {
@@ -301,7 +365,7 @@ static void happen(world_t *world, const event_t *event)
             return;
         event->actor->alarm = machine->alarm = INFINITY;
         machine->tick(machine);
-    } else if (wire->is_over) {
+    } else if (wire->is_over || (wire->is_deaf && event->kind == ARRIVAL)) {
         return;
     } else if (event->kind == LOSS) {
         wire->is_over = true;
@@ -309,9 +373,9 @@ static void happen(world_t *world, const event_t *event)
     } else {
         event->actor->records++;
         event->actor->bytes += event->record->body.size;
+        errno = 0;
         if (!machine->receive(machine, &wire->link, event->record))
-            fail_msg("at %g s, actor %s refused a record of kind %d", world->now,
-                     event->actor->address, event->record->kind);
+            refuse(wire, event->record);
     }
     world_prod(event->actor);
 }
@@ -322,8 +386,10 @@ void world_run(world_t *world, double seconds)
     while (world->events.count > 0 && world->events.items->time <= end) {
         event_t event = take_first(world);
         world->now = event.time;
+        switch_to(event.actor);
         if (event.actor->machine)
             happen(world, &event);
+        switch_to(NULL);
         if (event.record)
             backlog_release(event.record);
     }

@@ -27,6 +27,8 @@ typedef struct actor {
     double alarm;
     uint64_t records, bytes; /* that it has received */
     uint64_t jobs;
+    uint64_t to_grant, to_refuse; /* so many of its allocations succeed, and then so many fail */
+    bool was_refused;
 
     bool is_leaf;
     acquaintance_t *lineage;
@@ -58,6 +60,9 @@ void world_dismiss(actor_t *actor);
 void world_cut(world_t *world);
 /* Runs a member's program, for a test that has given it something to do. */
 void world_prod(actor_t *actor);
+
+/* For the allocator of a test that sets `to_refuse`. */
+bool world_refuses_allocation(void);
 
 void world_run(world_t *world, double seconds);
 /* Fails the test if that takes a simulated minute. */
