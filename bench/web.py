@@ -71,6 +71,8 @@ class Server:
     def series(self, file: str = "long.weir") -> None:
         def expected(i: int, head: dict[str, int]) -> int:
             _, steps, (length,) = FILES[file]
+            if not steps / 2000 <= head["stride"] <= steps / 1000:
+                raise TrialFailed(f"{steps} steps came in strides of {head['stride']}")
             first = i * head["stride"]
             return min(first % PERIOD + min(head["stride"], steps - first) - 1 + length, PERIOD) - 1
 

@@ -31,6 +31,6 @@ if(TARGET weir-overlay)
   target_link_libraries(load PRIVATE Weir::overlay)
 endif()
 
-if(TARGET weir_iel)
+if(TARGET weir-iel)
   add_subdirectory(laplace)
 endif()

@@ -1,4 +1,4 @@
-if(NOT TARGET weir_adios1_mpi)
+if(NOT TARGET weir-adios1-mpi)
   return()
 endif()
 find_package(MPI QUIET COMPONENTS C)
@@ -8,7 +8,7 @@ target_link_libraries(adios1-limit PRIVATE MPI::MPI_C)
 
 add_executable(adios1-weir program.c)
 target_include_directories(adios1-weir PRIVATE ${PROJECT_SOURCE_DIR}/compat/adios1/include)
-target_link_libraries(adios1-weir PRIVATE weir_adios1_mpi MPI::MPI_C)
+target_link_libraries(adios1-weir PRIVATE weir-adios1-mpi MPI::MPI_C)
 
 # Debian's is static, and its adios_config gives flags that do not link.
 find_library(ADIOS1_LIBRARY adios PATHS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/adios/openmpi

@@ -1,5 +1,5 @@
-# libweir_adios1 knows no MPI. The calls that take a communicator are in libweir_adios1_mpi and
-# libweir_adios1_nompi, and adios_config picks among them.
+# libweir-adios1 knows no MPI. The calls that take a communicator are in libweir-adios1-mpi and
+# libweir-adios1-nompi, and adios_config picks among them.
 pkg_check_modules(mxml QUIET IMPORTED_TARGET mxml)
 weir_feature("ADIOS 1 programs" "${mxml_FOUND}" libmxml-dev)
 if(NOT mxml_FOUND OR SKBUILD)
@@ -20,9 +20,9 @@ function(weir_adios1_library name)
 endfunction()
 
 function(weir_adios1_glue name)
-  weir_adios1_library(weir_adios1_${name} ${ARGN})
-  target_link_libraries(weir_adios1_${name} PUBLIC weir_adios1)
-  add_dependencies(adios_lint weir_adios1_${name})
+  weir_adios1_library(weir-adios1-${name} ${ARGN})
+  target_link_libraries(weir-adios1-${name} PUBLIC weir-adios1)
+  add_dependencies(adios_lint weir-adios1-${name})
 endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS config/*.c)
@@ -30,13 +30,13 @@ add_library(adios1_config OBJECT ${sources})
 target_link_libraries(adios1_config PUBLIC Weir::weir PkgConfig::mxml m)
 
 file(GLOB sources CONFIGURE_DEPENDS read/*.c write/*.c)
-weir_adios1_library(weir_adios1 outcome.c refused.c team.c ${sources}
+weir_adios1_library(weir-adios1 outcome.c refused.c team.c ${sources}
                     fortran/old.c fortran/read.c fortran/selection.c fortran/write.c)
-target_link_libraries(weir_adios1 PRIVATE adios1_config)
-target_compile_definitions(weir_adios1 PRIVATE _NOMPI) # for the headers; no communicator gets here
-target_link_options(weir_adios1 PRIVATE -Wl,-Bsymbolic-functions)
+target_link_libraries(weir-adios1 PRIVATE adios1_config)
+target_compile_definitions(weir-adios1 PRIVATE _NOMPI) # for the headers; no communicator gets here
+target_link_options(weir-adios1 PRIVATE -Wl,-Bsymbolic-functions)
 
-target_link_libraries(weir_command PRIVATE weir_adios1)
+target_link_libraries(weir_command PRIVATE weir-adios1)
 target_include_directories(weir_command PRIVATE ..)
 target_compile_definitions(weir_command PRIVATE WEIR_HAS_ADIOS1)
 
@@ -57,26 +57,26 @@ endforeach()
 install(DIRECTORY ${home}/include DESTINATION ${installed_home})
 
 weir_adios1_glue(nompi communicator.c)
-weir_adios1_glue(fortran_v1 fortran/v1.c)
-weir_adios1_glue(fortran_1_2 fortran/1_2.c)
-foreach(name nompi fortran_v1 fortran_1_2)
-  target_compile_definitions(weir_adios1_${name} PRIVATE _NOMPI)
+weir_adios1_glue(fortran-v1 fortran/v1.c)
+weir_adios1_glue(fortran-1-2 fortran/1_2.c)
+foreach(name nompi fortran-v1 fortran-1-2)
+  target_compile_definitions(weir-adios1-${name} PRIVATE _NOMPI)
 endforeach()
 
 find_package(MPI QUIET COMPONENTS C)
 if(MPI_C_FOUND)
   weir_adios1_glue(mpi communicator.c)
-  target_link_libraries(weir_adios1_mpi PRIVATE MPI::MPI_C)
+  target_link_libraries(weir-adios1-mpi PRIVATE MPI::MPI_C)
 endif()
 
 # The modules need the same compiler as Weir's own. Programs that use none need no compiler here.
-if(TARGET weir_fortran)
+if(TARGET weir-fortran)
   enable_language(Fortran)
   add_library(adios1_modules OBJECT fortran/modules.f90)
   set_target_properties(adios1_modules PROPERTIES COMPILE_OPTIONS -Wall
                                                   Fortran_MODULE_DIRECTORY ${home}/include)
   add_dependencies(adios_lint adios1_modules)
-  target_sources(weir_adios1 PRIVATE fortran/descriptors.c)
-  target_include_directories(weir_adios1 SYSTEM PRIVATE
+  target_sources(weir-adios1 PRIVATE fortran/descriptors.c)
+  target_include_directories(weir-adios1 SYSTEM PRIVATE
                              ${PROJECT_BINARY_DIR}/bindings/fortran/descriptors)
 endif()

@@ -1,4 +1,4 @@
-/* What libweir_adios1, which knows no MPI, offers the small library that is built for each one. */
+/* What libweir-adios1, which knows no MPI, offers the small library that is built for each one. */
 #ifndef WEIR_ADIOS1_CORE_H
 #define WEIR_ADIOS1_CORE_H
 

@@ -18,25 +18,25 @@ endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/main.c$")
-weir_iel_library(weir_iel ${sources})
-target_include_directories(weir_iel PUBLIC include)
-target_link_libraries(weir_iel PUBLIC MPI::MPI_C PRIVATE Weir::flow Threads::Threads m
+weir_iel_library(weir-iel ${sources})
+target_include_directories(weir-iel PUBLIC include)
+target_link_libraries(weir-iel PUBLIC MPI::MPI_C PRIVATE Weir::flow Threads::Threads m
                                                          ${CMAKE_DL_LIBS})
 
 # An archive, so that only a driver with no main() takes this one.
-add_library(weir_iel_main STATIC main.c)
-target_link_libraries(weir_iel_main PUBLIC weir_iel)
-install(TARGETS weir_iel_main)
+add_library(weir-iel-main STATIC main.c)
+target_link_libraries(weir-iel-main PUBLIC weir-iel)
+install(TARGETS weir-iel-main)
 
 add_executable(iel-driver main.c)
-target_link_libraries(iel-driver PRIVATE weir_iel)
+target_link_libraries(iel-driver PRIVATE weir-iel)
 set_target_properties(iel-driver PROPERTIES INSTALL_RPATH $ORIGIN/..
                       RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/weir)
 install(TARGETS iel-driver DESTINATION ${CMAKE_INSTALL_LIBDIR}/weir)
 
 # `weir modmaker` copies program/ into each module. This target is for the warnings and the linter.
 add_library(iel_program OBJECT program/iel-program.c)
-target_link_libraries(iel_program PRIVATE weir_iel)
+target_link_libraries(iel_program PRIVATE weir-iel)
 target_compile_definitions(iel_program PRIVATE IEL_ENTRY=iel_module_example)
 
 file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} include/* program/*)
@@ -59,13 +59,13 @@ file(CONFIGURE OUTPUT ${home}/program/compilers.mk
      CONTENT "MPICC ?= ${MPI_C_COMPILER}\nMPICXX ?= ${mpicxx}\nMPIFC ?= ${mpifort}\n")
 target_compile_definitions(weir_command PRIVATE WEIR_HAS_IEL)
 
-if(TARGET weir_fortran)
+if(TARGET weir-fortran)
   enable_language(Fortran)
-  weir_iel_library(weir_iel_fortran fortran/iel_calls.f90)
-  target_link_libraries(weir_iel_fortran PRIVATE $<LINK_ONLY:weir_iel>)
-  set_target_properties(weir_iel_fortran PROPERTIES COMPILE_OPTIONS -Wall
+  weir_iel_library(weir-iel-fortran fortran/iel_calls.f90)
+  target_link_libraries(weir-iel-fortran PRIVATE $<LINK_ONLY:weir-iel>)
+  set_target_properties(weir-iel-fortran PROPERTIES COMPILE_OPTIONS -Wall
                                                     Fortran_MODULE_DIRECTORY ${home}/include)
-  set(fortran_library "-Wl,--push-state,--as-needed,-lweir_iel_fortran,--pop-state")
+  set(fortran_library "-Wl,--push-state,--as-needed,-lweir-iel-fortran,--pop-state")
 endif()
 
 configure_file(weir-iel.pc.in ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/pkgconfig/weir-iel.pc @ONLY)

@@ -8,7 +8,7 @@ add_executable(laplace-serial serial.c)
 target_link_libraries(laplace-serial PRIVATE laplace_plate)
 
 add_executable(laplace-driver modules.c)
-target_link_libraries(laplace-driver PRIVATE laplace_plate weir_iel_main)
+target_link_libraries(laplace-driver PRIVATE laplace_plate weir-iel-main)
 set_target_properties(laplace-driver PROPERTIES OUTPUT_NAME driver)
 
 foreach(file opendiel.cfg workflow)

@@ -1,5 +1,5 @@
 # Puts together, in the build folder, a copy of this one that runs as it is.
-if(NOT TARGET weir_fortran_mpi)
+if(NOT TARGET weir-fortran-mpi)
   return()
 endif()
 enable_language(Fortran)
@@ -9,7 +9,7 @@ set_directory_properties(PROPERTIES COMPILE_OPTIONS "${options}")
 
 add_executable(workflow_heat heat.f90)
 target_include_directories(workflow_heat PRIVATE ${PROJECT_BINARY_DIR}/include/weir/fortran)
-target_link_libraries(workflow_heat PRIVATE weir_fortran_mpi weir_fortran MPI::MPI_Fortran)
+target_link_libraries(workflow_heat PRIVATE weir-fortran-mpi weir-fortran MPI::MPI_Fortran)
 set_target_properties(workflow_heat PROPERTIES
   OUTPUT_NAME heat RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 

@@ -1,6 +1,7 @@
 #include "base/io.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
@@ -47,6 +48,12 @@ weir_status_t io_read_at(int fd, void *data, size_t size, uint64_t offset, const
         done += got > 0 ? (size_t)got : 0;
     }
     return WEIR_OK;
+}
+
+weir_status_t io_write_back(int fd, const char *path)
+{
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return copy >= 0 && close(copy) == 0 ? WEIR_OK : fail_errno("cannot write to '%s'", path);
 }
 
 char *io_absolute_path(const char *path)

@@ -12,6 +12,10 @@ weir_status_t io_write_at(int fd, const void *data, size_t size, uint64_t offset
 /* Reads all the bytes. Fails with WEIR_CORRUPT if the file ends first. */
 weir_status_t io_read_at(int fd, void *data, size_t size, uint64_t offset, const char *path);
 
+/* On NFS, sends what was written to the server and reports a failure, as closing would. Locally it
+ * costs nothing. */
+weir_status_t io_write_back(int fd, const char *path);
+
 /* The path from the root, for the caller to free. NULL if out of memory. */
 char *io_absolute_path(const char *path);
 

@@ -54,6 +54,13 @@ static inline bool array_reserve(void *items, size_t *capacity, size_t needed, s
     (ARRAY_RESERVE(array, (array).count + 1) &&                                                    \
      ((array).items[(array).count++] = (__VA_ARGS__), true))
 
+/* Declares `at` as the first position below `count` for which `is_before`, an expression in `at`,
+ * is false, or else as `count`. Those for which it is true come first. */
+#define BISECT(at, count, is_before)                                                               \
+    size_t at = 0; /* NOLINT(bugprone-macro-parentheses) */                                        \
+    for (size_t low_ = 0, high_ = (count); ((at) = low_ + (high_ - low_) / 2) < high_;)            \
+    (void)((is_before) ? (low_ = (at) + 1) : (high_ = (at)))
+
 /* Allocations that never move and are freed together. All zeros is an empty one. */
 typedef struct scratch {
     struct scratch_chunk *chunks;

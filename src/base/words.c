@@ -21,7 +21,7 @@ bool words_match(const char *a, const char *b)
 
 static bool is_escape(const char *text)
 {
-    return text[0] == '\\' && text[1] && strchr("?&,:;#\"'\\ ", text[1]);
+    return text[0] == '\\' && text[1] && strchr(SPECIAL_MARKS "\\", text[1]);
 }
 
 size_t words_find(const char *text, const char *marks)

@@ -8,6 +8,7 @@
 #include <weir/base.h>
 
 #define BLANKS " \t\r\n\f\v"
+#define SPECIAL_MARKS "?&,:;#\"' "
 
 static inline char ascii_lower(char c)
 {

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "dir/dir.h"
-#include "dir/sorted.h"
 
 #define RETRY_PAUSE 0.2
 
@@ -17,15 +16,11 @@ static void pause_after_failure(weir_dir_t *dir)
         continue;
 }
 
-static const char *slot_path(const void *mount, size_t index)
-{
-    return ((const mount_t *)mount)->slots.items[index]->path;
-}
-
 /* Of the first slot that does not sort before `path`. */
 static size_t position(const mount_t *mount, const char *path)
 {
-    return sorted_position(mount, mount->slots.count, slot_path, path);
+    BISECT(at, mount->slots.count, strcmp(mount->slots.items[at]->path, path) < 0);
+    return at;
 }
 
 static void fetch_soon(mount_t *mount, slot_t *slot)

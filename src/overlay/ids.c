@@ -19,15 +19,8 @@ uint64_t weir_tree_set_size(weir_tree_set_t set)
 /* The first range that ends after `id`, or NULL. */
 static const weir_tree_range_t *range_from(weir_tree_set_t set, weir_tree_id_t id)
 {
-    size_t low = 0, high = set.range_count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (end_of(set.ranges[middle]) <= id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < set.range_count ? &set.ranges[low] : NULL;
+    BISECT(at, set.range_count, end_of(set.ranges[at]) <= id);
+    return at < set.range_count ? &set.ranges[at] : NULL;
 }
 
 bool weir_tree_set_has(weir_tree_set_t set, weir_tree_id_t id)

@@ -39,7 +39,7 @@ def refused(tmp_path_factory):
 
 def test_the_table_has_the_calls_that_the_libraries_have():
     WeirTools()
-    libraries = BUILD.glob("lib/libweir_adios1*.so")
+    libraries = BUILD.glob("lib/libweir-adios1*.so")
     exported = re.findall(r" T (adios_\w+)", run("nm", "-D", "--defined-only", *libraries).stdout)
     assert calls() == plain(exported) == calls("supported") | calls("refused")
 

@@ -34,7 +34,12 @@ HEADER_LAYERS = {
 HEADERS = sorted((SOURCE / "include/weir").glob("*.h"))
 PLUGINS = sorted((BUILD / "lib/weir").glob("*.so"))
 LIBRARY = BUILD / "lib/libweir.so"
-UPPER_LIBRARIES = sorted((BUILD / "lib").glob("libweir-*.so"))
+# Those that are for other languages and for other systems' programs follow their customs.
+UPPER_LIBRARIES = [
+    path
+    for path in sorted((BUILD / "lib").glob("libweir-*.so"))
+    if not path.name.startswith(("libweir-fortran", "libweir-adios1", "libweir-iel"))
+]
 
 UNWELCOME = """exit _exit _Exit quick_exit abort __assert_fail err errx error raise
     signal sigaction sysv_signal __sysv_signal bsd_signal sigset
@@ -165,10 +170,10 @@ def test_an_upper_library_exports_its_public_functions_and_nothing_else(layer):
 
 
 def test_the_opendiel_library_exports_its_public_functions_and_nothing_else():
-    require((BUILD / "lib/libweir_iel.so").exists(), "MPI")
+    require((BUILD / "lib/libweir-iel.so").exists(), "MPI")
     text = "".join(path.read_text() for path in (SOURCE / "compat/iel/include").glob("*.h"))
     declared = set(re.findall(r"^IEL_API [^;(]*?\b(\w+)\(", text, re.M))
-    assert declared == exported(BUILD / "lib/libweir_iel.so")
+    assert declared == exported(BUILD / "lib/libweir-iel.so")
 
 
 @pytest.mark.parametrize(

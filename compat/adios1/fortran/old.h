@@ -1,4 +1,4 @@
-/* What fortran/v1.c needs of libweir_adios1. */
+/* What fortran/v1.c needs of libweir-adios1. */
 #ifndef WEIR_ADIOS1_FORTRAN_OLD_H
 #define WEIR_ADIOS1_FORTRAN_OLD_H
 

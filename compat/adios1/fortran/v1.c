@@ -1,5 +1,5 @@
 /* The procedures that the old read API has under the same names as the later one. This library is
- * linked before libweir_adios1, and so takes those names. */
+ * linked before libweir-adios1, and so takes those names. */
 #include "fortran/old.h"
 
 FORTRAN(adios_inq_file, ADIOS_FILE_V1 **handle, int *variables, int *attributes, int *first,

@@ -76,8 +76,8 @@ static void append_variables(const job_t *job, weir_buffer_t *out)
     text_add(out, "\nLINK :=");
     append_words(out, "", &job->link_flags);
     text_add(out, "%s", texts_have(&job->compile_flags, "-fopenmp") ? " -fopenmp" : "");
-    text_add(out, " -L$(WEIR) -Xlinker -rpath -Xlinker $(WEIR)%s -lweir_iel%s -lm\n\n",
-             anyone_uses(job, "iel_calls") ? " -lweir_iel_fortran" : "",
+    text_add(out, " -L$(WEIR) -Xlinker -rpath -Xlinker $(WEIR)%s -lweir-iel%s -lm\n\n",
+             anyone_uses(job, "iel_calls") ? " -lweir-iel-fortran" : "",
              has_language(job, LANGUAGE_CXX) ? " -lstdc++" : "");
     text_add(out, "lib%s.so:\n\n", job->name);
 }

@@ -5,17 +5,12 @@
 
 #include "dir/answer.h"
 #include "dir/path.h"
-#include "dir/sorted.h"
-
-static const char *listing_path(const void *ledger, size_t index)
-{
-    return ((const ledger_t *)ledger)->listings.items[index]->path;
-}
 
 /* Of the first listing that does not sort before `path`. */
 static size_t position(const ledger_t *ledger, const char *path)
 {
-    return sorted_position(ledger, ledger->listings.count, listing_path, path);
+    BISECT(at, ledger->listings.count, strcmp(ledger->listings.items[at]->path, path) < 0);
+    return at;
 }
 
 static listing_t *ledger_listing(const ledger_t *ledger, const char *path)
@@ -50,15 +45,12 @@ static const listing_t *delegation_over(const ledger_t *ledger, const char *path
     return NULL;
 }
 
-static const char *seat_name(const void *listing, size_t index)
-{
-    return ((const listing_t *)listing)->seats.items[index]->joined.request.name;
-}
-
 /* Of the first seat that does not sort before `name`. */
 static size_t seat_position(const listing_t *listing, const char *name)
 {
-    return sorted_position(listing, listing->seats.count, seat_name, name);
+    BISECT(at, listing->seats.count,
+           strcmp(listing->seats.items[at]->joined.request.name, name) < 0);
+    return at;
 }
 
 static seat_t *seat_named(const listing_t *listing, const char *name)

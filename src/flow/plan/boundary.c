@@ -63,16 +63,9 @@ static claims_t sorted_writes(workflow_t *flow)
 
 static void join_writers(workflow_t *flow, claims_t claims, module_t *reader, weir_span_t range)
 {
-    size_t low = 0;
-    for (size_t high = claims.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (claims.items[middle].range.last < range.first)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    for (; low < claims.count && claims.items[low].range.first <= range.last; low++)
-        join(flow, claims.items[low].module, reader);
+    BISECT(at, claims.count, claims.items[at].range.last < range.first);
+    for (; at < claims.count && claims.items[at].range.first <= range.last; at++)
+        join(flow, claims.items[at].module, reader);
 }
 
 void join_boundaries(workflow_t *flow)

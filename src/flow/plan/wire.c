@@ -280,15 +280,8 @@ static int compare_keys(const void *a, const void *b)
 /* The first of the sorted places whose key is not below the `length` bytes of `prefix`. */
 static size_t first_from(const workflow_t *flow, const char *prefix, size_t length)
 {
-    size_t low = 0;
-    for (size_t high = flow->places.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (strncmp(flow->places.items[middle]->key, prefix, length) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    BISECT(at, flow->places.count, strncmp(flow->places.items[at]->key, prefix, length) < 0);
+    return at;
 }
 
 /* An input with a star waits for all the outputs that match, but those of its own groups. */

@@ -26,7 +26,7 @@ static bool stand_in(run_t *run, const absence_t *absence)
     weir_options_t options = WEIR_OPTIONS_INIT;
     options.config = getenv("WEIR_CONFIG") ? getenv("WEIR_CONFIG") : "/dev/null";
     buffer_print(&run->work, "stream:");
-    words_escape(&run->work, place_path(absence->stream), "?&,:;#\"' ");
+    words_escape(&run->work, place_path(absence->stream), SPECIAL_MARKS);
     buffer_print(&run->work, "?timeout=1s");
     const char *location = work_copy(run);
 

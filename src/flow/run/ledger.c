@@ -5,15 +5,8 @@
 /* Of the first stretch that ends after `step`. */
 static size_t position_of(const ledger_t *ledger, uint64_t step)
 {
-    size_t low = 0;
-    for (size_t high = ledger->stretches.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (ledger->stretches.items[middle].end <= step)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    BISECT(at, ledger->stretches.count, ledger->stretches.items[at].end <= step);
+    return at;
 }
 
 const stretch_t *ledger_find(const ledger_t *ledger, uint64_t step)

@@ -175,7 +175,7 @@ static uint64_t steps_in(run_t *run, const place_t *place)
     weir_options_t options = WEIR_OPTIONS_INIT;
     options.config = "/dev/null";
     uint64_t count = 0;
-    words_escape(&run->work, place_path(place), "?&,;# ");
+    words_escape(&run->work, place_path(place), SPECIAL_MARKS);
     if (weir_reader_open(&reader, work_copy(run), &options) != WEIR_OK ||
         weir_step_count(reader, &count) != WEIR_OK)
         count = 0;

@@ -45,15 +45,8 @@ static tag_t *tag_for(stream_t *stream, uint64_t number)
 /* Of the first wave that is not before `number`. */
 static size_t position_of(const tag_t *tag, uint64_t number)
 {
-    size_t low = 0;
-    for (size_t high = tag->waves.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (((const wave_t *)queue_at(&tag->waves, middle))->number < number)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    BISECT(at, tag->waves.count, ((const wave_t *)queue_at(&tag->waves, at))->number < number);
+    return at;
 }
 
 static wave_t *wave_at(stream_t *stream, tag_t *tag, size_t position, uint64_t number)

@@ -4,15 +4,8 @@
 
 static size_t position_of(const table_t *table, uint64_t key)
 {
-    size_t low = 0;
-    for (size_t high = table->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (table->items[middle].key < key)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    BISECT(at, table->count, table->items[at].key < key);
+    return at;
 }
 
 void *table_find(const table_t *table, uint64_t key)

@@ -74,7 +74,7 @@ json_t *dataset_json(const char *id)
 
 static void put_escaped(weir_buffer_t *out, const char *text)
 {
-    words_escape(out, text, "?&,:;#\"' ");
+    words_escape(out, text, SPECIAL_MARKS);
     put_bytes(out, "", 0);
 }
 

@@ -150,7 +150,7 @@ weir_status_t bp_site_finish(bp_site_t *site, bp_index_t *index, const uint64_t 
         TRY(finish_subfiles(site, index, ends));
     uint64_t offset = site->subfiles ? 0 : ends[0];
     TRY(write_index(site, site->fd, index, offset, site->path));
-    TRY(bp_write_back(site->fd, site->path)); /* the journal must outlast a failure here */
+    TRY(io_write_back(site->fd, site->path)); /* the journal must outlast a failure here */
     if (bp_is_named(site->journal.fd, site->journal_path))
         unlink(site->journal_path);
     bp_site_drop_journal(site);

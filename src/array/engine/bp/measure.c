@@ -103,15 +103,8 @@ static void count_bins(bp_measure_t *measure, const char *data, size_t count)
     (void)convert_row((row_t){(char *)values, sizeof *values, WEIR_F64},
                       (row_t){(char *)data, (int64_t)weir_type_size(type), type}, count);
     for (size_t i = 0; i < count; i++) {
-        size_t low = 0, high = measure->break_count;
-        while (low < high) {
-            size_t middle = low + (high - low) / 2;
-            if (measure->breaks[middle] <= values[i])
-                low = middle + 1;
-            else
-                high = middle;
-        }
-        measure->frequencies.items[low] += isfinite(values[i]) != 0;
+        BISECT(bin, measure->break_count, measure->breaks[bin] <= values[i]);
+        measure->frequencies.items[bin] += isfinite(values[i]) != 0;
     }
 }
 

@@ -162,12 +162,6 @@ static weir_status_t flush_folder(const bp_site_t *site, const char *path)
     return status;
 }
 
-weir_status_t bp_write_back(int fd, const char *path)
-{
-    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    return copy >= 0 && close(copy) == 0 ? WEIR_OK : fail_errno("cannot write '%s'", path);
-}
-
 static weir_status_t move(const char *from, const char *to)
 {
     return rename(from, to) == 0 ? WEIR_OK : fail_errno("cannot replace '%s'", to);

@@ -50,9 +50,6 @@ weir_status_t bp_site_resume(bp_site_t *site, const bp_index_t *index, uint64_t 
 /* Removes a draft that was never put in place. */
 void bp_site_close(bp_site_t *site);
 
-/* On NFS, sends what was written to the server and reports a failure, as closing would. */
-weir_status_t bp_write_back(int fd, const char *path);
-
 /* ---- Between site.c and indexing.c ---- */
 
 typedef struct bp_subfile_path {

@@ -67,15 +67,11 @@ static weir_status_t add_part(bp_timeline_t *timeline, uint32_t number)
 static uint32_t time_of(const bp_timeline_t *timeline, const bp_card_t *card)
 {
     const bp_part_t *parts = timeline->index->parts.items;
-    size_t low = 0, high = timeline->landmarks.count;
-    if (card->place.time || !high)
+    size_t count = timeline->landmarks.count;
+    if (card->place.time || count == 0)
         return card->place.time;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        *(parts[timeline->landmarks.items[middle]].offset <= card->place.offset ? &low : &high) =
-            middle;
-    }
-    return parts[timeline->landmarks.items[low]].time;
+    BISECT(at, count - 1, parts[timeline->landmarks.items[at + 1]].offset <= card->place.offset);
+    return parts[timeline->landmarks.items[at]].time;
 }
 
 /* The index does not say which dimension is time. It is the slowest, and 1 in every block. */

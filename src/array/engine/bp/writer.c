@@ -32,7 +32,7 @@ static weir_status_t flush(const writer_t *writer)
 {
     const bp_output_t *output = &writer->share.output;
     if (!writer->share.settings->sync)
-        return indexes_each_step(writer) ? bp_write_back(output->fd, output->path) : WEIR_OK;
+        return indexes_each_step(writer) ? io_write_back(output->fd, output->path) : WEIR_OK;
     return fdatasync(output->fd) == 0 ? WEIR_OK : fail_errno("cannot flush '%s'", output->path);
 }
 

@@ -113,12 +113,11 @@ void handle_hasten(const handle_t *handle, uint64_t offset, uint64_t size)
 
 weir_status_t handle_flush(const handle_t *handle, bool durable)
 {
-    /* NFS writes back when any descriptor of a file is closed. Locally that costs nothing. */
-    int result =
-        durable ? handle->calls->fdatasync(handle->fd) : fcntl(handle->fd, F_DUPFD_CLOEXEC, 0);
-    if (!durable && result >= 0)
-        result = close(result);
-    return result == 0 ? WEIR_OK : fail_errno("cannot write to '%s'", handle->name.s);
+    if (!durable)
+        return io_write_back(handle->fd, handle->name.s);
+    return handle->calls->fdatasync(handle->fd) == 0
+               ? WEIR_OK
+               : fail_errno("cannot write to '%s'", handle->name.s);
 }
 
 void handle_allot(const handle_t *handle, uint64_t offset, uint64_t size)

@@ -23,15 +23,9 @@ int segment_compare(const void *a, const void *b)
 
 const segment_t *head_find(const head_t *head, uint64_t step)
 {
-    size_t low = 0;
-    for (size_t high = head->segments.count - 1; low < high;) {
-        const segment_t *middle = &head->segments.items[(low + high) / 2];
-        if (step < middle->first_step + middle->steps)
-            high = (low + high) / 2;
-        else
-            low = (low + high) / 2 + 1;
-    }
-    return &head->segments.items[low];
+    const segment_t *segments = head->segments.items;
+    BISECT(at, head->segments.count - 1, segments[at].first_step + segments[at].steps <= step);
+    return &segments[at];
 }
 
 void head_shorten(head_t *head, uint64_t steps)

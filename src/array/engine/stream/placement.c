@@ -36,16 +36,11 @@ uint64_t extents_size(const extents_t *extents)
 
 const extent_t *extents_find(const extents_t *extents, const weir_block_t *block)
 {
-    for (size_t low = 0, high = extents->count; low < high;) {
-        const extent_t *middle = &extents->items[(low + high) / 2];
-        if (block->offset < middle->offset)
-            high = (low + high) / 2;
-        else if (block->offset >= middle->offset + middle->size)
-            low = (low + high) / 2 + 1;
-        else
-            return block->offset + block->bytes <= middle->offset + middle->size ? middle : NULL;
-    }
-    return NULL;
+    const extent_t *items = extents->items;
+    BISECT(at, extents->count, items[at].offset + items[at].size <= block->offset);
+    bool holds = at < extents->count && items[at].offset <= block->offset &&
+                 block->offset + block->bytes <= items[at].offset + items[at].size;
+    return holds ? &items[at] : NULL;
 }
 
 void extents_encode(const extents_t *extents, weir_buffer_t *out)

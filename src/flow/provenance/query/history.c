@@ -146,15 +146,8 @@ weir_status_t history_asked(histories_t *histories, const weir_question_t *quest
 /* The editions that had begun before `time`. */
 static size_t count_before(const history_t *history, double time)
 {
-    size_t low = 0, high = history->editions.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (history->editions.items[middle].since < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    BISECT(at, history->editions.count, history->editions.items[at].since < time);
+    return at;
 }
 
 edition_t *history_at(history_t *history, double time, int64_t step)
@@ -174,15 +167,8 @@ edition_t *history_at(history_t *history, double time, int64_t step)
         if (*count == 0 || edition->first_step < layers[*count - 1]->first_step)
             layers[(*count)++] = edition;
     }
-    size_t low = 0, high = *count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (layers[middle]->first_step > step)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < *count ? layers[low] : &history->original;
+    BISECT(at, *count, layers[at]->first_step > step);
+    return at < *count ? layers[at] : &history->original;
 }
 
 edition_t *history_find(history_t *history, const annal_t *run, int64_t access, double since)
