@@ -22,9 +22,16 @@ labels_t labels_for(const weir_survey_t *survey, weir_tree_set_t chosen)
 
 static const char *domain_name(const weir_survey_t *survey, unsigned domain)
 {
-    BISECT(at, survey->count, weir_tree_domain(survey->daemons[at]->id) < domain);
-    bool found = at < survey->count && weir_tree_domain(survey->daemons[at]->id) == domain;
-    return found ? survey->daemons[at]->domain : NULL;
+    size_t low = 0;
+    for (size_t high = survey->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (weir_tree_domain(survey->daemons[middle]->id) < domain)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    bool found = low < survey->count && weir_tree_domain(survey->daemons[low]->id) == domain;
+    return found ? survey->daemons[low]->domain : NULL;
 }
 
 /* The host of a daemon that is lost is not known. */
