@@ -189,7 +189,8 @@ WEIR_API weir_status_t weir_tree_send(weir_tree_stream_t *stream, uint32_t tag, 
                                       size_t size, double timeout);
 
 /* For a back end that numbers its waves itself, in ascending order, and is missing from those that
- * it leaves out. Fails with WEIR_CANCELLED if that wave has gone without it. */
+ * it leaves out. Fails with WEIR_CANCELLED if that wave has gone without it. If a fault lets its
+ * first waves go after it has contributed to them, the next flush fails so instead. */
 WEIR_API weir_status_t weir_tree_contribute(weir_tree_stream_t *stream, uint64_t wave, uint32_t tag,
                                             const void *data, size_t size, double timeout);
 

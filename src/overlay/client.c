@@ -111,7 +111,8 @@ weir_status_t client_attach_at(const weir_contact_t *contact, void *context)
     lane.rings = 1;
     lane.spin = 0;
     weir_status_t status = harbor_open(
-        &service->harbor, &(harbor_settings_t){&lane, 1, .machine = &service->member.machine});
+        &service->harbor, &(harbor_settings_t){&lane, 1, .machine = &service->member.machine,
+                                               .settle = member_settle});
     if (status != WEIR_OK) {
         free(service);
         return status;

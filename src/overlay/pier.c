@@ -133,16 +133,18 @@ static void pier_lose(pier_t *pier, loss_t loss, const char *reason)
 
 /* ---- Receiving ---- */
 
-static bool deliver(pier_t *pier, const record_t *record)
+static weir_status_t deliver(pier_t *pier, const record_t *record)
 {
     machine_t *machine = pier->lane->harbor->machine;
-    return !machine || pier->is_closed || machine->receive(machine, &pier->link, record);
+    errno = 0;
+    if (!machine || pier->is_closed || machine->receive(machine, &pier->link, record))
+        return WEIR_OK;
+    return errno == ENOMEM ? WEIR_NO_MEMORY : WEIR_CORRUPT;
 }
 
-/* The caller cleared errno before the work that has failed. */
-static void break_off(pier_t *pier)
+static void break_off(pier_t *pier, weir_status_t status)
 {
-    if (errno == ENOMEM)
+    if (status == WEIR_NO_MEMORY)
         pier_lose(pier, LOSS_STARVED, "out of memory");
     else
         pier_lose(pier, LOSS_CLOSED, "a peer broke the overlay's protocol");
@@ -157,36 +159,34 @@ static void fetched(weir_request_t *request, weir_status_t status, void *context
     if (weir_connection_status(pier->connection) != WEIR_OK)
         return; /* its last event follows */
     harbor_lock(harbor);
-    bool sound = status == WEIR_OK;
     arrival->is_whole = true;
     pier_send(&pier->link, &(record_t){.kind = RECORD_RETURN, .number = arrival->key});
-    errno = status == WEIR_NO_MEMORY ? ENOMEM : 0;
-    while (sound && (arrival = queue_at(&pier->arrivals, 0)) && arrival->is_whole) {
-        sound = deliver(pier, &arrival->record);
+    while (status == WEIR_OK && (arrival = queue_at(&pier->arrivals, 0)) && arrival->is_whole) {
+        status = deliver(pier, &arrival->record);
         arrival_free(queue_pop(&pier->arrivals));
     }
-    if (!sound)
-        break_off(pier);
+    if (status != WEIR_OK)
+        break_off(pier, status);
     harbor_unlock(harbor);
 }
 
-static bool await(pier_t *pier, const record_t *record, weir_region_key_t key)
+static weir_status_t await(pier_t *pier, const record_t *record, weir_region_key_t key)
 {
     arrival_t *arrival = malloc(sizeof *arrival);
     if (!arrival || !queue_push(&pier->arrivals, arrival)) {
         free(arrival);
-        return false;
+        return WEIR_NO_MEMORY;
     }
     *arrival =
         (arrival_t){*record, pier, key, NULL, .is_whole = record->body.size <= LARGEST_INLINE};
     if (arrival->is_whole)
-        return record_keep(record, &arrival->record);
-    parcel_t *parcel = record->body.size < 64 * GIB ? parcel_make(record->body.size) : NULL;
+        return record_keep(record, &arrival->record) ? WEIR_OK : WEIR_NO_MEMORY;
+    parcel_t *parcel = parcel_make(record->body.size);
     record_carry(&arrival->record, parcel);
-    return parcel &&
-           weir_rma_read(pier->connection, &(weir_rma_piece_t){key, 0, parcel->data, parcel->size},
-                         1, WEIR_REQUEST(.done = fetched, .context = arrival),
-                         &arrival->fetch) == WEIR_OK;
+    if (!parcel)
+        return WEIR_NO_MEMORY;
+    return weir_rma_read(pier->connection, &(weir_rma_piece_t){key, 0, parcel->data, parcel->size},
+                         1, WEIR_REQUEST(.done = fetched, .context = arrival), &arrival->fetch);
 }
 
 static void loan_returned(pier_t *pier, weir_region_key_t key)
@@ -198,28 +198,26 @@ static void loan_returned(pier_t *pier, weir_region_key_t key)
         make_due(pier);
 }
 
-static bool receive(pier_t *pier, weir_bytes_t message)
+static weir_status_t receive(pier_t *pier, weir_bytes_t message)
 {
     weir_cursor_t in = weir_cursor(message.data, message.size);
-    for (bool sound = true; in.left > 0;) {
+    while (in.left > 0) {
         record_t record;
         record_decode_head(&in, &record);
         bool is_lent = record.body.size > LARGEST_INLINE;
         weir_region_key_t key = is_lent ? weir_cursor_u64(&in) : 0;
         if (!is_lent)
             record.body.data = weir_cursor_raw(&in, record.body.size);
-        if (in.failed)
-            return false;
+        if (in.failed || record.body.size >= 64 * GIB)
+            return WEIR_CORRUPT;
         if (record.kind == RECORD_RETURN)
             loan_returned(pier, record.number);
         else if (is_lent || pier->arrivals.count > 0)
-            sound = await(pier, &record, key);
+            TRY(await(pier, &record, key));
         else
-            sound = deliver(pier, &record);
-        if (!sound)
-            return false;
+            TRY(deliver(pier, &record));
     }
-    return true;
+    return WEIR_OK;
 }
 
 static void handle(lane_t *lane, const weir_event_t *event)
@@ -233,9 +231,9 @@ static void handle(lane_t *lane, const weir_event_t *event)
         else
             weir_connection_abort(event->connection);
     } else if (event->kind == WEIR_EVENT_MESSAGE) {
-        errno = 0;
-        if (!receive(pier, event->data))
-            break_off(pier);
+        weir_status_t status = receive(pier, event->data);
+        if (status != WEIR_OK)
+            break_off(pier, status);
     } else if (pier && event->kind == WEIR_EVENT_CLOSED) {
         pier_lose(pier, LOSS_CLOSED, event->reason);
     } else if (pier && event->kind == WEIR_EVENT_LOST) {

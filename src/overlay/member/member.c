@@ -30,6 +30,15 @@ static void end(member_t *member, weir_status_t status)
         subscription->is_settled = false;
 }
 
+void member_settle(machine_t *machine)
+{
+    member_t *member = (member_t *)machine;
+    if (machine->starved && member->end == WEIR_OK) {
+        end(member, WEIR_NO_MEMORY);
+        member->changes++;
+    }
+}
+
 static void add_refuge(member_t *member, const char *address)
 {
     for (size_t i = 0; i < member->refuges.count; i++)

@@ -16,10 +16,11 @@ typedef struct subscription {
     char name[WEIR_TREE_NAME_MAX + 1];
     view_t view;
     waves_t waves;
-    uint64_t generation; /* the last that it was counted in; 0 at first */
-    bool is_settled;     /* in that generation, through the present link */
-    bool is_witnessed;   /* a front end knows of this back end, which sends no wave until then */
-    uint64_t serial;     /* which tells its states from those of an earlier one of its name */
+    uint64_t generation;  /* the last that it was counted in; 0 at first */
+    bool is_settled;      /* in that generation, through the present link */
+    bool is_witnessed;    /* a front end knows of this back end, which sends no wave until then */
+    bool was_passed_over; /* in waves that it had numbered, which no flush has yet reported */
+    uint64_t serial;      /* which tells its states from those of an earlier one of its name */
     double entered_at;
     double stalled_since; /* from when it has sent the same again in each; 0 after any progress */
 
@@ -87,6 +88,9 @@ typedef struct member_settings {
 void member_start(member_t *member, const member_settings_t *settings, driver_t *driver);
 /* Says that it is leaving, and closes its links. */
 void member_quit(member_t *member);
+
+/* For after each call of the machine or the program: a starved member closes its links. */
+void member_settle(machine_t *machine);
 
 /* WEIR_OK, or why it has ended. */
 weir_status_t member_status(const member_t *member);

@@ -102,12 +102,28 @@ weir_status_t back_send(subscription_t *subscription, const uint64_t *wave, outg
     return send_wave(subscription, tag, wave ? *wave : tag->next, buffer);
 }
 
+/* A root that had not heard of a newcomer may have passed the waves that it was to start with. */
+static void postpone(subscription_t *subscription, tag_t *tag, uint64_t first)
+{
+    const record_t *oldest = queue_at(&tag->kept, 0);
+    if (subscription->is_witnessed || !oldest || oldest->number >= first)
+        return;
+    if (tag->is_numbered) {
+        subscription->was_passed_over = true;
+        return;
+    }
+    for (size_t i = 0; i < tag->kept.count; i++)
+        ((record_t *)queue_at(&tag->kept, i))->number = first + i;
+    tag->next = first + tag->kept.count;
+}
+
 void sending_release(subscription_t *subscription, uint64_t key, uint64_t done)
 {
     tag_t *tag = table_find(&subscription->tags, key);
     mark_t *mark = tag ? view_mark(&subscription->view, key) : NULL;
     if (!mark)
         return;
+    postpone(subscription, tag, done);
     mark->done = MAX(mark->done, done);
     for (record_t *record; (record = queue_at(&tag->kept, 0)) && record->number < done;) {
         tag->bytes -= record->body.size;
@@ -139,18 +155,6 @@ static void replay_tags(subscription_t *subscription)
         replay_tag(subscription, tag);
 }
 
-/* A root that had not heard of this back end may have passed the waves that it was to start with.
- */
-static void postpone(tag_t *tag, uint64_t first)
-{
-    const record_t *oldest = queue_at(&tag->kept, 0);
-    if (tag->is_numbered || !oldest || oldest->number >= first)
-        return;
-    for (size_t i = 0; i < tag->kept.count; i++)
-        ((record_t *)queue_at(&tag->kept, i))->number = first + i;
-    tag->next = first + tag->kept.count;
-}
-
 void sending_replay(subscription_t *subscription)
 {
     const table_t *marks = &subscription->view.marks;
@@ -160,8 +164,7 @@ void sending_replay(subscription_t *subscription)
         tag_t *tag = tag_for(subscription, marks->items[i].key);
         if (!tag)
             return;
-        if (!subscription->is_witnessed)
-            postpone(tag, mark->emitted);
+        postpone(subscription, tag, mark->emitted);
         tag->next = MAX(tag->next, mark->emitted);
         sending_release(subscription, tag->key, mark->done);
     }

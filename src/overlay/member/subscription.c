@@ -229,6 +229,13 @@ weir_status_t subscription_check(const subscription_t *subscription)
 
 weir_status_t subscription_flush(subscription_t *subscription)
 {
+    if (subscription->member->machine.starved) /* what it has dropped looks sent */
+        return fail_memory();
+    if (subscription->was_passed_over) {
+        subscription->was_passed_over = false;
+        return fail(WEIR_CANCELLED,
+                    "it joined during a fault, and its first waves have gone without it");
+    }
     if (is_front(subscription) ? casts_are_done(subscription)
                                : sending_is_done(subscription) && !replies_bytes(subscription))
         return WEIR_OK;

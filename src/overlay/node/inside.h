@@ -67,7 +67,7 @@ struct stream {
 
     uint64_t generation;
     bool is_settled;  /* in that generation, with every link that it began with */
-    bool has_witness; /* a front end below has entered it */
+    bool has_witness; /* a front end is known to have entered it */
     size_t seats, senders;
     table_t tags;      /* waves under way */
     table_t questions; /* that await replies */

@@ -16,6 +16,7 @@ typedef struct player {
     subscription_t *stream;
     uint64_t allowed, sent, heard[PLAYERS];
     uint64_t asked, answered;
+    bool numbers_its_waves;
 } player_t;
 
 typedef struct game {
@@ -73,10 +74,13 @@ static void hear(player_t *player, const weir_tree_message_t *message)
 static void speak(player_t *player)
 {
     note_t note = {(uint64_t)(player - player->game->players), player->sent};
+    uint64_t wave = 2 + note.serial;
     casting_t casting = {{0, {&note, sizeof note}},
                          .is_question = note.player == FRONT && note.serial % 3 == 0};
-    weir_status_t status = note.player == FRONT ? front_cast(player->stream, &casting)
-                                                : back_send(player->stream, NULL, casting.buffer);
+    weir_status_t status =
+        note.player == FRONT
+            ? front_cast(player->stream, &casting)
+            : back_send(player->stream, player->numbers_its_waves ? &wave : NULL, casting.buffer);
     REQUIRE(status == WEIR_OK || status == WEIR_BUSY || status == WEIR_NO_MEMORY ||
             status == WEIR_PEER_LOST);
     player->sent += status == WEIR_OK;
@@ -107,13 +111,18 @@ static actor_t *daemon_among(world_t *world, unsigned domains)
     }
 }
 
-static void enlist(game_t *game, size_t index, unsigned domains)
+static void enlist_at(game_t *game, size_t index, const actor_t *daemon)
 {
     player_t *player = &game->players[index];
     player->game = game;
-    player->actor = world_attach(game->world, daemon_among(game->world, domains),
+    player->actor = world_attach(game->world, daemon,
                                  index == FRONT ? WEIR_TREE_FRONT : WEIR_TREE_BACK, act, player);
     REQUIRE_OK(member_subscribe(player->actor->member, "notes", &player->stream));
+}
+
+static void enlist(game_t *game, size_t index, unsigned domains)
+{
+    enlist_at(game, index, daemon_among(game->world, domains));
 }
 
 static void begin(game_t *game, unsigned domains)
@@ -146,7 +155,7 @@ static void strike(game_t *game)
     game->victim->to_refuse = (uint64_t[]){1, 1, 3, 20}[random_below(&world->seed, 4)];
 }
 
-/* A real one too goes on for a little while, until its program looks. */
+/* A real daemon too goes on for a little while, until its program looks. */
 static void step(game_t *game, uint64_t more)
 {
     world_t *world = game->world;
@@ -157,9 +166,9 @@ static void step(game_t *game, uint64_t more)
     }
     world_run(world, 1e-4 * (double)random_below(&world->seed, 20));
     actor_t *victim = game->victim;
-    if (victim && victim->machine && victim->machine->starved &&
+    if (victim && victim->node && victim->machine && victim->machine->starved &&
         random_below(&world->seed, 4) == 0) {
-        ++*(victim->node ? &daemons_starved : &members_starved);
+        daemons_starved++;
         world_dismiss(victim);
     }
 }
@@ -199,6 +208,10 @@ static void join_during_a_strike(world_t *world)
         step(&game, 2);
     }
     RUN_UNTIL(world, winds_down(&game));
+    if (game.victim->member && game.victim->machine && game.victim->machine->starved) {
+        members_starved++;
+        REQUIRE(subscription_flush(((player_t *)game.victim->program)->stream) == WEIR_NO_MEMORY);
+    }
     world_free(world);
 }
 
@@ -211,24 +224,73 @@ static void nothing_is_lost_to_a_kill_or_a_lack_of_memory(void **state)
 
 /* The root admits the newcomer before it notices the cut. The others, who have not heard of that
  * and miss nobody, go on with the same waves under a root of their own. */
-static void join_across_a_cut(world_t *world)
+static void join_across_a_cut(game_t *game)
 {
-    game_t game = {.world = world};
-    begin(&game, LATER_DOMAINS);
-    step(&game, 2);
+    world_t *world = game->world;
+    begin(game, LATER_DOMAINS);
+    step(game, 2);
     for (size_t i = 0; i < world->daemon_count; i++) {
         actor_t *daemon = world->actors.items[i];
         daemon->is_cut_off = daemon->node->settings.self.domain == 0;
     }
     world_cut(world);
-    enlist(&game, LATE, FIRST_DOMAIN);
+    enlist(game, LATE, FIRST_DOMAIN);
     for (double end = world->now + 2 * TIMEOUT; world->now < end; world_run(world, 0.1))
-        step(&game, 2);
-    REQUIRE(game.players[LATE].sent > 0 && game.players[FRONT].heard[LATE + 1] > 40);
+        step(game, 2);
+    step(game, 0);
+    REQUIRE(game->players[LATE].sent > 0 && game->players[FRONT].heard[LATE + 1] > 40);
     for (size_t i = 0; i < world->actors.count; i++)
         world->actors.items[i]->is_cut_off = false;
     world_run(world, 4 * TIMEOUT);
-    REQUIRE(is_well(&game.players[FRONT]) && is_well(&game.players[LATE]));
+    REQUIRE(is_well(&game->players[FRONT]) && is_well(&game->players[LATE]));
+}
+
+static void send_across_a_cut(world_t *world)
+{
+    game_t game = {.world = world};
+    join_across_a_cut(&game);
+    RUN_UNTIL(world, winds_down(&game));
+    world_free(world);
+}
+
+static void contribute_across_a_cut(world_t *world)
+{
+    game_t game = {.world = world, .players[LATE].numbers_its_waves = true};
+    join_across_a_cut(&game);
+    REQUIRE(game.players[FRONT].heard[LATE] < game.players[LATE].sent);
+    REQUIRE(subscription_flush(game.players[LATE].stream) == WEIR_CANCELLED);
+    world_free(world);
+}
+
+static void take_and_forget(actor_t *actor)
+{
+    for (const weir_tree_message_t *message;
+         actor->program && subscription_receive(actor->program, &message) == WEIR_OK;)
+        weir_tree_release(message);
+}
+
+/* The root admits the newcomer and dies. Arrivals slow the next root's generations, and so the
+ * newcomer hears that its waves are done before it is admitted again. */
+static void send_as_the_root_dies(world_t *world)
+{
+    game_t game = {.world = world};
+    player_t *late = &game.players[LATE];
+    begin(&game, LATER_DOMAINS);
+    world_run(world, 0.1);
+    enlist_at(&game, LATE, world->actors.items[0]);
+    for (late->allowed = 2; late->sent == 0;)
+        world_run(world, 1e-5);
+    world_kill(world->actors.items[0]);
+    late->actor->is_cut_off = true;
+    for (int i = 0; i < 10; i++)
+        step(&game, 2);
+    late->actor->is_cut_off = false;
+    for (double end = world->now + GRACE; !late->stream->is_witnessed && world->now < end;) {
+        step(&game, 4);
+        actor_t *other = world_attach(world, daemon_among(world, LATER_DOMAINS), WEIR_TREE_FRONT,
+                                      take_and_forget, NULL);
+        REQUIRE_OK(member_subscribe(other->member, "notes", (subscription_t **)&other->program));
+    }
     RUN_UNTIL(world, winds_down(&game));
     world_free(world);
 }
@@ -236,7 +298,14 @@ static void join_across_a_cut(world_t *world)
 static void a_newcomer_that_no_front_end_knew_of_loses_nothing(void **state)
 {
     (void)state;
-    for_each_seed(20, join_across_a_cut);
+    for_each_seed(20, send_across_a_cut);
+    for_each_seed(10, send_as_the_root_dies);
+}
+
+static void a_newcomer_is_told_if_waves_that_it_numbered_have_gone(void **state)
+{
+    (void)state;
+    for_each_seed(5, contribute_across_a_cut);
 }
 
 int main(void)
@@ -245,6 +314,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nothing_is_lost_to_a_kill_or_a_lack_of_memory),
         cmocka_unit_test(a_newcomer_that_no_front_end_knew_of_loses_nothing),
+        cmocka_unit_test(a_newcomer_is_told_if_waves_that_it_numbered_have_gone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

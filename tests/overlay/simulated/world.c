@@ -219,6 +219,8 @@ void world_prod(actor_t *actor)
     actor_t *caller = switch_to(actor);
     if (actor->act && actor->machine)
         actor->act(actor);
+    if (actor->member && actor->machine)
+        member_settle(actor->machine);
     switch_to(caller);
     if (!actor->machine)
         return;
