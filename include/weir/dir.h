@@ -7,8 +7,8 @@
  * and only those so marked may be made from a callback or under the lock of `endpoint`.
  *
  * Failures. A call that waits fails with WEIR_PEER_LOST if nobody hosts the directory, and with
- * WEIR_TIMEOUT if the host is silent. After either, a change may or may not take effect; it never
- * does so twice. WEIR_NOT_FOUND always means that the entry is absent. */
+ * WEIR_TIMEOUT if the host is silent. After either, and after WEIR_NO_MEMORY, a change may or may
+ * not take effect; it never does so twice. WEIR_NOT_FOUND always means that the entry is absent. */
 #ifndef WEIR_DIR_H
 #define WEIR_DIR_H
 

@@ -6,9 +6,10 @@
  * wait.
  *
  * Failures. An operation rides out joins, departures and failovers, and takes effect once. It fails
- * with WEIR_PEER_LOST when no member is left or reachable, and with WEIR_TIMEOUT when the pool has
- * been silent for `timeout`; after these, and after WEIR_CANCELLED, a change may or may not have
- * been made. After any other failure it has not. */
+ * with WEIR_PEER_LOST when no member is left or reachable, or there is no memory for the answer to
+ * a change, and with WEIR_TIMEOUT when the pool has been silent for `timeout`; after these, and
+ * after WEIR_CANCELLED, a change may or may not have been made. After any other failure it has not.
+ */
 #ifndef WEIR_STORE_H
 #define WEIR_STORE_H
 

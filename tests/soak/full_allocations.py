@@ -4,7 +4,7 @@ import argparse
 import itertools
 
 import pytest
-from ledgers import Commits, steps_in
+from ledgers import Commits, Keys, steps_in
 from program import WEIR
 from stage import Stage
 from workflows import shell, write
@@ -41,17 +41,23 @@ def test_each_allocation_fails_in_turn(stage, command):
     if verb == "front":
         (stage.disk.path / "s.ini").write_text("[session]\nname=s\n[domain a]\nhosts=localhost\n")
         stage.command("tree", "up", "s.ini")
-    worker = stage.worker("worker")
+    worker, keys = stage.worker("worker"), Keys()
 
     def carry_out(to_pass, to_fail):
         if place.startswith("old"):
             worker.order("write", place.split("?")[0], 100, 3).wait()
+        if verb == "change":
+            keys.hear(worker.order("change", place, 100, 3, "row").wait().lines)
         failed = worker.scarcity.failed
         worker.scarcity.to_pass, worker.scarcity.to_fail = to_pass, to_fail
         lines = worker.order(command + "\nstop\nstop" * (verb == "front")).wait().lines
         worker.scarcity.to_fail = 0
         if verb == "scan":
             assert set(steps_in(lines)) <= {100, 101, 102}
+        elif verb == "change":
+            keys.hear(lines)
+            keys.hear(worker.order("scan-keys", place, 0, 0, "row").wait().lines)
+            keys.settle()
         elif (
             place.startswith(("run", "pool"))
             and "async" not in place
@@ -69,6 +75,8 @@ def test_each_allocation_fails_in_turn(stage, command):
         print("allocation", to_pass)
         if not carry_out(to_pass, 1):
             break
+        if verb == "change":
+            carry_out(to_pass, 20)
         stage.until(lambda: not stage.leaks(), lambda: f"a leak: {stage.leaks()}")
     growth = stage.growth["worker"]["heap"]
     assert to_pass > 5 and growth < 4096, f"a leak of {growth} bytes in {to_pass} failures"

@@ -94,6 +94,9 @@ static weir_status_t explain(const op_t *op, weir_status_t status)
         [ASK_SUBSCRIBE] = "watch", [ASK_RESERVE] = "reserve memory for"};
     if (status == WEIR_OK || op->stage == OP_COMPOUND)
         return status;
+    /* Such a failure would otherwise tell the caller that nothing has changed. */
+    if (op->may_be_made && (status == WEIR_NO_MEMORY || status == WEIR_CORRUPT))
+        status = status_context(WEIR_PEER_LOST, "it was sent, but its answer is lost");
     bool has_no_key = op->order.target && op->order.target == op->pool->own && !op->token;
     if (op->header.type > ASK_RESERVE || has_no_key)
         return status_context(status, "%s", pool_text(op->pool).s);
@@ -110,7 +113,7 @@ static void tell_caller(op_t *op, weir_status_t status)
 
 void op_finish(op_t *op, weir_status_t status)
 {
-    explain(op, status);
+    status = explain(op, status);
     stop(op, false);
     tell_caller(op, status);
 }
@@ -187,6 +190,7 @@ static void encode(op_t *op, link_t *link)
             far.loan = value->loan;
         body = (weir_bytes_t){&far, sizeof far};
     }
+    op->may_be_made = ask_is_change(header.type);
     header.epoch = link->contact ? SOLE_EPOCH : op->pool->layout.epoch;
     if (op->order.wait != 0)
         header.wait = (float)clock_left(op->wait_until);
@@ -412,6 +416,7 @@ weir_status_t op_create(weir_pool_t *pool, const order_t *order,
     pool->changes_pending += ask_is_change(order->type);
     op->header.sequence = ++pool->sequence;
     op->stage = OP_ASKING;
+    op->may_be_made = false;
     op->compound = NULL;
     op->weight = op->token = op->token_before = op->cache_stamp = 0;
     op->silence = 0;

@@ -98,6 +98,7 @@ struct op {
     weir_pool_t *pool;
     ask_header_t header;
     op_stage_t stage;
+    bool may_be_made; /* it is a change that has been sent, and that no member has refused */
     link_t *link;
     TAILQ_ENTRY(op) node;
     table_node_t by_request;
