@@ -37,6 +37,12 @@ function(weir_tests prefix)
   endforeach()
 endfunction()
 
+# For a test that includes support/allocations.h.
+function(weir_wrap_allocations test)
+  target_link_options(${test} PRIVATE
+    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray,--wrap=strdup)
+endfunction()
+
 # The system's own Python comes first, since that is where its packages put pytest.
 find_program(WEIR_PYTHON python3 HINTS /usr/bin REQUIRED)
 

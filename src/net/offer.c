@@ -66,13 +66,6 @@ weir_status_t offer_window(weir_connection_t *connection, const transfer_t *tran
 
     unsigned rights = region->rights;
     window_kind_t kind = choose_kind(connection, region, &rights);
-    if (kind == WINDOW_MAPPED)
-        TRY(pass_memory(connection, region));
-    if (kind != WINDOW_NONE) {
-        list_remove(&offer->node);
-        list_append(&region->offers, &offer->node);
-        region->has_windows = true;
-    }
     weir_buffer_u8(answer, (uint8_t)kind);
     weir_buffer_u8(answer, (uint8_t)rights);
     weir_buffer_u64(answer, region->size);
@@ -82,7 +75,16 @@ weir_status_t offer_window(weir_connection_t *connection, const transfer_t *tran
     weir_buffer_u8(answer, connection->rma.windows->process != 0);
     if (kind == WINDOW_FABRIC)
         exposure_pack(region, answer);
-    return weir_buffer_status(answer);
+    TRY(weir_buffer_status(answer));
+    /* Nothing may fail after this, or the peer would take the descriptor for its next answer's. */
+    if (kind == WINDOW_MAPPED)
+        TRY(pass_memory(connection, region));
+    if (kind != WINDOW_NONE) {
+        list_remove(&offer->node);
+        list_append(&region->offers, &offer->node);
+        region->has_windows = true;
+    }
+    return WEIR_OK;
 }
 
 void offers_revoke(weir_region_t *region)

@@ -1,4 +1,5 @@
 weir_tests(net)
+weir_wrap_allocations(net_memory)
 add_dependencies(net_tap weir-transport-tap)
 add_dependencies(net_tls weir-transport-tap)
 add_dependencies(net_datagrams weir-transport-tap)

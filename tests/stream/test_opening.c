@@ -49,6 +49,27 @@ static void a_stopped_writer_does_not_hold_up_an_open(void)
     FINISH(writer, reader, 2);
 }
 
+#define LOSE_THE_FIRST_ANSWER "tap=log=off\\&match=reply:attach\\&cut=1\\&faults=1"
+
+static void a_reader_that_attaches_twice_is_counted_once(void)
+{
+    program_t *writer = start_writer("readers=2");
+    DO(writer, "write 3");
+    program_t *unlucky = start_reader(LOSE_THE_FIRST_ANSWER);
+    TAKE(unlucky, 0);
+    REQUIRE_EQUAL(live_status()->awaited_readers, 1);
+    program_t *other = start_reader("");
+    TAKE(other, 0);
+}
+
+static void a_reader_that_was_dropped_while_it_attached_is_told(void)
+{
+    program_t *writer = start_writer("");
+    DO(writer, "write 3");
+    program_t *reader = start_reader(LOSE_THE_FIRST_ANSWER);
+    REQUIRE_ERROR(RUN(reader, "next 10"), WEIR_PEER_LOST, "first steps");
+}
+
 static void converse(const char *first, const char *second, bool writers_first)
 {
     program_t *pair[] = {start_program(setting.writers), start_program(setting.readers)};
@@ -114,6 +135,8 @@ int main(void)
         QUICK(the_reader_may_come_first),
         QUICK(the_writer_may_come_first),
         QUICK(a_reader_attaches_while_it_makes_no_calls),
+        QUICK(a_reader_that_attaches_twice_is_counted_once),
+        QUICK(a_reader_that_was_dropped_while_it_attached_is_told),
         SLOW(only_its_own_wait_applies_until_a_writer_appears),
         SLOW(a_stopped_writer_does_not_hold_up_an_open),
         QUICK(two_programs_stream_to_each_other_writers_first),

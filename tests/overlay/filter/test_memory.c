@@ -1,6 +1,6 @@
 /* Counts allocations and makes them fail. */
-#include "../allocations.h"
 #include "rig.h"
+#include "support/allocations.h"
 
 static uint64_t allocations, failing; /* which one fails, from 1; or 0 */
 

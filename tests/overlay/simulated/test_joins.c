@@ -1,7 +1,7 @@
 /* A back end joins a busy stream during a fault. Whoever is not told of a failure misses nothing,
  * and nobody sees a gap. */
-#include "../allocations.h"
 #include "seeds.h"
+#include "support/allocations.h"
 
 enum { FRONT, LATE, PLAYERS = 4, STEPS = 24 };
 enum { FIRST_DOMAIN = 1, LATER_DOMAINS = 6, ALL_DOMAINS = 7 };

@@ -1,3 +1,4 @@
+#include <stdio.h>
 #include <string.h>
 
 #include "worker.h"
@@ -32,13 +33,22 @@ size_t stamp_fill(uint64_t stamp, uint64_t *words)
     return count * sizeof *words;
 }
 
+static uint64_t complain(const uint64_t *words, size_t size, size_t index)
+{
+    fprintf(stderr, "wrong bytes, from word %zu of %zu bytes at %p:", index, size, (void *)words);
+    for (size_t i = 0; i < size / sizeof *words; i += 512)
+        fprintf(stderr, " %" PRIu64 "%s", words[i], words[i] == word_at(words[0], i) ? "" : "!");
+    fputc('\n', stderr);
+    return 0;
+}
+
 uint64_t stamp_of(const void *data, size_t size)
 {
     const uint64_t *words = data;
     if (size < sizeof *words || size != stamp_words(words[0]) * sizeof *words)
-        return 0;
+        return complain(words, size, 0);
     for (size_t i = 0; i < size / sizeof *words; i++)
         if (words[i] != word_at(words[0], i))
-            return 0;
+            return complain(words, size, i);
     return words[0];
 }

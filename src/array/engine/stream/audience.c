@@ -195,6 +195,7 @@ static weir_status_t decode_member(const audience_t *audience, weir_call_t *call
     *member = (member_t){.connection = weir_call_connection(call),
                          .ranks = (int)ranks,
                          .observer = weir_cursor_u64(&in)};
+    member->token = weir_cursor_u64(&in);
     if (version != STREAM_VERSION)
         return fail(WEIR_UNSUPPORTED,
                     "the writer speaks version %d of the stream protocol, and the "
@@ -205,12 +206,28 @@ static weir_status_t decode_member(const audience_t *audience, weir_call_t *call
     return failure_raise(&audience->relay->broken);
 }
 
+static bool was_counted(const audience_t *audience, uint64_t token)
+{
+    for (size_t i = 0; i < audience->counted.count; i++)
+        if (audience->counted.items[i] == token)
+            return true;
+    return false;
+}
+
+/* A reader that had no answer tries again, and must not become a late one unawares. */
 static weir_status_t on_attach(weir_call_t *call, weir_bytes_t arguments, void *context)
 {
     audience_t *audience = context;
     notice_t *notice = &audience->relay->notice;
     member_t decoded;
     TRY(decode_member(audience, call, arguments, &decoded));
+    bool is_back = was_counted(audience, decoded.token);
+    if (is_back && notice->awaited == 0 && audience->published > 0)
+        return fail(WEIR_CANCELLED, "the connection failed while this reader attached, and the "
+                                    "writer has let its first steps go");
+    bool counts = notice->awaited > 0 && !decoded.observer && !is_back;
+    if (counts && !ARRAY_RESERVE(audience->counted, audience->counted.count + 1))
+        return fail_memory();
     decoded.id = ++audience->next_id;
     if (notice->awaited == 0 && !decoded.observer) {
         decoded.is_late = true;
@@ -228,7 +245,9 @@ static weir_status_t on_attach(weir_call_t *call, weir_bytes_t arguments, void *
         return fail_memory();
     }
     *member = decoded;
-    notice->awaited -= notice->awaited > 0 && !member->observer;
+    if (counts)
+        audience->counted.items[audience->counted.count++] = member->token;
+    notice->awaited -= counts;
     audience->progress += !member->observer;
     if (!member->observer)
         weir_timer_set(audience->blame_timer, BLAME_AFTER); /* the writer may be waiting already */
@@ -420,6 +439,7 @@ void audience_free(audience_t *audience)
     for (size_t i = 0; i < audience->members.count; i++)
         free(audience->members.items[i]);
     free(audience->members.items);
+    free(audience->counted.items);
     weir_buffer_free(&audience->addresses);
     backlog_free(&audience->backlog);
     weir_buffer_free(&audience->announcement);

@@ -10,6 +10,7 @@
 typedef struct member {
     weir_connection_t *connection;
     uint64_t id;
+    uint64_t token; /* the same in each of a reader's tries to attach */
     int ranks;
     bool observer;
 
@@ -32,6 +33,7 @@ typedef struct audience {
     const char *name;
     weir_buffer_t addresses; /* of every rank */
     ARRAY_OF(member_t *) members;
+    ARRAY_OF(uint64_t) counted; /* the tokens of the expected readers that have come */
     uint64_t next_id;
     weir_timer_t *blame_timer;
 

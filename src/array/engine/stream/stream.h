@@ -43,7 +43,7 @@ weir_status_t stream_find_writer(const weir_opening_t *opening, const char *writ
 /* The messages. Those marked "call" have a reply; the rest are notifications. */
 
 /* From a reader to writer rank 0. */
-#define MESSAGE_ATTACH "attach"   /* call: version, ranks, observer; reply: the roster */
+#define MESSAGE_ATTACH "attach"   /* call: version, ranks, observer, token; reply: the roster */
 #define MESSAGE_RELEASE "release" /* the step's number, and the size of its announcement */
 #define MESSAGE_TOOK "took"       /* while the writer closes: how many steps have been taken */
 #define MESSAGE_SECURED "secured" /* this rank can finish the last step without the writer */

@@ -46,6 +46,10 @@ static void on_attach_done(weir_request_t *request, weir_status_t status, void *
     subscription_t *subscription = context;
     if (status == WEIR_OK)
         status = accept_roster(subscription, weir_request_result(request));
+    if (status == WEIR_CANCELLED) {
+        failure_keep(&subscription->ended, WEIR_PEER_LOST);
+        weir_timer_set(subscription->timer, WEIR_FOREVER);
+    }
     note_attempt(subscription, status);
     if (status != WEIR_OK) {
         hang_up(subscription);
@@ -60,7 +64,8 @@ static void on_attach_done(weir_request_t *request, weir_status_t status, void *
 static weir_status_t dial(subscription_t *subscription)
 {
     const weir_contact_t *contact = &subscription->contact;
-    uint64_t arguments[] = {STREAM_VERSION, (uint64_t)subscription->ranks, subscription->observer};
+    uint64_t arguments[] = {STREAM_VERSION, (uint64_t)subscription->ranks, subscription->observer,
+                            subscription->token};
     TRY(weir_connect(subscription->endpoint, contact->address, &contact->secret, NULL,
                      &subscription->connection, NULL));
     return weir_rpc_start(subscription->connection, MESSAGE_ATTACH, arguments, sizeof arguments,
@@ -158,6 +163,7 @@ weir_status_t subscription_open(subscription_t *subscription, const char *name)
 {
     static const handler_row_t handlers[] = {
         {MESSAGE_STEP, on_step}, {MESSAGE_NUDGE, on_nudge}, {MESSAGE_CLOSING, on_closing}, {0}};
+    TRY(io_random(&subscription->token, sizeof subscription->token));
     TRY(stream_contact_path(name, &subscription->contact_path));
     TRY(stream_serve(subscription->endpoint, handlers, subscription));
     TRY(weir_timer_create(subscription->endpoint, look_for_writer, subscription,

@@ -15,6 +15,7 @@ typedef struct subscription {
     weir_status_t (*on_attached)(void *context, weir_connection_t *connection, weir_bytes_t roster);
     void *context;
 
+    uint64_t token;
     char *contact_path;
     weir_timer_t *timer;
     double poll_interval;
