@@ -111,18 +111,13 @@ static actor_t *daemon_among(world_t *world, unsigned domains)
     }
 }
 
-static void enlist_at(game_t *game, size_t index, const actor_t *daemon)
+static void enlist(game_t *game, size_t index, unsigned domains)
 {
     player_t *player = &game->players[index];
     player->game = game;
-    player->actor = world_attach(game->world, daemon,
+    player->actor = world_attach(game->world, daemon_among(game->world, domains),
                                  index == FRONT ? WEIR_TREE_FRONT : WEIR_TREE_BACK, act, player);
     REQUIRE_OK(member_subscribe(player->actor->member, "notes", &player->stream));
-}
-
-static void enlist(game_t *game, size_t index, unsigned domains)
-{
-    enlist_at(game, index, daemon_among(game->world, domains));
 }
 
 static void begin(game_t *game, unsigned domains)
@@ -239,6 +234,12 @@ static void join_across_a_cut(game_t *game)
         step(game, 2);
     step(game, 0);
     REQUIRE(game->players[LATE].sent > 0 && game->players[FRONT].heard[LATE + 1] > 40);
+    /* As when the root is slow to admit it again, and the waves go on meanwhile. */
+    player_t *late = &game->players[LATE];
+    record_t done = {.kind = RECORD_DONE, .stream = late->stream->key, .number = 20};
+    if (random_below(&world->seed, 2))
+        REQUIRE(late->actor->machine->receive(late->actor->machine,
+                                              late->actor->member->seeker.parent, &done));
     for (size_t i = 0; i < world->actors.count; i++)
         world->actors.items[i]->is_cut_off = false;
     world_run(world, 4 * TIMEOUT);
@@ -262,44 +263,10 @@ static void contribute_across_a_cut(world_t *world)
     world_free(world);
 }
 
-static void take_and_forget(actor_t *actor)
-{
-    for (const weir_tree_message_t *message;
-         actor->program && subscription_receive(actor->program, &message) == WEIR_OK;)
-        weir_tree_release(message);
-}
-
-/* The root admits the newcomer and dies. Arrivals slow the next root's generations, and so the
- * newcomer hears that its waves are done before it is admitted again. */
-static void send_as_the_root_dies(world_t *world)
-{
-    game_t game = {.world = world};
-    player_t *late = &game.players[LATE];
-    begin(&game, LATER_DOMAINS);
-    world_run(world, 0.1);
-    enlist_at(&game, LATE, world->actors.items[0]);
-    for (late->allowed = 2; late->sent == 0;)
-        world_run(world, 1e-5);
-    world_kill(world->actors.items[0]);
-    late->actor->is_cut_off = true;
-    for (int i = 0; i < 10; i++)
-        step(&game, 2);
-    late->actor->is_cut_off = false;
-    for (double end = world->now + GRACE; !late->stream->is_witnessed && world->now < end;) {
-        step(&game, 4);
-        actor_t *other = world_attach(world, daemon_among(world, LATER_DOMAINS), WEIR_TREE_FRONT,
-                                      take_and_forget, NULL);
-        REQUIRE_OK(member_subscribe(other->member, "notes", (subscription_t **)&other->program));
-    }
-    RUN_UNTIL(world, winds_down(&game));
-    world_free(world);
-}
-
 static void a_newcomer_that_no_front_end_knew_of_loses_nothing(void **state)
 {
     (void)state;
     for_each_seed(20, send_across_a_cut);
-    for_each_seed(10, send_as_the_root_dies);
 }
 
 static void a_newcomer_is_told_if_waves_that_it_numbered_have_gone(void **state)
