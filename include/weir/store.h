@@ -6,10 +6,10 @@
  * wait.
  *
  * Failures. An operation rides out joins, departures and failovers, and takes effect once. It fails
- * with WEIR_PEER_LOST when no member is left or reachable, or there is no memory for the answer to
- * a change, and with WEIR_TIMEOUT when the pool has been silent for `timeout`; after these, and
- * after WEIR_CANCELLED, a change may or may not have been made. After any other failure it has not.
- */
+ * with WEIR_PEER_LOST when no member is left or reachable, or the answer to a change is lost, and
+ * with WEIR_TIMEOUT when the pool has been silent for `timeout`; after these, and after
+ * WEIR_CANCELLED, a change may or may not have been made. After any other failure it has not, but
+ * for a multicast change, which stays made at the seats before the one that failed. */
 #ifndef WEIR_STORE_H
 #define WEIR_STORE_H
 
@@ -305,7 +305,8 @@ typedef struct weir_member {
     uint64_t replica_values, replica_bytes; /* in this pool, for other members */
     uint64_t memory_used, memory;           /* of its server, for all pools */
     uint64_t clients;                       /* connected to it for this pool */
-    uint64_t reserved[8];
+    uint64_t unpersisted;                   /* changes that it has, and the backend may lack */
+    uint64_t reserved[7];
 } weir_member_t;
 
 typedef struct weir_pool_status {

@@ -188,6 +188,14 @@ static weir_status_t is_all_flushed(void *context)
     return status;
 }
 
+static weir_status_t own_up(void *context)
+{
+    const member_t *member = context;
+    FOR_EACH_VALUE (subscription_t, subscription, member->subscriptions)
+        TRY(subscription_own_up(subscription));
+    return WEIR_OK;
+}
+
 weir_status_t weir_tree_detach(weir_tree_service_t *service, double timeout)
 {
     if (!service)
@@ -196,6 +204,8 @@ weir_status_t weir_tree_detach(weir_tree_service_t *service, double timeout)
     weir_status_t status = client_persist(service, is_all_flushed, &service->member, timeout);
     if (status == WEIR_OK)
         status = client_drain(service, deadline);
+    if (status == WEIR_OK)
+        status = client_persist(service, own_up, &service->member, 0);
     if (status == WEIR_TIMEOUT)
         fail(status, "service '%s': detached before all that it sent had been received",
              service->member.service);

@@ -31,7 +31,11 @@ class Pool(Stage):
         status = self.ask("status", "--json")
         text = " ".join(word for line in status.lines for word in line)
         named = all(f"[{member.pid}]" in text for member in self.members)
-        return status.process.returncode == 0 and named and '"moving": true' not in text
+        # A change that a full disk left unacknowledged is read, but a kill may take it back.
+        is_saved = text.count('"unpersisted": 0') == self.size
+        return (
+            status.process.returncode == 0 and named and is_saved and '"moving": true' not in text
+        )
 
     def ask(self, action, *flags):
         return self.command("pool", action, "/p", *flags, "--timeout", "1s")

@@ -105,9 +105,11 @@ static void a_full_backend_is_reported_and_outlasted(void **state)
     REQUIRE_ERROR(put_pattern(pool, numbered(2), 10, 2), WEIR_TIMEOUT, "not yet persisted");
     REQUIRE_ERROR(put_pattern(pool, numbered(3), 10, 3), WEIR_FULL, "the disk is full");
     require_numbered(pool, 3, 10);
+    REQUIRE_EQUAL(pool_totals(pool).unpersisted, 1);
     REQUIRE_OK(weir_drop(pool, numbered(0)));
     full = false;
     AWAIT(put_pattern(pool, numbered(0), 10, 0) == WEIR_OK);
+    AWAIT(pool_totals(pool).unpersisted == 0);
     weir_pool_close(pool);
     weir_server_close(server);
 

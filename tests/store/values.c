@@ -98,6 +98,7 @@ weir_member_t member_at(weir_pool_t *pool, int seat)
         sum.memory_used += member->memory_used;
         sum.memory += member->memory;
         sum.clients += member->clients;
+        sum.unpersisted += member->unpersisted;
     }
     free(status);
     return sum;

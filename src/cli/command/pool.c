@@ -52,6 +52,7 @@ static void emit_status(const char *path, const weir_pool_status_t *status)
         emit_count("memory_used", member->memory_used);
         emit_count("memory", member->memory);
         emit_count("clients", member->clients);
+        emit_count("unpersisted", member->unpersisted);
         emit_close('}');
     }
     emit_close(']');

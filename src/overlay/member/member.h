@@ -102,6 +102,8 @@ void subscription_propose(subscription_t *subscription, const design_t *design);
 /* WEIR_OK once it is counted and its proposal has been taken. */
 weir_status_t subscription_confirm(subscription_t *subscription);
 weir_status_t subscription_flush(subscription_t *subscription);
+/* For the end of a flush: WEIR_CANCELLED, once, if it was passed over. */
+weir_status_t subscription_own_up(subscription_t *subscription);
 void subscription_leave(subscription_t *subscription);
 
 /* A buffer, as the caller has it. */

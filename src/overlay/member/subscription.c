@@ -231,14 +231,18 @@ weir_status_t subscription_flush(subscription_t *subscription)
 {
     if (subscription->member->machine.starved) /* what it has dropped looks sent */
         return fail_memory();
-    if (subscription->was_passed_over) {
-        subscription->was_passed_over = false;
-        return fail(WEIR_CANCELLED,
-                    "it joined during a fault, and its first waves have gone without it");
-    }
     if (is_front(subscription) ? casts_are_done(subscription)
                                : sending_is_done(subscription) && !replies_bytes(subscription))
         return WEIR_OK;
     TRY(subscription_check(subscription));
     return WEIR_BUSY;
+}
+
+weir_status_t subscription_own_up(subscription_t *subscription)
+{
+    if (!subscription->was_passed_over)
+        return WEIR_OK;
+    subscription->was_passed_over = false;
+    return fail(WEIR_CANCELLED,
+                "it joined during a fault, and its first waves have gone without it");
 }

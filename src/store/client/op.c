@@ -95,7 +95,8 @@ static weir_status_t explain(const op_t *op, weir_status_t status)
     if (status == WEIR_OK || op->stage == OP_COMPOUND)
         return status;
     /* Such a failure would otherwise tell the caller that nothing has changed. */
-    if (op->may_be_made && (status == WEIR_NO_MEMORY || status == WEIR_CORRUPT))
+    if (op->may_be_made && (status == WEIR_NO_MEMORY || status == WEIR_CORRUPT ||
+                            status == WEIR_IO || status == WEIR_FULL))
         status = status_context(WEIR_PEER_LOST, "it was sent, but its answer is lost");
     bool has_no_key = op->order.target && op->order.target == op->pool->own && !op->token;
     if (op->header.type > ASK_RESERVE || has_no_key)
@@ -261,11 +262,14 @@ void op_repeat(op_t *op)
 
 void ops_doubt(weir_pool_t *pool, uint64_t member)
 {
-    TAILQ_EACH (op, &pool->pending, node)
-        if (op->stage == OP_ASKING && op->link && op->link->id == member &&
-            (op->header.type == ASK_OPERATE || (op->header.flags & ASK_IF_ABSENT)))
+    TAILQ_EACH (op, &pool->pending, node) {
+        if (op->stage != OP_ASKING || !op->link || op->link->id != member)
+            continue;
+        op->may_be_persisted = op->may_be_made;
+        if (op->header.type == ASK_OPERATE || (op->header.flags & ASK_IF_ABSENT))
             op_finish_later(op, fail(WEIR_PEER_LOST, "its member died with no replica, and may "
                                                      "have persisted the change first"));
+    }
 }
 
 void ops_resend(weir_pool_t *pool)
@@ -416,7 +420,7 @@ weir_status_t op_create(weir_pool_t *pool, const order_t *order,
     pool->changes_pending += ask_is_change(order->type);
     op->header.sequence = ++pool->sequence;
     op->stage = OP_ASKING;
-    op->may_be_made = false;
+    op->may_be_made = op->may_be_persisted = false;
     op->compound = NULL;
     op->weight = op->token = op->token_before = op->cache_stamp = 0;
     op->silence = 0;

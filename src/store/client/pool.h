@@ -98,7 +98,8 @@ struct op {
     weir_pool_t *pool;
     ask_header_t header;
     op_stage_t stage;
-    bool may_be_made; /* it is a change that has been sent, and that no member has refused */
+    bool may_be_made;      /* it is a change that has been sent, and that no member has refused */
+    bool may_be_persisted; /* by a member that died, of which the next knows nothing */
     link_t *link;
     TAILQ_ENTRY(op) node;
     table_node_t by_request;

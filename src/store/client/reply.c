@@ -196,7 +196,7 @@ static weir_status_t take_failure(op_t *op, const answer_t *answer)
 {
     weir_status_t status = answer->header.status;
     bool is_info = op->header.type == ASK_INFO;
-    op->may_be_made = false;
+    op->may_be_made = op->may_be_persisted;
     if (is_info)
         take_success(op, answer);
     if (answer->body.size > 0 && !is_info)

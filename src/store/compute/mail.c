@@ -68,9 +68,8 @@ static weir_status_t conclude(team_t *team, weir_status_t status, int other)
                                     ? fail(WEIR_PEER_LOST, "another rank of the group has failed")
                                     : status_context(status, "rank %d of the group", other));
     for (int rank = 0; !was_told && rank < team->ranks; rank++) {
-        bool is_gone = rank == team->rank || (rank == other && status == WEIR_PEER_LOST);
-        if (!is_gone && change(team, ASK_PUT, rank, (weir_bytes_t){&(char){BROKEN}, 1},
-                               (weir_bytes_t){0}) != WEIR_OK)
+        if (rank != team->rank && change(team, ASK_PUT, rank, (weir_bytes_t){&(char){BROKEN}, 1},
+                                         (weir_bytes_t){0}) != WEIR_OK)
             break;
     }
     return failure_raise(&team->broken);

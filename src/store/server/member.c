@@ -236,6 +236,7 @@ void member_describe(const member_t *member, weir_member_t *description)
     }
     description->memory_used = heap_in_use(&server->heap);
     description->memory = server->heap.budget;
+    description->unpersisted = member->persister ? member->persister->unsaved_count : 0;
     TAILQ_EACH (session, &member->sessions, node)
         description->clients += session->client != NULL;
 }

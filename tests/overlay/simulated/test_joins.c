@@ -259,7 +259,7 @@ static void contribute_across_a_cut(world_t *world)
     game_t game = {.world = world, .players[LATE].numbers_its_waves = true};
     join_across_a_cut(&game);
     REQUIRE(game.players[FRONT].heard[LATE] < game.players[LATE].sent);
-    REQUIRE(subscription_flush(game.players[LATE].stream) == WEIR_CANCELLED);
+    REQUIRE(subscription_own_up(game.players[LATE].stream) == WEIR_CANCELLED);
     world_free(world);
 }
 
