@@ -1,5 +1,7 @@
 """Keys and staged steps in a pool whose members are on different hosts."""
 
+import json
+
 from ledgers import Commits, Keys, steps_in
 from program import WEIR
 from stage import FOREVER, KINDS, TIMEOUT, Stage
@@ -29,13 +31,14 @@ class Pool(Stage):
         if self.ask("wait", "--members", str(self.size)).process.returncode != 0:
             return False
         status = self.ask("status", "--json")
+        if status.process.returncode != 0:
+            return False
         text = " ".join(word for line in status.lines for word in line)
+        pool = json.loads(text)
         named = all(f"[{member.pid}]" in text for member in self.members)
         # A change that a full disk left unacknowledged is read, but a kill may take it back.
-        is_saved = text.count('"unpersisted": 0') == self.size
-        return (
-            status.process.returncode == 0 and named and is_saved and '"moving": true' not in text
-        )
+        unpersisted = sum(member["unpersisted"] for member in pool["members"])
+        return named and not pool["moving"] and not unpersisted
 
     def ask(self, action, *flags):
         return self.command("pool", action, "/p", *flags, "--timeout", "1s")
