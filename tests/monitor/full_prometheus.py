@@ -5,11 +5,11 @@ import shutil
 import urllib.request
 
 from monitoring import LUSTRE, Center, Traffic, job_entry, lustre, stats, until
-from processes import SOURCE, require, run
+from processes import require, run
 
 
 def check(text):
-    tool = shutil.which("promtool") or shutil.which(SOURCE / "build/tools/prometheus/bin/promtool")
+    tool = shutil.which("promtool")
     require(tool, "promtool")
     assert "weir_" in text
     run(tool, "check", "metrics", stdin=None, input=text)
