@@ -83,6 +83,15 @@ static bool must_wait(stream_t *stream, double now)
     return true;
 }
 
+/* Its earlier members may be on their way, or beyond a link that is about to be made again. */
+static bool may_exist_elsewhere(stream_t *stream, double now)
+{
+    if (stream->view.generation > 0 || now >= stream->node->unsure_until)
+        return false;
+    machine_wake(&stream->node->machine, stream->node->unsure_until);
+    return true;
+}
+
 /* While many members arrive, their ids make a great many ranges, and a STATE goes to everyone. So
  * the longer it would be, the longer the root waits for the gaps to fill. */
 static bool is_too_ragged(stream_t *stream, double now)
@@ -153,7 +162,7 @@ bool generation_begin(stream_t *stream, double now)
 {
     machine_t *machine = &stream->node->machine;
     view_t *view = &stream->view;
-    if (is_too_ragged(stream, now) || must_wait(stream, now))
+    if (may_exist_elsewhere(stream, now) || is_too_ragged(stream, now) || must_wait(stream, now))
         return false;
     stream->absent_since = stream->ragged_since = INFINITY;
     if (hold_back_newcomers(stream, now) && is_unchanged(stream))

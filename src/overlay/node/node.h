@@ -34,6 +34,7 @@ typedef struct node {
     bool is_manager; /* it has no parent in its own domain, and is an heir */
     bool is_down;
     uint64_t parents;          /* that it has had */
+    double unsure_until;       /* a root that had a parent may not yet have heard of every stream */
     char *obstacle;            /* why the last that it tried would not do, or NULL */
     bool was_met_with_silence; /* by the last that it lost */
 

@@ -130,6 +130,8 @@ static void exhausted(seeker_t *seeker)
     if (node->is_root)
         return;
     node->is_root = true;
+    if (node->parents > 0)
+        node->unsure_until = machine_now(&node->machine) + node->settings.grace;
     seeker->longest = node->settings.timeout / 4;
     if (is_heir(node) && !node->is_manager)
         claim(node);

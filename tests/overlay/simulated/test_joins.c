@@ -120,12 +120,17 @@ static void enlist(game_t *game, size_t index, unsigned domains)
     REQUIRE_OK(member_subscribe(player->actor->member, "notes", &player->stream));
 }
 
-static void begin(game_t *game, unsigned domains)
+static void plant(world_t *world)
 {
-    world_t *world = game->world;
     for (size_t domain = 0; domain < 3; domain++)
         world_plant(world, 2 + random_below(&world->seed, 2), (uint32_t[]){2, 0});
     world_run(world, 0.2);
+}
+
+static void begin(game_t *game, unsigned domains)
+{
+    world_t *world = game->world;
+    plant(world);
     for (size_t i = 0; i < PLAYERS; i++)
         if (i != LATE)
             enlist(game, i, domains);
@@ -275,6 +280,34 @@ static void a_newcomer_is_told_if_waves_that_it_numbered_have_gone(void **state)
     for_each_seed(5, contribute_across_a_cut);
 }
 
+/* The back end's first try to attach elsewhere meets silence, so the front end is there first. */
+static void cast_as_the_root_dies(world_t *world)
+{
+    game_t game = {.world = world};
+    player_t *front = &game.players[FRONT], *back = &game.players[LATE + 1];
+    plant(world);
+    back->game = &game;
+    back->actor = world_attach(world, world->actors.items[0], WEIR_TREE_BACK, act, back);
+    REQUIRE_OK(member_subscribe(back->actor->member, "notes", &back->stream));
+    world_run(world, 0.2);
+    world_kill(world->actors.items[0]);
+    back->actor->is_cut_off = true;
+    world_run(world, 0.02);
+    back->actor->is_cut_off = false;
+    enlist(&game, FRONT, LATER_DOMAINS);
+    subscription_propose(front->stream, NULL);
+    front->allowed = 1;
+    RUN_UNTIL(world, front->answered == 1);
+    REQUIRE(back->heard[FRONT] == 1);
+    world_free(world);
+}
+
+static void a_new_root_waits_for_those_of_a_stream_that_it_never_knew(void **state)
+{
+    (void)state;
+    for_each_seed(20, cast_as_the_root_dies);
+}
+
 int main(void)
 {
     setenv("WEIR_LOG", "off", 0);
@@ -282,6 +315,7 @@ int main(void)
         cmocka_unit_test(nothing_is_lost_to_a_kill_or_a_lack_of_memory),
         cmocka_unit_test(a_newcomer_that_no_front_end_knew_of_loses_nothing),
         cmocka_unit_test(a_newcomer_is_told_if_waves_that_it_numbered_have_gone),
+        cmocka_unit_test(a_new_root_waits_for_those_of_a_stream_that_it_never_knew),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
