@@ -26,9 +26,11 @@ STAR, TREE = (1, 2), (21, 4)
 Command = Callable[[Bench], Sequence[object]]
 
 
-def weir(test: str, count: int, shape: tuple[int, int], threads: int = 1) -> Command:
+def weir(
+    test: str, count: int, shape: tuple[int, int], threads: int = 1, program: str = "weir"
+) -> Command:
     return lambda bench: [
-        bench.programs / "overlay-weir",
+        bench.programs / f"overlay-{program}",
         test,
         count,
         bench.programs.parent / "bin/weir",

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import adios1
 import arrays
@@ -15,7 +16,9 @@ import monitor
 import network
 import output
 import overlay
+import planes
 import store
+import tiers
 import web
 from arrays import KIB, MIB, WEIR_FILE, WEIR_STREAM, WEIR_TCP, Work
 from measure import Goal, Row, Trial
@@ -49,6 +52,33 @@ def store_gets(keys: int, size: int, depth: int, scale: float) -> Trial:
 def adios1_rate(verb: str, times: int, aggregation: int = 0) -> Trial:
     work = replace(adios1.SMALL, steps=times * adios1.SMALL.steps)
     return adios1.rate(adios1.Setting("weir", aggregation=aggregation), verb, work)
+
+
+def program(times: int) -> str:
+    """For the programs whose size is set when they are compiled."""
+    return "weir" if times == 1 else "weir-tenfold"
+
+
+def checkpointer(times: int) -> output.Contender:
+    return replace(output.WEIR, program=program(times), path=f"{times}.weir")
+
+
+def plane(task: str, times: int) -> Trial:
+    side = 512 if times == 1 else 1104
+    cube = planes.Store(program(times), f"{times}.weir")
+    return per(side**2 / 1e6, lambda bench: planes.read_seconds(bench, cube, task, 1))
+
+
+def sums(test: str, count: int, shape: tuple[int, int], times: int) -> Trial:
+    threads = int(test == "pipelined")
+    command = overlay.weir(test, count // times, shape, threads, program(times))
+    return per(times * 16, overlay.printed(command, overlay.WALL, 1e3))
+
+
+def tier_wait(times: int) -> Trial:
+    return per(
+        times * tiers.CHECKPOINT_MB / 1e3, lambda bench: tiers.checkpoint(bench, 0, times)[0]
+    )
 
 
 ROWS = [
@@ -88,6 +118,22 @@ ROWS = [
         "open a file of 1,000,000 steps and read the last",
         "opens/s",
         lambda n: per(1e3, arrays.last_step(WEIR_FILE, n * 100_000)),
+    ),
+    row(
+        "checkpoint",
+        "checkpoint of 5 GiB, 4 ranks, synced",
+        "GB/s",
+        lambda n: output.checkpoint(checkpointer(n), 4, "synced"),
+    ),
+    row(
+        "restart",
+        "restart from it in changed slabs, cached",
+        "GB/s",
+        lambda n: output.restart(checkpointer(n), 4, "changed", "cached"),
+    ),
+    *(
+        row(f"plane-{task}", f"{title}s of a 1104³ array", "values/µs", partial(plane, task))
+        for task, title in planes.PLANES.items()
     ),
     row(
         "merge",
@@ -136,6 +182,18 @@ ROWS = [
         repeats=1,
     ),
     row(
+        "waves",
+        "pipelined sums of 160 back ends, at one daemon",
+        "parts/ms",
+        partial(sums, "pipelined", 50_000, overlay.STAR),
+    ),
+    row(
+        "wave",
+        "one sum at a time, of 160 back ends over 210 daemons",
+        "parts/ms",
+        lambda n: sums("single", 2000, (n * overlay.TREE[0], overlay.TREE[1]), n),
+    ),
+    row(
         "tree-exec",
         "`true` on 640 local leaves",
         "leaves/s",
@@ -147,6 +205,13 @@ ROWS = [
         "jobs/s",
         lambda n: per(n * 100_000, monitor.job_stats(n * 100_000)),
         repeats=1,
+    ),
+    row("tier-wait", "a program writes 5 GiB to a memory tier", "GB/s", tier_wait),
+    row(
+        "tier-drain-small",
+        "the drain of 20,000 files of 4 KiB",
+        "files/s",
+        lambda n: partial(tiers.small_files_drain, times=n),
     ),
     row(
         "flow-tasks",

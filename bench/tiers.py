@@ -22,10 +22,11 @@ def tier(bench: Bench, action: str, *rest: str) -> str:
     return bench.run("../bin/weir", ["tier", action, "--state", "state", *rest], {})
 
 
-def io(bench: Bench, work: str, path: str, preloaded: bool) -> float:
+def io(bench: Bench, work: str, path: str, preloaded: bool, times: int = 1) -> float:
+    arguments = [work, path, str(times)]
     if preloaded:
-        return float(tier(bench, "run", "--", str(bench.programs / "tier-io"), work, path))
-    return float(bench.run("tier-io", [work, path], {}))
+        return float(tier(bench, "run", "--", str(bench.programs / "tier-io"), *arguments))
+    return float(bench.run("tier-io", arguments, {}))
 
 
 @contextlib.contextmanager
@@ -35,7 +36,7 @@ def service(bench: Bench, rate: int, settle: str = "1s") -> Iterator[str]:
     with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
         (bench.folder / "tiers.ini").write_text(
             f"[tiers]\nfolder = slow\nrate = {rate}MB\nsettle = {settle}\n"
-            f"[tier memory]\npath = {memory}\ncapacity = 1GiB\n"
+            f"[tier memory]\npath = {memory}\ncapacity = 10GiB\n"
         )
         command = [str(bench.programs / "../bin/weir"), "tier", "serve", "--state", "state"]
         with subprocess.Popen(
@@ -50,17 +51,17 @@ def service(bench: Bench, rate: int, settle: str = "1s") -> Iterator[str]:
                 process.terminate()
 
 
-def checkpoint(bench: Bench, rate: int) -> tuple[float, float]:
+def checkpoint(bench: Bench, rate: int, times: int = 1) -> tuple[float, float]:
     """The seconds that the program waits, and that the drain then takes."""
     with service(bench, rate):
-        waited = io(bench, "checkpoint", "slow/checkpoint", True)
+        waited = io(bench, "checkpoint", "slow/checkpoint", True, times)
         path = bench.folder / "slow/checkpoint"
         if not path.is_symlink():
             raise TrialFailed("the checkpoint was not on the fast tier")
         start = time.perf_counter()
         tier(bench, "flush")
         drained = time.perf_counter() - start
-    io(bench, "verify", str(path), False)
+    io(bench, "verify", str(path), False, times)
     path.unlink()
     return waited, drained
 
@@ -72,16 +73,16 @@ def fast_tier_alone(bench: Bench) -> float:
     return waited * 1e3
 
 
-def small_files_drain(bench: Bench) -> float:
+def small_files_drain(bench: Bench, times: int = 1) -> float:
     with service(bench, 0, "never"), tempfile.TemporaryDirectory(dir=bench.folder / "slow") as top:
-        io(bench, "scatter", top, True)
-        if sum(path.is_symlink() for path in Path(top).iterdir()) != FILES:
+        io(bench, "scatter", top, True, times)
+        if sum(path.is_symlink() for path in Path(top).iterdir()) != times * FILES:
             raise TrialFailed("the files were not on the fast tier")
         start = time.perf_counter()
         tier(bench, "flush")
         drained = time.perf_counter() - start
-        io(bench, "gather", top, False)
-    return FILES / drained
+        io(bench, "gather", top, False, times)
+    return times * FILES / drained
 
 
 def small_files_flushed(bench: Bench) -> float:

@@ -12,7 +12,11 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { SIDE = 256, DEPTH = 128, OPEN_FOLDERS = 4 };
+#ifndef DEPTH
+#define DEPTH 128
+#endif
+
+enum { SIDE = 256, OPEN_FOLDERS = 4 };
 
 const char *const variable_names[VARIABLES] = {"rho", "u", "v", "w", "p", "bx", "by", "bz"};
 

@@ -1,6 +1,9 @@
 if(TARGET weir-overlay)
   add_executable(overlay-weir weir.c)
   target_link_libraries(overlay-weir PRIVATE Weir::overlay)
+  add_executable(overlay-weir-tenfold weir.c)
+  target_compile_definitions(overlay-weir-tenfold PRIVATE BACK_ENDS=160)
+  target_link_libraries(overlay-weir-tenfold PRIVATE Weir::overlay)
 endif()
 
 find_package(MPI QUIET COMPONENTS C)

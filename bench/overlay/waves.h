@@ -8,7 +8,11 @@
 
 #include "../network/common.h"
 
-enum { LEAVES = 16 };
+#ifndef BACK_ENDS
+#define BACK_ENDS 16
+#endif
+
+enum { LEAVES = BACK_ENDS };
 
 static inline uint64_t part_of(uint64_t leaf, uint64_t wave)
 {

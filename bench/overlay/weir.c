@@ -1,8 +1,8 @@
 /* overlay-weir pipelined|single|recovery|idle COUNT WEIR DAEMONS FANOUT THREADS
  *
- * Starts a session on tcp, and 16 back ends spread over its leaves. `recovery` prints the seconds
- * from the kill of an inner daemon to the next wave's sum. `idle` prints a daemon's most private
- * bytes, and its most CPU time for each second, over COUNT seconds. */
+ * Starts a session on tcp, and LEAVES back ends spread over its leaves. `recovery` prints the
+ * seconds from the kill of an inner daemon to the next wave's sum. `idle` prints a daemon's most
+ * private bytes, and its most CPU time for each second, over COUNT seconds. */
 #include <signal.h>
 #include <sys/param.h>
 #include <sys/wait.h>

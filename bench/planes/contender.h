@@ -6,7 +6,9 @@
 #include <err.h>
 #include <stddef.h>
 
-enum { SIDE = 512 };
+#ifndef SIDE
+#define SIDE 512
+#endif
 
 /* Each in the order step, z, y, x. */
 typedef struct selection {

@@ -1,8 +1,10 @@
-/* tier-io WORK PATH: plain POSIX I/O. Prints the seconds that it took. */
+/* tier-io WORK PATH TIMES: plain POSIX I/O, of so many times the usual size. Prints the seconds
+ * that it took. */
 #include <err.h>
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -11,7 +13,7 @@
 enum { BLOCK = 1 << 20, BLOCKS = 512, FILES = 2000, CALLS = 50000 };
 
 static uint64_t block[BLOCK / 8], back[BLOCK / 8];
-static int syncs;
+static int syncs, times;
 
 static void need(int holds, const char *path)
 {
@@ -43,7 +45,7 @@ static void cycle(const char *path, int count, size_t size)
 
 static void scatter(const char *folder, int writes)
 {
-    for (int i = 0; i < FILES; i++) {
+    for (int i = 0; i < times * FILES; i++) {
         char path[4096];
         snprintf(path, sizeof path, "%s/%d", folder, i);
         block[1] = (uint64_t)i;
@@ -53,22 +55,23 @@ static void scatter(const char *folder, int writes)
 
 int main(int argc, char **argv)
 {
-    if (argc != 3)
-        errx(2, "usage: tier-io checkpoint|verify|files|small|scatter|scatter-sync|gather PATH");
+    if (argc != 4)
+        errx(2, "expected checkpoint|verify|files|small|scatter|scatter-sync|gather PATH TIMES");
     for (size_t i = 0; i < BLOCK / 8; i++)
         block[i] = i * 0x9E3779B97F4A7C15;
+    times = (int)strtol(argv[3], NULL, 10);
     syncs = strcmp(argv[1], "scatter-sync") == 0;
     struct timespec start, end;
     clock_gettime(CLOCK_MONOTONIC, &start);
     if (strcmp(argv[1], "files") == 0)
-        for (int i = 0; i < FILES; i++)
+        for (int i = 0; i < times * FILES; i++)
             cycle(argv[2], 1, 4096);
     else if (strcmp(argv[1], "small") == 0)
-        cycle(argv[2], CALLS, 512);
+        cycle(argv[2], times * CALLS, 512);
     else if (syncs || strcmp(argv[1], "scatter") == 0 || strcmp(argv[1], "gather") == 0)
         scatter(argv[2], *argv[1] == 's');
     else
-        pass(argv[2], strcmp(argv[1], "checkpoint") == 0, BLOCKS, BLOCK);
+        pass(argv[2], strcmp(argv[1], "checkpoint") == 0, times * BLOCKS, BLOCK);
     clock_gettime(CLOCK_MONOTONIC, &end);
     printf("%.9f\n",
            (double)(end.tv_sec - start.tv_sec) + (double)(end.tv_nsec - start.tv_nsec) * 1e-9);
