@@ -6,13 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from meshes import AWKWARD, CASES, CELL_SHAPES, TIMES, formula, run_on
+from meshes import CASES, TIMES, check_view, run_on
 from processes import SOURCE, require, run
 from puppet import Orders, run_ranks
 
 # Read now, since a test runs with no WEIR_ settings.
 PYTHON = Path(os.environ.get("WEIR_VTK_PYTHON", SOURCE / "build/tools/vtk-base/bin/python"))
-VTK_TYPES = dict(zip(CELL_SHAPES, [(3, 4), (5,), (9,), (10,), (14,), (13,), (12,)]))
 
 pytestmark = pytest.mark.parametrize("reader", ["2", "3"])
 
@@ -26,11 +25,6 @@ def view(reader, *paths):
     return json.loads(result.stdout)
 
 
-def in_space(places):
-    places = places.reshape(-1, places.shape[-1])
-    return np.pad(places, [(0, 0), (0, 3 - places.shape[1])])
-
-
 @pytest.mark.parametrize("layout", ["stacked", "groups"])
 def test_every_value_lies_where_it_was_written(reader, layout):
     Path("a run").mkdir()
@@ -40,18 +34,7 @@ def test_every_value_lies_where_it_was_written(reader, layout):
         run_ranks(f"a run/{case} & co.h5?layout={layout}", [run_on(case, on_cells[case])[0]])
     for case, steps in zip(CASES, view(reader, *[f"a run/{case} & co.xmf" for case in CASES])):
         assert [step["time"] for step in steps] == TIMES
-        for number, step in enumerate(steps):
-            (mesh,) = step["meshes"]
-            points, values = np.array(mesh["points"]), mesh["values"]
-            centers = np.array([points[cell].mean(axis=0) for cell in mesh["cells"]])
-            assert np.allclose(points, in_space(run_on(case)[1])), case
-            assert np.allclose(centers, in_space(run_on(case)[2])), case
-            assert np.allclose(np.ravel(values["T"]), formula(points, number), atol=0), case
-            assert np.allclose(values["V"], formula(points, number)[:, None] * [1, 2, 3]), case
-            if on_cells[case]:
-                assert np.allclose(np.ravel(values[AWKWARD]), formula(centers, number)), case
-            if case.split()[0] in VTK_TYPES:
-                assert set(mesh["types"]) <= set(VTK_TYPES[case.split()[0]]), case
+        check_view(case, steps, on_cells[case])
 
 
 def test_particles_that_come_and_go_beside_a_grid(reader):

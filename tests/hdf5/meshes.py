@@ -23,6 +23,7 @@ CASES = [
     "triangles 2",
     *[f"{shape} 3" for shape in CELL_SHAPES],
 ]
+VTK_TYPES = dict(zip(CELL_SHAPES, [(3, 4), (5,), (9,), (10,), (14,), (13,), (12,)]))
 AWKWARD = 'a<b> & "c": d\'é%b'
 
 
@@ -89,3 +90,24 @@ def run_on(case, on_cells=True):
             orders.write(AWKWARD, formula(centers, step))
         orders.commit(time=time, T=values, V=(values[..., None] * [1, 2, 3]).astype("float32"))
     return orders, points, centers
+
+
+def in_space(places):
+    places = places.reshape(-1, places.shape[-1])
+    return np.pad(places, [(0, 0), (0, 3 - places.shape[1])])
+
+
+def check_view(case, steps, on_cells=True):
+    """Holds what vtk_view.py made of a run to the formula."""
+    for number, step in enumerate(steps):
+        (mesh,) = step["meshes"]
+        points, values = np.array(mesh["points"]), mesh["values"]
+        centers = np.array([points[cell].mean(axis=0) for cell in mesh["cells"]])
+        assert np.allclose(points, in_space(run_on(case)[1])), case
+        assert np.allclose(centers, in_space(run_on(case)[2])), case
+        assert np.allclose(np.ravel(values["T"]), formula(points, number), atol=0), case
+        assert np.allclose(values["V"], formula(points, number)[:, None] * [1, 2, 3]), case
+        if on_cells:
+            assert np.allclose(np.ravel(values[AWKWARD]), formula(centers, number)), case
+        if case.split()[0] in VTK_TYPES:
+            assert set(mesh["types"]) <= set(VTK_TYPES[case.split()[0]]), case
