@@ -148,22 +148,39 @@ def test_jobs_share_the_rate_equally_however_many_nodes_they_have(nodes, session
     b.until(lambda: b.status()["rate"] == 1200)
 
 
-def test_a_slow_tier_that_the_monitor_finds_critical_gets_a_quarter(node, weir, session):
-    stats = Path("root/proc/fs/lustre/obdfilter/fs-OST0000/stats")
+LOADS = {
+    "filesystem": (
+        "write_bytes",
+        "fs/lustre/obdfilter/fs-OST0000/stats",
+        "write_bytes {0} samples [bytes] 1 1 {1}\n",
+    ),
+    "host": (
+        "sent_bytes",
+        "net/dev",
+        "Inter-|\n face |\n ib0: 0 0 0 0 0 0 0 0 {1} {0} 0 0 0 0 0 0\n",
+    ),
+}
+
+
+@pytest.mark.parametrize("by", LOADS)
+def test_a_load_that_the_monitor_finds_critical_leaves_a_quarter(node, weir, session, by):
+    metric, name, text = LOADS[by]
+    stats = Path("root/proc", name)
     stats.parent.mkdir(parents=True)
     Path("mon.ini").write_text(
         "[monitor]\ninterval = 100ms\n"
-        "[threshold busy]\nby = filesystem\nmetric = write_bytes\ncritical = 1MB\n"
+        f"[threshold busy]\nby = {by}\nmetric = {metric}\ncritical = 1MB\n"
     )
     counter = itertools.count(1)
 
     def rate_under_load():
         n = next(counter)
-        Path("next").write_text(f"write_bytes {n} samples [bytes] 1 1 {n << 30}\n")
+        Path("next").write_text(text.format(n, n << 30))
         os.rename("next", stats)
         return node.status()["rate"]
 
-    node.serve(session=session, filesystem="fs", rate=1200, settle=0).shell("cp data slow/f")
+    named = {"filesystem": "fs"} if by == "filesystem" else {}
+    node.serve(session=session, **named, rate=1200, settle=0).shell("cp data slow/f")
     node.until(lambda: rate_under_load() == 1200)
     weir.start("mon", "collect", "--session", session, "--root", "root")
     hub = weir.start("mon", "serve", "--session", session, "--config", "mon.ini")

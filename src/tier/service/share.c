@@ -20,8 +20,7 @@ weir_status_t share_open(service_t *service)
     if (!*session)
         return WEIR_OK;
     TRY(weir_tree_attach(&service->overlay, session, "tier", WEIR_TREE_BACK, NULL));
-    return *service->node.settings->filesystem ? weir_monitor_open(&service->monitor, session, NULL)
-                                               : WEIR_OK;
+    return weir_monitor_open(&service->monitor, session, NULL);
 }
 
 static void leave_session(service_t *service)
@@ -32,18 +31,24 @@ static void leave_session(service_t *service)
     service->overlay = NULL;
 }
 
-/* A load that is not known counts as none, so that a dead monitor holds nothing back. */
+/* The worse of this host's level and the slow tier's. A load that is not known counts as none, so
+ * that a dead monitor holds nothing back. */
 static void ask_load(service_t *service, double now)
 {
     live_t *live = service->node.live;
-    weir_load_t load = WEIR_LOAD_INIT;
-    weir_status_t status =
-        weir_monitor_load(service->monitor, live->settings.filesystem, 0.1, &load);
+    const char *subjects[] = {NULL, live->settings.filesystem};
+    int worst = WEIR_LEVEL_OK;
     service->load_due = now + 10;
-    if (status == WEIR_TIMEOUT && now < service->load_until)
-        return;
+    for (int i = 0; i < (*live->settings.filesystem ? 2 : 1); i++) {
+        weir_load_t load = WEIR_LOAD_INIT;
+        weir_status_t status = weir_monitor_load(service->monitor, subjects[i], 0.1, &load);
+        if (status == WEIR_TIMEOUT && now < service->load_until)
+            return;
+        if (status == WEIR_OK && load.level <= WEIR_LEVEL_CRITICAL)
+            worst = MAX(worst, (int)load.level);
+    }
     service->load_until = now + 10;
-    live->load = status == WEIR_OK && load.level <= WEIR_LEVEL_CRITICAL ? (int)load.level : 0;
+    live->load = worst;
 }
 
 void share_close(service_t *service)
