@@ -18,7 +18,7 @@ static void put_line(FILE *out, const char *prefix, const char *format, va_list 
         line = NULL;
     progress_hide();
     fputs(prefix, out);
-    put_text(out, line ? line : format);
+    put_text(out, line ? line : "(no memory for the message)");
     fputc('\n', out);
     progress_show();
     free(line);

@@ -33,12 +33,9 @@ size_t stamp_fill(uint64_t stamp, uint64_t *words)
     return count * sizeof *words;
 }
 
-static uint64_t complain(const uint64_t *words, size_t size, size_t index)
+static uint64_t complain(size_t size, size_t index)
 {
-    fprintf(stderr, "wrong bytes, from word %zu of %zu bytes at %p:", index, size, (void *)words);
-    for (size_t i = 0; i < size / sizeof *words; i += 512)
-        fprintf(stderr, " %" PRIu64 "%s", words[i], words[i] == word_at(words[0], i) ? "" : "!");
-    fputc('\n', stderr);
+    fprintf(stderr, "wrong bytes, from word %zu of %zu bytes\n", index, size);
     return 0;
 }
 
@@ -46,9 +43,9 @@ uint64_t stamp_of(const void *data, size_t size)
 {
     const uint64_t *words = data;
     if (size < sizeof *words || size != stamp_words(words[0]) * sizeof *words)
-        return complain(words, size, 0);
+        return complain(size, 0);
     for (size_t i = 0; i < size / sizeof *words; i++)
         if (words[i] != word_at(words[0], i))
-            return complain(words, size, i);
+            return complain(size, i);
     return words[0];
 }

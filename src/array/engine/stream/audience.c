@@ -186,8 +186,9 @@ static void send_closing(const audience_t *audience, const member_t *member)
     notify_number(member->connection, MESSAGE_CLOSING, audience->published - member->first);
 }
 
+/* The token is the same in each of a reader's tries to attach. */
 static weir_status_t decode_member(const audience_t *audience, weir_call_t *call,
-                                   weir_bytes_t arguments, member_t *member)
+                                   weir_bytes_t arguments, member_t *member, uint64_t *token)
 {
     weir_cursor_t in = weir_cursor(arguments.data, arguments.size);
     uint64_t version = weir_cursor_u64(&in);
@@ -195,7 +196,7 @@ static weir_status_t decode_member(const audience_t *audience, weir_call_t *call
     *member = (member_t){.connection = weir_call_connection(call),
                          .ranks = (int)ranks,
                          .observer = weir_cursor_u64(&in)};
-    member->token = weir_cursor_u64(&in);
+    *token = weir_cursor_u64(&in);
     if (version != STREAM_VERSION)
         return fail(WEIR_UNSUPPORTED,
                     "the writer speaks version %d of the stream protocol, and the "
@@ -220,8 +221,9 @@ static weir_status_t on_attach(weir_call_t *call, weir_bytes_t arguments, void *
     audience_t *audience = context;
     notice_t *notice = &audience->relay->notice;
     member_t decoded;
-    TRY(decode_member(audience, call, arguments, &decoded));
-    bool is_back = was_counted(audience, decoded.token);
+    uint64_t token;
+    TRY(decode_member(audience, call, arguments, &decoded, &token));
+    bool is_back = was_counted(audience, token);
     if (is_back && notice->awaited == 0 && audience->published > 0)
         return fail(WEIR_CANCELLED, "the connection failed while this reader attached, and the "
                                     "writer has let its first steps go");
@@ -246,7 +248,7 @@ static weir_status_t on_attach(weir_call_t *call, weir_bytes_t arguments, void *
     }
     *member = decoded;
     if (counts)
-        audience->counted.items[audience->counted.count++] = member->token;
+        audience->counted.items[audience->counted.count++] = token;
     notice->awaited -= counts;
     audience->progress += !member->observer;
     if (!member->observer)

@@ -10,7 +10,6 @@
 typedef struct member {
     weir_connection_t *connection;
     uint64_t id;
-    uint64_t token; /* the same in each of a reader's tries to attach */
     int ranks;
     bool observer;
 
