@@ -85,7 +85,7 @@ def test_perf_does_not_replace_another_kind_of_file(weir):
         ("ping absent", 1, "absent"),
         ("ping stream:absent", 1, "no writer"),
         ("ping stream:live?full=drop", 2, "no options"),
-        ("ping a --count 0", 2, "--count"),
+        ("ping a --times 0", 2, "--times"),
     ],
 )
 def test_wrong_arguments_are_named(weir, line, status, complaint):
@@ -95,7 +95,7 @@ def test_wrong_arguments_are_named(weir, line, status, complaint):
 
 @pytest.mark.parametrize("transport", ["shm", "tcp"])
 def test_ping_names_the_server_and_times_each_round_trip(weir, server, transport):
-    flags = ["--count=4", "--interval=0", "--timeout=60s", "--transport", transport]
+    flags = ["--times=4", "--interval=0", "--timeout=60s", "--transport", transport]
     first, *trips, last = weir("ping", "perf.contact", *flags).stdout.splitlines()
     assert first.startswith(f"weir[{server.pid}]") and f"over {transport}" in first
     times = [float(line.split()[1]) for line in trips]
@@ -103,7 +103,7 @@ def test_ping_names_the_server_and_times_each_round_trip(weir, server, transport
 
 
 def test_ping_fails_on_a_stopped_or_dead_server(weir, server):
-    pinger = weir.start("ping", "perf.contact", "--count=10000", "--interval=10ms", "--timeout=1m")
+    pinger = weir.start("ping", "perf.contact", "--times=10000", "--interval=10ms", "--timeout=1m")
     assert b"connected" in pinger.stdout.readline()
     server.send_signal(signal.SIGSTOP)
     weir("ping", "perf.contact", "--timeout=50ms", status=1)
@@ -115,6 +115,6 @@ def test_ping_fails_on_a_stopped_or_dead_server(weir, server):
 
 def test_a_stream_answers_ping_without_gaining_a_reader(weir, writer):
     writer("stream:live").write("x", 1).commit()
-    assert "1 round trip:" in weir("ping", "stream:live", "--count=1", "--timeout=1m").stdout
+    assert "1 round trip:" in weir("ping", "stream:live", "--times=1", "--timeout=1m").stdout
     assert "0 attached, 1 awaited" in weir("status", "stream:live").stdout
     assert "weir perf --serve" in weir("perf", "--connect", "live.contact", status=1).stderr

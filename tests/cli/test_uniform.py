@@ -9,10 +9,6 @@ import pytest
 from processes import BUILD, SOURCE, run
 
 WEIR = BUILD / "bin/weir"
-# A flag's value has one name wherever it stands, but for these.
-MEANINGS = {"count": {"N", "C,D"}, "size": {"SIZE", "N", "WxH"}, "state": {"DIR", "STATE"}}
-MEANINGS |= {"output": {"FILE", "DIR"}, "reduce": {"WHAT", "HOW"}}
-MEANINGS |= {"sort": {"KEY[:COLUMN]", "METRIC"}}
 # A kind of value has these flags, and no synonyms.
 NAMES = {
     "TIME": {"timeout", "wait", "interval", "lease", "time"},
@@ -107,10 +103,10 @@ def test_one_thing_has_one_flag():
     values, names = defaultdict(set), defaultdict(set)
     for each in leaves():
         for name, value in each.flags.items():
-            values[name].add(value)
+            values[name].add(value.partition("[")[0])
             names[value].add(name)
         assert "json" in each.flags or "format" not in each.flags
-    assert {name: kinds for name, kinds in values.items() if len(kinds) > 1} == MEANINGS
+    assert {name: kinds for name, kinds in values.items() if len(kinds) > 1} == {}
     assert {value: names[value] for value in NAMES} == NAMES
     assert "FOLDER" not in names
 

@@ -50,7 +50,7 @@ def test_the_printed_lines_run_under_weir_run(weir):
         "#include <mpi.h>\n#include <stdio.h>\nint main(int c, char **v) { int n; MPI_Init(&c, &v);"
         'MPI_Comm_size(MPI_COMM_WORLD, &n); printf("of %d\\n", n); MPI_Finalize(); }'
     )
-    Path("w.cfg").write_text(weir("modmaker", "size.c", "--size", "2").stdout)
+    Path("w.cfg").write_text(weir("modmaker", "size.c", "--ranks", "2").stdout)
     weir("run", "w.cfg", env=mpi_environment())
     logs = "".join(path.read_text() for path in Path("weir-runs/w.1/logs").iterdir())
     assert logs.count("of 2\n") == 2

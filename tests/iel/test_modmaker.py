@@ -100,9 +100,9 @@ def test_programs_with_the_same_names_run_side_by_side_and_again(modmaker):
     sources = {"a.f90": FREE, "z.f90": SETTINGS, "old.f": FIXED}
     fortran = files(f"{odd}/old", {**sources, "Common.inc": "      INCLUDE 'MPIF.H'"})
     before = snapshot(odd)
-    first = json.loads(modmaker(mixed, "--compile=-DSCALE=10", "--size", "2", "--json").stdout)
+    first = json.loads(modmaker(mixed, "--compile=-DSCALE=10", "--ranks", "2", "--json").stdout)
     second = json.loads(
-        modmaker(fortran, "--name", "total", "--output", "o ut", "--size", "2", "--json").stdout
+        modmaker(fortran, "--name", "total", "--output", "o ut", "--ranks", "2", "--json").stdout
     )
     assert snapshot(odd) == before
     assert first["built"] and first["module"]["library"] == "mixed-module/libmixed.so"

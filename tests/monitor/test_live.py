@@ -200,6 +200,31 @@ def test_queries_settings_and_losses(center):
     center.await_values(key)
 
 
+def test_a_check_can_read_the_exported_file(center, weir):
+    def check(name, status):
+        return weir("mon", "check", name, status=status).stdout
+
+    lustre("oss1", LOCKS, 300)
+    center.collect("oss1")
+    threshold = "[threshold l]\nby = host\nmetric = locks\ncritical = 200"
+    center.serve(threshold, "--export=json:latest")
+    until(lambda: Path("latest").exists() and "CRITICAL" in Path("latest").read_text())
+    assert check("latest", 2).partition("age=")[0] == center.check()[1].partition("age=")[0]
+    assert center("top", "--times=3", "--interval=10ms").stdout.count("1 collector") == 3
+
+    document = json.loads(Path("latest").read_text())
+    for change, status, words in [
+        ({"level": "NOTICE"}, 1, "WEIR WARNING"),
+        ({"level": "OK", "alerts": ""}, 0, "no threshold"),
+        ({"time": document["time"] - 1e6}, 3, "stale"),
+        ({"version": 2}, 3, "later Weir"),
+        ({"level": None}, 3, "not what a hub's"),
+    ]:
+        Path("changed").write_text(json.dumps(document | change))
+        assert words in check("changed", status)
+    assert "No such file" in check("absent", 3)
+
+
 def test_exports_go_on_past_a_stalled_receiver(center):
     for i in range(150):
         lustre("oss1", f"obdfilter/{'f' * 200}-OST{i:04}/stats", stats(0))

@@ -38,7 +38,7 @@ def test_process_and_workflow(weir):
     ]
     first = Path(write(*modules)).read_text()
     weir("run", "w.cfg", status=1)
-    assert "failed (exit 3)" in weir("prov", "attempts", "--state", "FAILED").stdout
+    assert "failed (exit 3)" in weir("prov", "attempts", "--only", "FAILED").stdout
     assert [skip["task"] for skip in prov("skips")["skips"]] == ["after"]
     Path("fixed").touch()
     Path("w.cfg").write_text(first + "# second\n")

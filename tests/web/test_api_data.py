@@ -443,7 +443,7 @@ def read_png(path):
 
 def test_plot_draws_the_values_where_they_belong(weir, samples):
     file = samples / "run.weir"
-    flags = "--select 0:10,0:60 --colormap gray --min 0 --max 4 --size 400x300".split()
+    flags = "--select 0:10,0:60 --colormap gray --min 0 --max 4 --pixels 400x300".split()
     weir("plot", file, "u * 0 + energy", "--step", "1", *flags, "-o", "field.png")
     image = read_png("field.png")
     assert image.shape == (300, 400, 3)

@@ -301,7 +301,7 @@ const command_t cp_command = {
          {.name = "blocks", .value = "A,B", .help = "write the arrays in blocks of this shape"},
          {.name = "sort", .value = "KEY[:COLUMN]", .help = "sort particles by this variable"},
          {.name = "reduce",
-          .value = "WHAT",
+          .value = "HOW",
           .help = "in place of each array, any of min,max,mean,deviation,sum,count"},
          {.name = "histogram",
           .value = "BINS",

@@ -30,7 +30,7 @@ static const char *stream_name(const char *target)
 static weir_status_t make_plan(plan_t *plan, const arguments_t *arguments)
 {
     *plan = (plan_t){arguments->operands.items[0], .count = 3, .interval = 0.2, .timeout = 5};
-    TRY(flag_within(arguments, "count", 1, UINT64_MAX, &plan->count));
+    TRY(flag_within(arguments, "times", 1, UINT64_MAX, &plan->count));
     TRY(flag_parse(arguments, "interval", WEIR_OPTION_SECONDS, &plan->interval));
     TRY(flag_parse(arguments, "timeout", WEIR_OPTION_SECONDS, &plan->timeout));
     if (plan->timeout == 0)
@@ -124,7 +124,7 @@ const command_t ping_command = {
     .summary = "Check that a server or a stream's writer answers, and how quickly",
     .details =
         "It connects with the contact file and times round trips. It does not attach to a stream.",
-    .flags = {{"count", "N", .help = "how many round trips (3)"},
+    .flags = {{"times", "N", .help = "how many round trips (3)"},
               {"interval", "TIME", .help = "between them (200ms)"},
               {"timeout", "TIME", .help = "how long to wait for each answer (5s)"},
               TRANSPORT_FLAG,

@@ -27,7 +27,7 @@ static const inquiry_t inquiries[] = {
      WEIR_TOPIC_RUN,
      show_run,
      NULL},
-    {{"attempts", "[RUN]", 0, 1, "folder json module state",
+    {{"attempts", "[RUN]", 0, 1, "folder json module only",
       .help = "list what ran, when, and how it ended"},
      WEIR_TOPIC_ATTEMPTS,
      show_attempts,
@@ -137,7 +137,7 @@ static weir_status_t choose_subject(const arguments_t *arguments, bool of_locati
 
 static weir_status_t check_state(const char *state)
 {
-    static const weir_option_t option = {.key = "--state",
+    static const weir_option_t option = {.key = "--only",
                                          .kind = WEIR_OPTION_CHOICE,
                                          .choices = "running|done|failed|timeout|stopped|lost"};
     return state ? weir_option_parse(&option, state, &(int){0}) : WEIR_OK;
@@ -231,7 +231,7 @@ static int run(const arguments_t *arguments)
                                                     : NULL,
                                     .has_step = flag_value(arguments, "step") != NULL,
                                     .module = flag_value(arguments, "module"),
-                                    .state = flag_value(arguments, "state")}};
+                                    .state = flag_value(arguments, "only")}};
     if (flag_parse(arguments, "step", WEIR_OPTION_COUNT, &asking.question.step) != WEIR_OK ||
         flag_parse(arguments, "version", WEIR_OPTION_COUNT, &version) != WEIR_OK ||
         check_state(asking.question.state) != WEIR_OK)
@@ -261,7 +261,7 @@ const command_t prov_command = {
               {.name = "step", .value = "N", .help = "only that step"},
               {.name = "run", .value = "RUN", .help = "LOC as that run left it"},
               {.name = "module", .value = "NAME", .help = "only that module's"},
-              {.name = "state", .value = "STATE", .help = "only those, such as failed"},
+              {.name = "only", .value = "STATE", .help = "those in that state, such as failed"},
               {.name = "version", .value = "N", .help = "that version, from 1"},
               {.name = "json", .help = "print it as JSON"},
               {.name = "dot", .help = "print it as a Graphviz graph"}},

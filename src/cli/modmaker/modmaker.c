@@ -231,9 +231,9 @@ static int run(const arguments_t *arguments)
 {
     const char *name = flag_value(arguments, "name"), *output = flag_value(arguments, "output");
     uint64_t size = 1;
-    if (flag_parse(arguments, "size", WEIR_OPTION_COUNT, &size) != WEIR_OK || size < 1 ||
+    if (flag_parse(arguments, "ranks", WEIR_OPTION_COUNT, &size) != WEIR_OK || size < 1 ||
         size > INT_MAX)
-        return misuse(arguments->command, "--size is a number of ranks, from 1");
+        return misuse(arguments->command, "--ranks is a number, from 1");
     if (name && !is_name(name))
         return misuse(arguments->command, "--name takes up to %d letters, digits and underscores",
                       NAME_SIZE_MAX);
@@ -262,8 +262,8 @@ const command_t modmaker_command = {
     .flags =
         {
             {"name", "NAME", "of the module (the first source's)", false},
-            {"output", "DIR", "for the library and its Makefile (NAME-module)", false},
-            {"size", "N", "ranks, for the printed lines (1)", false},
+            {"output", "PATH", "the folder for the library and its Makefile (NAME-module)", false},
+            {"ranks", "N", "for the printed lines (1)", false},
             {"compile", "FLAG", "one word for the compilers, such as -DN=64", .repeats = true},
             {"link", "FLAG", "one word for the linker, such as -lfftw3", .repeats = true},
             {"no-build", NULL, "write the folder, and do not run make in it", false},

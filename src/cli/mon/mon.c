@@ -14,6 +14,13 @@ weir_status_t mon_open(mon_job_t *job)
                         : weir_monitor_open(&job->monitor, job->options.session, &job->tree);
 }
 
+weir_status_t mon_fetch(mon_job_t *job, const char *group, const char *name,
+                        const weir_metrics_t **metrics)
+{
+    TRY(mon_open(job));
+    return weir_monitor_latest(job->monitor, group, name, job->timeout, metrics);
+}
+
 static int print_raw(const mon_job_t *job, weir_status_t status, const weir_metrics_t *metrics)
 {
     if (status != WEIR_OK)
@@ -131,13 +138,13 @@ static const task_t tasks[] = {
       .help = "show the load on each system, file system and server"},
      "table",
      mon_status},
-    {{"top", "", 0, 0, ATTACH "timeout by name sort count interval",
+    {{"top", "", 0, 0, ATTACH "timeout by name sort times interval",
       .help = "show the busiest jobs, live on a terminal"},
      "table",
      mon_top},
     /* To Nagios, the usual status of a misuse would mean CRITICAL. */
-    {{"check", "", 0, 0, ATTACH "timeout",
-      .help = "be a Nagios plugin: exit 0 OK, 1 NOTICE, 2 CRITICAL or 3 UNKNOWN",
+    {{"check", "[FILE]", 0, 1, ATTACH "timeout",
+      .help = "be a Nagios plugin, on the hub or on the JSON file that it exports",
       .misused = WEIR_LEVEL_UNKNOWN},
      "table",
      mon_check},
@@ -156,7 +163,7 @@ static weir_status_t parse(mon_job_t *job, const task_t *task)
     const arguments_t *arguments = job->arguments;
     TRY(flag_parse(arguments, "timeout", WEIR_OPTION_SECONDS, &job->timeout));
     TRY(flag_parse(arguments, "interval", WEIR_OPTION_SECONDS, &job->every));
-    TRY(flag_within(arguments, "count", 1, UINT64_MAX, &job->count));
+    TRY(flag_within(arguments, "times", 1, UINT64_MAX, &job->count));
     if (job->every < 0.01 || job->every > 86400)
         return weir_fail(WEIR_INVALID, "--interval is from 10ms to a day");
     const char *sort = flag_value(arguments, "sort"), *format = flag_value(arguments, "format");
@@ -211,8 +218,8 @@ const command_t mon_command = {
             {"by", "GROUP", "job, user, project, system, filesystem, server, target or host",
              false},
             {"name", "NAME", "only this one; top lists the jobs on that server", false},
-            {"sort", "METRIC", "read_bytes, write_bytes, operations, full, cpu or busy", false},
-            {"count", "N", "how many screens (endless on a terminal, or else 1)", false},
+            {"sort", "KEY", "read_bytes, write_bytes, operations, full, cpu or busy", false},
+            {"times", "N", "how many screens (endless on a terminal, or else 1)", false},
             {"interval", "TIME", "between them (2s)", false},
             {"config", "FILE", "intervals, the scheduler, thresholds and notices", false},
             {"export", "TO", "to FORMAT:FILE or FORMAT:tcp://HOST:PORT", true},

@@ -34,6 +34,12 @@ int mon_check(mon_job_t *job);
 
 /* Attaches, unless it has. */
 weir_status_t mon_open(mon_job_t *job);
+/* Asks the hub for its latest sums. */
+weir_status_t mon_fetch(mon_job_t *job, const char *group, const char *name,
+                        const weir_metrics_t **metrics);
+
+/* Up to `most` lines, with `bar` in place of each '|'. */
+void print_alerts(const char *lines, size_t most, char bar);
 
 /* The number, exactly if it is a counter, and with no exponent. */
 typedef struct figure {

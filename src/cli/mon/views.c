@@ -1,4 +1,4 @@
-/* The hub's sums for people: `status`, `top` and `check`. */
+/* The hub's sums for people: `status` and `top`. */
 #include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
@@ -131,7 +131,7 @@ static void print_table(const weir_metrics_t *metrics, view_t view)
 }
 
 /* Nagios would take what follows a bar for figures. */
-static void print_alerts(const char *lines, size_t most, char bar)
+void print_alerts(const char *lines, size_t most, char bar)
 {
     for (; *lines && most > 0; lines++) {
         putchar(*lines == '|' ? bar : *lines);
@@ -149,19 +149,12 @@ static void print_head(const weir_metrics_t *metrics, size_t most_alerts)
     print_alerts(metrics->alerts, most_alerts, '|');
 }
 
-static weir_status_t fetch(mon_job_t *job, const char *group, const char *name,
-                           const weir_metrics_t **metrics)
-{
-    TRY(mon_open(job));
-    return weir_monitor_latest(job->monitor, group, name, job->timeout, metrics);
-}
-
 int mon_status(mon_job_t *job)
 {
     static const char *const usual[] = {"system", "filesystem", "server"};
     const char *group = flag_value(job->arguments, "by");
     const weir_metrics_t *metrics;
-    weir_status_t status = fetch(job, group, flag_value(job->arguments, "name"), &metrics);
+    weir_status_t status = mon_fetch(job, group, flag_value(job->arguments, "name"), &metrics);
     if (status != WEIR_OK)
         return conclude(status);
     if (job->format) {
@@ -197,7 +190,7 @@ int mon_top(mon_job_t *job)
                                          (long)((job->every - (double)(time_t)job->every) * 1e9)},
                       NULL);
         const weir_metrics_t *metrics = NULL;
-        weir_status_t status = fetch(job, view.group, name, &metrics);
+        weir_status_t status = mon_fetch(job, view.group, name, &metrics);
         /* A live one outlasts a restart of the hub. */
         if (status != WEIR_OK && (i == 0 || (status != WEIR_NOT_FOUND && status != WEIR_TIMEOUT)))
             return conclude(status);
@@ -217,25 +210,4 @@ int mon_top(mon_job_t *job)
             return conclude(WEIR_IO);
     }
     return EXIT_SUCCESS;
-}
-
-int mon_check(mon_job_t *job)
-{
-    const weir_metrics_t *metrics;
-    if (fetch(job, "system", NULL, &metrics) != WEIR_OK) {
-        print_line("WEIR UNKNOWN - %s", weir_last_error());
-        return WEIR_LEVEL_UNKNOWN;
-    }
-    weir_level_t level = metrics->level;
-    const char *at = metrics->alerts + strcspn(metrics->alerts, " ");
-    printf("WEIR %s -", level == WEIR_LEVEL_NOTICE ? "WARNING" : weir_level_name(level));
-    if (!*at)
-        fputs(" no threshold is reached", stdout);
-    for (; *at && *at != '\n'; at++)
-        putchar(*at == '|' ? '/' : *at);
-    printf(" | collectors=%zu missing=%zu age=%.1fs\n", (size_t)metrics->collectors,
-           (size_t)metrics->missing, metrics->age);
-    print_alerts(at + (*at == '\n'), 20, '/');
-    weir_metrics_free(metrics);
-    return (int)level;
 }

@@ -44,7 +44,7 @@ const command_t plot_command = {
                "expression, such as 'sqrt(u^2 + v^2)' or 'T - old.weir:T'.",
     .flags =
         {
-            {"output", "FILE", .help = "the image, also as -o; - is standard output"},
+            {"output", "PATH", .help = "the image, also as -o; - is standard output"},
             {"step", "N", .help = "the step (the newest); of a series, the last"},
             {"select", "SLICES",
              .help = "for each dimension an index, : or FIRST:END, as in 5,:,0:64"},
@@ -53,7 +53,7 @@ const command_t plot_command = {
             {"min", "X", .help = "the low end of the scale (the data's)"},
             {"max", "X", .help = "its high end"},
             {"colormap", "NAME", .help = "viridis, magma, coolwarm or gray"},
-            {"size", "WxH", .help = "in pixels (800x600)"},
+            {"pixels", "WxH", .help = "the image's width and height (800x600)"},
             {"title", "TEXT", .help = "in place of the name and step"},
         },
     .run = hand_over,

@@ -83,7 +83,7 @@ static void tell_tail(run_t *run, const char *log)
 static bool may_complain(run_t *run)
 {
     if (run->complaints++ == COMPLAINTS_MAX)
-        tell(run, true, "more tasks fail; `weir prov attempts --state failed` lists them");
+        tell(run, true, "more tasks fail; `weir prov attempts --only failed` lists them");
     return run->complaints <= COMPLAINTS_MAX;
 }
 

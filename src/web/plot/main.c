@@ -64,12 +64,12 @@ static weir_status_t read_options(job_t *job)
     TRY(read_limit(job, "max", &job->max));
     if (job->min >= job->max)
         return fail(WEIR_INVALID, "--min must be below --max");
-    const char *size = word(job, "size");
+    const char *size = word(job, "pixels");
     if (size &&
         !(take_count(&size, &job->width) && ascii_lower(*size++) == 'x' &&
           take_count(&size, &job->height) && !*size && MIN(job->width, job->height) >= LEAST_SIDE &&
           MAX(job->width, job->height) <= LARGEST_SIDE))
-        return fail(WEIR_INVALID, "--size is WIDTHxHEIGHT, each from %d to %d", LEAST_SIDE,
+        return fail(WEIR_INVALID, "--pixels is WIDTHxHEIGHT, each from %d to %d", LEAST_SIDE,
                     LARGEST_SIDE);
     const char *output = word(job, "output");
     if (!output || !(is_among(ending_of(output), "png") || strcmp(output, "-") == 0))
