@@ -84,6 +84,17 @@ static void recycle(op_t *op)
     TAILQ_INSERT_HEAD(&pool->spare, op, node);
 }
 
+/* Some failures would tell the caller that nothing has changed, where something may have. */
+static weir_status_t admit_doubt(const op_t *op, weir_status_t status)
+{
+    bool means_no_change = status == WEIR_NO_MEMORY || status == WEIR_CORRUPT ||
+                           status == WEIR_IO || status == WEIR_FULL;
+    return op->may_be_made && means_no_change
+               ? status_context(WEIR_PEER_LOST, "it was sent, but its answer is lost")
+               : status;
+}
+
+/* Names the operation in the last error, and returns `status`. */
 static weir_status_t explain(const op_t *op, weir_status_t status)
 {
     static const char *const verbs[] = {
@@ -94,10 +105,6 @@ static weir_status_t explain(const op_t *op, weir_status_t status)
         [ASK_SUBSCRIBE] = "watch", [ASK_RESERVE] = "reserve memory for"};
     if (status == WEIR_OK || op->stage == OP_COMPOUND)
         return status;
-    /* Such a failure would otherwise tell the caller that nothing has changed. */
-    if (op->may_be_made && (status == WEIR_NO_MEMORY || status == WEIR_CORRUPT ||
-                            status == WEIR_IO || status == WEIR_FULL))
-        status = status_context(WEIR_PEER_LOST, "it was sent, but its answer is lost");
     bool has_no_key = op->order.target && op->order.target == op->pool->own && !op->token;
     if (op->header.type > ASK_RESERVE || has_no_key)
         return status_context(status, "%s", pool_text(op->pool).s);
@@ -114,7 +121,7 @@ static void tell_caller(op_t *op, weir_status_t status)
 
 void op_finish(op_t *op, weir_status_t status)
 {
-    status = explain(op, status);
+    status = explain(op, admit_doubt(op, status));
     stop(op, false);
     tell_caller(op, status);
 }
@@ -122,7 +129,7 @@ void op_finish(op_t *op, weir_status_t status)
 void op_finish_later(op_t *op, weir_status_t status)
 {
     weir_pool_t *pool = op->pool;
-    op->status = explain(op, status);
+    op->status = explain(op, admit_doubt(op, status));
     op->failure = status == WEIR_OK ? NULL : strdup(weir_last_error());
     stop(op, true);
     if (TAILQ_EMPTY(&pool->ended))
