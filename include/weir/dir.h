@@ -188,8 +188,8 @@ WEIR_API bool weir_dir_lease_lost(const weir_dir_lease_t *lease);
 typedef void weir_dir_watch_fn(const weir_dir_entry_t *entry, void *context);
 
 /* Has `changed` called once the entry's state is known, and after changes; never from inside this
- * call. Epochs rise, and changes in quick succession may come as one. A watch outlives any loss of
- * the host. Never waits. */
+ * call. Epochs rise, and changes in quick succession may come as one, up to a millisecond late
+ * for each member. A watch outlives any loss of the host. Never waits. */
 WEIR_API weir_status_t weir_dir_watch(weir_dir_t *dir, const char *path, weir_dir_watch_fn *changed,
                                       void *context, weir_dir_watch_t **watch);
 

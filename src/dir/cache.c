@@ -1,5 +1,6 @@
 /* The cache. For each directory, one thread hears which paths have changed, and another fetches
- * those that are cached. */
+ * those that are cached. A fetch brings all of an entry's members, so those of a large entry are
+ * spaced out, and each then brings many changes. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,6 +8,9 @@
 #include "dir/dir.h"
 
 #define RETRY_PAUSE 0.2
+
+/* An entry is fetched at so many members a second, apart from a few fetches after a quiet time. */
+enum { MEMBERS_A_SECOND = 1000, BURST = 4 };
 
 static void pause_after_failure(weir_dir_t *dir)
 {
@@ -73,12 +77,32 @@ static void *listen_for_changes(void *argument)
     return NULL;
 }
 
-static void refresh_oldest(mount_t *mount)
+static double fetch_cost(const slot_t *slot)
+{
+    return slot->entry ? (double)slot->entry->member_count / MEMBERS_A_SECOND : 0;
+}
+
+/* The oldest stale slot that may be fetched now. If that is NULL, one may be at *soonest. */
+static slot_t *next_to_refresh(const mount_t *mount, double *soonest)
+{
+    double now = clock_now();
+    *soonest = INFINITY;
+    slot_t *slot;
+    STAILQ_FOREACH(slot, &mount->stale, next_stale)
+    {
+        double due = slot->paid_until - (BURST - 1) * fetch_cost(slot);
+        if (due <= now)
+            break;
+        *soonest = fmin(*soonest, due);
+    }
+    return slot;
+}
+
+static void refresh(mount_t *mount, slot_t *slot)
 {
     weir_dir_t *dir = mount->dir;
-    slot_t *slot = STAILQ_FIRST(&mount->stale);
     uint64_t before = slot->revision;
-    STAILQ_REMOVE_HEAD(&mount->stale, next_stale);
+    STAILQ_REMOVE(&mount->stale, slot, slot, next_stale);
     slot->stale = false;
     pthread_mutex_unlock(&dir->mutex);
     weir_keeper_request_t request = {.verb = WEIR_KEEPER_FETCH, .path = slot->path};
@@ -88,7 +112,9 @@ static void refresh_oldest(mount_t *mount)
     if (status != WEIR_OK) {
         fetch_soon(mount, slot);
         pause_after_failure(dir);
-    } else if (outcome.answer.revision < before) {
+    } else if (outcome.answer.revision >= before) {
+        slot->paid_until = fmax(slot->paid_until, clock_now()) + fetch_cost(slot);
+    } else {
         log_warning("the directory %s was erased and begun again", mount->keeper.location);
         slot->revision = 0;
         fetch_soon(mount, slot);
@@ -102,10 +128,12 @@ static void *refresh_slots(void *argument)
     weir_dir_t *dir = mount->dir;
     pthread_mutex_lock(&dir->mutex);
     while (!dir->closing) {
-        if (STAILQ_EMPTY(&mount->stale))
-            dir_sleep(dir, INFINITY);
+        double soonest;
+        slot_t *slot = next_to_refresh(mount, &soonest);
+        if (slot)
+            refresh(mount, slot);
         else
-            refresh_oldest(mount);
+            dir_sleep(dir, soonest);
     }
     pthread_mutex_unlock(&dir->mutex);
     return NULL;

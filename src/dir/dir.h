@@ -21,6 +21,7 @@ typedef struct slot {
     bool stale, due; /* whether it is in each of the two queues */
     STAILQ_ENTRY(slot) next_stale, next_due;
     uint64_t revision;
+    double paid_until;             /* for the members that the refresher has fetched */
     const weir_dir_entry_t *entry; /* or NULL */
     mount_t *referral;             /* or NULL */
     /* The root's slot has the path's watches, wherever that leads. The endpoint's lock guards them.

@@ -255,6 +255,51 @@ static void each_watch_hears_of_its_own_path(void **state)
         REQUIRE_EQUAL(seen[i].calls, i == 0 ? 1 : 2);
 }
 
+typedef struct tally {
+    sightings_t seen;
+    atomic_size_t members; /* in all the entries that it was given */
+} tally_t;
+
+static void add_up(const weir_dir_entry_t *entry, void *context)
+{
+    tally_t *tally = context;
+    tally->members += entry ? entry->member_count : 0;
+    sight(entry, &tally->seen);
+}
+
+static void a_large_entry_that_keeps_changing_is_fetched_at_a_bounded_rate(void **state)
+{
+    (void)state;
+    enum { MEMBERS = 50, UPDATES = 40 };
+    weir_dir_t *dir = start_and_open();
+    weir_dir_t *other = open_client(NULL, LONG_LEASE);
+    REQUIRE_OK(weir_dir_create(other, "/crowd", text(""), NULL));
+    weir_contact_t contact = contact_for("a");
+    weir_dir_lease_t *lease;
+    for (int i = 0; i < MEMBERS; i++)
+        REQUIRE_OK(weir_dir_join(other, "/crowd", NULL, &contact, text(""), &lease));
+    tally_t tally = {0};
+    weir_dir_watch_t *watch;
+    double began = seconds_now();
+    REQUIRE_OK(weir_dir_watch(dir, "/crowd", add_up, &tally, &watch));
+    uint64_t epoch = weir_dir_lease_incarnation(lease);
+    for (int i = 0; i < UPDATES; i++) {
+        const weir_dir_entry_t *entry;
+        REQUIRE_OK(weir_dir_update(other, "/crowd", epoch, text(""), &entry));
+        epoch = entry->epoch;
+        weir_dir_entry_release(entry);
+    }
+    AWAIT(tally.seen.epoch == epoch);
+    REQUIRE_EQUAL(tally.seen.members, MEMBERS);
+    /* A slow machine only raises this limit. */
+    size_t fetched = tally.members;
+    REQUIRE_AT_MOST(fetched, 4 * MEMBERS + 1000 * (seconds_now() - began));
+    weir_dir_close(other);
+    AWAIT(tally.seen.members == 0);
+    weir_dir_close(dir);
+    REQUIRE(!tally.seen.disordered);
+}
+
 typedef struct counter {
     weir_dir_t *dir;
     weir_dir_watch_t *watch;
@@ -372,6 +417,7 @@ int run_conformance(const variant_t *chosen)
         TEST(a_lease_is_renewed_and_a_stopped_member_knows_it_has_lost_it),
         TEST(the_cache_follows_changes_and_answers_without_the_directory),
         TEST(each_watch_hears_of_its_own_path),
+        TEST(a_large_entry_that_keeps_changing_is_fetched_at_a_bounded_rate),
         TEST(callbacks_run_on_the_programs_loop_and_may_update),
         TEST(a_wait_ends_at_the_size_or_says_what_is_missing),
         TEST(a_subtree_is_delegated_and_taken_back),
