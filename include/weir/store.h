@@ -197,7 +197,7 @@ WEIR_API weir_status_t weir_get_row(weir_pool_t *pool, weir_key_t key, const wei
 WEIR_API weir_status_t weir_list_columns(weir_pool_t *pool, weir_key_t key,
                                          const weir_range_t *range, weir_cells_t **cells);
 /* The rows of the handle's bucket, at its first seat if it names any. Each member looks through all
- * that it holds. */
+ * that it holds, but not for every page: it keeps the names that come next. */
 WEIR_API weir_status_t weir_list_rows(weir_pool_t *pool, const weir_range_t *range,
                                       weir_cells_t **cells);
 
@@ -358,6 +358,7 @@ typedef struct weir_operation_calls {
     void *(*reply)(weir_operation_t *, size_t size);
     weir_status_t (*park)(weir_operation_t *, const weir_bytes_t *column);
     bool (*alive)(weir_operation_t *, uint64_t client);
+    uint64_t (*departures)(weir_operation_t *);
     weir_status_t (*fail)(weir_status_t status, const char *format, ...) WEIR_PRINTF(2, 3);
 } weir_operation_calls_t;
 
@@ -368,9 +369,6 @@ struct weir_operation {
     uint64_t client;        /* the caller's weir_pool_client() */
     uint64_t call;          /* with `client`, names this call through all its runs and retries */
     bool expired;           /* its wait is 0 or has run out, so it cannot park */
-    /* Differs, across failovers too, whenever a client may have gone since an earlier run. An
-     * operator that stores it need not ask about its clients again while it stays the same. */
-    uint64_t departures;
 };
 
 typedef weir_status_t weir_operator_fn(weir_operation_t *operation, void *context);
@@ -436,9 +434,9 @@ static inline void *weir_operation_reply(weir_operation_t *operation, size_t siz
 }
 
 /* Return this to keep the changes made so far, discard the reply, and be run again: when another
- * call changes `column` (or, with NULL, any of the row), when a client goes, when the wait runs
- * out, and sometimes for no reason. Calls are run again oldest first. If `expired` is set, this
- * fails with WEIR_TIMEOUT. */
+ * call changes `column` (or, with NULL, any of the row), when a client goes that this run has
+ * found alive, when the wait runs out, and sometimes for no reason. Calls are run again oldest
+ * first. If `expired` is set, this fails with WEIR_TIMEOUT. */
 static inline weir_status_t weir_operation_park(weir_operation_t *operation,
                                                 const weir_bytes_t *column)
 {
@@ -449,6 +447,14 @@ static inline weir_status_t weir_operation_park(weir_operation_t *operation,
 static inline bool weir_operation_alive(weir_operation_t *operation, uint64_t client)
 {
     return operation->calls->alive(operation, client);
+}
+
+/* Differs, across failovers too, whenever a client may have gone since an earlier run. An operator
+ * that stores it need not ask about its clients again while it stays the same. A run that asks for
+ * it and parks is made again when any client goes. */
+static inline uint64_t weir_operation_departures(weir_operation_t *operation)
+{
+    return operation->calls->departures(operation);
 }
 
 /* A plugin, weir-operator-NAME.so, exports `weir_operator_plugin`, which returns a static list that

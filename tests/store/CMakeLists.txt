@@ -1,5 +1,6 @@
 weir_tests(store)
 weir_pytests(store)
+target_link_options(store_costs PRIVATE LINKER:--wrap=shelf_slot,--wrap=run_operate)
 
 add_library(weir-operator-probe MODULE plugin/probe.c)
 target_include_directories(weir-operator-probe PRIVATE ${PROJECT_SOURCE_DIR}/include)

@@ -32,10 +32,11 @@ static weir_status_t send_back(weir_operation_t *operation, weir_bytes_t taken)
 /* Only the oldest item for each take, since a change needs room for all that it moves. */
 static weir_status_t recall_from_the_dead(weir_operation_t *operation, state_t *state)
 {
-    if (state->departures == operation->departures || state->added == 0)
-        return WEIR_OK;
     weir_bytes_t name, oldest = {0};
-    for (bool more = row_first_of(operation, TAKEN, &name); more;) {
+    if (!row_first_of(operation, TAKEN, &name) ||
+        state->departures == weir_operation_departures(operation))
+        return WEIR_OK;
+    for (bool more = true; more;) {
         uint64_t taker = column_number(name, 0);
         if (!weir_operation_alive(operation, taker) &&
             (!oldest.data || column_number(name, 1) < column_number(oldest, 1)))
@@ -46,7 +47,7 @@ static weir_status_t recall_from_the_dead(weir_operation_t *operation, state_t *
     }
     if (oldest.data)
         return send_back(operation, oldest);
-    state->departures = operation->departures;
+    state->departures = weir_operation_departures(operation);
     return row_store_state(operation, state, sizeof *state);
 }
 

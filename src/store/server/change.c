@@ -153,6 +153,14 @@ static bool is_worth_remembering(const job_t *job)
     return job->ask.header.type != ASK_OPERATE && heap_in_use(heap) < heap_outer_limit(heap);
 }
 
+static bool adds_or_drops(const edit_t *edits, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!edits[i].old || !edits[i].new)
+            return true;
+    return false;
+}
+
 /* Every change passes through here, once it is certain. */
 static verdict_t conclude(change_t *change, weir_status_t status, const weir_bytes_t *reply,
                           uint64_t credit)
@@ -178,6 +186,8 @@ static verdict_t conclude(change_t *change, weir_status_t status, const weir_byt
     if (remembered || count > 0)
         shard_replicate(job, edits, count, remembered ? &result : NULL, credit);
     park_announce(job, edits, count);
+    if (change->server->stretch_count > 0 && adds_or_drops(edits, count))
+        stretches_note(job);
     free_replaced(change);
     if (!reply)
         return JOB_PARKED;

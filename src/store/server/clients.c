@@ -2,15 +2,9 @@
  * outcomes go wherever their shards do, so a retry finds its own at any later primary. */
 #include "store/server/relay.h"
 
-/* Identities are random, but all odd. */
-static uint64_t key_of(uint64_t id)
-{
-    return id >> 1 | id << 63;
-}
-
 client_t *client_find(const member_t *member, uint64_t id)
 {
-    table_node_t *node = table_find(&member->clients, key_of(id), NULL);
+    table_node_t *node = table_find(&member->clients, client_key(id), NULL);
     return node ? OWNER_OF(node, client_t, node) : NULL;
 }
 
@@ -31,7 +25,7 @@ static client_t *take_client(member_t *member, uint64_t id)
     if (client || !(client = calloc(1, sizeof *client)))
         return client;
     heap_charge(&member->server->heap, sizeof *client);
-    table_add(&member->clients, &client->node, key_of(id));
+    table_add(&member->clients, &client->node, client_key(id));
     return client;
 }
 
@@ -184,10 +178,10 @@ void client_hear_goodbye(member_t *member, uint64_t id)
         forget(member, client);
 }
 
-static void note_departure(member_t *member)
+static void note_departure(member_t *member, uint64_t client)
 {
     member->departures++;
-    park_wake_operators(member);
+    park_announce_departure(member, client);
 }
 
 weir_status_t client_arrive(session_t *session)
@@ -205,7 +199,7 @@ void client_depart(session_t *session)
     client->departed = true;
     note_absence(session->member, client);
     if (client->attached)
-        note_departure(session->member);
+        note_departure(session->member, session->id);
     else if (client->outcomes.count == 0)
         forget(session->member, client);
 }
@@ -222,7 +216,7 @@ static void end_grace(void *context)
 {
     member_t *member = context;
     member->in_grace = false;
-    note_departure(member);
+    note_departure(member, ANY_CLIENT);
     server_settle(member->server);
 }
 

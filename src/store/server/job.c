@@ -42,7 +42,7 @@ static void unlist(job_t *job)
         if (TAILQ_EMPTY(&job->shard->backlog))
             LIST_REMOVE(job->shard, blocked);
     } else if (job->place == JOB_IN_TABLE) {
-        table_remove(&session->member->parked, &job->parked);
+        park_cancel(job);
     } else if (job->place == JOB_WOKEN) {
         TAILQ_REMOVE(&session->member->server->woken, job, node);
     }
@@ -420,7 +420,7 @@ static size_t look_ahead(session_t *session, weir_cursor_t *in, job_t *jobs, siz
         job->shard = NULL;
         job->blob = NULL;
         job->loaded = 0;
-        job->kept = job->filling = job->arriving = job->in_line = false;
+        job->kept = job->filling = job->arriving = job->in_line = job->minds = false;
         job->place = JOB_LOOSE;
         __builtin_prefetch(&shards[job->ask.header.shard]);
         __builtin_prefetch(&shards[job->ask.header.shard].follower_count);

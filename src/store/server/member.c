@@ -55,6 +55,8 @@ weir_status_t member_create(weir_server_t *server, const char *path, applicant_t
     if (status == WEIR_OK)
         status = (member->path = strdup(path)) ? table_open(&member->parked) : fail_memory();
     if (status == WEIR_OK)
+        status = table_open(&member->minding);
+    if (status == WEIR_OK)
         status = weir_timer_create(server->endpoint, retry, member, &member->retry);
     if (status == WEIR_OK)
         status = weir_timer_create(server->endpoint, review, member, &member->review);
@@ -87,6 +89,7 @@ static void end_epoch(member_t *member)
         jobs_discard(session);
     answers_discard(member, NULL);
     persist_end_epoch(member);
+    stretches_drop(member);
     for (size_t i = 0; i < SHARDS; i++) {
         free(member->shards[i].followers);
         member->shards[i].followers = NULL;
@@ -122,6 +125,7 @@ void member_free(member_t *member)
     persist_free(member);
     clients_close(member);
     table_close(&member->parked);
+    table_close(&member->minding);
     weir_timer_free(member->retry);
     weir_timer_free(member->review);
     weir_dir_entry_release(member->entry);

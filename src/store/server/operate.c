@@ -166,9 +166,26 @@ weir_status_t operation_park_in_line(weir_operation_t *operation)
     return WEIR_OK;
 }
 
+static void mind(job_t *job, uint64_t client)
+{
+    job->minded = job->minds && job->minded != client ? ANY_CLIENT : client;
+    job->minds = true;
+}
+
 static bool alive(weir_operation_t *operation, uint64_t client)
 {
-    return client_is_alive(run_of(operation)->change.job->session->member, client);
+    job_t *job = run_of(operation)->change.job;
+    if (!client_is_alive(job->session->member, client))
+        return false;
+    mind(job, client);
+    return true;
+}
+
+static uint64_t departures(weir_operation_t *operation)
+{
+    job_t *job = run_of(operation)->change.job;
+    mind(job, ANY_CLIENT);
+    return job->session->member->departures;
 }
 
 static const weir_operation_calls_t calls = {
@@ -183,6 +200,7 @@ static const weir_operation_calls_t calls = {
     .reply = extend_reply,
     .park = park,
     .alive = alive,
+    .departures = departures,
     .fail = weir_fail,
 };
 
@@ -217,10 +235,10 @@ verdict_t run_operate(job_t *job)
                                .arguments = job->ask.body,
                                .client = session->id,
                                .call = job->ask.header.sequence,
-                               .expired = job->expired,
-                               .departures = session->member->departures},
+                               .expired = job->expired},
                  .change = change_begin(job),
                  .unloaded = &unloaded};
+    job->minds = false;
     weir_status_t status = call(&run);
     weir_bytes_t contents = buffer_contents(reply);
     verdict_t verdict = JOB_BLOCKED;

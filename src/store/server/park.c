@@ -1,6 +1,7 @@
 /* Jobs that wait for a change: gets, operators and subscriptions. They are found by a hash of what
  * they await; a job that a collision wakes only finds that it must wait again. A change wakes all
- * that await it, but of those in line only the oldest. */
+ * that await it, but of those in line only the oldest. So does a departure, of the operators whose
+ * last run has asked about it. */
 #include "store/server/server.h"
 
 /* A subscriber that is further behind loses its connection, and starts again with a SYNC. */
@@ -47,7 +48,16 @@ void park_add(job_t *job)
         table_add_before(parked, &job->parked, next);
     else
         table_add(parked, &job->parked, job->awaited);
+    if (job->minds)
+        table_add(&job->session->member->minding, &job->minding, client_key(job->minded));
     job->place = JOB_IN_TABLE;
+}
+
+static void stop_minding(job_t *job)
+{
+    if (job->minds)
+        table_remove(&job->session->member->minding, &job->minding);
+    job->minds = false;
 }
 
 void park_wake(job_t *job)
@@ -55,6 +65,7 @@ void park_wake(job_t *job)
     member_t *member = job->session->member;
     job_list_t *woken = &member->server->woken;
     table_remove(&member->parked, &job->parked);
+    stop_minding(job);
     job->place = JOB_WOKEN;
     job_t *older = TAILQ_LAST(woken, job_list);
     while (older && older->age > job->age)
@@ -105,16 +116,49 @@ static int by_age(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-/* Sorted first, since waking them in any other order is quadratic. */
-void park_wake_operators(member_t *member)
+static bool is_behind_another(const job_t *job)
 {
-    ARRAY_OF(job_t *) jobs = {0};
-    for (size_t i = 0; i < member->parked.size; i++) {
-        TAILQ_EACH (node, &member->parked.chains[i], chain) {
-            job_t *job = OWNER_OF(node, job_t, parked);
-            if (job->ask.header.type == ASK_OPERATE && !ARRAY_PUSH(jobs, job))
-                park_wake(job);
-        }
+    return job->in_line &&
+           table_find(&job->session->member->parked, job->awaited, NULL) != &job->parked;
+}
+
+void park_cancel(job_t *job)
+{
+    bool minded_for_its_line = job->minds && !is_behind_another(job);
+    table_remove(&job->session->member->parked, &job->parked);
+    stop_minding(job);
+    if (minded_for_its_line)
+        park_pass_turn(job);
+}
+
+typedef ARRAY_OF(job_t *) job_array_t;
+
+/* One that is behind another in line stops minding: it is run when that one is done, or goes. */
+static void gather(table_node_t *node, job_array_t *jobs)
+{
+    job_t *job = OWNER_OF(node, job_t, minding);
+    stop_minding(job);
+    if (!is_behind_another(job) && !ARRAY_PUSH(*jobs, job))
+        park_wake(job);
+}
+
+static void gather_minding(const table_t *minding, uint64_t client, job_array_t *jobs)
+{
+    for (table_node_t *node; (node = table_find(minding, client_key(client), NULL));)
+        gather(node, jobs);
+}
+
+/* Sorted first, since waking them in any other order is quadratic. */
+void park_announce_departure(member_t *member, uint64_t client)
+{
+    job_array_t jobs = {0};
+    if (client == ANY_CLIENT) {
+        for (size_t i = 0; i < member->minding.size; i++)
+            TAILQ_EACH (node, &member->minding.chains[i], chain)
+                gather(node, &jobs);
+    } else {
+        gather_minding(&member->minding, client, &jobs);
+        gather_minding(&member->minding, ANY_CLIENT, &jobs);
     }
     if (jobs.count > 0)
         qsort((void *)jobs.items, jobs.count, sizeof(job_t *), by_age);

@@ -128,66 +128,10 @@ verdict_t run_row(job_t *job)
     return end_cells(job, mark, true);
 }
 
-/* The first rows of a range, among those seen so far. */
-typedef struct selection {
-    ARRAY_OF(weir_cell_t) cells;
-    weir_bytes_t last; /* unless NULL: `limit` of them lie no further than this */
-} selection_t;
-
-static void keep_first(selection_t *rows, uint64_t limit)
-{
-    if (rows->cells.count > 1)
-        qsort(rows->cells.items, rows->cells.count, sizeof *rows->cells.items, cell_compare);
-    if (rows->cells.count > limit) {
-        rows->cells.count = limit;
-        rows->last = rows->cells.items[limit - 1].name;
-    }
-}
-
-static bool collect_rows(const shelf_t *shelf, weir_bytes_t bucket, const weir_range_t *range,
-                         selection_t *rows)
-{
-    for (size_t slot = 0; slot < shelf->capacity; slot++) {
-        const item_t *item = shelf_slot(shelf, slot);
-        if (!item || item->bucket_size != bucket.size || !has_prefix(item_row(item), bucket))
-            continue;
-        weir_bytes_t name = {(const char *)item_row(item).data + bucket.size,
-                             item_row(item).size - bucket.size};
-        if (!has_prefix(name, range->prefix) ||
-            (range->after.data && compare_names(name, range->after) <= 0) ||
-            (rows->last.data && compare_names(name, rows->last) > 0))
-            continue;
-        row_name_t row = row_name(item_row(item), item->bucket_size);
-        bool listed_by_its_value =
-            item->kind == ITEM_COLUMNS && shelf_find(shelf, &row, (weir_bytes_t){0});
-        if (!listed_by_its_value &&
-            !ARRAY_PUSH(rows->cells, (weir_cell_t){name, shelf_columns(shelf, &row), NULL}))
-            return false;
-        if (rows->cells.count / 2 >= range->limit)
-            keep_first(rows, range->limit);
-    }
-    return true;
-}
-
 verdict_t run_list_rows(job_t *job)
 {
-    const member_t *member = job->session->member;
     weir_range_t range = range_of(job);
-    weir_bytes_t bucket = {job->ask.row.bytes.data, job->ask.row.bucket_size};
-    size_t first = job->ask.header.shard < HASHED_SHARDS ? 0 : job->ask.header.shard;
-    size_t end = first == 0 ? HASHED_SHARDS : first + 1;
-    selection_t rows = {0};
-    bool complete = true;
-    for (size_t i = first; i < end && complete; i++)
-        if (member->shards[i].role == ROLE_PRIMARY)
-            complete = collect_rows(&member->shards[i].shelf, bucket, &range, &rows);
-    keep_first(&rows, range.limit);
-
     size_t mark = answer_begin(job, ANSWER_DONE, WEIR_OK);
-    for (size_t i = 0; i < rows.cells.count; i++)
-        cell_encode(&job->session->out, rows.cells.items[i].name, rows.cells.items[i].size,
-                    CELL_NO_VALUE, NULL);
-    free(rows.cells.items);
-    member->server->blobs.count = 0;
-    return end_cells(job, mark, complete);
+    job->session->member->server->blobs.count = 0;
+    return end_cells(job, mark, listing_encode(job, &range));
 }

@@ -35,6 +35,7 @@ static weir_status_t create(weir_server_t **created)
         return fail_memory();
     server->name = process_text();
     TAILQ_INIT(&server->members);
+    TAILQ_INIT(&server->stretches);
     TAILQ_INIT(&server->woken);
     TAILQ_INIT(&server->unflushed_sessions);
     TAILQ_INIT(&server->unflushed_peers);
@@ -49,6 +50,7 @@ static weir_status_t start_serving(weir_server_t *server, uint64_t budget)
     TRY(heap_open(&server->heap, server->endpoint, budget));
     server->heap.region_gone = sessions_announce_unmap;
     server->heap.context = server;
+    TRY(stretches_open(server));
     return weir_channel_open(server->endpoint, CHANNEL_TO_MEMBER, &session_channel, server);
 }
 
@@ -112,6 +114,8 @@ void server_stop(weir_server_t *server)
         member_free(member);
     if (server->heap.endpoint)
         heap_close(&server->heap);
+    if (server->stretch_heap.endpoint)
+        heap_close(&server->stretch_heap);
 }
 
 void server_free(weir_server_t *server)

@@ -12,6 +12,7 @@ typedef struct session session_t;
 typedef struct peer peer_t;
 typedef struct client client_t;
 typedef struct job job_t;
+typedef struct stretch stretch_t;
 typedef TAILQ_HEAD(job_list, job) job_list_t;
 
 /* ---- Shards ---- */
@@ -66,6 +67,8 @@ typedef enum verdict {
 
 typedef enum job_place { JOB_LOOSE, JOB_IN_BACKLOG, JOB_IN_TABLE, JOB_WOKEN } job_place_t;
 
+enum { ANY_CLIENT = 0 };
+
 struct job {
     ask_t ask;
     session_t *session;
@@ -76,14 +79,16 @@ struct job {
     bool arriving; /* `blob` counts in the server's `arriving` */
     bool expired;
     bool in_line; /* it last parked where only the oldest is woken */
+    bool minds;   /* it is also to be woken when `minded` departs */
     job_place_t place;
     uint64_t loaded;  /* bytes of evicted values that it has asked for */
     uint64_t awaited; /* from park_key() */
+    uint64_t minded;  /* a client, or ANY_CLIENT */
     /* The rest is set once it is kept. */
     uint64_t age;
     weir_timer_t *timer;
     TAILQ_ENTRY(job) node;
-    table_node_t parked;
+    table_node_t parked, minding;
 };
 
 /* ---- Connections ---- */
@@ -179,7 +184,7 @@ struct member {
     size_t out_of_step; /* followers, and predecessors that may not know yet */
     uint64_t serial, jobs_kept, scans;
     LIST_HEAD(, shard) holding, blocked;
-    table_t parked;
+    table_t parked, minding; /* jobs, by `awaited` and by `minded` */
     size_t subscriptions;
 
     table_t clients;
@@ -215,6 +220,10 @@ struct weir_server {
     bool interrupted;
     uint64_t arriving;  /* bytes of large values that persisted pools have yet to take in */
     double short_since; /* when it began to wait for memory, or 0 */
+
+    heap_t stretch_heap;             /* outside the budget */
+    TAILQ_HEAD(, stretch) stretches; /* least recently used first */
+    size_t stretch_count;
 
     job_list_t woken;
     TAILQ_HEAD(, session) unflushed_sessions;
@@ -313,13 +322,16 @@ uint64_t park_key(const job_t *job, const weir_bytes_t *column);
 /* For the line of jobs that wait their turn at its row. */
 uint64_t park_line_key(const job_t *job);
 void park_add(job_t *job);
+/* For a parked job that will not be run again. */
+void park_cancel(job_t *job);
 /* For a job that has been run and does not park again: wakes the next, if it was in line. */
 void park_pass_turn(job_t *job);
 void park_wake(job_t *job);
 void park_run_woken(weir_server_t *server);
 /* Tells those that wait for what `job` has just changed. */
 void park_announce(const job_t *job, const edit_t *edits, size_t count);
-void park_wake_operators(member_t *member);
+/* Wakes the jobs that mind that client's departure; with ANY_CLIENT, anyone's. */
+void park_announce_departure(member_t *member, uint64_t client);
 verdict_t run_subscribe(job_t *job);
 
 /* ---- read.c ---- */
@@ -329,6 +341,16 @@ verdict_t run_info(job_t *job);
 verdict_t run_row(job_t *job);
 verdict_t run_list_rows(job_t *job);
 verdict_t run_status(job_t *job);
+
+/* ---- listing.c ---- */
+
+/* Appends the rows that a job lists to its session's `out`. False if out of memory. */
+bool listing_encode(const job_t *job, const weir_range_t *range);
+weir_status_t stretches_open(weir_server_t *server);
+/* The job has added or dropped columns of its row. Within an epoch, nothing else does that to a
+ * shard that has been listed. */
+void stretches_note(const job_t *job);
+void stretches_drop(member_t *member);
 
 /* ---- change.c ---- */
 
@@ -385,6 +407,12 @@ struct client {
     TAILQ_ENTRY(client) absence;
     ARRAY_OF(outcome_t *) outcomes; /* by slot */
 };
+
+/* For a table. Identities are random, but all odd. */
+static inline uint64_t client_key(uint64_t id)
+{
+    return id >> 1 | id << 63;
+}
 
 weir_status_t clients_open(member_t *member);
 void clients_close(member_t *member);

@@ -60,13 +60,15 @@ static weir_status_t wreck(weir_operation_t *operation, void *context)
                                   (int)weir_row_count(operation));
 }
 
-/* Waits for the client that the arguments name to go. */
+/* Waits for any of the clients that the arguments name to go. */
 static weir_status_t outlive(weir_operation_t *operation, void *context)
 {
     (void)context;
-    return weir_operation_alive(operation, *(const uint64_t *)operation->arguments.data)
-               ? weir_operation_park(operation, NULL)
-               : WEIR_OK;
+    const uint64_t *clients = operation->arguments.data;
+    for (size_t i = 0; i < operation->arguments.size / sizeof *clients; i++)
+        if (!weir_operation_alive(operation, clients[i]))
+            return WEIR_OK;
+    return weir_operation_park(operation, NULL);
 }
 
 WEIR_API weir_operator_plugin_fn weir_operator_plugin;
