@@ -45,13 +45,22 @@ weir_status_t client_persist(weir_tree_service_t *service, weir_status_t (*attem
     return status == WEIR_BUSY ? WEIR_TIMEOUT : status;
 }
 
-weir_status_t client_drain(weir_tree_service_t *service, double deadline)
+static weir_status_t all_own_up(const member_t *member)
+{
+    FOR_EACH_VALUE (subscription_t, subscription, member->subscriptions)
+        TRY(subscription_own_up(subscription));
+    return WEIR_OK;
+}
+
+weir_status_t client_end_flush(weir_tree_service_t *service, subscription_t *only, double deadline)
 {
     harbor_lock(service->harbor);
     weir_status_t status = WEIR_OK;
     if (service->member.has_sent_data)
         status = harbor_drain(service->harbor, clock_left(deadline));
     service->member.has_sent_data = status != WEIR_OK;
+    if (status == WEIR_OK)
+        status = only ? subscription_own_up(only) : all_own_up(&service->member);
     unlock_after_waiting(service);
     return status == WEIR_TIMEOUT ? fail(status, "its daemon has not taken all that it sent")
                                   : status;
@@ -188,14 +197,6 @@ static weir_status_t is_all_flushed(void *context)
     return status;
 }
 
-static weir_status_t own_up(void *context)
-{
-    const member_t *member = context;
-    FOR_EACH_VALUE (subscription_t, subscription, member->subscriptions)
-        TRY(subscription_own_up(subscription));
-    return WEIR_OK;
-}
-
 weir_status_t weir_tree_detach(weir_tree_service_t *service, double timeout)
 {
     if (!service)
@@ -203,9 +204,7 @@ weir_status_t weir_tree_detach(weir_tree_service_t *service, double timeout)
     double deadline = clock_deadline(timeout);
     weir_status_t status = client_persist(service, is_all_flushed, &service->member, timeout);
     if (status == WEIR_OK)
-        status = client_drain(service, deadline);
-    if (status == WEIR_OK)
-        status = client_persist(service, own_up, &service->member, 0);
+        status = client_end_flush(service, NULL, deadline);
     if (status == WEIR_TIMEOUT)
         fail(status, "service '%s': detached before all that it sent had been received",
              service->member.service);

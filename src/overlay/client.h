@@ -49,8 +49,9 @@ void client_free(weir_tree_service_t *service);
 weir_status_t client_persist(weir_tree_service_t *service, weir_status_t (*attempt)(void *context),
                              void *context, double timeout);
 
-/* Waits until the buffers that nobody acknowledges have left this process. */
-weir_status_t client_drain(weir_tree_service_t *service, double deadline);
+/* Waits until the buffers that nobody acknowledges have left this process. Then `only`, or
+ * with NULL each subscription, owns up if it was passed over. */
+weir_status_t client_end_flush(weir_tree_service_t *service, subscription_t *only, double deadline);
 
 weir_status_t client_cast(weir_tree_stream_t *stream, casting_t *casting, double timeout);
 weir_status_t tree_name_check(const char *what, const char *name);

@@ -144,19 +144,13 @@ static weir_status_t try_flushing(void *context)
     return subscription_flush(((call_t *)context)->subscription);
 }
 
-static weir_status_t own_up(void *subscription)
-{
-    return subscription_own_up(subscription);
-}
-
 weir_status_t weir_tree_flush(weir_tree_stream_t *stream, double timeout)
 {
     subscription_t *subscription = subscription_of(stream);
     double deadline = clock_deadline(timeout);
     TRY(persist((call_t){.subscription = subscription}, try_flushing, timeout,
                 "not all that it sent has been received"));
-    TRY(blame(subscription, client_drain(service_of(subscription), deadline)));
-    return blame(subscription, client_persist(service_of(subscription), own_up, subscription, 0));
+    return blame(subscription, client_end_flush(service_of(subscription), subscription, deadline));
 }
 
 weir_status_t weir_tree_unsubscribe(weir_tree_stream_t *stream, double timeout)

@@ -79,7 +79,7 @@ static void keep(subscription_t *subscription, uint8_t flags, const cast_t *cast
     weir_buffer_free(&prefix);
 }
 
-static void list_everyone(const subscription_t *subscription, ids_t *everyone)
+void list_everyone(const subscription_t *subscription, ids_t *everyone)
 {
     ids_assign(everyone, ids_view(&subscription->view.backs));
     ids_add(everyone, ids_view(&subscription->view.lost));

@@ -91,6 +91,8 @@ void taking_replay(subscription_t *subscription);
 
 /* ---- casting.c and answering.c: casts and replies ---- */
 
+/* The back ends, and those that were lost. */
+void list_everyone(const subscription_t *subscription, ids_t *everyone);
 bool answer_hear(subscription_t *subscription, const record_t *record);
 void casts_probe(subscription_t *subscription);
 void casts_replay(subscription_t *subscription);

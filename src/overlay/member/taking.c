@@ -8,9 +8,7 @@ static item_t *receive_wave(subscription_t *subscription, const record_t *record
     if (!tag || record->number < tag->received)
         return NULL;
     ids_t *expected = &subscription->member->scratch;
-    ids_assign(expected, ids_view(&subscription->view.backs));
-    ids_add(expected, ids_view(&subscription->view.lost));
-    machine_got(&subscription->member->machine, !expected->failed);
+    list_everyone(subscription, expected);
     weir_tree_message_t like = {.kind = WEIR_TREE_WAVE, .number = record->number};
     item_t *last;
     *sound = inbox_add_result(subscription, like, record, ids_view(expected), &last);
@@ -19,9 +17,7 @@ static item_t *receive_wave(subscription_t *subscription, const record_t *record
     last->then = THEN_WAVE_TAKEN;
     last->wave_tag = tag->key;
     tag->received = record->number + 1;
-    mark_t *mark = view_mark(&subscription->view, tag->key);
-    if (machine_got(&subscription->member->machine, mark))
-        mark->emitted = MAX(mark->emitted, tag->received);
+    machine_got(&subscription->member->machine, view_note_emitted(&subscription->view, record));
     return last;
 }
 

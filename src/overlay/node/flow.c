@@ -63,7 +63,7 @@ void flow_fall(stream_t *stream, const record_t *record)
 {
     stream->credit.owed += record_cost(record);
     if (record->kind == RECORD_WAVE && is_current(stream, record))
-        note_emitted(stream, record);
+        machine_got(&stream->node->machine, view_note_emitted(&stream->view, record));
     if (record->kind == RECORD_DATA || is_current(stream, record))
         flow_pass(stream, record, true);
     repay_parent(stream);

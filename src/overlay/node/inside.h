@@ -155,7 +155,6 @@ void flow_fall(stream_t *stream, const record_t *record);
 /* ---- waves.c ---- */
 
 bool wave_hear(share_t *share, const record_t *record);
-void note_emitted(stream_t *stream, const record_t *wave);
 void taken_hear(share_t *share, const record_t *record);
 void done_hear(stream_t *stream, const record_t *record);
 void waves_forget(stream_t *stream);

@@ -65,15 +65,6 @@ static wave_t *wave_at(stream_t *stream, tag_t *tag, size_t position, uint64_t n
     return wave;
 }
 
-/* The next root learns from the censuses which waves a front end may have had. It must not start a
- * newcomer at one of those. */
-void note_emitted(stream_t *stream, const record_t *wave)
-{
-    mark_t *mark = view_mark(&stream->view, wave->tag);
-    if (machine_got(&stream->node->machine, mark))
-        mark->emitted = MAX(mark->emitted, wave->number + 1);
-}
-
 static void release_whole_waves(stream_t *stream, tag_t *tag, uint64_t tag_number)
 {
     for (wave_t *wave; (wave = queue_at(&tag->waves, 0)) && wave->passed == stream->senders;) {
@@ -83,7 +74,7 @@ static void release_whole_waves(stream_t *stream, tag_t *tag, uint64_t tag_numbe
                          .tag = tag_number,
                          .number = wave->number};
         if (stream->node->is_root)
-            note_emitted(stream, &head);
+            machine_got(&stream->node->machine, view_note_emitted(&stream->view, &head));
         grind(stream, stream->up, &head, &wave->bundle, true);
         wave_free(wave);
     }

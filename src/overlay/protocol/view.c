@@ -66,6 +66,14 @@ mark_t *view_mark(view_t *view, uint64_t tag)
     return mark;
 }
 
+bool view_note_emitted(view_t *view, const record_t *wave)
+{
+    mark_t *mark = view_mark(view, wave->tag);
+    if (mark)
+        mark->emitted = MAX(mark->emitted, wave->number + 1);
+    return mark != NULL;
+}
+
 void view_set_design(view_t *view, const design_t *design)
 {
     design_assign(&view->design, design);

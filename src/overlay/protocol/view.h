@@ -41,6 +41,9 @@ typedef struct view {
 
 /* Made if need be. NULL if out of memory. */
 mark_t *view_mark(view_t *view, uint64_t tag);
+/* The next root learns from the censuses which waves a front end may have had. It must not start a
+ * newcomer at one of those. False if out of memory. */
+bool view_note_emitted(view_t *view, const record_t *wave);
 void view_set_design(view_t *view, const design_t *design);
 void view_set_trouble(view_t *view, const char *trouble);
 
