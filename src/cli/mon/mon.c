@@ -7,6 +7,7 @@
 #include "cli/interrupt.h"
 #include "cli/progress.h"
 #include "cli/table.h"
+#include "cli/usage.h"
 
 weir_status_t mon_open(mon_job_t *job)
 {
@@ -53,6 +54,14 @@ static int query(mon_job_t *job)
     return print_raw(job, status, metrics);
 }
 
+weir_status_t mon_ended(weir_status_t status, const char *role, double began)
+{
+    if (status != WEIR_END && status != WEIR_CANCELLED)
+        return status;
+    report_usage(role, began);
+    return WEIR_OK;
+}
+
 static weir_status_t collecting(const weir_metrics_t *metrics, void *has_begun)
 {
     (void)metrics;
@@ -72,8 +81,8 @@ static int collect(mon_job_t *job)
     options.turn = collecting;
     options.context = &(bool){false};
     interrupt_catch();
-    weir_status_t status = weir_monitor_collect(&options);
-    return conclude(status == WEIR_END || status == WEIR_CANCELLED ? WEIR_OK : status);
+    double began = seconds_now();
+    return conclude(mon_ended(weir_monitor_collect(&options), "collector", began));
 }
 
 /* A script that starts the hub may well come here first. */

@@ -27,6 +27,8 @@ typedef struct mon_job {
 } mon_job_t;
 
 /* These give the exit status. */
+/* A collector or hub ends well with its session, or on a signal, and then says what it has used. */
+weir_status_t mon_ended(weir_status_t status, const char *role, double began);
 int mon_serve(mon_job_t *job);
 int mon_status(mon_job_t *job);
 int mon_top(mon_job_t *job);

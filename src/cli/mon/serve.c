@@ -79,8 +79,8 @@ static weir_status_t serve(mon_job_t *job, exports_t *exports, words_t places)
     job->options.context = exports;
     interrupt_catch();
     signal(SIGCHLD, SIG_DFL); /* the hub waits for the scheduler's command */
-    weir_status_t status = weir_monitor_serve(&job->options);
-    return status == WEIR_END || status == WEIR_CANCELLED ? WEIR_OK : status;
+    double began = seconds_now();
+    return mon_ended(weir_monitor_serve(&job->options), "hub", began);
 }
 
 int mon_serve(mon_job_t *job)

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "cli/tree/tree.h"
+#include "cli/usage.h"
 
 static weir_status_t read_charter(weir_buffer_t *charter)
 {
@@ -62,6 +63,7 @@ static weir_status_t live(const weir_daemon_options_t *options)
     close(fcntl(STDIN_FILENO, F_DUPFD, 1023));
     signal(SIGPIPE, SIG_IGN);
 
+    double began = seconds_now();
     weir_daemon_t *daemon;
     TRY(weir_daemon_open(&daemon, options));
     sigset_t handled;
@@ -74,6 +76,8 @@ static weir_status_t live(const weir_daemon_options_t *options)
     weir_status_t status = options->file ? WEIR_OK : greet(daemon);
     if (status == WEIR_OK)
         status = serve(daemon, signals);
+    if (status == WEIR_OK) /* before the close, which removes an empty log */
+        report_usage("daemon", began);
     char cause[512];
     snprintf(cause, sizeof cause, "%s", weir_last_error());
     weir_daemon_close(daemon);

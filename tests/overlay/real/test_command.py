@@ -269,7 +269,7 @@ def test_a_persistent_overlay_heals_and_launches_sessions_and_back_ends(tree, we
         tree("down", "job")
         tree("down", "s")
         for daemon in daemons:
-            daemon.finish()
+            assert f"resources used: role=daemon pid={daemon.pid} " in daemon.finish().stderr
         tree.await_quiet()
 
 
