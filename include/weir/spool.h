@@ -24,7 +24,8 @@ typedef enum weir_spool_record {
     WEIR_SPOOL_READ = 8,
     WEIR_SPOOL_UNREAD = 9,
     WEIR_SPOOL_CLOSE = 10,
-    WEIR_SPOOL_END = 11
+    WEIR_SPOOL_END = 11,
+    WEIR_SPOOL_DESTINATIONS = 12
 } weir_spool_record_t;
 
 #endif

@@ -100,6 +100,11 @@ weir_status_t outlets_remove(outlets_t *outlets, outlet_t *outlet, bool finished
     return status;
 }
 
+static bool is_whole(const location_t *location)
+{
+    return location->every == 1 && !location->vars;
+}
+
 void outlets_choose_heir(outlets_t *outlets, uint64_t newcomers)
 {
     int best = 0;
@@ -107,13 +112,39 @@ void outlets_choose_heir(outlets_t *outlets, uint64_t newcomers)
     for (size_t i = 0; i < outlets->count; i++) {
         outlet_t *outlet = outlets->items[i];
         const location_t *location = outlet->location;
-        bool is_whole = location->every == 1 && !location->vars;
-        int merit = 1 + 2 * is_whole + ((outlet->bit & newcomers) != 0);
+        int merit = 1 + 2 * is_whole(location) + ((outlet->bit & newcomers) != 0);
         if ((outlet->engine->remark || location_is_live(location)) && merit > best) {
             best = merit;
             outlets->heir = outlet;
         }
     }
+}
+
+/* For a module that fires: a step that lasts, then all of them, and then one that shows at once. */
+static int merit_for_firings(const outlet_t *outlet)
+{
+    const location_t *location = outlet->location;
+    if (!location->engine->stores && !location_is_live(location))
+        return 0;
+    return 1 + 4 * location->engine->stores + 2 * is_whole(location) +
+           !outlet->bulletin.is_deferred;
+}
+
+void outlets_announce(const outlets_t *outlets)
+{
+    reporter_t *reporter = outlets->opened->reporter;
+    if (!reporter || outlets->count == 0)
+        return;
+    weir_buffer_t *out = reporter_record(reporter, WEIR_SPOOL_DESTINATIONS);
+    const outlet_t *best = outlets->items[0];
+    weir_buffer_varint(out, outlets->count);
+    for (size_t i = 0; i < outlets->count; i++) {
+        const outlet_t *outlet = outlets->items[i];
+        weir_buffer_varint(out, outlet->bulletin.place);
+        best = merit_for_firings(outlet) > merit_for_firings(best) ? outlet : best;
+    }
+    weir_buffer_varint(out, best->bulletin.place);
+    weir_buffer_text(out, merit_for_firings(best) > 0 ? best->location->readers_name : "");
 }
 
 static void measure(outlets_t *outlets, uint64_t commits)
@@ -173,6 +204,7 @@ void outlets_prune(outlets_t *outlets)
         outlets->counters.given_up++;
         (void)outlets_remove(outlets, outlet, false, NULL);
     }
+    outlets_announce(outlets);
 }
 
 weir_status_t outlets_close(outlets_t *outlets, bool finished, uint64_t commits)

@@ -66,6 +66,9 @@ weir_status_t outlets_remove(outlets_t *outlets, outlet_t *outlet, bool finished
 
 void outlet_set_route(outlet_t *outlet, const route_t *route);
 
+/* Tells a workflow's runner which outlets take the steps from now on. */
+void outlets_announce(const outlets_t *outlets);
+
 /* Chooses among the outlets that take steps, preferring those whose bits are given. */
 void outlets_choose_heir(outlets_t *outlets, uint64_t newcomers);
 

@@ -78,6 +78,7 @@ static void arrange(outlets_t *outlets, outlet_t **order, size_t count)
         if (outlets->leg)
             outlet_set_route(outlet, &(route_t){.leg = outlets->leg});
     }
+    outlets_announce(outlets);
 }
 
 static void take_back(outlets_t *outlets, seat_t *seats, size_t count)

@@ -109,6 +109,15 @@ def test_a_rule_switches_a_stream_to_a_file_and_the_reader_follows(weir):
     assert weir.ls("slow.weir")["steps"] == 3
 
 
+def test_firings_follow_from_a_stream_to_a_file_and_back(weir):
+    moves = {0: "b.weir", 2: "stream:s"}
+    rules = [{"when": f"step == {n}", "switch": {"fields": to}} for n, to in moves.items()]
+    peek = f"{STEPPER} peek {{step_location}} {{step_index}}"
+    script = f"echo {{step}} $([ {{step_location}} = stream:s ] || {peek}) >>trace"
+    weir("run", write(sim(4, "stream:s", rules=rules), shell("e", script, each_step="stream:s")))
+    assert lines() == ["0", "1 1", "2 2", "3"]
+
+
 def test_a_reader_is_stopped_when_its_writer_fails_before_opening(weir):
     write(shell("sim", "exit 1", outputs=["stream:s"]), reader("out", "stream:s"))
     assert "1 failed, 1 stopped" in weir("run", "w.cfg", status=1).stderr

@@ -25,6 +25,9 @@ static void on_step(void *context, const reported_step_t *step)
     weight += strlen(step->name) + step->index;
     for (size_t i = 0; i < step->place_count; i++)
         weight += strlen(step->places[i].engine) + strlen(step->places[i].real_path);
+    for (size_t i = 0; i < step->destination_count; i++)
+        weight += strlen(step->destinations[i].real_path);
+    weight += step->best_location ? strlen(step->best_location) : 0;
     for (size_t i = 0; i < step->value_count; i++)
         weight += strlen(step->values[i].name);
 }

@@ -201,21 +201,33 @@ static void store(feed_t *feed, const weir_buffer_t *bytes)
     }
 }
 
-static weir_status_t create_spool(feed_t *feed, const char *folder)
+/* A runner that finds several spools reads them by their numbers, and so hears of steps in order.
+ */
+static weir_status_t name_spool(feed_t *feed, const char *folder)
 {
+    enum { RANDOM_BITS = 12 };
+    uint16_t random;
+    TRY(io_random(&random, sizeof random));
+    feed->source = (uint64_t)(clock_wall() * 1e6) << RANDOM_BITS | random % (1u << RANDOM_BITS);
     int length = snprintf(feed->path, PATH_MAX, "%s/" WEIR_SPOOL_FOLDER "/%" PRIu64 "/%016" PRIx64,
                           folder, feed->attempt, feed->source);
     if (length >= PATH_MAX || snprintf(feed->contact_path, PATH_MAX, "%s/contact", folder) < 0)
         return fail(WEIR_INVALID, "$WEIR_RUN is too long");
-    /* The runner removes an attempt's folder whenever it is empty. */
-    char *slash = strrchr(feed->path, '/');
+    return WEIR_OK;
+}
+
+/* The runner removes an attempt's folder whenever it is empty. */
+static weir_status_t create_spool(feed_t *feed, const char *folder)
+{
     for (int tries = 0; feed->fd < 0 && tries < 100; tries++) {
+        TRY(name_spool(feed, folder));
+        char *slash = strrchr(feed->path, '/');
         *slash = '\0';
         bool has_folder = mkdir(feed->path, 0777) == 0 || errno == EEXIST;
         *slash = '/';
         if (has_folder)
             feed->fd = open(feed->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (feed->fd < 0 && (!has_folder || errno != ENOENT))
+        if (feed->fd < 0 && (!has_folder || (errno != ENOENT && errno != EEXIST)))
             break;
     }
     return feed->fd >= 0 ? WEIR_OK : fail_errno("cannot create '%s'", feed->path);
@@ -230,7 +242,6 @@ static weir_status_t start(feed_t *feed, const char *folder)
     options.rings = 0;
     options.spin = 0;
     options.tap = "off";
-    TRY(io_random(&feed->source, sizeof feed->source));
     TRY(weir_endpoint_open(&feed->endpoint, &options));
     TRY(weir_timer_create(feed->endpoint, on_timer, feed, &feed->timer));
     return create_spool(feed, folder);

@@ -49,7 +49,7 @@ static void print_task(const workflow_t *flow, const task_t *task, weir_buffer_t
         print_word(out, public->function);
     for (const char *const *word = public->function ? public->arguments : public->command; *word;) {
         work->size = 0;
-        fill_in(work, *word++, (bindings_t){task->scope, NULL}, false);
+        fill_in(work, *word++, (bindings_t){.scope = task->scope}, false);
         print_word(out, work->failed ? "" : (const char *)work->data);
     }
     if (strcmp(module_launcher(module), "local") != 0)

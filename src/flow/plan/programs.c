@@ -117,11 +117,13 @@ static void check_command(workflow_t *flow, const task_t *task)
     const module_t *module = task->module;
     uint64_t step = 0;
     path_t folder = task_folder(flow, task, &step, &flow->work);
-    fill_in(&flow->work, module->public.command[0], (bindings_t){task->scope, &step}, false);
+    fill_in(&flow->work, module->public.command[0],
+            (bindings_t){.scope = task->scope, .step = &step}, false);
     const char *program = work_text(flow);
     const char *fault = fault_of(flow, program, folder.s);
-    if (fault &&
-        !*program_on_own_path(module, program, (bindings_t){task->scope, &step}, folder.s).s)
+    if (fault && !*program_on_own_path(module, program,
+                                       (bindings_t){.scope = task->scope, .step = &step}, folder.s)
+                       .s)
         module_problem(flow, module, module->program.line, "command", "the program '%s' %s",
                        program, fault);
 }

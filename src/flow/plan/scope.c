@@ -55,6 +55,10 @@ const char *binding_of(bindings_t bindings, const char *name, size_t length, sho
 {
     if (bindings.step && is_name(name, length, "step"))
         return count_text(*bindings.step, room);
+    if (bindings.location && is_name(name, length, "step_location"))
+        return bindings.location;
+    if (bindings.location && is_name(name, length, "step_index"))
+        return count_text(bindings.index, room);
     bool is_run = is_name(name, length, "run"), is_iteration = is_name(name, length, "iteration");
     for (const scope_t *scope = bindings.scope; scope; scope = scope->outer) {
         if (scope->kind == SCOPE_RUN ? is_run : scope->kind == SCOPE_ITERATION && is_iteration)
@@ -164,7 +168,7 @@ static void print_task(weir_buffer_t *out, const task_t *task, const uint64_t *s
     }
     size_t bracket = out->size;
     weir_buffer_u8(out, '[');
-    if (print_scopes(out, (bindings_t){task->scope, step}, ',', as_key) == 0)
+    if (print_scopes(out, (bindings_t){.scope = task->scope, .step = step}, ',', as_key) == 0)
         out->size = bracket;
     else if (!out->failed)
         out->data[out->size - 1] = ']';
@@ -195,7 +199,7 @@ path_t task_folder(const workflow_t *flow, const task_t *task, const uint64_t *s
     if (!manner->folder)
         return path_of("%s", flow->public.folder);
     size_t start = work->size;
-    fill_in(work, manner->folder, (bindings_t){task->scope, step}, false);
+    fill_in(work, manner->folder, (bindings_t){.scope = task->scope, .step = step}, false);
     work->size = start;
     return path_from(flow->public.folder, work->failed ? "" : (const char *)work->data + start);
 }

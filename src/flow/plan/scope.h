@@ -7,6 +7,8 @@
 typedef struct bindings {
     const scope_t *scope;
     const uint64_t *step; /* of a firing, or NULL */
+    const char *location; /* that has a firing's step, or NULL */
+    uint64_t index;       /* of the step there */
 } bindings_t;
 
 /* NaN unless all of the text is a number. */

@@ -49,7 +49,7 @@ const sweep_t *sweep_of(workflow_t *flow, setting_t *setting)
             parameter->values = words_of(flow, values);
             parameter->count = item_count(values);
         }
-        if (is_among(parameter->name, "step iteration run"))
+        if (is_among(parameter->name, "step step_location step_index iteration run"))
             problem(flow, values, "the runner sets '%s'; choose another name", parameter->name);
         if (parameter->count == 0)
             problem(flow, values, "the parameter '%s' has no values", parameter->name);

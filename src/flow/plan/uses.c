@@ -99,7 +99,7 @@ static void check_locations(workflow_t *flow, const task_t *task, const pair_t *
     if (!port->name || task->module->tasks > 0)
         return;
     uint64_t step = 0;
-    fill_in(&flow->work, port->value, (bindings_t){task->scope, &step}, true);
+    fill_in(&flow->work, port->value, (bindings_t){.scope = task->scope, .step = &step}, true);
     weir_options_t options = WEIR_OPTIONS_INIT;
     options.config = "/dev/null";
     weir_resolution_t *resolution;
@@ -117,7 +117,7 @@ static void check_locations(workflow_t *flow, const task_t *task, const pair_t *
 static void use_port(workflow_t *flow, const task_t *task, const pair_t *port, role_t role,
                      const char *folder)
 {
-    fill_in(&flow->work, port->value, (bindings_t){task->scope, NULL}, port->name != NULL);
+    fill_in(&flow->work, port->value, (bindings_t){.scope = task->scope}, port->name != NULL);
     for (char *rest = work_text(flow); rest;) {
         char *text = port->name ? words_cut(&rest, ',') : strsep(&rest, "");
         location_t location = location_parse(text, port->name != NULL, folder);
@@ -150,7 +150,7 @@ static void use_switches(workflow_t *flow, const task_t *task, const char *folde
 static void use_program(workflow_t *flow, const task_t *task, const char *folder)
 {
     const module_t *module = task->module;
-    fill_in(&flow->work, module->program.value, (bindings_t){task->scope, NULL}, false);
+    fill_in(&flow->work, module->program.value, (bindings_t){.scope = task->scope}, false);
     const char *word = work_text(flow);
     path_t path = path_from(module->public.function ? flow->public.folder : folder, word);
     if ((module->public.function || strchr(word, '/')) && *path.s &&

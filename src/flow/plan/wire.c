@@ -121,6 +121,55 @@ static void wire_stream(workflow_t *flow, users_t round, bool is_written, bool i
 
 /* ---- Firing ---- */
 
+/* Whether one of the writer's rules leaves this place out of the output. */
+static bool may_leave(const workflow_t *flow, const use_t *writer)
+{
+    const task_t *task = task_of(flow, writer);
+    if (!writer->port->name || writer->is_incidental || task->kind != TASK_MODULE)
+        return false;
+    for (size_t i = 0; i < task->module->rules.count; i++) {
+        pairs_t switches = task->module->rules.items[i].switches;
+        for (const pair_t *port = switches.items; port < switches.items + switches.count; port++) {
+            bool leaves = words_match(port->name, writer->port->name);
+            for (const use_t *use = writer;
+                 leaves && use < flow->uses.items + flow->uses.count && use->task == writer->task;
+                 use++)
+                leaves = use->port != port || use->place != writer->place;
+            if (leaves)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* As a word of its own, also within a shell's script. */
+static bool has_word(const char *text, const char *word)
+{
+    const char *around = BLANKS "\"'=;";
+    for (const char *at = text; *word && (at = strstr(at, word)); at++)
+        if ((at == text || strchr(around, at[-1])) && strchr(around, at[strlen(word)]))
+            return true;
+    return false;
+}
+
+/* Such a module would read the wrong step, or none, after the switch. */
+static void refuse_fixed_place(workflow_t *flow, const use_t *writer, const use_t *trigger)
+{
+    const module_t *module = task_of(flow, trigger)->module;
+    const weir_module_t *public = &module->public;
+    bool names_it = false, follows = false;
+    for (const char *const *word = public->function ? public->arguments : public->command; *word;
+         word++) {
+        names_it |= has_word(*word, trigger->port->value);
+        follows |= strcasestr(*word, "step_location") != NULL;
+    }
+    if (names_it && !follows && may_leave(flow, writer))
+        module_problem(flow, module, trigger->port->line, "each_step",
+                       "a rule of '%s' switches away from '%s', which the command names; read "
+                       "step {step_index} of {step_location} instead",
+                       task_of(flow, writer)->module->public.name, trigger->port->value);
+}
+
 static void fire_on(workflow_t *flow, use_t *writer, const use_t *trigger)
 {
     const edge_t *last = &flow->edges.items[flow->edges.count - 1];
@@ -131,6 +180,8 @@ static void fire_on(workflow_t *flow, use_t *writer, const use_t *trigger)
     link_uses(flow, writer, trigger, LINK_STEP);
     if (place_medium(writer->place) == MEDIUM_STREAM)
         writer->readers = MAX(writer->readers, 0);
+    else if (task_of(flow, writer)->module->rules.count > 0)
+        refuse_fixed_place(flow, writer, trigger);
 }
 
 /* A module that runs once fires for all of the writers' rounds, and otherwise for its own. */

@@ -7,7 +7,8 @@ bool cues_are_ruled(const cues_t *cues)
     return cues->setup->is_ruled && cues->setup->is_ruled(cues->setup->context, cues->attempt);
 }
 
-static void give_step(const cues_t *cues, const followed_t *record, bool is_visible)
+/* `lists` is how many lists of destinations there had been at its commit. */
+static void give_step(const cues_t *cues, const followed_t *record, size_t lists, bool is_visible)
 {
     const follower_t *follower = &cues->follower;
     const followed_place_t *place = &follower->places.items[record->place];
@@ -20,6 +21,13 @@ static void give_step(const cues_t *cues, const followed_t *record, bool is_visi
                             .values = follower->values.items,
                             .index = cues->commits - 1,
                             .is_late = is_visible && place->is_deferred};
+    if (lists > 0) {
+        const followed_list_t *list = &follower->lists.items[lists - 1];
+        step.destination_count = list->count;
+        step.destinations = list->places;
+        if (is_visible && list->best == record->place && *list->best_location)
+            step.best_location = list->best_location;
+    }
     if (cues->setup->on_step)
         cues->setup->on_step(cues->setup->context, &step);
 }
@@ -29,12 +37,13 @@ static weir_status_t reveal(cues_t *cues, weir_buffer_t *unseen, uint64_t end)
     size_t given = 0;
     for (weir_cursor_t in = weir_cursor(unseen->data, unseen->size); in.left > 0;) {
         followed_t record = {0};
+        size_t left = in.left, lists = weir_cursor_varint(&in);
         TRY(follower_decode(&cues->follower, &in, &record));
         if (record.step < end) {
-            give_step(cues, &record, true);
-            given += record.bytes.size;
+            give_step(cues, &record, lists, true);
+            given += left - in.left;
         } else if (in.left == 0 && given > 0 && cues_are_ruled(cues)) {
-            give_step(cues, &record, false);
+            give_step(cues, &record, lists, false);
         }
     }
     if (given > 0)
@@ -70,9 +79,11 @@ static weir_status_t visit(const follower_t *follower, const followed_t *record,
     cues->commits = MAX(cues->commits, record->step + place->shift + 1);
     bool is_deferred = follower->places.items[record->place].is_deferred;
     if (!is_deferred || cues_are_ruled(cues))
-        give_step(cues, record, !is_deferred);
-    if (is_deferred)
+        give_step(cues, record, follower->lists.count, !is_deferred);
+    if (is_deferred) {
+        weir_buffer_varint(&place->unseen, follower->lists.count);
         buffer_append(&place->unseen, record->bytes);
+    }
     return weir_buffer_status(&place->unseen);
 }
 

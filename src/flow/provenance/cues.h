@@ -5,7 +5,7 @@
 #include "flow/provenance/follower.h"
 
 typedef struct cued_place {
-    weir_buffer_t unseen; /* the records of steps that do not show yet */
+    weir_buffer_t unseen; /* steps that do not show yet: the count of lists then, and the record */
     uint64_t shift;       /* from a step's index there to its commit's */
     bool has_streamed;
 } cued_place_t;

@@ -113,6 +113,23 @@ static void decode_close(follower_t *follower, weir_cursor_t *in, followed_t *re
     record->at = weir_cursor_f64(in);
 }
 
+static void decode_destinations(follower_t *follower, weir_cursor_t *in, followed_t *record)
+{
+    (void)record;
+    followed_list_t list = {.count = weir_cursor_count(in, 1)};
+    list.places = scratch_take(&follower->texts, (list.count + 1) * sizeof *list.places);
+    for (size_t i = 0; list.places && i < list.count; i++) {
+        size_t number = take_index(in, follower->places.count);
+        if (in->failed)
+            return;
+        const followed_place_t *place = &follower->places.items[number];
+        list.places[i] = (struct reported_place){place->engine, place->real_path, 0};
+    }
+    list.best = take_index(in, follower->places.count);
+    list.best_location = keep_text(follower, in);
+    in->failed = in->failed || !list.places || !ARRAY_PUSH(follower->lists, list);
+}
+
 static void decode_end(follower_t *follower, weir_cursor_t *in, followed_t *record)
 {
     (void)in, (void)record;
@@ -125,7 +142,7 @@ static void (*const decoders[])(follower_t *, weir_cursor_t *, followed_t *) = {
     [WEIR_SPOOL_STEP] = decode_step,       [WEIR_SPOOL_VISIBLE] = decode_position,
     [WEIR_SPOOL_ENTER] = decode_enter,     [WEIR_SPOOL_READ] = decode_variable,
     [WEIR_SPOOL_UNREAD] = decode_variable, [WEIR_SPOOL_CLOSE] = decode_close,
-    [WEIR_SPOOL_END] = decode_end,
+    [WEIR_SPOOL_END] = decode_end,         [WEIR_SPOOL_DESTINATIONS] = decode_destinations,
 };
 
 weir_status_t follower_decode(follower_t *follower, weir_cursor_t *in, followed_t *record)
@@ -198,6 +215,7 @@ void follower_free(follower_t *follower)
 {
     weir_buffer_free(&follower->partial);
     free(follower->places.items);
+    free(follower->lists.items);
     free((void *)follower->variables.items);
     scratch_free(&follower->texts);
     free(follower->values.items);

@@ -14,6 +14,14 @@ typedef struct followed_place {
     bool is_deferred;
 } followed_place_t;
 
+/* Where a writer's steps go, from one switch to the next. */
+typedef struct followed_list {
+    size_t count;
+    struct reported_place *places;
+    size_t best;               /* the place to read them from */
+    const char *best_location; /* "" if none can be read */
+} followed_list_t;
+
 /* One record, which lasts for the call that it is given to. Its numbers have been checked. */
 typedef struct followed {
     weir_spool_record_t kind;
@@ -37,6 +45,7 @@ typedef struct follower {
     const char *name; /* that the program opened */
     bool writes;
     ARRAY_OF(followed_place_t) places;
+    ARRAY_OF(followed_list_t) lists;
     ARRAY_OF(const char *) variables;
     scratch_t texts;
 

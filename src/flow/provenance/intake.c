@@ -224,6 +224,13 @@ static bool next_number(DIR *folder, int base, uint64_t *number)
     return false;
 }
 
+static int compare_sources(const void *first, const void *second)
+{
+    uint64_t a = *(const uint64_t *)first, b = *(const uint64_t *)second;
+    return (a > b) - (a < b);
+}
+
+/* Spools are read in the order in which they began. */
 static void collect_attempt(intake_t *intake, uint64_t attempt, bool has_ended)
 {
     place_name_t path;
@@ -232,15 +239,21 @@ static void collect_attempt(intake_t *intake, uint64_t attempt, bool has_ended)
     intake->has_lost |= has_ended && !folder && errno != ENOENT;
     if (!folder)
         return;
-    for (uint64_t source; next_number(folder, 16, &source);) {
-        spool_t *spool = find_spool(intake, attempt, source);
+    ARRAY_OF(uint64_t) sources = {0};
+    for (uint64_t source; next_number(folder, 16, &source);)
+        intake->has_lost |= !ARRAY_PUSH(sources, source) && has_ended;
+    closedir(folder);
+    if (sources.count > 1)
+        qsort(sources.items, sources.count, sizeof *sources.items, compare_sources);
+    for (size_t i = 0; i < sources.count; i++) {
+        spool_t *spool = find_spool(intake, attempt, sources.items[i]);
         intake->has_lost |= has_ended && !spool;
         if (!spool)
             continue;
         spool->is_abandoned |= has_ended;
         collect_spool(intake, spool);
     }
-    closedir(folder);
+    free(sources.items);
 }
 
 static void collect_all(intake_t *intake)

@@ -32,6 +32,11 @@ typedef struct reported_step {
     /* It has only now come to show, and rules have seen it at its commit. If later steps have been
      * committed, the newest is then given again, so that its values are the last. */
     bool is_late;
+    /* All that its writer sent steps to at that commit. */
+    size_t destination_count;
+    const struct reported_place *destinations;
+    /* If it has reached the best of those to read it from: that one's location. Otherwise NULL. */
+    const char *best_location;
 } reported_step_t;
 
 typedef struct recorder_setup {
@@ -72,7 +77,7 @@ typedef struct attempt_record {
     const char *const *inputs;
     const char *const *outputs;
     uint64_t cause; /* the attempt whose step fired it, or 0 */
-    uint64_t step;
+    uint64_t step;  /* that one's index where it is */
     double time;
     const char *folder; /* that it starts in; NULL: the workflow's */
 } attempt_record_t;

@@ -1,6 +1,7 @@
 #include "flow/provenance/transcript.h"
 
 #include <stdlib.h>
+#include <xxhash.h>
 
 #include "flow/provenance/jsontext.h"
 #include "flow/provenance/places.h"
@@ -8,10 +9,11 @@
 
 #define PUT(self, sql, ...) clerk_put((self)->roster->clerk, sql, CELLS(__VA_ARGS__))
 
-/* Above the ids of declared files. */
+/* Above the ids of declared files. Sources lie close together, and are therefore spread. */
 static cell_t access_id(const transcript_t *self, size_t place)
 {
-    return WHOLE((self->source >> 3) + place + ((uint64_t)1 << 62));
+    uint64_t first = XXH3_64bits_withSeed(&self->source, sizeof self->source, self->attempt);
+    return WHOLE((first >> 3) + place + ((uint64_t)1 << 62));
 }
 
 static weir_status_t on_hello(transcript_t *self, const followed_t *record)
@@ -143,8 +145,8 @@ static weir_status_t on_close(transcript_t *self, const followed_t *record)
 
 static weir_status_t visit(const follower_t *follower, const followed_t *record, void *self)
 {
-    static weir_status_t (*const handlers[WEIR_SPOOL_END + 1])(transcript_t *,
-                                                               const followed_t *) = {
+    static weir_status_t (*const handlers[WEIR_SPOOL_DESTINATIONS + 1])(transcript_t *,
+                                                                        const followed_t *) = {
         [WEIR_SPOOL_HELLO] = on_hello,   [WEIR_SPOOL_PLACE] = on_place,
         [WEIR_SPOOL_NAME] = on_name,     [WEIR_SPOOL_SHAPE] = on_shape,
         [WEIR_SPOOL_STEP] = on_step,     [WEIR_SPOOL_VISIBLE] = on_visible,

@@ -147,10 +147,26 @@ static words_t files_of(run_t *run, const job_t *job, pairs_t ports, const char 
     return files;
 }
 
+/* After a switch, the file that has the step counts in place of the one that the module names. */
+static words_t follow_switch(run_t *run, const job_t *job, words_t files)
+{
+    words_t followed = {0};
+    location_t place = leg_place(run, job->firing->source, leg_of(job));
+    for (size_t i = 0; i < files.count; i++)
+        if (strcmp(files.items[i], place_path(use_at(run, job->task, 0)->place)) != 0 &&
+            strcmp(files.items[i], place.path.s) != 0)
+            add_word(run, &followed, files.items[i]);
+    if (place.medium == MEDIUM_FILE)
+        add_word(run, &followed, text(run, "%s", place.path.s));
+    return followed;
+}
+
 /* The file that another firing made for this one counts as an input. */
 static words_t inputs_of(run_t *run, const job_t *job, const char *folder)
 {
     words_t files = files_of(run, job, job->task->module->inputs, folder);
+    if (job->firing && job->firing->source->course.legs.count > 0)
+        return follow_switch(run, job, files);
     if (!job->firing || !follows_firings(run, job->task))
         return files;
     const char *path = filled(run, job, place_path(use_at(run, job->task, 0)->place));
@@ -173,6 +189,11 @@ static void add_environment(run_t *run, member_t *member)
     add_word(run, words, text(run, "WEIR_ATTEMPT=%" PRIu64, job->attempt));
     if (job->firing)
         add_word(run, words, text(run, "WEIR_STEP=%" PRIu64, job->firing->step));
+    bindings_t bindings = bindings_of(job);
+    if (bindings.location) {
+        add_word(run, words, text(run, "WEIR_STEP_LOCATION=%s", bindings.location));
+        add_word(run, words, text(run, "WEIR_STEP_INDEX=%" PRIu64, bindings.index));
+    }
     if (member->config)
         add_word(run, words, text(run, "WEIR_CONFIG=%s", member->config));
     if (*run->directory.s)
@@ -249,7 +270,7 @@ static void describe(run_t *run, member_t *member)
         .inputs = listed(inputs_of(run, job, folder)),
         .outputs = listed(files_of(run, job, module->outputs, folder)),
         .cause = job->firing && !follows_firings(run, job->task) ? job->firing->cause : 0,
-        .step = job->firing ? job->firing->step : 0,
+        .step = leg_of(job).index,
         .time = clock_wall()};
     make_folders(run, member, folder);
     for (const char *const *word = manner->launcher_command; word && *word; word++)

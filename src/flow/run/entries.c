@@ -18,7 +18,7 @@ void note_started(run_t *run, const job_t *job, const attempt_record_t *record)
     weir_buffer_f64(out, record->time);
     weir_buffer_varint(out, (uint64_t)record->ranks);
     weir_buffer_varint(out, job->firing ? job->firing->cause : 0);
-    weir_buffer_varint(out, record->step);
+    weir_buffer_varint(out, job->firing ? job->firing->step : 0);
     const char *texts[] = {key,
                            record->task,
                            record->module,
@@ -83,6 +83,18 @@ void note_fired(run_t *run, const source_t *source, uint64_t step, uint64_t caus
     weir_buffer_varint(out, cause);
     weir_buffer_varint(out, step);
     weir_buffer_u8(out, fires);
+    journal_end(&run->journal);
+}
+
+void note_turned(run_t *run, const source_t *source, leg_t leg)
+{
+    const char *key = job_key(run, source->trigger);
+    weir_buffer_t *out = journal_begin(&run->journal, ENTRY_TURNED);
+    weir_buffer_text(out, key);
+    weir_buffer_varint(out, leg.cause);
+    weir_buffer_varint(out, leg.step);
+    weir_buffer_varint(out, leg.index);
+    weir_buffer_text(out, leg.location ? leg.location : "");
     journal_end(&run->journal);
 }
 

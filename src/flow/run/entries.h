@@ -11,7 +11,8 @@ enum {
     ENTRY_DECIDED = 4,
     ENTRY_FIRED = 5,
     ENTRY_VALUE = 6,
-    ENTRY_RULE = 7
+    ENTRY_RULE = 7,
+    ENTRY_TURNED = 8
 };
 
 void note_run(run_t *run);
@@ -20,6 +21,7 @@ void note_ended(run_t *run, const job_t *job);
 /* `decision` is whether a loop's condition holds, or a skip_t. */
 void note_decided(run_t *run, const job_t *job, unsigned decision);
 void note_fired(run_t *run, const source_t *source, uint64_t step, uint64_t cause, bool fires);
+void note_turned(run_t *run, const source_t *source, leg_t leg);
 void note_value(run_t *run, const job_t *job, const reported_value_t *value);
 void note_rule(run_t *run, const job_t *job, size_t index, double time);
 void record_ending(run_t *run, const ending_t *ending);

@@ -3,6 +3,7 @@
 #define WEIR_FLOW_RUN_JOB_H
 
 #include "flow/plan/scope.h"
+#include "flow/run/course.h"
 #include "flow/run/ledger.h"
 #include "flow/run/protocol.h"
 
@@ -36,7 +37,7 @@ typedef struct source {
     struct job *trigger;
     const struct job *writer;
     ledger_t ledger;
-    uint64_t newest_cause, newest_step;
+    course_t course;
     struct source *older;        /* of the trigger's */
     struct source *next_pending; /* of those that may have a step waiting */
     bool is_pending;
@@ -52,8 +53,10 @@ typedef struct firing {
 
 typedef struct trigger {
     source_t *sources, *first_pending, *last_pending;
-    int active; /* firings that are queued or running */
-    bool has_fired, failed, warned;
+    const char *location; /* of the place that it names; NULL if it follows firings */
+    int active;           /* firings that are queued or running */
+    bool has_heard, has_fired, failed;
+    bool warned, has_missed; /* it has told of its condition; of steps that it cannot read */
 } trigger_t;
 
 /* Why a reader is to be stopped, though its writer has ended well. */
@@ -110,9 +113,18 @@ static inline const uint64_t *step_of(const job_t *job)
     return job->firing ? &job->firing->step : NULL;
 }
 
+/* Where a firing's step is. Any other job gets zeros. */
+static inline leg_t leg_of(const job_t *job)
+{
+    return job->firing ? course_find(&job->firing->source->course, job->firing->step) : (leg_t){0};
+}
+
 static inline bindings_t bindings_of(const job_t *job)
 {
-    return (bindings_t){job->task->scope, step_of(job)};
+    leg_t leg = leg_of(job);
+    if (job->firing && !leg.location)
+        leg.location = job->firing->source->trigger->trigger->location;
+    return (bindings_t){job->task->scope, step_of(job), leg.location, leg.index};
 }
 
 #endif

@@ -85,6 +85,8 @@ static job_t *job_of_record(replay_t *replay, started_t *started)
     job_t *firing = source ? firing_begin(run, source, record->step, record->cause) : NULL;
     if (firing && follows_firings(run, firing->task))
         record->cause = 0;
+    if (firing)
+        record->step = leg_of(firing).index;
     return firing;
 }
 
@@ -164,6 +166,21 @@ static weir_status_t replay_fired(replay_t *replay, weir_cursor_t *in)
     return WEIR_OK;
 }
 
+static weir_status_t replay_turned(replay_t *replay, weir_cursor_t *in)
+{
+    job_t *trigger = names_find(&replay->by_key, weir_cursor_text(in));
+    leg_t leg = {.cause = weir_cursor_varint(in)};
+    leg.step = weir_cursor_varint(in);
+    leg.index = weir_cursor_varint(in);
+    const char *location = weir_cursor_text(in);
+    TRY(whole(in));
+    leg.location = *location ? location : NULL;
+    source_t *source = source_at(replay->run, trigger, leg.cause, leg.step);
+    if (source)
+        source_turn(replay->run, source, leg);
+    return WEIR_OK;
+}
+
 static weir_status_t replay_value(run_t *run, weir_cursor_t *in)
 {
     const job_t *job = job_of_attempt(run, weir_cursor_varint(in));
@@ -222,6 +239,8 @@ static weir_status_t replay_record(void *context, weir_cursor_t in)
         return replay_value(run, &in);
     case ENTRY_RULE:
         return replay_rule(run, &in);
+    case ENTRY_TURNED:
+        return replay_turned(replay, &in);
     default:
         return fail(WEIR_CORRUPT, "a record is of no known kind");
     }

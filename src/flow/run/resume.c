@@ -166,12 +166,25 @@ static bool has_work_left(const run_t *run, job_t *job)
     return job->attempt > 0 || closed_state(run, job->task->scope) == STATE_WAITING;
 }
 
+/* A module that fires has no use of the places that it follows a switch to. */
+static bool is_followed_to(run_t *run, const use_t *writing)
+{
+    const task_t *task = &run->flow->tasks.items[writing->task];
+    for (uint32_t i = task->first_edge; i < task[1].first_edge; i++) {
+        const edge_t *edge = &run->flow->edges.items[i];
+        if (edge->kind == LINK_STEP && trigger_awaits(run, &run->jobs[edge->to], writing->place))
+            return true;
+    }
+    return false;
+}
+
 static bool refill_place(run_t *run, const place_t *place)
 {
     const use_t *uses = run->flow->uses.items;
     bool is_wanted = false, repeats = false;
     for (uint32_t i = place->first_use; i != NO_TASK; i = uses[i].next)
-        is_wanted |= uses[i].role != ROLE_WRITE && has_work_left(run, &run->jobs[uses[i].task]);
+        is_wanted |= uses[i].role == ROLE_WRITE ? is_followed_to(run, &uses[i])
+                                                : has_work_left(run, &run->jobs[uses[i].task]);
     for (uint32_t i = place->first_use; i != NO_TASK && is_wanted; i = uses[i].next)
         if (uses[i].role == ROLE_WRITE)
             repeats |= repeat_if_done(run, &run->jobs[uses[i].task]);

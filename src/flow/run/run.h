@@ -219,11 +219,17 @@ void triggers_catch_up(run_t *run, const job_t *writer);
 source_t *source_of(run_t *run, job_t *trigger, const job_t *writer);
 /* Takes a step that has been committed, now or in the journal. */
 void source_take(run_t *run, source_t *source, uint64_t step, uint64_t cause, bool fires);
+/* Takes a change in where its steps are, now or in the journal. */
+void source_turn(run_t *run, source_t *source, leg_t leg);
+/* The place that has the steps of a leg. It has no options. */
+location_t leg_place(const run_t *run, const source_t *source, leg_t leg);
 /* Gives a step a job, or NULL after a failure. firing_retire() takes it back. */
 job_t *firing_begin(run_t *run, source_t *source, uint64_t step, uint64_t cause);
 void firing_retire(run_t *run, job_t *firing, state_t state);
 void trigger_advance(run_t *run, job_t *trigger);
 bool trigger_has_steps(job_t *trigger);
+/* Whether it may have a step waiting that a switch has taken to `place`. */
+bool trigger_awaits(run_t *run, job_t *trigger, const place_t *place);
 /* Lets the firings that are done run again, and says whether there are any. */
 bool trigger_repeat(run_t *run, job_t *trigger);
 /* Whether it fires for the files of another's firings, and not for commits. */

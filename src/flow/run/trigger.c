@@ -1,4 +1,5 @@
-/* Fires a module for each step that its writer commits, once, even if the writer starts over. */
+/* Fires a module for each step that its writer commits, once, even if the writer starts over or
+ * switches to other destinations. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,31 @@ bool follows_firings(const run_t *run, const task_t *trigger)
     return strstr(watched_place(run, trigger)->key, "{step") != NULL;
 }
 
+location_t leg_place(const run_t *run, const source_t *source, leg_t leg)
+{
+    const place_t *watched = watched_place(run, source->trigger->task);
+    path_t text = path_of("%s", leg.location ? leg.location : place_path(watched));
+    if (!leg.location)
+        return (location_t){.medium = place_medium(watched), .options = "", .path = text};
+    location_t place = location_parse(text.s, true, "");
+    place.options = "";
+    return place;
+}
+
+/* A pool or a stream is left as the file has it, since its options may be needed to find it. */
+static const char *watched_location(run_t *run, const job_t *trigger)
+{
+    const use_t *use = use_at(run, trigger->task, 0);
+    bool is_file = place_medium(use->place) == MEDIUM_FILE;
+    if (is_file)
+        words_escape(&run->work, place_path(use->place), SPECIAL_MARKS);
+    else
+        fill_in(&run->work, use->port->value, bindings_of(trigger), use->port->name != NULL);
+    char *text = scratch_text(&run->memory, work_copy(run));
+    check(run, text ? WEIR_OK : fail_memory());
+    return text && !is_file ? words_cut(&text, ',') : text;
+}
+
 /* ---- The steps ---- */
 
 source_t *source_of(run_t *run, job_t *trigger, const job_t *writer)
@@ -31,6 +57,8 @@ source_t *source_of(run_t *run, job_t *trigger, const job_t *writer)
     source = lasting(run, sizeof *source);
     if (!source || !check(run, kept ? names_set(&run->sources, kept, source) : fail_memory()))
         return NULL;
+    if (!trigger->trigger->sources && !follows_firings(run, trigger->task))
+        trigger->trigger->location = watched_location(run, trigger);
     *source = (source_t){.trigger = trigger, .writer = writer, .older = trigger->trigger->sources};
     return trigger->trigger->sources = source;
 }
@@ -61,10 +89,14 @@ void source_take(run_t *run, source_t *source, uint64_t step, uint64_t cause, bo
     const stretch_t *before = ledger_find(&source->ledger, step);
     if (before || fires)
         mark(run, source, step, cause, before ? before->state : STATE_WAITING);
-    if (cause >= source->newest_cause) {
-        source->newest_cause = cause;
-        source->newest_step = step;
-    }
+    course_reach(&source->course, step, cause);
+    source->trigger->trigger->has_heard = true;
+}
+
+void source_turn(run_t *run, source_t *source, leg_t leg)
+{
+    bool is_kept = !leg.location || (leg.location = scratch_text(&run->memory, leg.location));
+    check(run, is_kept && course_turn(&source->course, leg) ? WEIR_OK : fail_memory());
 }
 
 /* They are of the first pending source. */
@@ -83,6 +115,22 @@ static const stretch_t *next_steps(trigger_t *trigger)
 bool trigger_has_steps(job_t *trigger)
 {
     return next_steps(trigger->trigger) != NULL;
+}
+
+bool trigger_awaits(run_t *run, job_t *trigger, const place_t *place)
+{
+    for (source_t *source = trigger->trigger->sources; source; source = source->older) {
+        const stretch_t *waiting = ledger_first_waiting(&source->ledger);
+        for (size_t i = source->course.legs.count; waiting && i-- > 0;) {
+            leg_t leg = source->course.legs.items[i];
+            location_t its = leg_place(run, source, leg);
+            if (its.medium == place_medium(place) && strcmp(its.path.s, place_path(place)) == 0)
+                return true;
+            if (leg.step <= waiting->first)
+                break;
+        }
+    }
+    return false;
 }
 
 bool trigger_repeat(run_t *run, job_t *trigger)
@@ -104,8 +152,10 @@ void triggers_free(run_t *run)
 {
     for (size_t i = 0; run->jobs && i < run->flow->tasks.count; i++) {
         const trigger_t *trigger = run->jobs[i].trigger;
-        for (source_t *source = trigger ? trigger->sources : NULL; source; source = source->older)
+        for (source_t *source = trigger ? trigger->sources : NULL; source; source = source->older) {
             free(source->ledger.stretches.items);
+            free(source->course.legs.items);
+        }
     }
     names_free(&run->sources);
 }
@@ -126,26 +176,69 @@ static bool is_wanted(run_t *run, job_t *trigger, uint64_t step)
     return false;
 }
 
+/* A module that has the place as an input needs a step that lasts. */
+static bool is_within_reach(run_t *run, const source_t *source, uint64_t step)
+{
+    leg_t leg = course_find(&source->course, step);
+    job_t *job = source->trigger;
+    if (!leg.location || leg_place(run, source, leg).medium != MEDIUM_STREAM)
+        return true;
+    FOR_USES(use, run, job->task)
+    {
+        if (use->role != ROLE_READ || use->place != watched_place(run, job->task))
+            continue;
+        if (!job->trigger->has_missed)
+            tell(run, true, "%s does not fire for steps that go only to %s, which it cannot read",
+                 job_name(run, job), leg.location);
+        job->trigger->has_missed = true;
+        return false;
+    }
+    return true;
+}
+
 static void take_commit(run_t *run, source_t *source, uint64_t step, uint64_t cause)
 {
-    bool fires = is_wanted(run, source->trigger, step);
+    bool fires = is_wanted(run, source->trigger, step) && is_within_reach(run, source, step);
     note_fired(run, source, step, cause, fires);
     source_take(run, source, step, cause, fires);
 }
 
 /* A writer that goes on past steps that nobody has heard of was killed before it reported them. */
-static void hear_commit(run_t *run, source_t *source, uint64_t step, uint64_t cause)
+static void hear_commit(run_t *run, source_t *source, const char *location, uint64_t index,
+                        uint64_t cause)
 {
-    uint64_t earlier = source->newest_cause;
-    if (cause == earlier && step <= source->newest_step)
+    const course_t *course = &source->course;
+    leg_t leg = {course_number(course, location, index, cause), index, cause, location};
+    if (leg.step == NO_STEP)
         return;
+    uint64_t earlier = course->newest_cause;
     bool may_have_lost = earlier > 0 && cause > earlier && !source->writer->trigger &&
-                         place_medium(watched_place(run, source->trigger->task)) != MEDIUM_STREAM;
-    while (may_have_lost && source->newest_step + 1 < step && run->failure.status == WEIR_OK)
-        take_commit(run, source, source->newest_step + 1, earlier);
-    take_commit(run, source, step, cause);
+                         leg_place(run, source, leg).medium != MEDIUM_STREAM;
+    while (may_have_lost && course_next(course) < leg.step && run->failure.status == WEIR_OK)
+        take_commit(run, source, course_next(course), earlier);
+    if (!course_leads_to(course, leg)) {
+        note_turned(run, source, leg);
+        source_turn(run, source, leg);
+    }
+    take_commit(run, source, leg.step, cause);
     trigger_advance(run, source->trigger);
     run->stirred = true;
+}
+
+/* Whether the step is of an output that begins at `place`, and no longer goes there. */
+static bool has_left(const run_t *run, const job_t *writer, const reported_step_t *step,
+                     const place_t *place)
+{
+    bool begins_there = false;
+    FOR_USES(use, run, writer->task)
+    begins_there |= use->place == place && use->role == ROLE_WRITE && !use->is_incidental &&
+                    use->port->name && words_match(use->port->name, step->name);
+    if (!begins_there || writer->task->kind != TASK_MODULE)
+        return false;
+    for (size_t i = 0; i < step->destination_count; i++)
+        if (is_at(place, &step->destinations[i]))
+            return false;
+    return true;
 }
 
 /* The trigger that an edge leads to, if it is of that kind. */
@@ -161,21 +254,25 @@ void triggers_hear(run_t *run, const job_t *writer, const reported_step_t *step)
     for (uint32_t i = writer->task->first_edge; i < writer->task[1].first_edge; i++) {
         job_t *trigger = listener(run, i, false);
         for (size_t j = 0; trigger && j < step->place_count; j++) {
-            bool is_watched = is_at(watched_place(run, trigger->task), &step->places[j]);
-            source_t *source = is_watched ? source_of(run, trigger, writer) : NULL;
+            const place_t *place = watched_place(run, trigger->task);
+            bool is_watched = is_at(place, &step->places[j]);
+            if (!is_watched && !(step->best_location && has_left(run, writer, step, place)))
+                continue;
+            source_t *source = source_of(run, trigger, writer);
             if (source)
-                hear_commit(run, source, step->places[j].step, step->attempt);
+                hear_commit(run, source, is_watched ? NULL : step->best_location,
+                            step->places[j].step, step->attempt);
         }
     }
 }
 
-static uint64_t steps_in(run_t *run, const place_t *place)
+static uint64_t steps_in(run_t *run, const char *path)
 {
     weir_reader_t *reader = NULL;
     weir_options_t options = WEIR_OPTIONS_INIT;
     options.config = "/dev/null";
     uint64_t count = 0;
-    words_escape(&run->work, place_path(place), SPECIAL_MARKS);
+    words_escape(&run->work, path, SPECIAL_MARKS);
     if (weir_reader_open(&reader, work_copy(run), &options) != WEIR_OK ||
         weir_step_count(reader, &count) != WEIR_OK)
         count = 0;
@@ -183,18 +280,19 @@ static uint64_t steps_in(run_t *run, const place_t *place)
     return count;
 }
 
+/* It looks in the file that the steps last went to. */
 void triggers_catch_up(run_t *run, const job_t *writer)
 {
     for (uint32_t i = writer->task->first_edge; i < writer->task[1].first_edge; i++) {
         job_t *trigger = listener(run, i, false);
-        const place_t *place = trigger ? watched_place(run, trigger->task) : NULL;
-        uint64_t count = place && place_medium(place) == MEDIUM_FILE ? steps_in(run, place) : 0;
-        source_t *source = count > 0 ? source_of(run, trigger, writer) : NULL;
+        source_t *source = trigger ? source_of(run, trigger, writer) : NULL;
         if (!source)
             continue;
-        for (uint64_t step = source->newest_cause ? source->newest_step + 1 : 0; step < count;
-             step++)
-            take_commit(run, source, step, writer->attempt);
+        leg_t next = course_find(&source->course, course_next(&source->course));
+        location_t place = leg_place(run, source, next);
+        uint64_t count = place.medium == MEDIUM_FILE ? steps_in(run, place.path.s) : 0;
+        for (; next.index < count; next.index++)
+            take_commit(run, source, next.step++, writer->attempt);
     }
 }
 
@@ -248,7 +346,7 @@ static bool can_read_step(const source_t *source, uint64_t step)
     if (writer->trigger || is_finished(writer))
         return true;
     return writer->state == STATE_RUNNING && !writer->stopping &&
-           source->newest_cause == writer->attempt && source->newest_step >= step;
+           source->course.newest_cause == writer->attempt && source->course.newest_step >= step;
 }
 
 static void trigger_end(run_t *run, job_t *job, state_t closed)
@@ -256,7 +354,7 @@ static void trigger_end(run_t *run, job_t *job, state_t closed)
     const trigger_t *trigger = job->trigger;
     const place_t *place = watched_place(run, job->task);
     state_t written = run->written[place->id];
-    bool is_idle = closed == STATE_WAITING && !trigger->sources;
+    bool is_idle = closed == STATE_WAITING && !trigger->has_heard;
     if (is_idle && written == STATE_DONE && !follows_firings(run, job->task))
         tell(run, true, "%s never fired: no step was committed to %s", job_name(run, job),
              place_path(place));

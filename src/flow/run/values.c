@@ -114,9 +114,10 @@ static weir_status_t look_up(const run_t *run, const job_t *job, const uint64_t 
                              const weir_term_t *term, double *number)
 {
     short_text_t room;
-    const char *bound = term->source ? NULL
-                                     : binding_of((bindings_t){job->task->scope, step}, term->name,
-                                                  strlen(term->name), &room);
+    const char *bound = term->source
+                            ? NULL
+                            : binding_of((bindings_t){.scope = job->task->scope, .step = step},
+                                         term->name, strlen(term->name), &room);
     if (bound) {
         *number = number_in(bound);
         return isnan(*number) ? fail(WEIR_INVALID, "%s is '%s', not a number", term->name, bound)

@@ -119,6 +119,22 @@ static void add_locations(run_t *run, const job_t *job, const char *list, bool w
     }
 }
 
+/* The input that a firing's step is of leads to where a switch has taken that step. */
+static void add_input(run_t *run, const job_t *job, const pair_t *port, weir_buffer_t *out)
+{
+    const char *elsewhere = leg_of(job).location;
+    add_setting(out, port->name, "from");
+    FOR_USES(use, run, job->task)
+    {
+        if (elsewhere && use->port == port && use->place == use_at(run, job->task, 0)->place) {
+            add_location(out, elsewhere);
+            add_text(out, "\n");
+            return;
+        }
+    }
+    add_locations(run, job, port->value, false, out);
+}
+
 /* Of the applied rules that have this name among their switches or values, the last to be. */
 static const pair_t *last_applied(const job_t *job, const char *name, bool switches)
 {
@@ -163,10 +179,8 @@ void config_write(run_t *run, const job_t *job)
     weir_buffer_t out = {0};
     add_text(&out, "# Written by `weir run`, for one task.\n");
     add_user_entries(run, module, &out);
-    for (size_t i = 0; is_named(module->inputs) && i < module->inputs.count; i++) {
-        add_setting(&out, module->inputs.items[i].name, "from");
-        add_locations(run, job, module->inputs.items[i].value, false, &out);
-    }
+    for (size_t i = 0; is_named(module->inputs) && i < module->inputs.count; i++)
+        add_input(run, job, &module->inputs.items[i], &out);
     for (size_t i = 0; is_named(module->outputs) && i < module->outputs.count; i++) {
         const pair_t *port = &module->outputs.items[i];
         const pair_t *switched = last_applied(job, port->name, true);

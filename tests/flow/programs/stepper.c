@@ -3,6 +3,7 @@
  *   stepper write NAME STEPS [HOLD]   T[i] = gain * step + i, where `gain` can be steered. Before
  *                                     the step HOLD, it waits for the file stepper.open
  *   stepper read NAME FILE            writes "STEP T[0]" to FILE for each step
+ *   stepper peek NAME STEP            prints T[0] of that step
  *
  * With $STEPPER_SLOW, a step takes 10 ms. */
 #include <inttypes.h>
@@ -61,10 +62,23 @@ static void read_steps(const char *name, const char *path)
     fclose(out);
 }
 
+static void peek(const char *name, uint64_t step)
+{
+    weir_reader_t *reader;
+    double t[COUNT];
+    must(weir_reader_open(&reader, name, NULL));
+    must(weir_seek(reader, step));
+    must(weir_read(reader, "T", WEIR_F64, NULL, t, sizeof t));
+    must(weir_reader_close(reader));
+    printf("%g\n", t[0]);
+}
+
 int main(int argc, char **argv)
 {
     if (argc >= 4 && strcmp(argv[1], "write") == 0)
         write_steps(argv[2], strtol(argv[3], NULL, 10), argc > 4 ? strtol(argv[4], NULL, 10) : -1);
+    else if (argc == 4 && strcmp(argv[1], "peek") == 0)
+        peek(argv[2], strtoull(argv[3], NULL, 10));
     else if (argc == 4)
         read_steps(argv[2], argv[3]);
     else
