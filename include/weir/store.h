@@ -56,6 +56,16 @@ static inline weir_key_t weir_key(const char *row, const char *column)
     return weir_key_bytes(row, row ? strlen(row) : 0, column, column ? strlen(column) : 0);
 }
 
+typedef struct weir_key_room {
+    char bytes[2 * WEIR_KEY_MAX + 2];
+} weir_key_room_t;
+
+/* Formats a key as printf() does, as in "pressure-%d|%d". The format's first '|' parts the row from
+ * the column; one in an argument is plain text. The key points into `room`. One that is too long is
+ * never cut short: the call that is given it fails with WEIR_INVALID. */
+WEIR_API weir_key_t weir_key_format(weir_key_room_t *room, const char *format, ...)
+    WEIR_PRINTF(2, 3);
+
 /* ---- Opening a pool ----
  *
  * Each member has a seat, a number from 0. Rows are spread over the members by their hash, unless

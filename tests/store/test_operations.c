@@ -316,9 +316,32 @@ static void on_a_broadcast_pool_at_a_seat(void **state)
                      POOL_OPTIONS(.seats = (int[]){1}, .seat_count = 1));
 }
 
+static void a_formatted_key_is_the_one_spelt_out(void **state)
+{
+    (void)state;
+    weir_pool_t *pool = open_local();
+    weir_key_room_t room;
+    char got;
+    size_t size;
+    REQUIRE_OK(weir_put(pool, weir_key_format(&room, "%s-%03d|%d|x", "a|b", 7, 93), "1", 1));
+    REQUIRE_OK(weir_get(pool, weir_key("a|b-007", "93|x"), &got, 1, &size));
+    REQUIRE_OK(weir_put(pool, weir_key_format(&room, "row %.1f", 0.5), "2", 1));
+    REQUIRE_OK(weir_get(pool, weir_key("row 0.5", NULL), &got, 1, &size));
+
+    const int most = WEIR_KEY_MAX;
+    REQUIRE_OK(weir_put(pool, weir_key_format(&room, "%*d|%*d", most, 1, most, 2), "3", 1));
+    const int widths[][2] = {{most + 1, 1}, {1, most + 1}, {most, most + 1}, {9 * most, 1}};
+    for (size_t i = 0; i < COUNT_OF(widths); i++) {
+        weir_key_t key = weir_key_format(&room, "%*d|%*d", widths[i][0], 1, widths[i][1], 2);
+        REQUIRE_ERROR(weir_put(pool, key, "4", 1), WEIR_INVALID, "the limit is 1024");
+    }
+    weir_pool_close(pool);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        TEST(a_formatted_key_is_the_one_spelt_out),
         TEST(on_a_local_pool),
         TEST(on_one_server),
         TEST(over_tcp_with_a_cache),
