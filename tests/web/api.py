@@ -11,6 +11,7 @@ from urllib.parse import urlencode, urlsplit
 
 import numpy as np
 from processes import BUILD, PATIENCE, Background
+from workflows import until
 
 HOSTILE = '=cmd|"<b>x</b>", y'
 FILL = -999
@@ -187,6 +188,10 @@ class Client:
                 assert beats < 20, "no event came"
                 if line.startswith(b"data: "):
                     yield json.loads(line[6:])
+
+
+def await_state(api, run, state):
+    return until(lambda: (found := api.get("run", run=run))["state"] == state and found)
 
 
 @contextlib.contextmanager

@@ -140,7 +140,7 @@ def test_a_collaborator_has_only_what_was_shared_until_it_is_revoked(api):
             "machines",
         ):
             assert "only the owner" in client.refusal(403, route, "POST", path="w.cfg")
-        for route in "collaborators", "workflows", "queue", "monitor", "folder", "scripts":
+        for route in "collaborators", "workflows", "queue", "monitor", "folder", "machines":
             client.refusal(403, route)
         client.refusal(403, "workflow", "PUT", path="w.cfg", text="")
 
@@ -184,10 +184,12 @@ def test_the_first_format_of_the_store_is_read(api):
     for name in "notes", "layouts", "collaborators", "scripts", "machines", "analyses":
         (path,) = (store / name).iterdir()
         stored = json.loads(path.read_text())
-        shown = {k: v for k, v in stored.items() if k not in ("format", "author_id", "digest")}
+        kept_back = "format", "author_id", "digest", "origins"
+        shown = {k: v for k, v in stored.items() if k not in kept_back}
         assert api.get(name)[name] == [{**shown, "id": path.stem, "editable": True}]
     collaborator = api.using("00000000000000c1" + "5" * 48)
     assert [note["editable"] for note in collaborator.get("notes")["notes"]] == [True]
+    assert [len(collaborator.get(name)[name]) for name in ("scripts", "analyses")] == [1, 1]
 
     (store / "notes/00000000000000f1.json").write_text('{"format": 2}')
     (store / "notes/00000000000000f2.json").write_text('{"form')

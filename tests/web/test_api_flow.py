@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from api import calling, cube, serving, write_on_request
+from api import await_state, calling, cube, serving, write_on_request
 from interpreter import python_with_weir
 from monitoring import Center, lustre
 from processes import BUILD, require
@@ -131,10 +131,6 @@ def test_saving_loses_no_other_edit(api):
     assert "w.cfg:1" in api.refusal(400, "launch", "POST", path="w.cfg")
     api.refusal(400, "workflow/check", "POST", path="w.cfg", text="", settings={"a b": 1})
     assert [row["path"] for row in api.get("workflows")["workflows"]] == ["w.cfg"]
-
-
-def await_state(api, run, state):
-    return until(lambda: (found := api.get("run", run=run))["state"] == state and found)
 
 
 @pytest.mark.parametrize("by_ssh", [False, True], ids=["local", "ssh"])

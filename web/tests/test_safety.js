@@ -73,7 +73,11 @@ print(json.dumps({"texts": [one.text for one in elements], "tags": [one.tag.spli
 
     await guest.goto(address);
     await link(guest, "job.1").waitFor();
-    assert.deepEqual(await guest.locator("nav a").allTextContents(), ["Runs", "Explore"]);
+    assert.deepEqual(await guest.locator("nav a").allTextContents(), [
+      "Runs",
+      "Explore",
+      "Analysis",
+    ]);
     assert.equal(await guest.getByText("private.cdf").count(), 0);
     await shows(guest, `${MARKUP} · read-only`);
     await link(guest, "job.1").click();

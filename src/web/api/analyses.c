@@ -9,6 +9,7 @@
 #include "web/editor/syntax.h"
 #include "web/server/history.h"
 #include "web/server/launch.h"
+#include "web/server/results.h"
 #include "web/server/store.h"
 
 #define ANALYSES_FOLDER "analyses"
@@ -18,7 +19,8 @@ typedef struct analysis {
     json_t *inputs; /* their values, by name */
     json_t *words;  /* what each {NAME} becomes */
     json_t *reads, *writes, *outputs;
-    path_t name, folder;
+    json_t *origins; /* see results.h */
+    path_t name, folder, source;
 } analysis_t;
 
 /* ---- Inputs ---- */
@@ -57,13 +59,22 @@ static weir_status_t move_to_run(analysis_t *analysis, const viewer_t *viewer, c
     return status;
 }
 
+/* The script may have been edited since the analysis that is repeated. */
+static void drop_former_inputs(analysis_t *analysis)
+{
+    for (void *at = json_object_iter(analysis->inputs), *next; at; at = next) {
+        const char *name = json_object_iter_key(at);
+        next = json_object_iter_next(analysis->inputs, at);
+        if (!list_find(json_object_get(analysis->script, "inputs"), "name", name))
+            json_object_del(analysis->inputs, name);
+    }
+}
+
 static weir_status_t gather(analysis_t *analysis, request_t *request)
 {
-    static const field_t fields[] = {{"script", FIELD_NAME, false},
-                                     {"repeat", FIELD_NAME, false},
-                                     {"inputs", FIELD_OBJECT, false},
-                                     {"run", FIELD_NAME, false},
-                                     {0}};
+    static const field_t fields[] = {{"script", FIELD_NAME, false},   {"repeat", FIELD_NAME, false},
+                                     {"inputs", FIELD_OBJECT, false}, {"run", FIELD_NAME, false},
+                                     {"machine", FIELD_NAME, false},  {0}};
     json_t *body = request->body, *earlier = NULL;
     TRY(fields_check(body, fields));
     if (!field_text(body, "script") == !field_text(body, "repeat"))
@@ -75,6 +86,7 @@ static weir_status_t gather(analysis_t *analysis, request_t *request)
     path_t id = path_of("%s", script ? script : "");
     json_decref(earlier);
     TRY(store_read("scripts", id.s, &analysis->script));
+    drop_former_inputs(analysis);
     if (field_text(body, "run"))
         TRY(move_to_run(analysis, &request->viewer, field_text(body, "run")));
 
@@ -98,6 +110,7 @@ static weir_status_t take_path(analysis_t *analysis, const char *name, path_t *w
         return fail(WEIR_NOT_FOUND, "there is no '%s'", id);
     if (dataset.kind == DATASET_FILE)
         json_array_append_new(analysis->reads, text_json(id));
+    json_array_append_new(analysis->origins, results_origin_of(id));
     *word = dataset.kind == DATASET_POOL ? path_of("%.*s?directory=%s", (int)(at - id), id, at + 1)
                                          : path_of("%s%s", *id == '-' ? "./" : "", id);
     return WEIR_OK;
@@ -206,6 +219,29 @@ static void take_outputs(analysis_t *analysis)
     }
 }
 
+/* Each analysis has its own copy, so that a later edit changes neither it nor its record. */
+static weir_status_t write_source(analysis_t *analysis)
+{
+    const json_t *source = json_object_get(analysis->script, "source");
+    if (!source)
+        return WEIR_OK;
+    analysis->source = path_of("%s/%s", analysis->folder.s, field_text(source, "file"));
+    TRY(file_store(analysis->source.s, field_text(source, "text"), 0777));
+    json_t *path = text_json(site_relative(analysis->source.s));
+    json_array_append(analysis->reads, path);
+    json_object_set_new(analysis->words, "source", path);
+    return WEIR_OK;
+}
+
+/* The root as seen from a folder in it, since another machine may have the root at another path. */
+static path_t way_to_root(const char *folder)
+{
+    path_t way = {".."};
+    for (const char *at = strchr(site_relative(folder), '/'); at; at = strchr(at + 1, '/'))
+        way = path_of("%s/..", way.s);
+    return way;
+}
+
 static weir_status_t write_workflow(const analysis_t *analysis, const char *path)
 {
     const json_t *words = json_object_get(analysis->script, "command");
@@ -214,8 +250,8 @@ static weir_status_t write_workflow(const analysis_t *analysis, const char *path
         json_array_append_new(
             command, fill_in(json_string_value(json_array_get(words, i)), analysis->words));
     json_array_append_new(modules, OBJECT("name", text_json(analysis->name.s), "command", command,
-                                          "folder", literal_json(site.root.s), "inputs",
-                                          literals_json(analysis->reads), "outputs",
+                                          "folder", text_json(way_to_root(analysis->folder.s).s),
+                                          "inputs", literals_json(analysis->reads), "outputs",
                                           literals_json(analysis->writes)));
     json_t *settings = OBJECT("modules", modules);
     weir_buffer_t text = {0};
@@ -239,11 +275,16 @@ static weir_status_t begin(analysis_t *analysis, request_t *request, path_t *run
     TRY(make_folder(analysis));
     take_outputs(analysis);
     path_t path = path_of("%s/%s.cfg", analysis->folder.s, analysis->name.s);
-    weir_status_t status = write_workflow(analysis, path.s);
+    const char *machine = field_text(request->body, "machine");
+    weir_status_t status = write_source(analysis);
     if (status == WEIR_OK)
-        status = launch_run(&(launching_t){.workflow = path.s}, run);
+        status = write_workflow(analysis, path.s);
+    if (status == WEIR_OK)
+        status = launch_run(&(launching_t){.workflow = path.s, .machine = machine}, run);
     if (status != WEIR_OK && status != WEIR_TIMEOUT) {
         unlink(path.s);
+        if (*analysis->source.s)
+            unlink(analysis->source.s);
         rmdir(path_of("%s/" WEIR_RUNS_FOLDER, analysis->folder.s).s);
         rmdir(analysis->folder.s);
     }
@@ -256,15 +297,19 @@ static weir_status_t post_analysis(request_t *request)
                            .words = json_object(),
                            .reads = json_array(),
                            .writes = json_array(),
-                           .outputs = json_array()};
+                           .outputs = json_array(),
+                           .origins = json_array()};
     path_t run = {""};
     weir_status_t status = begin(&analysis, request, &run);
-    json_t *item = OBJECT("script", text_json(field_text(analysis.script, "id")), "name",
-                          text_json(field_text(analysis.script, "name")), "author",
-                          text_json(viewer_name(&request->viewer)), "inputs", analysis.inputs,
-                          "run", text_json(run.s), "outputs", analysis.outputs);
+    json_t *item =
+        OBJECT("script", text_json(field_text(analysis.script, "id")), "name",
+               text_json(field_text(analysis.script, "name")), "author",
+               text_json(viewer_name(&request->viewer)), "inputs", analysis.inputs, "run",
+               text_json(run.s), "outputs", analysis.outputs, "origins", analysis.origins);
+    json_object_set(item, "machine", json_object_get(request->body, "machine"));
     if (status == WEIR_OK)
         status = store_write("analyses", item);
+    json_object_del(item, "origins");
     json_decref(analysis.script);
     json_decref(analysis.words);
     json_decref(analysis.reads);

@@ -80,9 +80,9 @@ static const collection_t collections[] = {
     {"notes", ROLE_READ, note_fields, check_note},
     {"layouts", ROLE_READ, layout_fields, check_layout},
     {"collaborators", ROLE_OWNER, collaborator_fields, check_collaborator},
-    {"scripts", ROLE_OWNER, script_fields, script_check},
+    {"scripts", ROLE_READ, script_fields, script_check},
     {"machines", ROLE_OWNER, machine_fields, check_machine},
-    {"analyses", ROLE_OWNER, NULL, NULL}, /* analyses.c adds them */
+    {"analyses", ROLE_READ, NULL, NULL}, /* analyses.c adds them */
 };
 
 /* The server's own fields, which a client may send back but cannot set. */
@@ -138,8 +138,9 @@ static bool may_see_name(const viewer_t *viewer, const char *name, json_t *verdi
 static bool may_see(const viewer_t *viewer, const json_t *item, json_t *verdicts)
 {
     const char *run = field_text(item, "run"), *data = field_text(item, "data");
-    return is_author(viewer, item) || ((run || data) && may_see_name(viewer, run, verdicts) &&
-                                       may_see_name(viewer, data, verdicts));
+    return is_author(viewer, item) || json_is_true(json_object_get(item, "shared")) ||
+           ((run || data) && may_see_name(viewer, run, verdicts) &&
+            may_see_name(viewer, data, verdicts));
 }
 
 static json_t *shown(const viewer_t *viewer, json_t *item)
@@ -148,6 +149,7 @@ static json_t *shown(const viewer_t *viewer, json_t *item)
                         json_boolean(viewer->role >= ROLE_NOTE && is_author(viewer, item)));
     json_object_del(item, "author_id");
     json_object_del(item, "digest");
+    json_object_del(item, "origins");
     return item;
 }
 
@@ -270,10 +272,10 @@ const route_t collection_routes[] = {
     ROUTES("notes", ROLE_READ, ROLE_NOTE, "run data var step"),
     ROUTES("layouts", ROLE_READ, ROLE_NOTE, "run"),
     ROUTES("collaborators", ROLE_OWNER, ROLE_OWNER, ""),
-    ROUTES("scripts", ROLE_OWNER, ROLE_OWNER, ""),
+    ROUTES("scripts", ROLE_READ, ROLE_OWNER, ""),
     ROUTES("machines", ROLE_OWNER, ROLE_OWNER, ""),
-    {"GET", "analyses", ROLE_OWNER, "script", get_items, LOAD_HEAVY},
-    {"GET", "analyses/", ROLE_OWNER, "", get_item, LOAD_LIGHT},
+    {"GET", "analyses", ROLE_READ, "script", get_items, LOAD_HEAVY},
+    {"GET", "analyses/", ROLE_READ, "", get_item, LOAD_LIGHT},
     {"DELETE", "analyses/", ROLE_OWNER, "", change_item, LOAD_LIGHT},
     {0},
 };

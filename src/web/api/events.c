@@ -30,7 +30,7 @@ static void close_listener(void *state, weir_status_t outcome)
     listener_t *listener = state;
     (void)outcome;
     follower_free(&listener->follower);
-    json_decref(listener->viewer.collaborator);
+    viewer_free(&listener->viewer);
     free(listener);
 }
 
@@ -60,7 +60,7 @@ static weir_status_t get_events(request_t *request)
     listener_t *listener = calloc(1, sizeof *listener);
     if (!listener)
         return fail_memory();
-    listener->viewer = (viewer_t){request->viewer.role, json_incref(request->viewer.collaborator)};
+    listener->viewer = viewer_copy(&request->viewer);
     for (size_t i = 0; i < request->parameter_count; i++) {
         weir_status_t status =
             follow(listener, request->parameters[i].key, request->parameters[i].value);

@@ -1,14 +1,23 @@
 #include "web/api/scripts.h"
 
+#include <fnmatch.h>
+
+#include <weir/flow.h>
+
 #define INPUT_TYPES "number integer step range text variable boolean choice data file"
 #define OUTPUT_TYPES "image images text data file"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 enum { MOST_PARTS = 100 };
 
-const field_t script_fields[] = {{"name", FIELD_NAME, true},     {"description", FIELD_TEXT, false},
-                                 {"command", FIELD_WORDS, true}, {"inputs", FIELD_LIST, false},
-                                 {"outputs", FIELD_LIST, false}, {0}};
+const field_t script_fields[] = {
+    {"name", FIELD_NAME, true},      {"description", FIELD_TEXT, false},
+    {"command", FIELD_WORDS, true},  {"inputs", FIELD_LIST, false},
+    {"outputs", FIELD_LIST, false},  {"source", FIELD_OBJECT, false},
+    {"shared", FIELD_SWITCH, false}, {0}};
+
+static const field_t source_fields[] = {
+    {"file", FIELD_NAME, true}, {"text", FIELD_TEXT, true}, {0}};
 
 static const field_t input_fields[] = {
     {"name", FIELD_NAME, true},      {"type", FIELD_NAME, true},
@@ -78,6 +87,13 @@ weir_status_t input_check(const json_t *input, const json_t *value)
     return WEIR_OK;
 }
 
+/* Whether it can lie in an analysis's folder, beside the workflow and its runs. */
+static bool is_plain_name(const char *file)
+{
+    return !strchr(file, '/') && *file != '.' && !is_among(ending_of(file), "cfg") &&
+           strcmp(file, WEIR_RUNS_FOLDER) != 0 && strlen(file) <= NAME_MAX;
+}
+
 static weir_status_t check_part(json_t *part, bool is_input, json_t *seen)
 {
     TRY(fields_check(part, is_input ? input_fields : output_fields));
@@ -89,7 +105,7 @@ static weir_status_t check_part(json_t *part, bool is_input, json_t *seen)
     if (!is_of_type(part, is_input ? INPUT_TYPES : OUTPUT_TYPES))
         return fail(WEIR_INVALID, "its type must be one of: %s",
                     is_input ? INPUT_TYPES : OUTPUT_TYPES);
-    if (file && (strchr(file, '/') || *file == '.' || is_among(ending_of(file), "cfg")))
+    if (file && !is_plain_name(file))
         return fail(WEIR_INVALID, "its file must be a plain name, such as plot.png");
     if (file && is_of_type(part, "images") != (strchr(file, '*') != NULL))
         return fail(WEIR_INVALID,
@@ -113,6 +129,41 @@ static weir_status_t check_parts(json_t *script, const char *key, json_t *seen)
     return WEIR_OK;
 }
 
+static bool mentions_source(const json_t *command)
+{
+    for (size_t i = 0; i < json_array_size(command); i++)
+        if (strstr(json_string_value(json_array_get(command, i)), "{source}"))
+            return true;
+    return false;
+}
+
+/* `seen` has the names of the inputs and outputs. */
+static weir_status_t check_source(const json_t *script, const json_t *seen)
+{
+    json_t *source = json_object_get(script, "source");
+    bool is_used = mentions_source(json_object_get(script, "command"));
+    if (!source && is_used && !json_object_get(seen, "source"))
+        return fail(WEIR_INVALID, "the command has {source}, but the script has no source");
+    if (!source)
+        return WEIR_OK;
+    TRY(status_context(fields_check(source, source_fields), "the source"));
+    const char *file = field_text(source, "file");
+    if (!is_plain_name(file) || strchr(file, '*'))
+        return fail(WEIR_INVALID, "the source's file must be a plain name, such as spectrum.py");
+    if (json_object_get(seen, "source"))
+        return fail(WEIR_INVALID, "a script with a source has no input or output named 'source'");
+    if (!is_used)
+        return fail(WEIR_INVALID, "the command must use the source, as in: python3 {source}");
+    const json_t *outputs = json_object_get(script, "outputs");
+    for (size_t i = 0; i < json_array_size(outputs); i++) {
+        const char *made = field_text(json_array_get(outputs, i), "file");
+        if (strcmp(made, file) == 0 || fnmatch(made, file, 0) == 0)
+            return fail(WEIR_INVALID, "the source's file must differ from that of output %zu",
+                        i + 1);
+    }
+    return WEIR_OK;
+}
+
 weir_status_t script_check(const viewer_t *viewer, json_t *script)
 {
     (void)viewer;
@@ -122,6 +173,8 @@ weir_status_t script_check(const viewer_t *viewer, json_t *script)
     weir_status_t status = check_parts(script, "inputs", seen);
     if (status == WEIR_OK)
         status = check_parts(script, "outputs", seen);
+    if (status == WEIR_OK)
+        status = check_source(script, seen);
     json_decref(seen);
     return status;
 }

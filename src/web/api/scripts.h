@@ -1,4 +1,5 @@
-/* An analysis script: a command with typed inputs and outputs. */
+/* An analysis script: a command with typed inputs and outputs, and perhaps the source that it runs.
+ */
 #ifndef WEIR_WEB_API_SCRIPTS_H
 #define WEIR_WEB_API_SCRIPTS_H
 

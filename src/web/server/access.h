@@ -9,12 +9,15 @@ typedef enum role { ROLE_NONE, ROLE_READ, ROLE_NOTE, ROLE_OWNER } role_t;
 typedef struct viewer {
     role_t role;
     json_t *collaborator; /* their item, which the viewer owns; NULL for the owner */
+    json_t *results;      /* likewise: the memory of results.h */
 } viewer_t;
 
 /* ROLE_NONE if the token is wrong or NULL. */
 viewer_t viewer_of(const char *token);
+viewer_t viewer_copy(const viewer_t *viewer);
+void viewer_free(viewer_t *viewer);
 
-/* Whether a collaborator's item has changed or gone since viewer_of(). */
+/* Whether what a collaborator may see can have changed since viewer_of(). */
 bool viewer_is_stale(const viewer_t *viewer);
 
 const char *viewer_id(const viewer_t *viewer);

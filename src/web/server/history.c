@@ -159,25 +159,30 @@ json_t *history_row(const char *run)
 
 /* ---- What they wrote ---- */
 
+/* Its name within the folder, or "". */
+static path_t last_maker(const char *home, const char *location, bool has_steps)
+{
+    json_t *answer = NULL;
+    if (!has_steps || history_ask(home, WEIR_TOPIC_SERIES, WEIR_QUESTION(.location = location),
+                                  &answer) != WEIR_OK)
+        (void)history_ask(home, WEIR_TOPIC_MADE, WEIR_QUESTION(.location = location, .limit = 1),
+                          &answer);
+    const json_t *subject = json_array_get(json_object_get(answer, "nodes"), 0);
+    const char *maker = field_text(subject ? subject : answer, "run");
+    path_t name = path_of("%s", maker ? maker : "");
+    json_decref(answer);
+    return name;
+}
+
 static bool is_last_maker(const char *run, const char *name, bool has_steps)
 {
     dataset_t dataset;
-    json_t *answer = NULL;
-    path_t home = run_home(run);
     if (dataset_find(&dataset, name) != WEIR_OK)
         return false;
     path_t location = history_location(&dataset);
     if (strcmp(history_name(run, location.s).s, name) != 0)
         return false; /* a pool of that name, but in another state folder */
-    if (!has_steps || history_ask(home.s, WEIR_TOPIC_SERIES, WEIR_QUESTION(.location = location.s),
-                                  &answer) != WEIR_OK)
-        (void)history_ask(home.s, WEIR_TOPIC_MADE,
-                          WEIR_QUESTION(.location = location.s, .limit = 1), &answer);
-    const json_t *subject = json_array_get(json_object_get(answer, "nodes"), 0);
-    const char *maker = field_text(subject ? subject : answer, "run");
-    bool is_so = maker && strcmp(maker, basename(run)) == 0;
-    json_decref(answer);
-    return is_so;
+    return strcmp(last_maker(run_home(run).s, location.s, has_steps).s, basename(run)) == 0;
 }
 
 bool history_has_data(const char *run, const char *data)
@@ -188,6 +193,25 @@ bool history_has_data(const char *run, const char *data)
 bool history_has_file(const char *run, const char *path)
 {
     return is_last_maker(run, path, false);
+}
+
+void history_makers(const json_t *runs, const char *name, json_t *makers)
+{
+    dataset_t dataset;
+    if (dataset_find(&dataset, name) != WEIR_OK)
+        return;
+    path_t location = history_location(&dataset);
+    json_t *by_home = json_object();
+    for (size_t i = 0; i < json_array_size(runs); i++) {
+        const char *run = json_string_value(json_array_get(runs, i));
+        path_t home = run_home(run);
+        if (!field_text(by_home, home.s))
+            json_object_set_new(by_home, home.s, text_json(last_maker(home.s, location.s, true).s));
+        const char *maker = field_text(by_home, home.s);
+        if (maker && strcmp(maker, basename(run)) == 0 && history_has_data(run, name))
+            json_array_append_new(makers, text_json(run));
+    }
+    json_decref(by_home);
 }
 
 static void add_product(const char *run, const json_t *row, json_t *datasets, json_t *files)

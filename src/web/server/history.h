@@ -39,6 +39,9 @@ weir_status_t history_products(const char *run, json_t *datasets, json_t *files)
 bool history_has_data(const char *run, const char *data);
 bool history_has_file(const char *run, const char *path);
 
+/* Appends those of `runs` that have this data set or file. It asks once in each folder. */
+void history_makers(const json_t *runs, const char *name, json_t *makers);
+
 /* What was last recorded of a stream. These fail with WEIR_NOT_FOUND if nothing was. */
 weir_status_t history_variables(const dataset_t *stream, json_t **answer);
 weir_status_t history_series(const dataset_t *stream, const char *variable, steps_t steps,

@@ -231,7 +231,7 @@ static void on_end(void *context, struct MHD_Connection *connection, void **kept
         return;
     if (request->response)
         MHD_destroy_response(request->response);
-    json_decref(request->viewer.collaborator);
+    viewer_free(&request->viewer);
     json_decref(request->body);
     weir_buffer_free(&request->upload);
     free(request);

@@ -1,5 +1,6 @@
 import { FlaskConical, Pencil, Plus } from "lucide-preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
+import { isOwner } from "../api/client";
 import { useCollection } from "../api/live";
 import { useRunList } from "../api/runs";
 import type { Script } from "../api/types";
@@ -11,6 +12,7 @@ import { useShown } from "../ui/Table";
 import { Result } from "./Result";
 import { ScriptDialog } from "./ScriptDialog";
 import { ScriptForm } from "./ScriptForm";
+import { ScriptView } from "./ScriptView";
 
 export default function AnalysisPage() {
   const scripts = useCollection("scripts");
@@ -20,13 +22,20 @@ export default function AnalysisPage() {
   const [edited, setEdited] = useState<Partial<Script>>();
   const script = scripts.data?.find(({ id }) => id === chosen) ?? scripts.data?.[0];
   const [results, more] = useShown(analyses.data?.toReversed() ?? [], 10);
+  const owner = isOwner();
+  // A collaborator's results come and go with the scripts that are shared.
+  const { reload } = analyses;
+  useEffect(() => void (owner || reload()), [owner, reload, scripts.data]);
+  const about = owner
+    ? "Run your own scripts on any run's data"
+    : "The owner's shared scripts, and what they made of your runs";
 
-  const register = (
+  const register = owner && (
     <Button icon={Plus} onClick={() => setEdited({})}>
       Register a script
     </Button>
   );
-  const tools = script && (
+  const tools = owner && script && (
     <>
       <Button quiet icon={Pencil} label={`Edit ${script.name}`} onClick={() => setEdited(script)} />
       <DeleteButton route={`scripts/${script.id}`} what={script.name} onDone={scripts.reload} />
@@ -34,7 +43,7 @@ export default function AnalysisPage() {
   );
 
   return (
-    <Page title="Analysis" about="Run your own scripts on any run's data" actions={register}>
+    <Page title="Analysis" about={about} actions={register}>
       <div class="split">
         <Card title="Scripts" actions={tools}>
           <Loaded query={scripts}>
@@ -42,7 +51,7 @@ export default function AnalysisPage() {
               script ? (
                 <div class="stack padded">
                   <ul class="choices">
-                    {all.map(({ id, name }) => (
+                    {all.map(({ id, name, shared }) => (
                       <li key={id}>
                         <button
                           class="leaf"
@@ -51,23 +60,30 @@ export default function AnalysisPage() {
                         >
                           <FlaskConical size={14} />
                           <span class="clip">{name}</span>
+                          {owner && shared && <small>shared</small>}
                         </button>
                       </li>
                     ))}
                   </ul>
-                  <ScriptForm
-                    key={JSON.stringify(script)}
-                    script={script}
-                    datasets={list?.datasets ?? []}
-                    onRun={analyses.reload}
-                  />
+                  {owner ? (
+                    <ScriptForm
+                      key={JSON.stringify(script)}
+                      script={script}
+                      datasets={list?.datasets ?? []}
+                      onRun={analyses.reload}
+                    />
+                  ) : (
+                    <ScriptView script={script} />
+                  )}
                 </div>
               ) : (
-                <Empty icon={FlaskConical} title="No scripts yet">
-                  <p>
-                    Register a Python, R, Octave or any other program with its inputs and outputs,
-                    and it gets a form here.
-                  </p>
+                <Empty icon={FlaskConical} title={owner ? "No scripts yet" : "No script is shared"}>
+                  {owner && (
+                    <p>
+                      Upload or type a script in Python, R or any other language, name its inputs
+                      and outputs, and it gets a form here.
+                    </p>
+                  )}
                 </Empty>
               )
             }
@@ -77,7 +93,7 @@ export default function AnalysisPage() {
           <Loaded query={analyses}>
             {(all) => (
               <>
-                {!all.length && <Empty icon={FlaskConical} title="Nothing has been run yet" />}
+                {!all.length && <Empty icon={FlaskConical} title="No results yet" />}
                 {results.map((analysis) => (
                   <Result
                     key={analysis.id}

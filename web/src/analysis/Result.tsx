@@ -2,10 +2,11 @@
 
 import { ChartLine, Repeat, ScrollText } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { send } from "../api/client";
+import { isOwner, send } from "../api/client";
 import { useRun } from "../api/runs";
 import type { Collections, RunRow } from "../api/types";
 import { datasetLink } from "../explore/view";
+import { MachineField } from "../machines/MachineField";
 import { Files } from "../runs/Files";
 import { filesLike } from "../runs/sequences";
 import { link } from "../shell/route";
@@ -22,8 +23,9 @@ export function Result(props: {
   const { id, name, inputs, run, outputs, created } = props.analysis;
   const { data, error } = useRun(run);
   const [other, setOther] = useState<string>();
+  const [machine, setMachine] = useState(props.analysis.machine);
   const repeat = () =>
-    send("POST", "analyses", { repeat: id, run: other || undefined }).then(props.onRun);
+    send("POST", "analyses", { repeat: id, run: other || undefined, machine }).then(props.onRun);
   const made = (data?.state === "done" ? outputs : []).flatMap<{ path: string; type: string }>(
     (output) => (output.type === "images" ? filesLike(data, output.path) : output),
   );
@@ -34,13 +36,18 @@ export function Result(props: {
       <header class="row">
         <h3 class="clip">{name}</h3>
         {data && <Badge state={data.state} />}
-        <small class="grow">{moment(created)}</small>
+        <small class="grow">
+          {moment(created)}
+          {props.analysis.machine && data?.host && ` on ${data.host}`}
+        </small>
         <LinkButton icon={ScrollText} href={link("run", { id: run })}>
           Log
         </LinkButton>
-        <Button icon={Repeat} onClick={() => setOther("")}>
-          Repeat
-        </Button>
+        {isOwner() && (
+          <Button icon={Repeat} onClick={() => setOther("")}>
+            Repeat
+          </Button>
+        )}
       </header>
       <div class="row wrap">
         {Object.entries(inputs).map(([input, value]) => (
@@ -76,6 +83,7 @@ export function Result(props: {
               onChange={setOther}
             />
           </Field>
+          <MachineField value={machine} onChange={setMachine} />
         </FormDialog>
       )}
     </article>

@@ -5,10 +5,11 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { saveItem } from "../api/client";
 import type { Script, ScriptInput, ScriptOutput } from "../api/types";
-import { Button, Field, NumberInput, Select, TextInput } from "../ui/controls";
+import { Button, Check, Field, NumberInput, Select, TextInput } from "../ui/controls";
 import { FormDialog } from "../ui/Dialog";
 import { joinWords, splitWords } from "../ui/words";
 import { isNumeric } from "./ScriptForm";
+import { SourceFields } from "./SourceFields";
 
 const INPUTS = [
   "data",
@@ -106,6 +107,8 @@ export function ScriptDialog(props: {
   const { script } = props;
   const [name, setName] = useState(script.name ?? "");
   const [description, setDescription] = useState(script.description ?? "");
+  const [source, setSource] = useState(script.source ?? { file: "", text: "" });
+  const [shared, setShared] = useState(!!script.shared);
   const [command, setCommand] = useState(joinWords(script.command ?? []));
   const [inputs, setInputs] = useState(
     (script.inputs ?? [{ name: "data", type: "data" }]).map(typedFrom),
@@ -121,6 +124,9 @@ export function ScriptDialog(props: {
       command: splitWords(command),
       inputs: inputs.map(inputFrom),
       outputs,
+      source: source.text ? { ...source, file: source.file.trim() } : null,
+      shared,
+      modified: script.modified,
     };
     props.onSaved((await saveItem("scripts", script.id, item)).id);
   };
@@ -141,15 +147,16 @@ export function ScriptDialog(props: {
           <TextInput value={description} onChange={setDescription} />
         </Field>
       </div>
+      <SourceFields source={source} onChange={setSource} />
       <Field
         label="Command"
-        hint="{NAME} becomes an input's value or an output's path. It runs in the served folder, and no shell reads it."
+        hint="{source} becomes the source's path, and {NAME} an input's value or an output's path. It runs in the served folder, and no shell reads it."
       >
         <TextInput
           required
           mono
           value={command}
-          placeholder="python3 spectrum.py {data} {plot}"
+          placeholder="python3 {source} {data} {plot}"
           onChange={setCommand}
         />
       </Field>
@@ -216,6 +223,11 @@ export function ScriptDialog(props: {
           />
         )}
       </Rows>
+      <Check
+        label="Shared: all collaborators can read it, and see its results for the runs that they have"
+        value={shared}
+        onChange={setShared}
+      />
     </FormDialog>
   );
 }

@@ -5,6 +5,7 @@ import { useState } from "preact/hooks";
 import { api, send } from "../api/client";
 import { useQuery } from "../api/query";
 import type { Dataset, Json, Listing, Script, ScriptInput } from "../api/types";
+import { MachineField } from "../machines/MachineField";
 import { useAction } from "../ui/action";
 import { Button, Check, Field, NumberInput, Select, TextInput } from "../ui/controls";
 import { Failure } from "../ui/states";
@@ -70,11 +71,14 @@ export function ScriptForm(props: { script: Script; datasets: Dataset[]; onRun()
   const { script, datasets } = props;
   const inputs = script.inputs ?? [];
   const [values, setValues] = useState(() => inputs.map(firstValue));
+  const [machine, setMachine] = useState<string>();
   const { run, busy, error } = useAction();
   const submit = (event: Event) => {
     event.preventDefault();
     const named = Object.fromEntries(inputs.map(({ name }, index) => [name, values[index]]));
-    run(() => send("POST", "analyses", { script: script.id, inputs: named }).then(props.onRun));
+    run(() =>
+      send("POST", "analyses", { script: script.id, inputs: named, machine }).then(props.onRun),
+    );
   };
   /** The nearest data set before an input, or else the first. */
   const dataFor = (index: number) => {
@@ -95,6 +99,7 @@ export function ScriptForm(props: { script: Script; datasets: Dataset[]; onRun()
           onChange={(value) => setValues((old) => old.with(index, value))}
         />
       ))}
+      <MachineField value={machine} onChange={setMachine} />
       <Failure error={error} />
       <Button primary type="submit" icon={Play} busy={busy}>
         Run

@@ -199,6 +199,13 @@ export interface Script extends Item {
   command: string[];
   inputs: ScriptInput[];
   outputs: ScriptOutput[];
+  source?: ScriptSource;
+  shared?: boolean;
+}
+
+export interface ScriptSource {
+  file: string;
+  text: string;
 }
 
 export interface ScriptInput {
@@ -233,6 +240,7 @@ export interface Collections {
     script: string;
     name: string;
     inputs: JsonObject;
+    machine?: string;
     run: string;
     outputs: { name: string; type: string; path: string }[];
   };

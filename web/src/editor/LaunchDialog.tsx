@@ -1,8 +1,8 @@
 import { useState } from "preact/hooks";
 import { send } from "../api/client";
-import { useCollection } from "../api/live";
-import { go, link } from "../shell/route";
-import { Check, Field, NumberInput, Select } from "../ui/controls";
+import { MachineField } from "../machines/MachineField";
+import { go } from "../shell/route";
+import { Check, Field, NumberInput } from "../ui/controls";
 import { FormDialog } from "../ui/Dialog";
 import { baseName } from "../ui/format";
 
@@ -14,8 +14,7 @@ export function LaunchDialog(props: {
   onClose(): void;
 }) {
   const { path, resumed, lastRun } = props;
-  const machines = useCollection("machines").data ?? [];
-  const [machine, setMachine] = useState("");
+  const [machine, setMachine] = useState<string>();
   const [cores, setCores] = useState<number>();
   const [resume, setResume] = useState(!!resumed);
 
@@ -24,29 +23,15 @@ export function LaunchDialog(props: {
       path,
       resume,
       cores,
-      machine: machine || undefined,
+      machine,
     });
     go("run", { id: run });
   };
   const verb = resume ? "Resume" : "Launch";
-  const hint = !machines.length && (
-    <>
-      To launch by ssh, <a href={link("machines")}>add a machine</a>.
-    </>
-  );
   return (
     <FormDialog title={`${verb} ${path}`} action={verb} onSubmit={launch} onClose={props.onClose}>
       {resumed && <p>This goes on with the workflow's last run, and repeats no finished work.</p>}
-      <Field label="Machine" hint={hint}>
-        <Select
-          value={machine}
-          choices={[
-            ["", "This machine"],
-            ...machines.map(({ id, name }) => [id, `${name}, by ssh`] as const),
-          ]}
-          onChange={setMachine}
-        />
-      </Field>
+      <MachineField value={machine} onChange={setMachine} />
       <Field label="Cores">
         <NumberInput
           whole

@@ -41,7 +41,10 @@ const PAGES = new Map<string, Page>([
   ["runs", { title: "Runs", icon: ListChecks, view: RunsPage }],
   ["run", { title: "Run", view: RunPage }],
   ["explore", { title: "Explore", icon: ChartLine, view: ExplorePage }],
-  ["analysis", owned("Analysis", FlaskConical, () => import("../analysis/AnalysisPage"))],
+  [
+    "analysis",
+    { title: "Analysis", icon: FlaskConical, view: lazy(() => import("../analysis/AnalysisPage")) },
+  ],
   ["editor", owned("Workflows", Workflow, () => import("../editor/EditorPage"))],
   ["machines", owned("Machines", Server, () => import("../machines/MachinesPage"))],
   ["monitor", owned("Monitor", Activity, () => import("../monitor/MonitorPage"))],
