@@ -32,6 +32,21 @@ test("any argument list survives being shown on one line", async () => {
   assert.throws(() => splitWords("a 'b"), /not closed/);
 });
 
+test("a movie's notes are wrapped, the newest first, and cut after six lines", async () => {
+  const { laySubtitles } = await load("plot/subtitles");
+  const lay = (...texts) =>
+    laySubtitles(
+      texts.map((text, step) => ({ step, text })),
+      1,
+      (line) => line.length <= 12,
+    );
+  const { rows, linesAt } = lay("one two\nthree four", "abcdefghijklm");
+  assert.deepEqual([rows, lay().rows], [4, 0]);
+  assert.deepEqual(linesAt(1), ["abcdefghij", "klm", "one two", "three four"]);
+  assert.deepEqual(linesAt(3), ["abcdefghij", "klm"]);
+  assert.deepEqual(lay("word ".repeat(99)).linesAt(0).slice(4), ["word word", "word word …"]);
+});
+
 test("two lines of one name are refused, not merged", async () => {
   const { KEYS } = await load("editor/keys");
   const { read } = KEYS.program.find(({ name }) => name === "outputs").notation;

@@ -140,7 +140,7 @@ export function ExplorePage() {
           ))}
           {!panels.value.length && <NoPlots onOpen={() => setDialog("open")} />}
         </div>
-        <Player marks={shownNotes.flatMap(({ step }) => step ?? [])} />
+        <Player notes={shownNotes} />
       </div>
       {noting.value && !closed && <NotesDrawer notes={notes} target={noting.value} />}
       {dialog === "open" && <OpenDialog onClose={close} />}

@@ -1,5 +1,6 @@
 import { ChevronLeft, ChevronRight, Pause, Play, Square, Video } from "lucide-preact";
 import { useEffect } from "preact/hooks";
+import { placeOf, type Note } from "../notes/Notes";
 import { Button, NumberInput, Select } from "../ui/controls";
 import { useKeys } from "../ui/keys";
 import { Badge } from "../ui/states";
@@ -10,8 +11,12 @@ import { step } from "./view";
 
 const RATES = [1, 2, 5, 10, 20, 60].map((count) => [count, `${count} a second`] as const);
 
-/** `marks` are the steps that have notes. */
-export function Player({ marks }: { marks: number[] }) {
+export function Player({ notes }: { notes: Note[] }) {
+  const subtitles = notes.flatMap((note) =>
+    note.step == null
+      ? []
+      : { step: note.step, text: `${placeOf(note)} · ${note.author}: ${note.text}` },
+  );
   const [first, last] = allSteps.value ?? [0, 0];
   const at = presentStep();
   const toggle = () => (playing.value ? stop() : last > first && void play());
@@ -42,7 +47,7 @@ export function Player({ marks }: { marks: number[] }) {
           {...{ min: first, max: last, value: at }}
           onInput={(event) => goTo(event.currentTarget.valueAsNumber)}
         />
-        {[...new Set(marks)]
+        {[...new Set(subtitles.map((one) => one.step))]
           .filter((mark) => mark >= first && mark <= last)
           .map((mark) => (
             <button
@@ -77,7 +82,7 @@ export function Player({ marks }: { marks: number[] }) {
           quiet
           icon={Video}
           label="Record a movie"
-          onClick={() => record().catch(toastFailure)}
+          onClick={() => record(subtitles).catch(toastFailure)}
         />
       )}
     </div>

@@ -3,7 +3,7 @@
 import { signal } from "@preact/signals";
 import { pause, settled } from "../api/query";
 import type { Figure } from "../plot/figure";
-
+import type { Subtitle } from "../plot/subtitles";
 import { saveBlob } from "../ui/save";
 import { allSteps, isLive, playing } from "./catalog";
 import { figures } from "./plots/Plot";
@@ -29,17 +29,21 @@ export function goTo(wanted: number | undefined): void {
 
 export const presentStep = (): number => Math.min(step.value ?? Infinity, allSteps.value?.[1] ?? 0);
 
-/** From the present step, or from the first if that is the last. */
-export async function play(onStep?: () => Promise<void>): Promise<void> {
-  const mine = ++turn;
+/** The present step, or the first if that is the last. */
+function startingStep(): number {
   const [first, last] = allSteps.value ?? [0, 0];
+  return presentStep() < last ? presentStep() : first;
+}
+
+export async function play(onStep?: (at: number) => Promise<void>): Promise<void> {
+  const mine = ++turn;
   playing.value = true;
   let due = performance.now();
-  for (let at = presentStep() < last ? presentStep() : first; turn === mine; at++) {
+  for (let at = startingStep(); turn === mine; at++) {
     step.value = at;
     await settled();
     await new Promise(requestAnimationFrame);
-    await onStep?.();
+    await onStep?.(at);
     due = Math.max(due + 1000 / rate.value, performance.now());
     if (due > performance.now()) await pause(due - performance.now());
     if (turn === mine && at >= (allSteps.value?.[1] ?? 0)) goTo(isLive.value ? undefined : at);
@@ -47,14 +51,15 @@ export async function play(onStep?: () => Promise<void>): Promise<void> {
 }
 
 /** Plays, and saves what the plots showed until it ended or was stopped. */
-export async function record(): Promise<void> {
+export async function record(notes: Subtitle[]): Promise<void> {
   const shown = (): Figure[] => panels.value.flatMap(({ id }) => figures.get(id) ?? []);
   if (!shown().length) throw new Error("There is no plot to record yet.");
   recording.value = true;
   try {
     const { startMovie } = await import("../plot/movie");
-    const movie = await startMovie(shown(), columns.value, rate.value);
-    await play(() => movie.addFrame(shown()));
+    const ahead = notes.filter((note) => note.step >= startingStep());
+    const movie = await startMovie(shown(), columns.value, rate.value, ahead);
+    await play((at) => movie.addFrame(shown(), at));
     const { blob, ending } = await movie.finish();
     saveBlob(blob, `${shown()[0]?.title ?? "plots"}${ending}`);
   } finally {

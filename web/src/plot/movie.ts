@@ -1,5 +1,5 @@
-// Records figures side by side, with the browser's own video encoder. Each frame is given its
-// time, so the movie has every step however slowly they came.
+// Records figures side by side, and notes below them, with the browser's own video encoder. Each
+// frame is given its time, so the movie has every step however slowly they came.
 
 import {
   BufferTarget,
@@ -12,13 +12,16 @@ import {
 } from "mediabunny";
 import { themed } from "../ui/theme";
 import { paintFigure, sizeOf, type Figure } from "./figure";
-import { canvasPen, makeCanvas } from "./pen";
+import { canvasPen, corners, fontOf, makeCanvas } from "./pen";
+import { laySubtitles, type Subtitle } from "./subtitles";
 
 /** Pixels for each of the page, to keep the text sharp. */
 const SCALE = 1.5;
+/** Encoders need even sizes, so the line and margin are multiples of 4. */
+const NOTES = { size: 14, line: 20, margin: 12 };
 
 export interface Movie {
-  addFrame(figures: Figure[]): Promise<void>;
+  addFrame(figures: Figure[], step: number): Promise<void>;
   finish(): Promise<{ blob: Blob; ending: string }>;
 }
 
@@ -26,15 +29,18 @@ export async function startMovie(
   first: Figure[],
   mostColumns: number,
   frameRate: number,
+  notes: Subtitle[],
 ): Promise<Movie> {
   const columns = Math.min(mostColumns, first.length);
   const cell = (side: "width" | "height") =>
     4 * Math.ceil(Math.max(...first.map((figure) => sizeOf(figure)[side])) / 4);
   const [across, down] = [cell("width"), cell("height")];
-  const [width, height] = [
-    SCALE * across * columns,
-    SCALE * down * Math.ceil(first.length / columns),
-  ];
+  const [right, bottom] = [across * columns, down * Math.ceil(first.length / columns)];
+  const ruler = Object.assign(makeCanvas(1, 1), { font: fontOf(NOTES.size) });
+  const fits = (line: string) => ruler.measureText(line).width <= right - 2 * NOTES.margin;
+  const { rows, linesAt } = laySubtitles(notes, frameRate, fits);
+  const band = rows && rows * NOTES.line + 2 * NOTES.margin;
+  const [width, height] = [SCALE * right, SCALE * (bottom + band)];
   const context = makeCanvas(width, height);
   context.scale(SCALE, SCALE);
   const pen = canvasPen(context);
@@ -54,12 +60,17 @@ export async function startMovie(
   let frames = 0;
 
   return {
-    addFrame(figures) {
+    addFrame(figures, step) {
       context.fillStyle = themed("surface");
       context.fillRect(0, 0, width, height);
       figures.forEach((figure, index) => {
         const [x, y] = [(index % columns) * across, Math.floor(index / columns) * down];
         pen.shifted(x, y, () => paintFigure(pen, figure));
+      });
+      pen.fill(corners({ left: 0, top: bottom, width: right, height: band }), themed("hover"));
+      linesAt(step).forEach((line, row) => {
+        const y = bottom + NOTES.margin + (row + 0.5) * NOTES.line;
+        pen.text(line, NOTES.margin, y, { colour: themed("text"), size: NOTES.size });
       });
       return source.add(frames++ / frameRate, 1 / frameRate);
     },

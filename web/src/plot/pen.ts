@@ -28,6 +28,9 @@ export interface Pen {
 
 const FONT = "Inter, Helvetica, Arial, sans-serif";
 
+export const fontOf = (size: number, bold = false): string =>
+  `${bold ? 600 : 400} ${size}px ${FONT}`;
+
 export function corners({ left, top, width, height }: Box): Point[] {
   return [
     [left, top],
@@ -54,7 +57,7 @@ export function canvasPen(context: CanvasRenderingContext2D): Pen {
       context.save();
       context.translate(x, y);
       if (upright) context.rotate(-Math.PI / 2);
-      context.font = `${bold ? 600 : 400} ${size}px ${FONT}`;
+      context.font = fontOf(size, bold);
       context.fillStyle = colour;
       context.textAlign = align === "middle" ? "center" : align;
       context.textBaseline = "middle";
