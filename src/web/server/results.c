@@ -18,7 +18,7 @@ json_t *results_origin_of(const char *name)
 
 static json_int_t present_version(void)
 {
-    return (json_int_t)(3 * store_version("scripts") + store_version("analyses"));
+    return 3 * (json_int_t)store_version("scripts") + (json_int_t)store_version("analyses");
 }
 
 static json_t *shared_scripts(void)
