@@ -21,9 +21,11 @@ typedef enum weir_topic {
     WEIR_TOPIC_DATA = 7, /* the files, streams and pools that it wrote */
 
     /* Of a location, across all the runs. */
-    WEIR_TOPIC_MADE = 8,   /* what made it, and what that came from, as a graph */
-    WEIR_TOPIC_USED = 9,   /* what used it, and what came of that */
-    WEIR_TOPIC_SERIES = 10 /* a variable's min, max and mean by step; without one, the variables */
+    WEIR_TOPIC_MADE = 8,    /* what made it, and what that came from, as a graph */
+    WEIR_TOPIC_USED = 9,    /* what used it, and what came of that */
+    WEIR_TOPIC_SERIES = 10, /* a variable's min, max and mean by step; without one, the variables */
+    WEIR_TOPIC_ATTRIBUTES = 11, /* each value that they have had; with a step, those in force */
+    WEIR_TOPIC_RANKS = 12 /* an array's min and max on each rank, in a step or else its last */
 } weir_topic_t;
 
 /* What does not bear on the topic is passed over. */

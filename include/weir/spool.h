@@ -9,8 +9,10 @@
 
 enum {
     WEIR_SPOOL_VERSION = 1,
-    WEIR_SPOOL_FRAME = 12,      /* bytes of a frame's size and checksum */
-    WEIR_SPOOL_PART = 256 << 10 /* the most bytes in one call */
+    WEIR_SPOOL_FRAME = 12,       /* bytes of a frame's size and checksum */
+    WEIR_SPOOL_PART = 256 << 10, /* the most bytes in one call */
+    WEIR_SPOOL_VALUE = 4096,     /* the most bytes of an attribute's value */
+    WEIR_SPOOL_RANGES = 16384    /* the most ranges in a record of ranks */
 };
 
 typedef enum weir_spool_record {
@@ -24,7 +26,9 @@ typedef enum weir_spool_record {
     WEIR_SPOOL_READ = 8,
     WEIR_SPOOL_UNREAD = 9,
     WEIR_SPOOL_CLOSE = 10,
-    WEIR_SPOOL_END = 11
+    WEIR_SPOOL_END = 11,
+    WEIR_SPOOL_ATTRIBUTE = 12,
+    WEIR_SPOOL_RANKS = 13
 } weir_spool_record_t;
 
 #endif

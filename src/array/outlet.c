@@ -243,6 +243,7 @@ static weir_status_t publish(outlet_t *outlet, weir_record_t *record, weir_count
     TRY(outlet->engine->publish(outlet->self, &stored, outlet->merge.placements, counters));
     if (bulletin->reporter && !outlet->is_resting)
         bulletin_step(bulletin, record, began);
+    bulletin->is_current = !outlet->is_resting;
     merge_accept(&outlet->merge, outlet->notes, record);
     return WEIR_OK;
 }

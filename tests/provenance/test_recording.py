@@ -203,6 +203,12 @@ def adopt(spool):
     return write(shell("old", f"mkdir {folder} && cp spool {folder}/0000000000000001"))
 
 
+def check_details(location):
+    (units,) = prov("attributes", location)["attributes"]
+    assert (units["variable"], units["name"], units["value"]) == ("T", "units", "K")
+    assert prov("ranks", location, "T")["ranges"] == [{"rank": 0, "ranks": 1, "min": 2, "max": 4}]
+
+
 def test_version_1_is_read(weir):
     shutil.copytree(FIXTURE / "weir-runs", "weir-runs")
     assert edges("made", "1.txt") == {
@@ -213,9 +219,11 @@ def test_version_1_is_read(weir):
         ("sim", "stream:live"): ([], []),
     }
     assert prov("series", "stream:live", "T")["max"] == [2, 3, 4]
+    check_details("stream:live")
     assert prov("system")["hosts"] == ["node1"] and prov("show")["state"] == "done"
     weir("run", adopt((FIXTURE / "spool").read_bytes()))
     assert prov("series", "/srv/w/run.weir", "T")["mean"] == [1, 2, 3]
+    check_details("/srv/w/run.weir")
 
 
 def test_a_cut_spool_gives_its_whole_steps_and_a_damaged_one_is_kept(weir):

@@ -21,8 +21,8 @@ void bulletin_open(bulletin_t *bulletin, reporter_t *reporter, const location_t 
 static bool describe(bulletin_t *bulletin, const weir_variable_t *variable)
 {
     uint64_t number = reporter_variable(bulletin->reporter, variable->name);
-    while (bulletin->shapes.count <= number)
-        if (!ARRAY_PUSH(bulletin->shapes, 0))
+    while (bulletin->said.count <= number)
+        if (!ARRAY_PUSH(bulletin->said, (said_t){0}))
             return false;
     weir_buffer_t *out = reporter_record(bulletin->reporter, WEIR_SPOOL_SHAPE);
     size_t start = out->size - 1;
@@ -38,9 +38,9 @@ static bool describe(bulletin_t *bulletin, const weir_variable_t *variable)
     uint64_t checksum = kernel_checksum(out->data + start, out->size - start);
     weir_buffer_varint(out, bulletin->place);
     weir_buffer_varint(out, bulletin->view.step.index);
-    if (checksum == bulletin->shapes.items[number])
+    if (checksum == bulletin->said.items[number].shape)
         out->size = start;
-    bulletin->shapes.items[number] = checksum;
+    bulletin->said.items[number].shape = checksum;
     return ARRAY_PUSH(bulletin->numbers, number);
 }
 
@@ -74,9 +74,21 @@ static bool decode_unaware(weir_bytes_t summary, const fills_t *fills, tally_t *
     return is_sound;
 }
 
-/* False unless every block has a summary. */
-static bool add_up(view_t *view, const weir_variable_t *variable, tally_t *sum)
+static void widen(bulletin_t *bulletin, int rank, const tally_t *tally)
 {
+    size_t index = (size_t)rank / bulletin->reporter->stride;
+    if (index >= bulletin->ranges.count || tally->count == 0)
+        return;
+    rank_range_t *range = &bulletin->ranges.items[index];
+    range->min = fmin(range->min, summary_rounded(tally->type, tally->min));
+    range->max = fmax(range->max, summary_rounded(tally->type, tally->max));
+}
+
+/* False unless every block has a summary. */
+static bool add_up(bulletin_t *bulletin, const weir_variable_t *variable, bool by_rank,
+                   tally_t *sum)
+{
+    view_t *view = &bulletin->view;
     if (!type_has_statistics(variable->type))
         return false;
     fills_t fills = note_fills(notes_find(&view->notes, variable->name), variable->type);
@@ -93,16 +105,64 @@ static bool add_up(view_t *view, const weir_variable_t *variable, tally_t *sum)
         if (tally_is_empty(&tally))
             return false;
         tally_merge(sum, &tally);
+        if (by_rank)
+            widen(bulletin, block->rank, &tally);
         if (variable->kind == WEIR_SCALAR) /* the lowest rank's is the value */
             break;
     }
     return sum->count > 0;
 }
 
-static void encode_values(view_t *view, const weir_variable_t *variable, weir_buffer_t *out)
+static void report_ranks(bulletin_t *bulletin, const weir_variable_t *variable, uint64_t number)
+{
+    reporter_t *reporter = bulletin->reporter;
+    rank_range_t *ranges = bulletin->ranges.items;
+    size_t count = bulletin->ranges.count;
+    for (size_t i = 0; i < count; i++)
+        ranges[i] = (rank_range_t){NAN, NAN};
+    tally_t sum;
+    if (variable->kind == WEIR_SCALAR || !add_up(bulletin, variable, true, &sum))
+        return;
+    uint64_t checksum = kernel_checksum(ranges, count * sizeof *ranges);
+    if (checksum == bulletin->said.items[number].ranks)
+        return;
+    bulletin->said.items[number].ranks = checksum;
+    weir_buffer_t *out = reporter_record(reporter, WEIR_SPOOL_RANKS);
+    weir_buffer_varint(out, bulletin->place);
+    weir_buffer_varint(out, bulletin->view.step.index);
+    weir_buffer_varint(out, number);
+    weir_buffer_varint(out, reporter->stride);
+    weir_buffer_varint(out, count);
+    for (size_t i = 0; i < count; i++) {
+        weir_buffer_f64(out, ranges[i].min);
+        weir_buffer_f64(out, ranges[i].max);
+    }
+    reporter_flush_if_long(reporter);
+}
+
+/* What is reported only when it changes comes before the step that changes it. */
+static bool report_changes(bulletin_t *bulletin, const weir_record_t *record)
+{
+    reporter_t *reporter = bulletin->reporter;
+    view_t *view = &bulletin->view;
+    weir_record_t news = *record;
+    news.changed = bulletin->is_current ? record->changed : ALL_SECTIONS;
+    if (view_update(view, &news) != WEIR_OK || !describe_all(bulletin) ||
+        !ARRAY_RESERVE(bulletin->ranges, reporter->ranges))
+        return false;
+    if (news.changed & 1U << WEIR_SECTION_NOTES)
+        said_attributes_update(&bulletin->attributes, reporter, &view->notes, bulletin->place,
+                               record->step);
+    bulletin->ranges.count = reporter->ranges;
+    for (size_t i = 0; reporter->ranges > 0 && i < bulletin->numbers.count; i++)
+        report_ranks(bulletin, view->step.variables[i], bulletin->numbers.items[i]);
+    return true;
+}
+
+static void encode_values(bulletin_t *bulletin, const weir_variable_t *variable, weir_buffer_t *out)
 {
     tally_t sum;
-    if (!add_up(view, variable, &sum)) {
+    if (!add_up(bulletin, variable, false, &sum)) {
         weir_buffer_u8(out, 0);
         return;
     }
@@ -119,9 +179,7 @@ void bulletin_step(bulletin_t *bulletin, const weir_record_t *record, double beg
 {
     reporter_t *reporter = bulletin->reporter;
     view_t *view = &bulletin->view;
-    weir_record_t whole = *record;
-    whole.changed = ALL_SECTIONS; /* the record before may have been a signpost */
-    if (view_update(view, &whole) != WEIR_OK || !describe_all(bulletin))
+    if (!report_changes(bulletin, record))
         reporter->frame.failed = true;
     weir_buffer_t *out = reporter_record(reporter, WEIR_SPOOL_STEP);
     weir_buffer_varint(out, bulletin->place);
@@ -132,7 +190,7 @@ void bulletin_step(bulletin_t *bulletin, const weir_record_t *record, double beg
     for (size_t i = 0; !out->failed && i < MIN(view->step.variable_count, bulletin->numbers.count);
          i++) {
         weir_buffer_varint(out, bulletin->numbers.items[i]);
-        encode_values(view, view->step.variables[i], out);
+        encode_values(bulletin, view->step.variables[i], out);
     }
     reporter_flush(reporter);
 }
@@ -157,5 +215,7 @@ void bulletin_close(bulletin_t *bulletin, uint64_t end, bool finished)
     reporter_close_place(bulletin->reporter, bulletin->place, finished);
     view_free(&bulletin->view);
     free(bulletin->numbers.items);
-    free(bulletin->shapes.items);
+    free(bulletin->said.items);
+    free(bulletin->ranges.items);
+    said_attributes_free(&bulletin->attributes);
 }

@@ -2,8 +2,17 @@
 #ifndef WEIR_ARRAY_REPORTER_BULLETIN_H
 #define WEIR_ARRAY_REPORTER_BULLETIN_H
 
-#include "array/reporter/reporter.h"
+#include "array/reporter/attributes.h"
 #include "array/view.h"
+
+/* Checksums of what was last said of a variable. */
+typedef struct said {
+    uint64_t shape, ranks;
+} said_t;
+
+typedef struct rank_range {
+    double min, max;
+} rank_range_t;
 
 /* All zeros reports nothing. */
 typedef struct bulletin {
@@ -15,7 +24,10 @@ typedef struct bulletin {
     view_t view;
     uint64_t layout_version;    /* of the view, as last described */
     ARRAY_OF(uint64_t) numbers; /* of its variables */
-    ARRAY_OF(uint64_t) shapes;  /* by number: a checksum of what was last said of each */
+    ARRAY_OF(said_t) said;      /* by number */
+    ARRAY_OF(rank_range_t) ranges;
+    said_attributes_t attributes;
+    bool is_current; /* the view is of the last record published, which was no signpost */
 } bulletin_t;
 
 /* `reporter` may be NULL. */

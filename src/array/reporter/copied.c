@@ -13,8 +13,7 @@ static void report_step(reporter_t *reporter, bool writes, uint64_t place, uint6
         weir_buffer_f64(out, NAN);  /* its time */
         weir_buffer_varint(out, 0); /* variables */
     }
-    if (out->size > WEIR_SPOOL_PART)
-        reporter_flush(reporter);
+    reporter_flush_if_long(reporter);
 }
 
 void weir_report_steps(const char *location, unsigned side, uint64_t first, uint64_t end,

@@ -36,6 +36,12 @@ void reporter_flush(reporter_t *reporter)
     weir_buffer_clear(frame);
 }
 
+void reporter_flush_if_long(reporter_t *reporter)
+{
+    if (reporter->frame.size > WEIR_SPOOL_PART)
+        reporter_flush(reporter);
+}
+
 static void say_hello(reporter_t *reporter, const char *name, unsigned side, int ranks)
 {
     weir_buffer_t *frame = &reporter->frame;
@@ -64,6 +70,20 @@ static weir_status_t read_variable(const char *name, weir_option_kind_t kind, vo
                : WEIR_OK;
 }
 
+static void choose_ranges(reporter_t *reporter, size_t ranks)
+{
+    uint64_t most = 0;
+    if (read_variable("WEIR_REPORT_RANKS", WEIR_OPTION_COUNT, &most) != WEIR_OK) {
+        log_warning("%s", weir_last_error());
+    } else if (most > WEIR_SPOOL_RANGES) {
+        log_warning("WEIR_REPORT_RANKS is over the limit of %d, so no rank's range is reported",
+                    WEIR_SPOOL_RANGES);
+    } else if (most > 0) {
+        reporter->stride = (ranks - 1) / most + 1;
+        reporter->ranges = (ranks - 1) / reporter->stride + 1;
+    }
+}
+
 reporting_t reporter_open(reporter_t **result, const char *name, unsigned side, int ranks)
 {
     const char *folder = secure_getenv("WEIR_RUN");
@@ -83,6 +103,8 @@ reporting_t reporter_open(reporter_t **result, const char *name, unsigned side, 
         free(reporter);
         return REPORTS_NOTHING;
     }
+    if (side == WEIR_FOR_WRITER)
+        choose_ranges(reporter, (size_t)ranks);
     say_hello(reporter, name, side, ranks);
     *result = reporter;
     return statistics ? REPORTS_STATISTICS : REPORTS_SCALARS;

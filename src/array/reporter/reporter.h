@@ -19,6 +19,8 @@ typedef struct reporter {
     feed_t *feed;
     weir_buffer_t frame;
     uint64_t places;
+    /* The ranks' ranges that an array may have, and the ranks in each; 0 if none are reported. */
+    size_t ranges, stride;
     names_t numbers; /* of the variables, plus 1 */
     scratch_t names;
 } reporter_t;
@@ -31,6 +33,8 @@ void reporter_close(reporter_t *reporter);
 /* Starts a record, and gives the buffer for its fields. */
 weir_buffer_t *reporter_record(reporter_t *reporter, weir_spool_record_t kind);
 void reporter_flush(reporter_t *reporter);
+/* Between the records of a long series, since the runner holds a frame whole. */
+void reporter_flush_if_long(reporter_t *reporter);
 
 /* A variable's number. This may make a record, so ask before starting one. */
 uint64_t reporter_variable(reporter_t *reporter, const char *name);

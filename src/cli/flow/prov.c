@@ -69,6 +69,16 @@ static const inquiry_t inquiries[] = {
      WEIR_TOPIC_SERIES,
      show_series,
      NULL},
+    {{"ranks", "LOC VAR", 2, 2, "folder json run step",
+      .help = "show each writer rank's min and max in a step"},
+     WEIR_TOPIC_RANKS,
+     show_ranks,
+     NULL},
+    {{"attributes", "LOC [VAR]", 1, 2, "folder json run step",
+      .help = "show the attributes, and the steps that changed them"},
+     WEIR_TOPIC_ATTRIBUTES,
+     show_attributes,
+     NULL},
 };
 
 /* The nearest folder that has runs, from `path` up; or NULL. */

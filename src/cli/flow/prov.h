@@ -11,7 +11,7 @@
 typedef void show_fn(const json_t *answer, bool is_first);
 
 show_fn show_runs, show_run, show_attempts, show_skips, show_events, show_data, show_system;
-show_fn show_series, show_graph, show_dot;
+show_fn show_series, show_attributes, show_ranks, show_graph, show_dot;
 
 /* "" if it is not text. */
 const char *text_at(const json_t *object, const char *key);

@@ -310,3 +310,55 @@ void show_series(const json_t *answer, bool is_first)
     }
     table_print(&table);
 }
+
+void show_ranks(const json_t *answer, bool is_first)
+{
+    (void)is_first;
+    table_t table = {0};
+    const json_t *item;
+    print_line("%s, step %s", text_at(answer, "variable"), plain_at(answer, "step"));
+    ROW(&table, "rank", "min", "max");
+    EACH(item, answer, "ranges")
+    {
+        json_int_t first = json_integer_value(json_object_get(item, "rank"));
+        json_int_t last = first + json_integer_value(json_object_get(item, "ranks")) - 1;
+        ROW(&table, first == last ? printed("%lld", first) : printed("%lld-%lld", first, last),
+            plain_at(item, "min"), plain_at(item, "max"));
+    }
+    table_print(&table);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): a list of complex numbers is two deep */
+static const char *element_of(const json_t *value, weir_type_t precision)
+{
+    if (json_is_null(value) || json_is_real(value))
+        return printed(
+            "%s", json_is_null(value) ? "nan" : number_text(precision, json_real_value(value)).s);
+    if (!json_is_array(value))
+        return plain(value);
+    weir_buffer_t out = {0};
+    text_add(&out, "[");
+    for (size_t i = 0; i < json_array_size(value); i++)
+        text_add(&out, "%s%s", i ? ", " : "", element_of(json_array_get(value, i), precision));
+    text_add(&out, "]");
+    return keep((char *)out.data);
+}
+
+void show_attributes(const json_t *answer, bool is_first)
+{
+    (void)is_first;
+    table_t table = {0};
+    const json_t *item;
+    ROW(&table, "STEP", "VARIABLE", "ATTRIBUTE", "TYPE", "VALUE");
+    EACH(item, answer, "attributes")
+    {
+        const char *type = text_at(item, "type");
+        bool is_narrow = strcmp(type, weir_type_name(WEIR_F32)) == 0 ||
+                         strcmp(type, weir_type_name(WEIR_C64)) == 0;
+        ROW(&table, plain_at(item, "step"), plain_at(item, "variable"), text_at(item, "name"), type,
+            printed("%s%s",
+                    element_of(json_object_get(item, "value"), is_narrow ? WEIR_F32 : WEIR_F64),
+                    json_is_true(json_object_get(item, "cut")) ? " (cut short)" : ""));
+    }
+    table_print(&table);
+}

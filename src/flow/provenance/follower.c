@@ -106,6 +106,34 @@ static void decode_step(follower_t *follower, weir_cursor_t *in, followed_t *rec
     }
 }
 
+static void decode_attribute(follower_t *follower, weir_cursor_t *in, followed_t *record)
+{
+    followed_attribute_t *attribute = &record->attribute;
+    decode_position(follower, in, record);
+    size_t owner = take_index(in, follower->variables.count + 1);
+    attribute->is_global = owner == 0;
+    record->variable = owner ? owner - 1 : 0;
+    attribute->name = weir_cursor_text(in);
+    attribute->type = (weir_type_t)weir_cursor_u8(in);
+    attribute->is_list = weir_cursor_u8(in);
+    attribute->is_cut = weir_cursor_u8(in);
+    attribute->count = take_index(in, INT64_MAX);
+    attribute->value = weir_cursor_bytes(in);
+    size_t element = weir_type_size(attribute->type), size = attribute->value.size;
+    in->failed |= !element || size > WEIR_SPOOL_VALUE || size % element != 0 ||
+                  (!attribute->is_list && size == 0);
+}
+
+static void decode_ranks(follower_t *follower, weir_cursor_t *in, followed_t *record)
+{
+    decode_position(follower, in, record);
+    decode_variable(follower, in, record);
+    record->stride = take_index(in, (size_t)INT32_MAX + 1);
+    record->ranges.size = 2 * sizeof(double) * take_index(in, WEIR_SPOOL_RANGES + 1);
+    record->ranges.data = weir_cursor_raw(in, record->ranges.size);
+    in->failed |= record->stride == 0;
+}
+
 static void decode_close(follower_t *follower, weir_cursor_t *in, followed_t *record)
 {
     record->place = take_index(in, follower->places.count);
@@ -125,7 +153,8 @@ static void (*const decoders[])(follower_t *, weir_cursor_t *, followed_t *) = {
     [WEIR_SPOOL_STEP] = decode_step,       [WEIR_SPOOL_VISIBLE] = decode_position,
     [WEIR_SPOOL_ENTER] = decode_enter,     [WEIR_SPOOL_READ] = decode_variable,
     [WEIR_SPOOL_UNREAD] = decode_variable, [WEIR_SPOOL_CLOSE] = decode_close,
-    [WEIR_SPOOL_END] = decode_end,
+    [WEIR_SPOOL_END] = decode_end,         [WEIR_SPOOL_ATTRIBUTE] = decode_attribute,
+    [WEIR_SPOOL_RANKS] = decode_ranks,
 };
 
 weir_status_t follower_decode(follower_t *follower, weir_cursor_t *in, followed_t *record)

@@ -14,6 +14,14 @@ typedef struct followed_place {
     bool is_deferred;
 } followed_place_t;
 
+typedef struct followed_attribute {
+    const char *name;
+    weir_type_t type;
+    bool is_global, is_list, is_cut;
+    uint64_t count;
+    weir_bytes_t value; /* whole elements, of at most WEIR_SPOOL_VALUE bytes */
+} followed_attribute_t;
+
 /* One record, which lasts for the call that it is given to. Its numbers have been checked. */
 typedef struct followed {
     weir_spool_record_t kind;
@@ -26,6 +34,9 @@ typedef struct followed {
     const char *host, *program;
     weir_variable_t shape;
     uint64_t extents[WEIR_MAX_DIMS];
+    followed_attribute_t attribute;
+    uint64_t stride;     /* RANKS: the ranks in a range */
+    weir_bytes_t ranges; /* each a min and a max */
 } followed_t;
 
 /* All zeros to begin with. */

@@ -19,6 +19,13 @@ json_t *jsontext_of(const char *text)
     return value;
 }
 
+json_t *jsontext_real(double value)
+{
+    return isfinite(value) ? json_real(value)
+           : isnan(value)  ? json_null()
+                           : json_string(value > 0 ? "Infinity" : "-Infinity");
+}
+
 static int append(const char *text, size_t size, void *out)
 {
     weir_buffer_raw(out, text, size);

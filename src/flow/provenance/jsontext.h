@@ -1,4 +1,4 @@
-/* Texts of any bytes, as JSON. */
+/* Texts of any bytes, and any double, as JSON. */
 #ifndef WEIR_FLOW_PROVENANCE_JSONTEXT_H
 #define WEIR_FLOW_PROVENANCE_JSONTEXT_H
 
@@ -8,6 +8,9 @@
 
 /* NULL text is null. In a text that is not UTF-8, each byte past ASCII becomes \xNN. */
 json_t *jsontext_of(const char *text);
+
+/* NaN is null, and an infinity is "Infinity" or "-Infinity". */
+json_t *jsontext_real(double value);
 
 /* Appends the value, with no zero byte, and releases it. */
 void jsontext_append(weir_buffer_t *out, json_t *value);

@@ -135,6 +135,11 @@ static json_t *scrubbed(const char *text, bool is_secret)
     return value;
 }
 
+json_t *secrets_value(const char *name, const char *text)
+{
+    return scrubbed(text, is_secret_name(name, strlen(name), false));
+}
+
 json_t *secrets_command(const char *const *words)
 {
     json_t *array = json_array();

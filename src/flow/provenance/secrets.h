@@ -7,6 +7,9 @@
 /* The text with its secrets left out, for the caller to free. NULL if out of memory. */
 char *secrets_scrub(const char *text);
 
+/* A text that has a name, such as an attribute's. */
+json_t *secrets_value(const char *name, const char *text);
+
 /* A command's words, as an array. The lists end with NULL, and may be NULL. */
 json_t *secrets_command(const char *const *words);
 

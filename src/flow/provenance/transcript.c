@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "flow/provenance/jsontext.h"
+#include "flow/provenance/attribute.h"
 #include "flow/provenance/places.h"
 #include "flow/provenance/secrets.h"
 
@@ -65,6 +65,34 @@ static weir_status_t on_shape(transcript_t *self, const followed_t *record)
         WHOLE(record->step), TEXT(weir_type_name(shape->type)), TEXT(kinds[shape->kind]),
         WHOLE(shape->constant), TEXT(jsontext_print(&text, extents)));
     weir_buffer_free(&text);
+    return WEIR_OK;
+}
+
+static weir_status_t on_attribute(transcript_t *self, const followed_t *record)
+{
+    const followed_attribute_t *attribute = &record->attribute;
+    weir_buffer_t text = {0};
+    PUT(self, "INSERT OR IGNORE INTO attributes VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        access_id(self, record->place),
+        WHOLE(attribute->is_global ? 0 : self->variables.items[record->variable]),
+        TEXT(attribute->name), WHOLE(record->step), TEXT(weir_type_name(attribute->type)),
+        WHOLE(attribute->count), WHOLE(attribute->is_cut),
+        TEXT(jsontext_print(&text, attribute_value(attribute))));
+    weir_buffer_free(&text);
+    return WEIR_OK;
+}
+
+static weir_status_t on_ranks(transcript_t *self, const followed_t *record)
+{
+    weir_cursor_t in = weir_cursor(record->ranges.data, record->ranges.size);
+    for (uint64_t rank = 0; in.left > 0 && rank < self->ranks; rank += record->stride) {
+        double min = weir_cursor_f64(&in), max = weir_cursor_f64(&in);
+        if (!isnan(min))
+            PUT(self, "INSERT OR IGNORE INTO ranges VALUES (?, ?, ?, ?, ?, ?, ?)",
+                access_id(self, record->place), WHOLE(self->variables.items[record->variable]),
+                WHOLE(record->step), WHOLE(rank), WHOLE(MIN(record->stride, self->ranks - rank)),
+                REAL(min), REAL(max));
+    }
     return WEIR_OK;
 }
 
@@ -143,16 +171,18 @@ static weir_status_t on_close(transcript_t *self, const followed_t *record)
 
 static weir_status_t visit(const follower_t *follower, const followed_t *record, void *self)
 {
-    static weir_status_t (*const handlers[WEIR_SPOOL_END + 1])(transcript_t *,
-                                                               const followed_t *) = {
-        [WEIR_SPOOL_HELLO] = on_hello,   [WEIR_SPOOL_PLACE] = on_place,
-        [WEIR_SPOOL_NAME] = on_name,     [WEIR_SPOOL_SHAPE] = on_shape,
-        [WEIR_SPOOL_STEP] = on_step,     [WEIR_SPOOL_VISIBLE] = on_visible,
-        [WEIR_SPOOL_ENTER] = on_enter,   [WEIR_SPOOL_READ] = on_read,
-        [WEIR_SPOOL_UNREAD] = on_unread, [WEIR_SPOOL_CLOSE] = on_close,
+    static weir_status_t (*const handlers[])(transcript_t *, const followed_t *) = {
+        [WEIR_SPOOL_HELLO] = on_hello,         [WEIR_SPOOL_PLACE] = on_place,
+        [WEIR_SPOOL_NAME] = on_name,           [WEIR_SPOOL_SHAPE] = on_shape,
+        [WEIR_SPOOL_STEP] = on_step,           [WEIR_SPOOL_VISIBLE] = on_visible,
+        [WEIR_SPOOL_ENTER] = on_enter,         [WEIR_SPOOL_READ] = on_read,
+        [WEIR_SPOOL_UNREAD] = on_unread,       [WEIR_SPOOL_CLOSE] = on_close,
+        [WEIR_SPOOL_ATTRIBUTE] = on_attribute, [WEIR_SPOOL_RANKS] = on_ranks,
     };
     (void)follower;
-    return handlers[record->kind] ? handlers[record->kind](self, record) : WEIR_OK;
+    return record->kind < COUNT_OF(handlers) && handlers[record->kind]
+               ? handlers[record->kind](self, record)
+               : WEIR_OK;
 }
 
 weir_status_t transcript_feed(transcript_t *transcript, uint64_t offset, weir_bytes_t bytes)

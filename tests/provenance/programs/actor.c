@@ -3,11 +3,14 @@
  *   to=NAME, from=NAME   open the writer or a reader; each close and detach ends one
  *   commit=N             N steps. In its k-th, rank r writes T = {k + r, k + r + 2}, P = {-k, -k},
  *                        n = k, and dt = what that is steered to, or 1
+ *   label=TEXT           sets T's attribute `units`
+ *   labels               sets attributes of every kind; crowd=N sets N more
  *   next, seek=N         move the reader
  *   read=VAR             on the last rank alone
  *   each=VAR             reads it in every step that is left; relay=VAR also commits one for each
  *   touch=FILE, await=FILE, say=NAME, flush, die */
 #include <fcntl.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -72,6 +75,36 @@ static void say(const actor_t *self, const char *name)
     fflush(stdout);
 }
 
+static void set_labels(const actor_t *self)
+{
+    static const uint16_t many[3000] = {7};
+    const weir_attribute_t all[] = {
+        {"small", WEIR_I8, true, 2, (int8_t[]){-128, 127}},
+        {"least", WEIR_I64, false, 1, &(int64_t){INT64_MIN}},
+        {"most", WEIR_U64, true, 2, (uint64_t[]){INT64_MAX, UINT64_MAX}},
+        {"tenth", WEIR_F32, false, 1, &(float){0.1F}},
+        {"odd", WEIR_F64, true, 3, (double[]){NAN, -INFINITY, 2}},
+        {"wave", WEIR_C64, false, 1, (float[]){1, -2}},
+        {"words", WEIR_STRING, true, 3, (const char *[]){"a", "", "\xff\033"}},
+        {"letters", WEIR_CHAR, true, 2, "ab"},
+        {"none", WEIR_I32, true, 0, NULL},
+        {"many", WEIR_U16, true, 3000, many},
+        {"api_token", WEIR_STRING, false, 1, (const char *[]){"hunter2"}},
+    };
+    for (size_t i = 0; i < sizeof all / sizeof *all; i++)
+        REQUIRE_OK(weir_set_attribute(self->writer, NULL, &all[i]));
+}
+
+static void set_crowd(const actor_t *self, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "a%d", (int)i);
+        REQUIRE_OK(weir_set_attribute(self->writer, "P",
+                                      &(weir_attribute_t){name, WEIR_I64, false, 1, &i}));
+    }
+}
+
 static void obey(actor_t *self, const char *word)
 {
     size_t length = strcspn(word, "=");
@@ -84,6 +117,13 @@ static void obey(actor_t *self, const char *word)
     else if (IS("commit"))
         for (long left = strtol(value, NULL, 10); left > 0; left--)
             commit(self);
+    else if (IS("label"))
+        REQUIRE_OK(weir_set_attribute(self->writer, "T",
+                                      &(weir_attribute_t){"units", WEIR_STRING, false, 1, &value}));
+    else if (IS("labels"))
+        set_labels(self);
+    else if (IS("crowd"))
+        set_crowd(self, strtol(value, NULL, 10));
     else if (IS("next"))
         REQUIRE_OK(weir_next_step(self->reader, WEIR_FOREVER));
     else if (IS("seek"))

@@ -135,20 +135,14 @@ weir_status_t annals_find(annals_t *annals, const char *name, annal_t **run)
                 : fail(WEIR_NOT_FOUND, "no workflow has been run in %s", annals->root);
 }
 
-json_t *jsontext_real(double value)
-{
-    return isfinite(value) ? json_real(value)
-           : isnan(value)  ? json_null()
-                           : json_string(value > 0 ? "Infinity" : "-Infinity");
-}
-
 weir_status_t take_fields(sqlite3_stmt *row, void *object)
 {
     for (int i = 0; i < sqlite3_column_count(row); i++) {
         const char *name = sqlite3_column_name(row, i), *blank = name ? strchr(name, ' ') : NULL;
         int type = sqlite3_column_type(row, i);
-        json_t *value = type == SQLITE_NULL      ? NULL
-                        : blank && *name == 'j'  ? json_loads(column_text(row, i), 0, NULL)
+        json_t *value = type == SQLITE_NULL ? NULL
+                        : blank && *name == 'j'
+                            ? json_loads(column_text(row, i), JSON_DECODE_ANY, NULL)
                         : blank                  ? json_boolean(sqlite3_column_int(row, i))
                         : type == SQLITE_INTEGER ? json_integer(sqlite3_column_int64(row, i))
                         : type == SQLITE_FLOAT   ? jsontext_real(sqlite3_column_double(row, i))

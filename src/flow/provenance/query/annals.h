@@ -59,9 +59,6 @@ weir_status_t annals_list(annals_t *annals, annal_t *run, const char *sql, cells
 /* [{"run", "error"}] of those that could not be read. */
 json_t *annals_unread(const annals_t *annals);
 
-/* NaN is null, and an infinity is "Infinity" or "-Infinity". */
-json_t *jsontext_real(double value);
-
 /* Of the column, or "" for NULL. */
 static inline const char *column_text(sqlite3_stmt *row, int column)
 {

@@ -6,11 +6,18 @@
 #define PATIENCE 2.0 /* seconds for a runner to finish a change */
 
 static topic_fn *const topics[] = {
-    [WEIR_TOPIC_RUNS] = topic_runs,     [WEIR_TOPIC_RUN] = topic_run,
-    [WEIR_TOPIC_SYSTEM] = topic_system, [WEIR_TOPIC_ATTEMPTS] = topic_attempts,
-    [WEIR_TOPIC_SKIPS] = topic_skips,   [WEIR_TOPIC_EVENTS] = topic_events,
-    [WEIR_TOPIC_DATA] = topic_data,     [WEIR_TOPIC_MADE] = topic_made,
-    [WEIR_TOPIC_USED] = topic_used,     [WEIR_TOPIC_SERIES] = topic_series,
+    [WEIR_TOPIC_RUNS] = topic_runs,
+    [WEIR_TOPIC_RUN] = topic_run,
+    [WEIR_TOPIC_SYSTEM] = topic_system,
+    [WEIR_TOPIC_ATTEMPTS] = topic_attempts,
+    [WEIR_TOPIC_SKIPS] = topic_skips,
+    [WEIR_TOPIC_EVENTS] = topic_events,
+    [WEIR_TOPIC_DATA] = topic_data,
+    [WEIR_TOPIC_MADE] = topic_made,
+    [WEIR_TOPIC_USED] = topic_used,
+    [WEIR_TOPIC_SERIES] = topic_series,
+    [WEIR_TOPIC_ATTRIBUTES] = topic_attributes,
+    [WEIR_TOPIC_RANKS] = topic_ranks,
 };
 
 weir_status_t weir_provenance(const char *folder, weir_topic_t topic, const weir_question_t *given,

@@ -7,7 +7,7 @@
 typedef weir_status_t topic_fn(annals_t *annals, const weir_question_t *question, json_t *answer);
 
 topic_fn topic_runs, topic_run, topic_system, topic_attempts, topic_skips, topic_events, topic_data;
-topic_fn topic_made, topic_used, topic_series;
+topic_fn topic_made, topic_used, topic_series, topic_attributes, topic_ranks;
 
 #define ATTEMPT_COLUMNS                                                                            \
     "SELECT t.id AS attempt, task, module, coalesce(t.outcome, 'running') AS state, code, signal," \
