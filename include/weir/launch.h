@@ -46,6 +46,16 @@ typedef struct weir_launch_options {
      * each, only command, environment, folder, ranks, cores and log count. Ends with NULL; or NULL.
      */
     const struct weir_launch_options *const *companions;
+
+    /* For ssh. While it runs, `far_port` of the host's loopback leads to `near_port` of this one's;
+     * 0 and 0: none does. If sshd refuses the port, the exit code is 255 and nothing has run. */
+    uint16_t far_port, near_port;
+    /* For ssh, unless detached: a new folder on the host, which only the user may enter and which
+     * is removed when the program ends; or NULL. The path is absolute. */
+    const char *private_folder;
+    /* NAME=TEXT of the files to put in it, ending with NULL; or NULL. No command line shows them.
+     */
+    const char *const *private_files;
 } weir_launch_options_t;
 
 #define WEIR_LAUNCH(...) WEIR_SIZED(weir_launch_options_t, __VA_ARGS__)

@@ -4,6 +4,11 @@
 #define WEIR_SPOOL_H
 
 #define WEIR_SPOOL_FOLDER "reports" /* within a run's */
+
+/* In the folder that stands in for a run's, at the far end of a tunnel. */
+#define WEIR_SPOOL_TUNNEL "tunnel" /* a contact file */
+#define WEIR_SPOOL_CONFIG "weir.ini"
+
 #define WEIR_SPOOL_CALL "report"
 #define WEIR_SPOOL_MAGIC "WEIRSPL\n"
 

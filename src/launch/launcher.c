@@ -89,6 +89,26 @@ static weir_status_t check_batch(const weir_launch_options_t *options)
     return WEIR_OK;
 }
 
+static weir_status_t check_tunnel(const weir_launch_options_t *options, const launcher_t *launcher)
+{
+    const char *folder = options->private_folder;
+    if ((options->far_port || folder) && launcher != &ssh_launcher)
+        return fail(WEIR_INVALID, "only ssh forwards a port or makes a private folder");
+    if (!options->far_port != !options->near_port)
+        return fail(WEIR_INVALID, "forwarding needs both a far port and a near one");
+    if (folder && (*folder != '/' || options->detach))
+        return fail(WEIR_INVALID,
+                    "a private folder needs an absolute path, and a program that is not detached");
+    for (const char *const *file = options->private_files; file && *file; file++) {
+        size_t length = strcspn(*file, "/=");
+        if (!folder || length == 0 || (*file)[length] != '=')
+            return fail(
+                WEIR_INVALID,
+                "a private file needs a private folder, and is NAME=TEXT with no slash in NAME");
+    }
+    return WEIR_OK;
+}
+
 static weir_status_t check_options(const weir_launch_options_t *options, const launcher_t *launcher)
 {
     TRY(check_program(options));
@@ -99,6 +119,7 @@ static weir_status_t check_options(const weir_launch_options_t *options, const l
         return fail(WEIR_INVALID, "the input has a size but no data");
     if (options->tag)
         TRY(check_tag(options->tag));
+    TRY(check_tunnel(options, launcher));
     if (launcher->batch)
         TRY(check_batch(options));
     else if (options->companions && *options->companions)

@@ -20,6 +20,24 @@ static void add_program(weir_buffer_t *script, const weir_launch_options_t *opti
     (options->ranks > 1 ? mpi_add_to_script : script_add_program)(script, options);
 }
 
+/* mkdir fails on a folder that is there, which may be another user's. printf is built into the
+ * shell, so the texts are no process's arguments. */
+static void add_private_folder(invocation_t *invocation, const weir_launch_options_t *options)
+{
+    weir_buffer_t *script = &invocation->preamble;
+    const char *folder = options->private_folder;
+    script_add_word(script, "mkdir -m 700 ", folder);
+    script_add(script, " || exit; (umask 077");
+    for (const char *const *file = options->private_files; file && *file; file++) {
+        int length = (int)strcspn(*file, "=");
+        script_add_word(script, " && printf %s ", *file + length + 1);
+        script_add_word(script, " >",
+                        invocation_text(invocation, "%s/%.*s", folder, length, *file));
+    }
+    script_add_word(script, ") || { rm -rf ", folder);
+    script_add(script, "; exit 1; }; ");
+}
+
 #define RELAY "while read -r name; do kill -s \"$name\" 0; done; "
 /* mpirun needs time to end its ranks, and gives that up if it is told twice. */
 #define RELAY_WITH_NOTICE                                                                          \
@@ -42,6 +60,10 @@ static void add_watched_program(weir_buffer_t *script, const weir_launch_options
     script_add(script, feed);
     script_add(script, "exec >&-; ");
     script_add(script, options->ranks > 1 ? RELAY_WITH_NOTICE : RELAY);
+    if (options->private_folder) {
+        script_add_word(script, "rm -rf ", options->private_folder);
+        script_add(script, "; ");
+    }
     script_add(script, "kill -s KILL 0; } <&3 4>&- & ) | { exec 2>&4 3<&- 4>&-; ");
     add_program(script, options);
     script_add(script, "; }");
@@ -52,9 +74,15 @@ static void prepare(const weir_launch_options_t *options, invocation_t *invocati
     weir_buffer_t *script = &invocation->preamble;
     invocation->lifeline = !options->detach;
     script_add(script, "{ "); /* so that a script that is cut short does nothing */
+    if (options->private_folder)
+        add_private_folder(invocation, options);
     (invocation->lifeline ? add_watched_program : add_program)(script, options);
     script_add(script, "; }");
 
+    if (options->far_port)
+        invocation_add(invocation, WORDS("-o", "ExitOnForwardFailure=yes", "-R",
+                                         invocation_text(invocation, "127.0.0.1:%d:127.0.0.1:%d",
+                                                         options->far_port, options->near_port)));
     /* ssh keeps an option's first value, so those of the caller's own command stand. */
     invocation_add(invocation, WORDS("-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=60", "-o",
                                      "ServerAliveInterval=15", "--", options->host));

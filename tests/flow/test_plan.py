@@ -118,6 +118,8 @@ def test_a_mistake_is_named_with_its_line(weir, driver, old, new, line, message)
         ({"command": []}, "names no program"),
         ({"function": "f"}, "driver is missing"),
         (true("first"), "is called 'first' too"),
+        (true("m", tunnel=True), "a 'tunnel' needs the launcher"),
+        ({"function": "f", "host": "far", "tunnel": True}, "cannot have a 'tunnel'"),
         (true("m", args=["x"]), "does not go with 'command'"),
         (true("m", inputs=["b"], outputs=["a"]), "a cycle: "),
         (true("m", inputs=["b", "stream:s"]), "starts with"),

@@ -139,6 +139,11 @@ static void refusals_name_the_cause(void **state)
     REFUSED(WEIR_INVALID, "has one rank", .command = command, .ranks = 2);
     REFUSED(WEIR_INVALID, "negative", .command = command, .cores = -1);
     REFUSED(WEIR_INVALID, "is no tag", .command = command, .tag = "a,b");
+    REFUSED(WEIR_INVALID, "only ssh", .command = command, .far_port = 1, .near_port = 1);
+    REFUSED(WEIR_INVALID, "both", .command = command, .near_port = 1);
+    REFUSED(WEIR_INVALID, "absolute", .command = command, .launcher = "ssh", .private_folder = "a");
+    REFUSED(WEIR_INVALID, "no slash", .command = command, .launcher = "ssh", .private_folder = "/a",
+            .private_files = WORDS("../b=c"));
     REFUSED(WEIR_NOT_FOUND, "the log 'no/log'", .command = command, .log = "no/log");
     const weir_launch_options_t *empty[] = {WEIR_LAUNCH(.ranks = 1), NULL};
     REFUSED(WEIR_INVALID, "only sbatch", .command = command, .companions = empty);

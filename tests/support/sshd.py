@@ -45,11 +45,12 @@ LogLevel ERROR
 
 
 @contextlib.contextmanager
-def sshd(forwarding=False):
+def sshd(forwarding=False, within=()):
     """Gives the words of an ssh command that takes every host name to this server.
 
     The caller's WEIR_ variables and sanitizer options go along. $HOME is an empty folder, so that
     the user's own shell files are not read. With `forwarding` it forwards ports of loopback.
+    `within` is a command that executes the server, such as in a namespace.
     """
     program = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin")
     require(program and shutil.which("ssh"), "openssh-server and openssh-client")
@@ -70,7 +71,7 @@ def sshd(forwarding=False):
         (folder / "server").write_text(SERVER.format(**values))
         (folder / "client").write_text(CLIENT.format(**values))
 
-        server = Background([program, "-D", "-e", "-f", folder / "server"])
+        server = Background([*within, program, "-D", "-e", "-f", folder / "server"])
         try:
             server.wait_for("Server listening")
             server.stderr.close()  # or its log would fill the pipe; sshd ignores SIGPIPE

@@ -17,6 +17,7 @@
 #define RETRY 0.25
 #define RULING 2.0
 #define FAREWELL 0.05
+#define TUNNELS_FAREWELL 10.0 /* without progress */
 
 #define MOST_UNSTORED (16 * MIB)
 
@@ -25,6 +26,7 @@ struct feed {
     uint64_t attempt, source;
     double gap;
     char path[PATH_MAX], contact_path[PATH_MAX];
+    bool has_tunnel;
     weir_endpoint_t *endpoint; /* whose lock guards the rest */
 
     int fd;
@@ -40,7 +42,7 @@ struct feed {
     weir_buffer_t message;
     uint64_t heard; /* bytes that the runner has */
     double next_dial, last_call;
-    bool is_awaited, is_late, is_unruled;
+    bool is_awaited, is_late, is_unruled, is_config_stale;
 };
 
 static uint64_t end_of(const feed_t *feed)
@@ -78,6 +80,36 @@ static void dial(feed_t *feed, double now)
         feed->connection = NULL;
 }
 
+/* The task's other writers may be reading or replacing it too. */
+static weir_status_t replace_config(const feed_t *feed, weir_bytes_t text)
+{
+    path_t path =
+        path_of("%.*s" WEIR_SPOOL_CONFIG, (int)(basename(feed->path) - feed->path), feed->path);
+    weir_buffer_t old = {0};
+    bool is_same = config_file_text(path.s, &old) == WEIR_OK &&
+                   bytes_equal(text, (weir_bytes_t){old.data, strlen((const char *)old.data)});
+    weir_buffer_free(&old);
+    if (is_same)
+        return WEIR_OK;
+    path_t draft = path_of("%s.ini", feed->path);
+    int fd = open(draft.s, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return fail_errno("cannot create '%s'", draft.s);
+    weir_status_t status = io_write_at(fd, text.data, text.size, 0, draft.s);
+    if ((close(fd) != 0 && status == WEIR_OK) ||
+        (status == WEIR_OK && rename(draft.s, path.s) != 0))
+        status = fail_errno("cannot replace '%s'", path.s);
+    return status;
+}
+
+static void take_config(feed_t *feed, weir_bytes_t text)
+{
+    bool was_failing = feed->is_config_stale;
+    feed->is_config_stale = replace_config(feed, text) != WEIR_OK;
+    if (feed->is_config_stale && !was_failing)
+        log_warning("rules do not reach this task for now: %s", weir_last_error());
+}
+
 static void on_answer(weir_request_t *request, weir_status_t status, void *context)
 {
     feed_t *feed = context;
@@ -85,6 +117,8 @@ static void on_answer(weir_request_t *request, weir_status_t status, void *conte
     weir_cursor_t in = weir_cursor(answer.data, answer.size);
     uint64_t heard = weir_cursor_u64(&in);
     bool is_ruled = weir_cursor_u8(&in);
+    if (feed->has_tunnel && !in.failed && in.left > 0)
+        take_config(feed, (weir_bytes_t){in.next, in.left});
     weir_request_free(request);
     feed->call = NULL;
     if (in.failed) {
@@ -178,6 +212,31 @@ static void await_answer(feed_t *feed, double timeout)
     feed->is_awaited = false;
 }
 
+typedef struct headway {
+    const feed_t *feed;
+    uint64_t heard;
+} headway_t;
+
+static bool has_made_headway(void *context)
+{
+    const headway_t *before = context;
+    return before->feed->heard > before->heard;
+}
+
+static void drain(feed_t *feed)
+{
+    feed->is_awaited = true;
+    pump(feed);
+    while (feed->heard < end_of(feed)) {
+        if (weir_endpoint_wait(feed->endpoint, has_made_headway, &(headway_t){feed, feed->heard},
+                               TUNNELS_FAREWELL) != WEIR_OK) {
+            log_warning("the last %s of reports are lost, since the tunnel takes none",
+                        size_text(end_of(feed) - feed->heard).s);
+            return;
+        }
+    }
+}
+
 /* ---- The file ---- */
 
 static void store(feed_t *feed, const weir_buffer_t *bytes)
@@ -203,9 +262,14 @@ static void store(feed_t *feed, const weir_buffer_t *bytes)
 
 static weir_status_t create_spool(feed_t *feed, const char *folder)
 {
-    int length = snprintf(feed->path, PATH_MAX, "%s/" WEIR_SPOOL_FOLDER "/%" PRIu64 "/%016" PRIx64,
-                          folder, feed->attempt, feed->source);
-    if (length >= PATH_MAX || snprintf(feed->contact_path, PATH_MAX, "%s/contact", folder) < 0)
+    feed->has_tunnel = access(path_of("%s/" WEIR_SPOOL_TUNNEL, folder).s, F_OK) == 0;
+    int length =
+        feed->has_tunnel
+            ? snprintf(feed->path, PATH_MAX, "%s/%016" PRIx64, folder, feed->source)
+            : snprintf(feed->path, PATH_MAX, "%s/" WEIR_SPOOL_FOLDER "/%" PRIu64 "/%016" PRIx64,
+                       folder, feed->attempt, feed->source);
+    if (length >= PATH_MAX || snprintf(feed->contact_path, PATH_MAX, "%s/%s", folder,
+                                       feed->has_tunnel ? WEIR_SPOOL_TUNNEL : "contact") < 0)
         return fail(WEIR_INVALID, "$WEIR_RUN is too long");
     /* The runner removes an attempt's folder whenever it is empty. */
     char *slash = strrchr(feed->path, '/');
@@ -304,7 +368,12 @@ void feed_close(feed_t *feed)
     failure_t earlier;
     if (!enter(feed, &earlier))
         return;
-    await_answer(feed, feed->unstored.size ? RULING : FAREWELL);
+    if (feed->has_tunnel) {
+        drain(feed);
+        unlink(feed->path);
+    } else {
+        await_answer(feed, feed->unstored.size ? RULING : FAREWELL);
+    }
     hang_up(feed);
     weir_timer_free(feed->timer);
     leave(feed, &earlier);

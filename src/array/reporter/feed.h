@@ -1,6 +1,8 @@
 /* The bytes that one reader or writer reports. They go to its spool file first, and from there to
  * the runner, so neither end's death loses them and a slow runner costs no memory. No call fails or
- * changes the last error: trouble is logged. */
+ * changes the last error: trouble is logged.
+ *
+ * Behind a tunnel the runner cannot read that file, so a close waits until all has been sent. */
 #ifndef WEIR_ARRAY_REPORTER_FEED_H
 #define WEIR_ARRAY_REPORTER_FEED_H
 

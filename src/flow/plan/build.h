@@ -42,7 +42,7 @@ void read_file(workflow_t *flow, const config_setting_t *root);
 
 #define MANNER_KEYS                                                                                \
     "launcher launcher_command host folder environment cores retries retry_delay time_limit "      \
-    "on_failure"
+    "on_failure tunnel"
 
 /* ---- Planning ---- */
 

@@ -65,6 +65,7 @@ typedef struct manner {
     int cores, retries;
     double retry_delay, time_limit;
     policy_t on_failure;
+    bool tunnel; /* if it goes by ssh */
 } manner_t;
 
 typedef struct module {

@@ -48,6 +48,7 @@ static void read_launcher(workflow_t *flow, setting_t *setting, manner_t *manner
         problem(flow, host, "the launcher \"local\" takes no host; use \"ssh\"");
     if (member(setting, "launcher_command"))
         manner->launcher_command = command_of(flow, member(setting, "launcher_command"));
+    option_of(flow, member(setting, "tunnel"), WEIR_OPTION_SWITCH, NULL, &manner->tunnel);
 }
 
 /* Of two settings of a variable, the later stands. */
@@ -327,6 +328,11 @@ static void read_module(workflow_t *flow, setting_t *setting, module_t *module)
     const char *launcher = module_launcher(module);
     if (strcmp(launcher, "ssh") == 0 && !module->manner->host)
         problem(flow, setting, "the launcher \"ssh\" needs a 'host'");
+    if (module->manner->tunnel && strcmp(launcher, "ssh") != 0 && member(setting, "tunnel"))
+        problem(flow, member(setting, "tunnel"), "a 'tunnel' needs the launcher \"ssh\"");
+    if (module->manner->tunnel && strcmp(launcher, "ssh") == 0 && public->function &&
+        !public->tuple_server)
+        problem(flow, setting, "a function needs the run's folder, and so cannot have a 'tunnel'");
     if (strcmp(launcher, "local") == 0 && public->size > 1 && command)
         problem(flow, member(setting, "size"),
                 "the launcher \"local\" starts one process; use \"mpi\", or set 'cores' instead");

@@ -144,6 +144,8 @@ static bool is_behind(const spool_t *spool)
     return spool->transcript.follower.position < spool->cues.follower.position;
 }
 
+static void collect_spool(intake_t *intake, spool_t *spool);
+
 static weir_status_t on_report(weir_call_t *call, weir_bytes_t arguments, void *context)
 {
     intake_t *intake = context;
@@ -156,8 +158,10 @@ static weir_status_t on_report(weir_call_t *call, weir_bytes_t arguments, void *
     spool_t *spool = find_spool(intake, attempt, source);
     if (!spool)
         return fail_memory();
-    spool->has_called = true;
-    if (!spool->is_over) {
+    spool->has_called = in.left > 0;
+    if (in.left == 0) { /* the shepherd has put a tunnel's bytes in the file */
+        collect_spool(intake, spool);
+    } else if (!spool->is_over) {
         weir_status_t status = feed(intake, spool, offset, (weir_bytes_t){in.next, in.left});
         if (status != WEIR_OK || spool->transcript.follower.has_ended)
             finish(intake, spool, status);

@@ -256,11 +256,15 @@ static void describe(run_t *run, member_t *member)
         add_word(run, &member->launcher_command, filled(run, job, *word));
     member->carrier = member;
     member->order = (order_t){
-        job->attempt, manner->time_limit, GRACE,
+        job->attempt,
+        manner->time_limit,
+        GRACE,
         *WEIR_LAUNCH(.command = member->record.command, .launcher = member->record.launcher,
                      .host = manner->host, .folder = folder, .ranks = module->public.size,
                      .cores = manner->cores, .log = member->log,
-                     .tag = text(run, "%s", attempt_tag(run->mark, job->attempt).s))};
+                     .tag = text(run, "%s", attempt_tag(run->mark, job->attempt).s)),
+        manner->tunnel && is_launched_by(job, "ssh"),
+        member->config};
 }
 
 /* ---- Members that share a process ---- */

@@ -60,10 +60,14 @@ static void start_service(run_t *run, const pool_plan_t *pool, int seat, const c
                            ? NULL
                            : pool->hosts.items[(size_t)seat % pool->hosts.count];
     /* It is stopped only with all the others, so there is nobody to hand its rows to. */
-    order_t order = {service_id(pool, seat), seat == WAITER ? POOL_PATIENCE : WEIR_FOREVER, 0.2,
+    order_t order = {service_id(pool, seat),
+                     seat == WAITER ? POOL_PATIENCE : WEIR_FOREVER,
+                     0.2,
                      *WEIR_LAUNCH(.command = command, .launcher = host ? "ssh" : NULL, .host = host,
                                   .environment = environment, .folder = run->flow->public.folder,
-                                  .log = log.s)};
+                                  .log = log.s),
+                     false,
+                     NULL};
     if (!tether_was_running(&run->tether, order.id))
         check(run, tether_start(&run->tether, &order));
 }

@@ -43,6 +43,8 @@ void order_encode(weir_buffer_t *out, const order_t *order)
     weir_buffer_u64(out, order->id);
     weir_buffer_f64(out, order->time_limit);
     weir_buffer_f64(out, order->grace);
+    weir_buffer_u8(out, order->has_tunnel);
+    buffer_optional(out, order->config);
     launch_encode(out, &order->launch);
     size_t count = 0;
     while (order->launch.companions && order->launch.companions[count])
@@ -57,6 +59,8 @@ void order_decode(weir_cursor_t *in, order_t *order, scratch_t *memory)
     order->id = weir_cursor_u64(in);
     order->time_limit = weir_cursor_f64(in);
     order->grace = weir_cursor_f64(in);
+    order->has_tunnel = weir_cursor_u8(in);
+    order->config = cursor_optional(in);
     launch_decode(in, &order->launch, memory);
     size_t count = weir_cursor_count(in, 1);
     if (count == 0)

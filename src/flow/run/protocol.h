@@ -32,6 +32,8 @@ typedef struct order {
     double time_limit;
     double grace; /* between asking it to stop and killing it */
     weir_launch_options_t launch;
+    bool has_tunnel;
+    const char *config; /* the path of the weir.ini that goes through the tunnel, or NULL */
 } order_t;
 
 void order_encode(weir_buffer_t *out, const order_t *order);

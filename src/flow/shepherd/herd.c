@@ -45,16 +45,32 @@ static void allow_more_descriptors(void)
     }
 }
 
+static weir_status_t watch(herd_t *herd, child_t *child, const weir_process_t *process)
+{
+    struct epoll_event event = {.events = EPOLLIN, .data.ptr = child};
+    if (epoll_ctl(herd->poller, EPOLL_CTL_ADD, weir_process_descriptor(process), &event))
+        return fail_errno("cannot watch the program");
+    return WEIR_OK;
+}
+
+/* Freeing it kills what it has left in its process group. */
+static void let_go(herd_t *herd, weir_process_t *process)
+{
+    epoll_ctl(herd->poller, EPOLL_CTL_DEL, weir_process_descriptor(process), NULL);
+    weir_process_free(process);
+}
+
 static weir_status_t launch(herd_t *herd, const order_t *order, child_t *child)
 {
     if (!child || !ARRAY_RESERVE(herd->children, herd->children.count + 1))
         return fail_memory();
     if (herd->children.count == MANY_CHILDREN)
         allow_more_descriptors();
-    TRY(weir_launch(&child->process, &order->launch));
-    struct epoll_event event = {.events = EPOLLIN, .data.ptr = child};
-    if (epoll_ctl(herd->poller, EPOLL_CTL_ADD, weir_process_descriptor(child->process), &event))
-        return fail_errno("cannot watch the program");
+    if (order->has_tunnel)
+        TRY(tunnel_open(&child->tunnel, &herd->relay, herd->poller, order));
+    TRY(child->tunnel ? tunnel_launch(child->tunnel, &child->process)
+                      : weir_launch(&child->process, &order->launch));
+    TRY(watch(herd, child, child->process));
     child->id = order->id;
     child->grace = order->grace;
     child->deadline = clock_deadline(order->time_limit);
@@ -71,6 +87,7 @@ void herd_start(herd_t *herd, const order_t *order)
         return;
     report_not_started(herd, order);
     weir_process_free(child ? child->process : NULL);
+    tunnel_free(child ? child->tunnel : NULL);
     free(child);
 }
 
@@ -86,11 +103,10 @@ void herd_stop(child_t *child, outcome_t verdict)
     weir_process_signal(child->process, SIGCONT);
 }
 
-/* Freeing it kills what it has left in its process group. */
 static void bury(herd_t *herd, child_t *child, weir_exit_t exit)
 {
-    epoll_ctl(herd->poller, EPOLL_CTL_DEL, weir_process_descriptor(child->process), NULL);
-    weir_process_free(child->process);
+    let_go(herd, child->process);
+    tunnel_free(child->tunnel);
     child_t *last = herd->children.items[--herd->children.count];
     herd->children.items[last->position = child->position] = last;
     herd->tasks -= !(child->id & SERVICE_BIT);
@@ -99,10 +115,27 @@ static void bury(herd_t *herd, child_t *child, weir_exit_t exit)
     free(child);
 }
 
+static bool launch_again(herd_t *herd, child_t *child, weir_exit_t exit)
+{
+    weir_process_t *next;
+    if (!child->tunnel || child->verdict != OUTCOME_DONE ||
+        !tunnel_may_try_again(child->tunnel, exit) ||
+        tunnel_launch(child->tunnel, &next) != WEIR_OK)
+        return false;
+    if (watch(herd, child, next) != WEIR_OK) {
+        weir_process_free(next);
+        return false;
+    }
+    let_go(herd, child->process);
+    child->process = next;
+    return true;
+}
+
 void herd_serve(herd_t *herd, child_t *child)
 {
     weir_exit_t exit = {.signal = SIGKILL};
-    if (weir_process_wait(child->process, 0, &exit) != WEIR_TIMEOUT)
+    if (weir_process_wait(child->process, 0, &exit) != WEIR_TIMEOUT &&
+        !launch_again(herd, child, exit))
         bury(herd, child, exit);
 }
 

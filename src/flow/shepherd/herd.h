@@ -2,11 +2,12 @@
 #ifndef WEIR_FLOW_SHEPHERD_HERD_H
 #define WEIR_FLOW_SHEPHERD_HERD_H
 
-#include "flow/run/protocol.h"
+#include "flow/shepherd/tunnel.h"
 
 typedef struct child {
     uint64_t id;
     weir_process_t *process;
+    tunnel_t *tunnel; /* or NULL */
     size_t position;
     double deadline; /* for its time limit, and then for its grace */
     double grace;
@@ -19,6 +20,7 @@ typedef struct herd {
     size_t tasks; /* the children that are no service */
     journal_t endings;
     weir_connection_t *runner; /* or NULL */
+    relay_t relay;
 } herd_t;
 
 void herd_start(herd_t *herd, const order_t *order);

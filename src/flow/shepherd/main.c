@@ -211,13 +211,14 @@ static void serve(shepherd_t *shepherd)
 {
     for (shepherd->busy = clock_now();;) {
         weir_endpoint_progress(shepherd->endpoint);
+        bool has_relayed = relay_progress(&shepherd->herd.relay);
         double next = herd_keep_time(&shepherd->herd), now = clock_now();
         if (now >= shepherd->pulsed + PULSE_SECONDS)
             pulse(shepherd, now);
         if (!is_needed(shepherd, now))
             return;
         struct epoll_event events[32];
-        double wait = MAX(MIN(next, shepherd->pulsed + PULSE_SECONDS) - now, 0);
+        double wait = has_relayed ? 0 : MAX(MIN(next, shepherd->pulsed + PULSE_SECONDS) - now, 0);
         int count =
             epoll_wait(shepherd->herd.poller, events, COUNT_OF(events), (int)ceil(wait * 1e3));
         for (int i = 0; i < count; i++) {
@@ -241,6 +242,7 @@ int main(int argc, char **argv)
     }
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    shepherd.herd.relay = (relay_t){.folder = argv[1], .runner = &shepherd.herd.runner};
     weir_status_t status = open_endpoint(&shepherd);
     if (status == WEIR_OK)
         status = claim(&shepherd, argv[1], (unsigned)strtoul(argv[2], NULL, 10));
@@ -254,5 +256,6 @@ int main(int argc, char **argv)
         if (shepherd.finishers.items[i])
             weir_reply(shepherd.finishers.items[i], NULL, 0);
     weir_endpoint_close(shepherd.endpoint, 1);
+    relay_close(&shepherd.herd.relay);
     return status == WEIR_OK ? EXIT_SUCCESS : EXIT_FAILURE;
 }
