@@ -32,8 +32,8 @@ typedef enum weir_spool_record {
     WEIR_SPOOL_UNREAD = 9,
     WEIR_SPOOL_CLOSE = 10,
     WEIR_SPOOL_END = 11,
-    WEIR_SPOOL_ATTRIBUTE = 12,
-    WEIR_SPOOL_RANKS = 13
+    WEIR_SPOOL_ATTRIBUTE = 13,
+    WEIR_SPOOL_RANKS = 14
 } weir_spool_record_t;
 
 #endif

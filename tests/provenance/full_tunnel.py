@@ -6,6 +6,7 @@ import shlex
 import shutil
 import signal
 import socket
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,7 +14,7 @@ import pytest
 from actors import ACTOR, actor, prov
 from processes import require
 from sshd import sshd
-from workflows import gate, lines, open_gate, shell, until, write
+from workflows import gate, lines, open_gate, processes_of_runs, shell, until, write
 
 UNSHARE = ["unshare", *([] if os.geteuid() == 0 else ["--map-current-user", "--keep-caps"])]
 RULES = [{"when": f"n == {k}", "steer": {"dt": k + 10}} for k in (0, 4, 5)]
@@ -89,7 +90,18 @@ def test_a_rule_switches_the_destination_and_a_reader_is_traced(weir, far):
 
 
 def test_a_close_waits_for_a_long_spool(weir, far):
-    weir("run", write(away(far, actor("sim", "to=null: commit=20000 close"))))
+    calls = "to=null: touch=began await=1.open commit=20000 touch=1.done close"
+    runner = weir.start("run", write(away(far, actor("sim", calls))))
+    until((far / "began").exists)
+    (shepherd,) = processes_of_runs()[1]
+    os.kill(shepherd, signal.SIGSTOP)
+    try:
+        open_gate(far / "1")
+        until((far / "1.done").exists)
+        time.sleep(0.3)  # for a close that does not wait to end
+    finally:
+        os.kill(shepherd, signal.SIGCONT)
+    runner.finish()
     assert prov("series", "null:", "n")["max"] == list(range(20000))
 
 
