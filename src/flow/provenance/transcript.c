@@ -1,6 +1,7 @@
 #include "flow/provenance/transcript.h"
 
 #include <stdlib.h>
+#include <xxhash.h>
 
 #include "flow/provenance/attribute.h"
 #include "flow/provenance/places.h"
@@ -8,10 +9,11 @@
 
 #define PUT(self, sql, ...) clerk_put((self)->roster->clerk, sql, CELLS(__VA_ARGS__))
 
-/* Above the ids of declared files. */
+/* Above the ids of declared files. Sources lie close together, and are therefore spread. */
 static cell_t access_id(const transcript_t *self, size_t place)
 {
-    return WHOLE((self->source >> 3) + place + ((uint64_t)1 << 62));
+    uint64_t first = XXH3_64bits_withSeed(&self->source, sizeof self->source, self->attempt);
+    return WHOLE((first >> 3) + place + ((uint64_t)1 << 62));
 }
 
 static weir_status_t on_hello(transcript_t *self, const followed_t *record)
