@@ -4,13 +4,20 @@
 #define WEIR_SPOOL_H
 
 #define WEIR_SPOOL_FOLDER "reports" /* within a run's */
+
+/* In the folder that stands in for a run's, at the far end of a tunnel. */
+#define WEIR_SPOOL_TUNNEL "tunnel" /* a contact file */
+#define WEIR_SPOOL_CONFIG "weir.ini"
+
 #define WEIR_SPOOL_CALL "report"
 #define WEIR_SPOOL_MAGIC "WEIRSPL\n"
 
 enum {
     WEIR_SPOOL_VERSION = 1,
-    WEIR_SPOOL_FRAME = 12,      /* bytes of a frame's size and checksum */
-    WEIR_SPOOL_PART = 256 << 10 /* the most bytes in one call */
+    WEIR_SPOOL_FRAME = 12,       /* bytes of a frame's size and checksum */
+    WEIR_SPOOL_PART = 256 << 10, /* the most bytes in one call */
+    WEIR_SPOOL_VALUE = 4096,     /* the most bytes of an attribute's value */
+    WEIR_SPOOL_RANGES = 16384    /* the most ranges in a record of ranks */
 };
 
 typedef enum weir_spool_record {
@@ -25,7 +32,9 @@ typedef enum weir_spool_record {
     WEIR_SPOOL_UNREAD = 9,
     WEIR_SPOOL_CLOSE = 10,
     WEIR_SPOOL_END = 11,
-    WEIR_SPOOL_DESTINATIONS = 12
+    WEIR_SPOOL_DESTINATIONS = 12,
+    WEIR_SPOOL_ATTRIBUTE = 13,
+    WEIR_SPOOL_RANKS = 14
 } weir_spool_record_t;
 
 #endif
