@@ -1,17 +1,19 @@
 """Each of ADIOS's methods does its work on one of Weir's engines."""
 
 import json
+import struct
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
-from processes import BUILD, require, run
+from processes import BUILD, SOURCE, require, run
 from toolchains import PROGRAMS, WeirTools, bpls, launch
 from workflows import until, write
 
 BP, DATASPACES, DIMES, FLEXPATH = "0345"
 TO_BP = "POSIX MPI MPI_LUSTRE MPI_AMR MPI_AGGREGATE ADAPTIVE".split()
+LUSTRE = [SOURCE / "tests/shim/lustre.c", "-D_GNU_SOURCE", "-rdynamic"]
 
 
 def printed_for(ranks):
@@ -23,12 +25,13 @@ def printed_for(ranks):
 @pytest.fixture(scope="module")
 def serial(tmp_path_factory):
     folder = tmp_path_factory.mktemp("serial")
-    return WeirTools().build(PROGRAMS / "steps.c", mpi=False, folder=folder)
+    return WeirTools().build(PROGRAMS / "steps.c", *LUSTRE, mpi=False, folder=folder)
 
 
 @pytest.fixture(scope="module")
 def parallel(tmp_path_factory):
-    return WeirTools().build(PROGRAMS / "steps.c", folder=tmp_path_factory.mktemp("parallel"))
+    folder = tmp_path_factory.mktemp("parallel")
+    return WeirTools().build(PROGRAMS / "steps.c", *LUSTRE, folder=folder)
 
 
 def require_plugin(name):
@@ -37,7 +40,7 @@ def require_plugin(name):
 
 @pytest.mark.parametrize("method", TO_BP)
 def test_a_file_method_writes_bp(serial, method):
-    assert run(serial, "write", "a, b?.dat", method, "verbose=2;stripe_count=4").stderr == ""
+    assert run(serial, "write", "a, b?.dat", method, "verbose=2").stderr == ""
     assert "double T 3*{1, 4} = 0 / 203" in bpls("a, b?.dat", "-l")
     assert run(serial, "read", "a, b?.dat", BP, "").stdout == printed_for(1)
     assert [path.name for path in Path().iterdir()] == ["a, b?.dat"]
@@ -48,6 +51,44 @@ def test_aggregators_become_subfiles(serial, parallel):
     assert sorted(path.name for path in Path("x.bp.dir").iterdir()) == ["x.bp.0", "x.bp.1"]
     assert "double T 3*{3, 4} = 0 / 223" in bpls("x.bp", "-l")
     assert run(serial, "read", "x.bp", BP, "").stdout == printed_for(3)
+
+
+def stripes_asked(*command):
+    """The sizes and counts that a writer asks of a pretended Lustre."""
+    Path("layouts").touch()
+    assert run("env", "PRETENDED_LUSTRE=layouts", *command).stderr == ""
+    layouts = [bytes.fromhex(word) for word in Path("layouts").read_text().split()[1::2]]
+    return {struct.unpack_from("<IH", layout, 24) for layout in layouts}
+
+
+@pytest.mark.parametrize(
+    "method, parameters, asked",
+    [
+        ("MPI_LUSTRE", "stripe_count=16,stripe_size=4194304,block_size=4194304", {(4 << 20, 16)}),
+        ("MPI_LUSTRE", "stripe_count=-1;stripe_size=0", {(1 << 20, 2000)}),
+        ("MPI_LUSTRE", "stripe_count=0", set()),
+        ("MPI_AMR", "stripe_count=2;stripe_size=65536;num_aggregators=1", {(65536, 2)}),
+        ("MPI_AGGREGATE", "num_ost=1", {(1 << 20, 1)}),
+        ("MPI_AGGREGATE", "striping=0;stripe_count=2", set()),
+        ("MPI", "", set()),
+    ],
+)
+def test_a_methods_stripes_are_asked_of_lustre(serial, method, parameters, asked):
+    assert stripes_asked(serial, "write", "x.bp", method, parameters) == asked
+    assert Path("x.bp.dir").exists() == ("num_" in parameters)
+    assert run(serial, "read", "x.bp", BP, "").stdout == printed_for(1)
+
+
+def test_mpi_lustre_has_a_stripe_for_each_rank(parallel):
+    assert stripes_asked(*launch(2), parallel, "write", "x.bp", "MPI_LUSTRE", "") == {(1 << 20, 2)}
+    assert "double T 3*{2, 4} = 0 / 213" in bpls("x.bp", "-l")
+
+
+def test_stripes_that_cannot_be_had_are_named(serial):
+    command = serial, "write", "x.bp", "MPI_LUSTRE", "stripe_size=1000"
+    assert "multiple of 64KiB" in run("env", "PRETENDED_LUSTRE=layouts", *command, status=1).stderr
+    assert run(*command).stderr.count("without stripe_size=1000") == 1
+    assert run(serial, "read", "x.bp", BP, "").stdout == printed_for(1)
 
 
 @pytest.mark.parametrize(

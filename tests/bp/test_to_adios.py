@@ -67,6 +67,18 @@ def test_large_blocks_with_histograms(writer):
     assert values(end.split("\n", 2)[2]) == (-large[-2:]).tolist()
 
 
+def test_gaps_before_stripes():
+    whole = np.arange(RANKS * 9000, dtype="float64").reshape(RANKS, -1)
+    for mode in "create", "append":
+        ranks = [Orders() for _ in range(RANKS)]
+        for rank, orders in enumerate(ranks):
+            for _ in range(3):
+                orders.write("T", whole[rank : rank + 1], (rank, 0), whole.shape).commit()
+        run_ranks(f"run.bp?stripe_size=64KiB&mode={mode}", ranks)
+    ends = bpls("-d", "run.bp", "T", "-s", "0,0,-1", "-c", "-1,-1,1", "-y")
+    assert values(ends.split("\n", 2)[2]) == whole[:, -1].tolist() * 6
+
+
 @pytest.mark.parametrize("index", ["close", "commit"])
 def test_each_subfile_is_a_file_of_its_own(weir, index):
     write(f"run.bp?subfiles=3&index={index}", range(2))

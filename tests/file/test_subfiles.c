@@ -1,11 +1,8 @@
 /* Any number of ranks and nodes write to any number of data files. Nodes are pretended. */
 #include <dlfcn.h>
-#include <errno.h>
 #include <limits.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -243,34 +240,19 @@ static void ranks_that_get_no_shared_memory_write_apart(void **state)
     REQUIRE_EQUAL(data_files_in("run.weir"), 3);
 }
 
-static bool pretends_lustre;
-static unsigned char layout_given[32];
-
-/* A mock of the one request that Weir makes of Lustre. */
-int ioctl(int fd, unsigned long request, ...)
-{
-    (void)fd;
-    va_list arguments;
-    va_start(arguments, request);
-    bool is_taken = pretends_lustre && request == 0x4008669a;
-    if (is_taken)
-        memcpy(layout_given, va_arg(arguments, void *), sizeof layout_given);
-    va_end(arguments);
-    errno = ENOTTY;
-    return is_taken ? 0 : -1;
-}
-
 static void stripes_are_asked_of_lustre_and_refused_elsewhere(void **state)
 {
     (void)state;
     weir_writer_t *writer;
     REQUIRE_ERROR(weir_writer_open(&writer, "run.weir?stripe_count=4", NULL), WEIR_UNSUPPORTED,
                   "needs Lustre");
-    pretends_lustre = true;
+    setenv("PRETENDED_LUSTRE", "layouts", 1);
     write_series("run.weir?stripe_count=4&stripe_size=2MiB", 'a', 0, 1);
-    static const unsigned char expected[32] = {0xd0, 0x0b, 0xd1, 0x0b, 1,   [26] = 0x20,
-                                               0,    4,    0,    0xff, 0xff};
-    REQUIRE(memcmp(layout_given, expected, sizeof expected) == 0);
+    unsetenv("PRETENDED_LUSTRE");
+    char *layouts = read_whole_file("layouts", NULL);
+    REQUIRE_TEXT(layouts,
+                 "run.weir d00bd10b0100000000000000000000000000000000000000000020000400ffff\n");
+    free(layouts);
 }
 
 static _Atomic bool synced_on_a_thread;

@@ -3,34 +3,35 @@
 #define DEFAULT_POOL "/adios"
 
 const method_kind_t method_kinds[] = {
-    {"POSIX", "bp", NULL, true},
-    {"POSIX1", "bp", NULL, false},
-    {"BINARY", "bp", NULL, true},
-    {"MPI", "bp", NULL, false},
-    {"MPI_LUSTRE", "bp", NULL, false},
-    {"MPI_STRIPE", "bp", NULL, false},
-    {"MPI_STRIPE2", "bp", NULL, false},
-    {"MPI_STAGGER", "bp", NULL, false},
-    {"MPI_CIO", "bp", NULL, false},
-    {"MPI_AIO", "bp", NULL, false},
-    {"MPI_AMR", "bp", NULL, true},
-    {"MPI_AMR1", "bp", NULL, true},
-    {"MPI_AGGREGATE", "bp", NULL, true},
-    {"MPI_BGQ", "bp", NULL, true},
-    {"ADAPTIVE", "bp", NULL, true},
-    {"PHDF5", "hdf5", NULL, false},
-    {"NC4", "netcdf", NULL, false},
-    {"DATASPACES", "pool", NULL, false},
-    {"DART", "pool", NULL, false},
-    {"NSSI", "pool", NULL, false},
-    {"DIMES", "pool", "hold=producer", false},
-    {"DATATAP", "stream", NULL, false},
-    {"FLEXPATH", "stream", NULL, false},
-    {"ICEE", "stream", NULL, false},
-    {"NULL", "null", NULL, false},
-    {"PROVENANCE", "null", NULL, false}, /* every writer reports to a workflow's runner */
-    {"VAR_MERGE", NULL, "use MPI or MPI_AGGREGATE", false},
-    {NULL, NULL, NULL, false},
+    {"POSIX", "bp", NULL, true, FOLDERS_STRIPES},
+    {"POSIX1", "bp", NULL, false, FOLDERS_STRIPES},
+    {"BINARY", "bp", NULL, true, FOLDERS_STRIPES},
+    {"MPI", "bp", NULL, false, FOLDERS_STRIPES},
+    {"MPI_LUSTRE", "bp", NULL, false, STRIPE_A_RANK},
+    {"MPI_STRIPE", "bp", NULL, false, FOLDERS_STRIPES},
+    {"MPI_STRIPE2", "bp", NULL, false, FOLDERS_STRIPES},
+    {"MPI_STAGGER", "bp", NULL, false, FOLDERS_STRIPES},
+    {"MPI_CIO", "bp", NULL, false, FOLDERS_STRIPES},
+    {"MPI_AIO", "bp", NULL, false, FOLDERS_STRIPES},
+    {"MPI_AMR", "bp", NULL, true, ONE_STRIPE},
+    {"MPI_AMR1", "bp", NULL, true, ONE_STRIPE},
+    {"MPI_AGGREGATE", "bp", NULL, true, ONE_STRIPE},
+    {"MPI_BGQ", "bp", NULL, true, FOLDERS_STRIPES},
+    {"ADAPTIVE", "bp", NULL, true, FOLDERS_STRIPES},
+    {"PHDF5", "hdf5", NULL, false, FOLDERS_STRIPES},
+    {"NC4", "netcdf", NULL, false, FOLDERS_STRIPES},
+    {"DATASPACES", "pool", NULL, false, FOLDERS_STRIPES},
+    {"DART", "pool", NULL, false, FOLDERS_STRIPES},
+    {"NSSI", "pool", NULL, false, FOLDERS_STRIPES},
+    {"DIMES", "pool", "hold=producer", false, FOLDERS_STRIPES},
+    {"DATATAP", "stream", NULL, false, FOLDERS_STRIPES},
+    {"FLEXPATH", "stream", NULL, false, FOLDERS_STRIPES},
+    {"ICEE", "stream", NULL, false, FOLDERS_STRIPES},
+    {"NULL", "null", NULL, false, FOLDERS_STRIPES},
+    {"PROVENANCE", "null", NULL, false,
+     FOLDERS_STRIPES}, /* every writer reports to a workflow's runner */
+    {"VAR_MERGE", NULL, "use MPI or MPI_AGGREGATE", false, FOLDERS_STRIPES},
+    {NULL, NULL, NULL, false, FOLDERS_STRIPES},
 };
 
 /* ADIOS's parameters that Weir has under another name. */
@@ -45,11 +46,7 @@ static const char *const idle[] = {
     "have_metadata_file",
     "local-fs",
     "color",
-    "num_ost",
-    "stripe_count",
-    "stripe_size",
     "block_size",
-    "striping",
     "random_offset",
     "threading",
     "merging_pgs",
@@ -89,6 +86,56 @@ static void add_parameter(method_t *method, const char *text)
     free(value);
 }
 
+/* Takes every parameter `key` out, and gives the last one's value for the caller to free. */
+static char *take_parameter(method_t *method, const char *key)
+{
+    char *value = NULL;
+    size_t length = strlen(key);
+    for (size_t i = method->parameters.count; i-- > 0;) {
+        char *parameter = method->parameters.items[i];
+        if (strncasecmp(parameter, key, length) != 0 || parameter[length] != '=')
+            continue;
+        value = value ? value : location_escape(parameter + length + 1);
+        list_remove(&method->parameters, parameter);
+        free(parameter);
+    }
+    return value;
+}
+
+static bool says(const char *value, const char *text)
+{
+    return value && strcmp(value, text) == 0;
+}
+
+/* As for Lustre, 0 is the folder's own setting, and a count of -1 is every target. */
+static void take_stripes(method_t *method)
+{
+    char *count = take_parameter(method, "stripe_count");
+    char *size = take_parameter(method, "stripe_size");
+    char *striping = take_parameter(method, "striping");
+    bool is_off = says(striping, "0");
+    method->striping = is_off || count ? FOLDERS_STRIPES : method->kind->striping;
+    if (!is_off && says(count, "-1"))
+        text_append(&method->stripes, "stripe_count=%d", MOST_STRIPES);
+    else if (!is_off && count && !says(count, "0"))
+        text_append(&method->stripes, "stripe_count=%s", count);
+    if (!is_off && size && !says(size, "0"))
+        text_append(&method->stripes, "%sstripe_size=%s", method->stripes ? "&" : "", size);
+    free(count);
+    free(size);
+    free(striping);
+}
+
+/* Without num_aggregators, ADIOS has a subfile for each target. */
+static void count_subfiles(method_t *method)
+{
+    char *targets = take_parameter(method, "num_ost"), *given = take_parameter(method, "subfiles");
+    if (given || targets)
+        list_add(&method->parameters, text_format("subfiles=%s", given ? given : targets));
+    free(targets);
+    free(given);
+}
+
 int method_parse(const char *name, const char *parameters, const char *base_path, method_t **result)
 {
     const method_kind_t *kind = method_kinds;
@@ -111,6 +158,8 @@ int method_parse(const char *name, const char *parameters, const char *base_path
     for (size_t i = 0; i < items.count; i++)
         add_parameter(method, items.items[i]);
     list_free(&items, free);
+    take_stripes(method);
+    count_subfiles(method);
     return 0;
 }
 
@@ -131,6 +180,7 @@ void method_free(void *item)
     list_free(&method->parameters, free);
     free(method->base_path);
     free(method->pool);
+    free(method->stripes);
     free(method);
 }
 

@@ -4,11 +4,17 @@
 
 #include "config/group.h"
 
+enum { MOST_STRIPES = 2000 }; /* that Lustre gives a file */
+
+/* What a method asks of Lustre if it has no stripe_count. */
+typedef enum striping { FOLDERS_STRIPES, ONE_STRIPE, STRIPE_A_RANK } striping_t;
+
 typedef struct method_kind {
     const char *name;
     const char *engine;  /* NULL: refused */
     const char *options; /* that the engine always gets; for a refused one, what to use instead */
     bool has_subfiles;
+    striping_t striping;
 } method_kind_t;
 
 /* Ends with a NULL name. */
@@ -19,6 +25,8 @@ typedef struct method {
     char *base_path;
     char *pool;        /* or NULL */
     list_t parameters; /* "key=value", with Weir's name for the key */
+    char *stripes;     /* options that hold only on Lustre, joined by &; or NULL */
+    striping_t striping;
 } method_t;
 
 int method_parse(const char *name, const char *parameters, const char *base_path,

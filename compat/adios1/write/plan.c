@@ -1,5 +1,7 @@
 #include "write/plan.h"
 
+#include <libgen.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include "outcome.h"
@@ -29,6 +31,17 @@ static bool engine_is(const weir_location_t *location, const char *engine)
 static bool is_file(const weir_location_t *location)
 {
     return location->stores && !engine_is(location, "pool");
+}
+
+static bool can_stripe(const weir_location_t *location)
+{
+    enum { LUSTRE_MAGIC = 0x0BD00BD0 };
+    struct statfs system;
+    char *path = text_copy(location->real_path);
+    bool can = weir_find_setting(location, "stripe_count") && statfs(dirname(path), &system) == 0 &&
+               system.f_type == LUSTRE_MAGIC;
+    free(path);
+    return can;
 }
 
 /* Adds an option that the location has, unless the user has set it. Frees `value`. */
@@ -97,6 +110,10 @@ static char *implied_options(const planner_t *planner, const weir_location_t *lo
     offer_storage(&options, location, group);
     if (planner->method && strcmp(planner->method->kind->name, "ADAPTIVE") == 0)
         offer(&options, location, "adaptive", text_copy("on"));
+    striping_t striping = planner->method ? planner->method->striping : FOLDERS_STRIPES;
+    if (striping != FOLDERS_STRIPES && can_stripe(location))
+        offer(&options, location, "stripe_count",
+              text_format("%d", striping == ONE_STRIPE ? 1 : MIN(planner->ranks, MOST_STRIPES)));
     if (!engine_is(location, "bp"))
         return options;
     if (resumes && stays_indexed(planner, location))
@@ -169,14 +186,31 @@ static int add_destination(const planner_t *planner, const char *name,
     return 0;
 }
 
+/* One XML file serves many machines, and ADIOS runs on those without Lustre too. */
+static void add_stripes(const method_t *method, const weir_location_t *location, char **options)
+{
+    static bool warned;
+    if (!method->stripes || !is_file(location))
+        return;
+    if (can_stripe(location)) {
+        text_append(options, "%s%s", *options ? "&" : "", method->stripes);
+    } else if (!warned) {
+        warn("%s writes '%s' without %s, since it is not a BP or .weir file on Lustre",
+             method->kind->name, location->path, method->stripes);
+        warned = true;
+    }
+}
+
 /* Resolves a method's place with its parameters. */
 static int resolve_method(const method_t *method, const char *name, weir_resolution_t **resolution)
 {
     static bool warned;
     char *place = method_place(method, name), *options = NULL, *unknown = NULL;
     int code = resolve(place, NULL, resolution);
-    if (!code)
+    if (!code) {
         method_options(method, (*resolution)->locations[0], &options, &unknown);
+        add_stripes(method, (*resolution)->locations[0], &options);
+    }
     if (options) {
         weir_resolution_free(*resolution);
         code = resolve(place, options, resolution);

@@ -12,9 +12,10 @@ typedef struct past {
     bp_describer_t describer;
 } past_t;
 
-static size_t files_for(const weir_opening_t *opening, uint64_t subfiles)
+static weir_status_t open_slots(bp_slots_t *slots, const weir_opening_t *opening, uint64_t subfiles)
 {
-    return MAX(1, MIN(subfiles, (uint64_t)opening->ranks));
+    size_t ranks = (size_t)opening->ranks;
+    return bp_slots_open(slots, ranks, MAX(1, MIN(subfiles, ranks)), bp_stripe(opening->settings));
 }
 
 static weir_status_t create(bp_ledger_t *ledger, const weir_opening_t *opening)
@@ -25,7 +26,7 @@ static weir_status_t create(bp_ledger_t *ledger, const weir_opening_t *opening)
     ledger->heading.time = 1;
     ledger->heading.fortran = settings->order;
     ledger->heading.has_subfiles = subfiles > 0;
-    TRY(bp_slots_open(&ledger->slots, (size_t)opening->ranks, files_for(opening, subfiles)));
+    TRY(open_slots(&ledger->slots, opening, subfiles));
     bp_slots_begin(&ledger->slots, false);
     return bp_site_create(&ledger->site, subfiles ? ledger->slots.files : 0);
 }
@@ -89,7 +90,9 @@ static bool recall_sizes(const past_t *past, bp_slots_t *slots)
     bool steady = past->timeline.steps.count > 1 && !past->source.index.dialect.has_subfiles;
     for (size_t rank = 0; steady && rank < slots->ranks; rank++) {
         uint64_t size = slots->seats[rank].last_size = part_size(past, last, rank);
-        steady = size && size == part_size(past, last - 1, rank);
+        uint64_t before = part_size(past, last - 1, rank);
+        /* Either may include the gap before the next stripe. */
+        steady = size && bp_slots_start(slots, size, size) == bp_slots_start(slots, before, before);
     }
     return steady;
 }
@@ -131,12 +134,14 @@ static weir_status_t reopen(bp_ledger_t *ledger, const weir_opening_t *opening, 
     TRY(count_subfiles(&past->timeline, &subfiles));
     subfiles = settings->subfiles == WEIR_UNSET ? subfiles : settings->subfiles;
     bp_slots_t *slots = &ledger->slots;
-    TRY(bp_slots_open(slots, (size_t)opening->ranks, files_for(opening, subfiles)));
+    TRY(open_slots(slots, opening, subfiles));
     bool steady = recall_sizes(past, slots);
     TRY(recall_step(ledger, past, &resumption->previous));
     resumption->first_step = steps;
     resumption->previous.step = steps - 1;
 
+    if (index->dialect.has_subfiles)
+        TRY(bp_site_stripe(&ledger->site, ledger->site.folder));
     ledger->index = *index;
     *index = (bp_index_t){0};
     TRY(bp_site_reopen(&ledger->site, &ledger->index,
@@ -167,7 +172,7 @@ weir_status_t bp_ledger_open(bp_ledger_t *ledger, const weir_opening_t *opening,
 {
     const bp_settings_t *settings = opening->settings;
     ledger->as_adios = settings->view;
-    TRY(bp_site_claim(&ledger->site, opening->path, settings->sync));
+    TRY(bp_site_claim(&ledger->site, opening->path, settings));
     if (settings->mode == BP_CREATE)
         return create(ledger, opening);
     past_t past = {.source = bp_source(ledger->site.path), .timeline.index = &past.source.index};

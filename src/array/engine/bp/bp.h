@@ -2,7 +2,7 @@
 #ifndef WEIR_BP_H
 #define WEIR_BP_H
 
-#include <weir/engine.h>
+#include "array/engine/file/folder.h"
 
 enum { BP_INDEX_AT_CLOSE, BP_INDEX_AT_COMMIT };
 enum { BP_CREATE, BP_APPEND, BP_UPDATE };
@@ -10,9 +10,17 @@ enum { BP_STATISTICS_ON, BP_STATISTICS_MINMAX, BP_STATISTICS_OFF };
 
 typedef struct bp_settings {
     int format, mode, order, statistics, sync, index, view, unsupported;
-    uint64_t subfiles;
+    uint64_t subfiles, stripe_count, stripe_size;
     const char *group, *codec, *breaks;
 } bp_settings_t;
+
+/* The size of the stripes that writes keep to, or 0. */
+static inline uint64_t bp_stripe(const bp_settings_t *settings)
+{
+    if (settings->stripe_size != WEIR_UNSET)
+        return settings->stripe_size;
+    return settings->stripe_count == WEIR_UNSET ? 0 : USUAL_STRIPE;
+}
 
 extern const weir_engine_writer_t bp_writer;
 extern const weir_engine_reader_t bp_reader;

@@ -73,6 +73,16 @@ weir_status_t bp_fetcher_open(bp_fetcher_t *fetcher, const char *path)
     return fetcher->path ? WEIR_OK : fail_memory();
 }
 
+/* For restart.bp, .restart.sub_dir beside it. */
+static int open_hidden_folder(const char *path)
+{
+    char folder[PATH_MAX + sizeof "..sub_dir"];
+    const char *leaf = basename(path), *ending = strrchr(leaf, '.');
+    size_t stem = ending && strcmp(ending, ".bp") == 0 ? (size_t)(ending - leaf) : strlen(leaf);
+    snprintf(folder, sizeof folder, "%.*s.%.*s.sub_dir", (int)(leaf - path), path, (int)stem, leaf);
+    return open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
 /* The subfiles of a link may be beside it, or beside what it leads to. */
 static weir_status_t open_folder(bp_fetcher_t *fetcher)
 {
@@ -81,6 +91,8 @@ static weir_status_t open_folder(bp_fetcher_t *fetcher)
     for (size_t i = !paths[0]; i < COUNT_OF(paths); i++) {
         snprintf(folder, sizeof folder, "%s.dir", paths[i]);
         fetcher->folder = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (fetcher->folder < 0 && errno == ENOENT)
+            fetcher->folder = open_hidden_folder(paths[i]);
         if (fetcher->folder >= 0)
             return (fetcher->stem = strdup(basename(paths[i]))) ? WEIR_OK : fail_memory();
     }

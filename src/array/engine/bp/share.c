@@ -16,6 +16,7 @@
 weir_status_t bp_share_open(bp_share_t *share, const bp_settings_t *settings)
 {
     *share = (bp_share_t){.settings = settings, .output.fd = -1};
+    TRY(stripes_check(settings->stripe_count, settings->stripe_size));
     TRY(recipes_parse(settings->codec, &share->recipes));
     for (size_t i = 0; i < share->recipes.list.count; i++)
         if (share->recipes.list.items[i].codec > CODEC_ZLIB)
@@ -101,8 +102,10 @@ static weir_status_t write_through(bp_share_t *share, const parcel_t *parcel, ui
     struct statfs system;
     if (size >= LARGE && fstatfs(output->fd, &system) == 0 && system.f_type == EXT4_SUPER_MAGIC)
         fallocate(output->fd, FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size);
+    uint64_t stripe = bp_stripe(share->settings);
+    uint64_t piece = stripe ? MAX(PIECE / stripe, 1) * stripe : PIECE;
     for (size_t sent = 0, measured = parcel->is_measured ? size : 0; sent < size;) {
-        size_t end = MIN(size, align_up(offset + sent + 1, PIECE) - offset);
+        size_t end = MIN(size, sent + piece - (offset + sent) % piece);
         size_t ahead = MAX(measured, MIN(size, align_up(end, element)));
         bp_measure_feed(&share->measure, parcel->data + measured, ahead - measured, NULL);
         TRY(io_write_at(output->fd, parcel->data + sent, end - sent, offset + sent, output->path));

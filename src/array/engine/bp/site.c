@@ -62,9 +62,13 @@ static weir_status_t fail_busy(void)
     return fail(WEIR_BUSY, "it has another writer");
 }
 
-weir_status_t bp_site_claim(bp_site_t *site, const char *path, bool sync)
+weir_status_t bp_site_claim(bp_site_t *site, const char *path, const bp_settings_t *settings)
 {
-    *site = (bp_site_t){.journal.fd = -1, .fd = -1, .sync = sync};
+    *site = (bp_site_t){.journal.fd = -1,
+                        .fd = -1,
+                        .sync = settings->sync,
+                        .stripe_count = settings->stripe_count,
+                        .stripe_size = settings->stripe_size};
     TRY(choose_paths(site, path));
     struct stat about;
     if (stat(site->path, &about) == 0 && !S_ISREG(about.st_mode))
@@ -120,10 +124,47 @@ static void sweep(const bp_site_t *site, const char *path)
     rmdir(path);
 }
 
+static weir_status_t move(const char *from, const char *to)
+{
+    return rename(from, to) == 0 ? WEIR_OK : fail_errno("cannot replace '%s'", to);
+}
+
 static weir_status_t make_folder(const char *path)
 {
     return mkdir(path, 0777) == 0 || errno == EEXIST ? WEIR_OK
                                                      : fail_errno("cannot create '%s'", path);
+}
+
+weir_status_t bp_site_stripe(const bp_site_t *site, const char *folder)
+{
+    if (site->stripe_count == WEIR_UNSET)
+        return WEIR_OK;
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return fail_errno("cannot open '%s'", folder);
+    weir_status_t status = folder_stripe(fd, site->stripe_count, site->stripe_size);
+    close(fd);
+    return status;
+}
+
+static weir_status_t make_file(bp_site_t *site, const char *path)
+{
+    site->fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return site->fd < 0 ? fail_errno("cannot create it") : WEIR_OK;
+}
+
+/* A file keeps the stripes of the folder that it was made in, and the user's is left as it is. */
+static weir_status_t make_striped_file(bp_site_t *site)
+{
+    bp_subfile_path_t cradle = bp_subfile_path(site, site->draft_folder, 0);
+    TRY(make_folder(site->draft_folder));
+    weir_status_t status = bp_site_stripe(site, site->draft_folder);
+    if (status == WEIR_OK)
+        status = make_file(site, cradle.s);
+    if (status == WEIR_OK)
+        status = move(cradle.s, site->draft);
+    sweep(site, site->draft_folder);
+    return status;
 }
 
 weir_status_t bp_site_create(bp_site_t *site, size_t subfiles)
@@ -132,10 +173,12 @@ weir_status_t bp_site_create(bp_site_t *site, size_t subfiles)
     site->subfiles = subfiles;
     unlink(site->draft); /* of a writer that was killed */
     sweep(site, site->draft_folder);
-    site->fd = open(site->draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (site->fd < 0)
-        return fail_errno("cannot create it");
-    return subfiles ? make_folder(site->draft_folder) : WEIR_OK;
+    if (!subfiles)
+        return site->stripe_count == WEIR_UNSET ? make_file(site, site->draft)
+                                                : make_striped_file(site);
+    TRY(make_file(site, site->draft));
+    TRY(make_folder(site->draft_folder));
+    return bp_site_stripe(site, site->draft_folder);
 }
 
 const char *bp_site_data_path(bp_site_t *site)
@@ -160,11 +203,6 @@ static weir_status_t flush_folder(const bp_site_t *site, const char *path)
     weir_status_t status = bp_site_flush(site, fd, path);
     close(fd);
     return status;
-}
-
-static weir_status_t move(const char *from, const char *to)
-{
-    return rename(from, to) == 0 ? WEIR_OK : fail_errno("cannot replace '%s'", to);
 }
 
 /* Where there are no locks, a second writer gets this far by taking the first one's names. */

@@ -5,6 +5,7 @@
 
 #include <limits.h>
 
+#include "array/engine/bp/bp.h"
 #include "array/engine/bp/journal.h"
 
 typedef struct bp_site {
@@ -15,6 +16,7 @@ typedef struct bp_site {
     bool is_claimed, is_draft, sync;
     int fd;
     size_t subfiles;
+    uint64_t stripe_count, stripe_size;
 
     bool is_indexed;       /* by bp_site_finish(), and there is no journal */
     uint64_t indexed_size; /* of the file then */
@@ -23,7 +25,10 @@ typedef struct bp_site {
 } bp_site_t;
 
 /* Fails with WEIR_BUSY if the file has a writer. Close the site even after a failure. */
-weir_status_t bp_site_claim(bp_site_t *site, const char *path, bool sync);
+weir_status_t bp_site_claim(bp_site_t *site, const char *path, const bp_settings_t *settings);
+
+/* Under stripe_count, has Lustre stripe the files that are made in `folder`. */
+weir_status_t bp_site_stripe(const bp_site_t *site, const char *folder);
 
 /* Starts an empty file, with so many subfiles. */
 weir_status_t bp_site_create(bp_site_t *site, size_t subfiles);

@@ -3,16 +3,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-weir_status_t bp_slots_open(bp_slots_t *slots, size_t ranks, size_t files)
+weir_status_t bp_slots_open(bp_slots_t *slots, size_t ranks, size_t files, uint64_t stripe)
 {
     *slots = (bp_slots_t){.ranks = ranks,
                           .files = files,
+                          .stripe = stripe,
                           .seats = calloc(ranks, sizeof *slots->seats),
                           .ends = calloc(2 * files, sizeof *slots->ends)};
     if (!slots->seats || !slots->ends)
         return fail_memory();
     slots->next_ends = slots->ends + files;
     return WEIR_OK;
+}
+
+uint64_t bp_slots_start(const bp_slots_t *slots, uint64_t end, uint64_t size)
+{
+    uint64_t stripe = slots->stripe;
+    return stripe && size >= stripe ? (end + stripe - 1) / stripe * stripe : end;
 }
 
 /* The seats of one file. */
@@ -34,11 +41,12 @@ static uint64_t size_of(const bp_seat_t *seat)
 }
 
 /* Nothing lies after the last slot, so it has no limit. */
-static void give_slots(bench_t bench, uint64_t end, bool steady)
+static void give_slots(const bp_slots_t *slots, bench_t bench, uint64_t end, bool steady)
 {
     size_t last = steady ? bench.count - 1 : 0;
     for (size_t i = 0; i < bench.count; i++) {
         bp_seat_t *seat = &bench.seats[i];
+        end = bp_slots_start(slots, end, size_of(seat));
         seat->next_slot = (bp_slot_t){end, i < last ? size_of(seat) : i == last ? INT64_MAX : 0};
         end += i < last ? size_of(seat) : 0;
     }
@@ -49,7 +57,8 @@ void bp_slots_begin(bp_slots_t *slots, bool steady)
     for (size_t rank = 0; rank < slots->ranks; rank++)
         slots->seats[rank].usage = (bp_usage_t){slots->seats[rank].last_size, 0};
     for (size_t file = 0; file < slots->files; file++)
-        give_slots(bench_of(slots, file), slots->next_ends[file] = slots->ends[file], steady);
+        give_slots(slots, bench_of(slots, file), slots->next_ends[file] = slots->ends[file],
+                   steady);
     bp_slots_accept(slots);
 }
 
@@ -65,14 +74,14 @@ void bp_slots_plan(bp_slots_t *slots, uint64_t extra)
             steady &= size_of(seat) == seat->last_size;
         }
         for (bp_seat_t *seat = bench.seats; seat < bench.seats + bench.count; seat++) {
-            seat->held_offset = end;
+            seat->held_offset = end = bp_slots_start(slots, end, seat->usage.held);
             end += seat->usage.held;
         }
         if (file == 0) {
             slots->extra_offset = end;
             end += extra;
         }
-        give_slots(bench, slots->next_ends[file] = end, steady);
+        give_slots(slots, bench, slots->next_ends[file] = end, steady);
     }
 }
 

@@ -25,6 +25,7 @@ typedef struct bp_seat {
 
 typedef struct bp_slots {
     size_t ranks, files;
+    uint64_t stripe; /* or 0 */
     bp_seat_t *seats;
     uint64_t *ends, *next_ends; /* of the data in each file, before and after this step */
     uint64_t extra_offset;
@@ -36,7 +37,11 @@ static inline size_t bp_file_of(size_t rank, size_t ranks, size_t files)
 }
 
 /* The ends start at 0. Free the slots even after a failure. */
-weir_status_t bp_slots_open(bp_slots_t *slots, size_t ranks, size_t files);
+weir_status_t bp_slots_open(bp_slots_t *slots, size_t ranks, size_t files, uint64_t stripe);
+
+/* Where a part of `size` bytes starts, if the file ends at `end`. One that fills a stripe begins
+ * one, so that two ranks need not pass its lock between them. */
+uint64_t bp_slots_start(const bp_slots_t *slots, uint64_t end, uint64_t size);
 
 /* Gives out the first slots, once the ends are set. `steady` says that each seat's last_size has
  * held for two steps. */

@@ -123,8 +123,21 @@ weir_status_t folder_sync_parent(int folder)
     return status;
 }
 
+weir_status_t stripes_check(uint64_t count, uint64_t size)
+{
+    enum { MOST_STRIPES = 2000 }; /* that Lustre gives a file */
+    if (count != WEIR_UNSET && (count == 0 || count > MOST_STRIPES))
+        return fail(WEIR_INVALID, "stripe_count=%" PRIu64 ": expected at least 1 and at most %d",
+                    count, MOST_STRIPES);
+    if (size != WEIR_UNSET && (size == 0 || size % SMALLEST_STRIPE || size > LARGEST_STRIPE))
+        return fail(WEIR_INVALID, "stripe_size is %s; expected a multiple of 64KiB, up to 1GiB",
+                    size_text(size).s);
+    return WEIR_OK;
+}
+
 weir_status_t folder_stripe(int folder, uint64_t count, uint64_t size)
 {
+    size = size == WEIR_UNSET ? USUAL_STRIPE : size;
     /* Lustre's lov_user_md_v1 and LL_IOC_LOV_SETSTRIPE. Its header comes only with its client. */
     struct {
         uint32_t magic, pattern;

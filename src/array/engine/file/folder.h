@@ -59,7 +59,12 @@ weir_status_t folder_open(const char *path, bool create, int *folder);
 weir_status_t folder_sync(int folder);
 weir_status_t folder_sync_parent(int folder);
 
-/* Has Lustre give this layout to the files made in the folder from now on. 0 is its default. */
+#define USUAL_STRIPE MIB
+
+/* Checks the options stripe_count and stripe_size, either of which may be WEIR_UNSET. */
+weir_status_t stripes_check(uint64_t count, uint64_t size);
+
+/* Has Lustre give those options' layout to the files made in the folder from now on. */
 weir_status_t folder_stripe(int folder, uint64_t count, uint64_t size);
 
 /* The system's own calls, and those of the plugin for tier=on. */

@@ -1,17 +1,12 @@
 /* The writing side of the engine. Every rank has a deposit, and rank 0 also has the publisher.
  * Under async=on both are handed to the background. */
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "array/engine/file/background.h"
 #include "array/engine/file/file.h"
 #include "array/engine/mode.h"
-
-#define USUAL_STRIPE MIB
-
-enum { MOST_STRIPES = 2000 }; /* that Lustre gives a file */
 
 typedef struct writer {
     group_t group;
@@ -31,19 +26,10 @@ static uint64_t given_or(uint64_t value, uint64_t otherwise)
 
 static weir_status_t check_numbers(const file_settings_t *given)
 {
-    if (given->keep == 0 || given->subfiles == 0 || given->stripe_count == 0)
+    if (given->keep == 0 || given->subfiles == 0)
         return fail(WEIR_INVALID, "%s=0: expected 1 or more",
-                    given->keep == 0       ? "keep"
-                    : given->subfiles == 0 ? "subfiles"
-                                           : "stripe_count");
-    if (given_or(given->stripe_count, 1) > MOST_STRIPES)
-        return fail(WEIR_INVALID, "stripe_count=%" PRIu64 ": expected at most %d",
-                    given->stripe_count, MOST_STRIPES);
-    uint64_t stripe = given_or(given->stripe_size, USUAL_STRIPE);
-    if (stripe == 0 || stripe % SMALLEST_STRIPE || stripe > LARGEST_STRIPE)
-        return fail(WEIR_INVALID, "stripe_size is %s; expected a multiple of 64KiB, up to 1GiB",
-                    size_text(stripe).s);
-    return WEIR_OK;
+                    given->keep == 0 ? "keep" : "subfiles");
+    return stripes_check(given->stripe_count, given->stripe_size);
 }
 
 static weir_status_t read_settings(const file_settings_t *given, ledger_settings_t *settings)
@@ -85,8 +71,7 @@ static weir_status_t lead(writer_t *writer, const weir_opening_t *opening,
     weir_status_t status = folder_open(opening->path, !needs_old, &writer->folder);
     TRY(needs_old ? status_context(status, "there is nothing to rewind") : status);
     if (given->stripe_count != WEIR_UNSET)
-        TRY(folder_stripe(writer->folder, given->stripe_count,
-                          given_or(given->stripe_size, USUAL_STRIPE)));
+        TRY(folder_stripe(writer->folder, given->stripe_count, given->stripe_size));
     return ledger_open(&writer->publisher.ledger, writer->folder, settings, resumption);
 }
 
