@@ -44,6 +44,8 @@ typedef struct weir_memory {
 /* One in place: WEIR_MEMORY(.shape = {rows + 2, nx + 2}, .start = {1, 1}) */
 #define WEIR_MEMORY(...) WEIR_SIZED(weir_memory_t, __VA_ARGS__)
 
+struct weir_location;
+
 /* Start from WEIR_OPTIONS_INIT. */
 typedef struct weir_options {
     size_t size;
@@ -52,12 +54,16 @@ typedef struct weir_options {
     /* Asked ten times a second while a write, commit or close waits for a stream's readers. If it
      * says yes, that call fails with WEIR_CANCELLED. It must make no call on the writer. */
     bool (*interrupted)(void *context);
-    void *context;
+    void *context; /* for `interrupted` and `suggest` */
+    /* Asked on rank 0 about each location of the name: at the open, and whenever a writer reads a
+     * changed weir.ini. Gives NULL, or options such as "codec=zlib", which are copied. Each is set
+     * if the location has it and the user has not set it. It must make no call on the writer. */
+    const char *(*suggest)(void *context, const struct weir_location *location);
 } weir_options_t;
 
 #define WEIR_OPTIONS_INIT                                                                          \
     {                                                                                              \
-        sizeof(weir_options_t), {NULL, 0}, NULL, NULL, NULL                                        \
+        sizeof(weir_options_t), {NULL, 0}, NULL, NULL, NULL, NULL                                  \
     }
 
 /* A named value. For WEIR_STRING, `data` is an array of `count` pointers to text. */
@@ -495,6 +501,7 @@ typedef struct weir_resolution {
     const char *text; /* a name that opens all the locations, with these settings */
     size_t location_count;
     const weir_location_t *const *locations; /* in the order of commit; a reader has one */
+    bool is_watched; /* a writer that is opened by this name takes up changes to its section */
 } weir_resolution_t;
 
 /* Tells what `name` stands for on `side`, WEIR_FOR_WRITER or WEIR_FOR_READER, and fails as opening

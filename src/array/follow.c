@@ -124,12 +124,17 @@ static weir_status_t open_detour(weir_reader_t *reader)
         return WEIR_OK;
     TRY(drop_detour(reader));
     locations_t resolved;
-    TRY(locations_share(group, name, "/dev/null", WEIR_FOR_READER, &resolved));
+    TRY(locations_share(group, name, &(weir_options_t){.config = "/dev/null"}, WEIR_FOR_READER,
+                        &resolved));
     const location_t *location = &resolved.items[0];
     const bool *observed = location_setting(reader->home->location, "observe");
     bool *observes = location_setting(location, "observe");
     if (observed && observes)
         *observes = *observed;
+    /* A route counts all the steps of a BP file, of whichever group. */
+    const char **only = location->engine->stores ? location_setting(location, "group") : NULL;
+    if (only)
+        *only = NULL;
 
     weir_status_t status = WEIR_OK;
     if (location_is_live(location) && reader->trail.route.kind == ROUTE_MOVED)

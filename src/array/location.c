@@ -141,15 +141,17 @@ static weir_status_t print_targets(const resolved_t *resolved, char **text)
     return status;
 }
 
-weir_status_t locations_lookup(const char *name, const char *config_path, unsigned side,
+weir_status_t locations_lookup(const char *name, const weir_options_t *options, unsigned side,
                                char **text)
 {
     config_t config = {0};
     resolved_t resolved = {0};
     *text = NULL;
-    weir_status_t status = config_load(&config, config_path);
+    weir_status_t status = config_load(&config, options->config);
     if (status == WEIR_OK)
         status = resolve_name(&resolved, &config, name, side, NULL);
+    if (status == WEIR_OK)
+        status = resolve_suggestions(&resolved, &config, options);
     if (status == WEIR_OK)
         status = print_targets(&resolved, text);
     scratch_free(&resolved.scratch);

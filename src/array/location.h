@@ -28,11 +28,10 @@ typedef struct locations {
     const char *steer; /* as the section has it, or "" */
 } locations_t;
 
-/* Reads weir.ini, or `config_path` if that is not NULL, and gives the text that `name` stands for
- * on `side`, for the caller to free. Only rank 0 does this, so that all ranks see one
- * configuration.
+/* Reads weir.ini, or the file that `options` names, and gives the text that `name` stands for on
+ * `side`, for the caller to free. Only rank 0 does this, so that all ranks see one configuration.
  */
-weir_status_t locations_lookup(const char *name, const char *config_path, unsigned side,
+weir_status_t locations_lookup(const char *name, const weir_options_t *options, unsigned side,
                                char **text);
 
 /* Parses what locations_lookup() gave, loading any plugin. Engines that store come first. */

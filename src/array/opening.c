@@ -11,7 +11,7 @@ static weir_status_t check_arguments(const char *name)
     return kernel_check_setting();
 }
 
-weir_status_t locations_share(const group_t *group, const char *name, const char *config,
+weir_status_t locations_share(const group_t *group, const char *name, const weir_options_t *options,
                               unsigned side, locations_t *locations)
 {
     weir_buffer_t shared = {0};
@@ -19,7 +19,7 @@ weir_status_t locations_share(const group_t *group, const char *name, const char
     weir_status_t status = WEIR_OK;
     *locations = (locations_t){0};
     if (group->rank == 0)
-        status = locations_lookup(name, config, side, &text);
+        status = locations_lookup(name, options, side, &text);
     if (text)
         weir_buffer_raw(&shared, text, strlen(text) + 1);
     free(text);
@@ -55,7 +55,7 @@ weir_status_t opened_open(opened_t *opened, const char *name, const weir_options
         status = lookout_start(&opened->lookout, options->config);
     status = group_agree(&opened->group, status);
     if (status == WEIR_OK)
-        status = locations_share(&opened->group, name, options->config, side, &opened->locations);
+        status = locations_share(&opened->group, name, options, side, &opened->locations);
     if (status == WEIR_OK)
         status = start_reporting(opened, name, side);
     if (!opened->locations.reloads)

@@ -21,8 +21,8 @@ weir_status_t opened_open(opened_t *opened, const char *name, const weir_options
                           unsigned side, weir_status_t status);
 void opened_close(opened_t *opened);
 
-/* Collective: what rank 0's `name` and `config` stand for. On failure there is nothing to free. */
-weir_status_t locations_share(const group_t *group, const char *name, const char *config,
+/* Collective: what rank 0's `name` and `options` stand for. On failure there is nothing to free. */
+weir_status_t locations_share(const group_t *group, const char *name, const weir_options_t *options,
                               unsigned side, locations_t *locations);
 
 weir_opening_t opening_for(const opened_t *opened, const location_t *location);

@@ -162,9 +162,13 @@ weir_status_t reader_seek(weir_reader_t *reader, uint64_t index)
     if (!home_engine(reader)->seek)
         return no_random_access();
     TRY(reader_use(reader, reader->home));
-    TRY(reader_enter(reader, index));
-    reader->trail = (trail_t){
-        .leg = reader->view.route.leg, .next_index = index + 1, .bytes = reader->trail.bytes};
+    uint64_t shift = reader->trail.shift;
+    TRY(reader_enter(reader, index - shift));
+    reader->trail = (trail_t){.leg = reader->view.route.leg,
+                              .next_index = index - shift + 1,
+                              .shift = shift,
+                              .bytes = reader->trail.bytes};
+    reader->view.step.index += shift;
     return WEIR_OK;
 }
 
@@ -191,6 +195,7 @@ weir_status_t reader_history(weir_reader_t *reader, weir_reader_t **result)
             free_reader(history);
             return status;
         }
+        history->trail.shift = reader->trail.shift;
         reader->history = history;
     }
     *result = reader->history;
@@ -208,6 +213,7 @@ weir_status_t weir_step_count(weir_reader_t *reader, uint64_t *count)
     weir_status_t status =
         group->rank == 0 ? home_engine(reader)->count(reader->home->self, count) : WEIR_OK;
     TRY(reader_named(reader, group_agree(group, status)));
+    *count += reader->trail.shift;
     return group_broadcast(group, count, sizeof *count);
 }
 

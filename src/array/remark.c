@@ -27,9 +27,8 @@ void remark_encode(const remark_t *remark, weir_buffer_t *out)
     route_encode(&remark->route, out);
 }
 
-weir_status_t remark_next(weir_cursor_t *list, remark_t *remark)
+weir_status_t remark_decode(weir_bytes_t bytes, remark_t *remark)
 {
-    weir_bytes_t bytes = weir_cursor_bytes(list);
     weir_cursor_t in = weir_cursor(bytes.data, bytes.size);
     weir_profile_t *profile = &remark->profile;
     remark->run = weir_cursor_u64(&in);
@@ -46,4 +45,9 @@ weir_status_t remark_next(weir_cursor_t *list, remark_t *remark)
     }
     remark->route = route_decode(&in);
     return in.failed ? fail(WEIR_CORRUPT, "a writer's remark is malformed") : WEIR_OK;
+}
+
+weir_status_t remark_next(weir_cursor_t *list, remark_t *remark)
+{
+    return remark_decode(weir_cursor_bytes(list), remark);
 }

@@ -18,6 +18,9 @@ weir_phase_t *profile_phase(weir_profile_t *profile, int phase);
 
 void remark_encode(const remark_t *remark, weir_buffer_t *out);
 
+/* The route points into the bytes. */
+weir_status_t remark_decode(weir_bytes_t bytes, remark_t *remark);
+
 /* Takes the next of the remarks that an engine listed. The route points into the list. */
 weir_status_t remark_next(weir_cursor_t *list, remark_t *remark);
 

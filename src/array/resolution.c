@@ -12,23 +12,13 @@ typedef struct resolution {
     const weir_location_t *pointers[MOST_DESTINATIONS];
 } resolution_t;
 
-/* The label is what the user will know in a message, but it must not be taken for a section. */
-static void print_target(const target_t *target, const config_t *config, weir_buffer_t *out)
-{
-    if (target->address.bare || config_has_name(config, target->label))
-        target_print_place(target, target->address.path, out);
-    else
-        weir_buffer_raw(out, target->label, strlen(target->label));
-    target_print_options(target, target->side, "?", out);
-}
-
 /* NULL if out of memory. */
-static const char *text_of(resolution_t *self, size_t first, size_t count)
+static const char *join_texts(resolution_t *self)
 {
     weir_buffer_t out = {0};
-    for (size_t i = 0; i < count; i++) {
-        print_target(&self->resolved.targets[first + i], &self->config, &out);
-        weir_buffer_u8(&out, i + 1 < count ? ',' : '\0');
+    for (size_t i = 0; i < self->resolved.count; i++) {
+        weir_buffer_raw(&out, self->locations[i].text, strlen(self->locations[i].text));
+        weir_buffer_u8(&out, i + 1 < self->resolved.count ? ',' : '\0');
     }
     const char *text =
         out.failed ? NULL : scratch_copy(&self->resolved.scratch, out.data, out.size);
@@ -36,39 +26,22 @@ static const char *text_of(resolution_t *self, size_t first, size_t count)
     return text;
 }
 
-static weir_status_t describe(resolution_t *self, size_t index)
-{
-    const target_t *target = &self->resolved.targets[index];
-    const char *text = text_of(self, index, 1);
-    const weir_setting_t **settings =
-        scratch_take(&self->resolved.scratch, (target->setting_count + 1) * sizeof(void *));
-    if (!text || !settings)
-        return fail_memory();
-    for (size_t i = 0; i < target->setting_count; i++)
-        settings[i] = &target->settings[i];
-    self->locations[index] = (weir_location_t){
-        .label = target->label,
-        .text = text,
-        .engine = target->engine->name,
-        .stores = target->engine->stores,
-        .path = target->address.path,
-        .real_path = target->real_path,
-        .setting_count = target->setting_count,
-        .settings = settings,
-    };
-    self->pointers[index] = &self->locations[index];
-    return WEIR_OK;
-}
-
 static weir_status_t fill(resolution_t *self, const char *name, unsigned side,
                           const char *overrides, const weir_options_t *options)
 {
-    TRY(config_load(&self->config, options ? options->config : NULL));
-    TRY(resolve_name(&self->resolved, &self->config, name, side, overrides));
-    size_t count = self->resolved.count;
-    for (size_t i = 0; i < count; i++)
-        TRY(describe(self, i));
-    self->public = (weir_resolution_t){text_of(self, 0, count), count, self->pointers};
+    weir_options_t own = WEIR_OPTIONS_INIT;
+    resolved_t *resolved = &self->resolved;
+    TRY(sized_adopt(&own, sizeof own, options, "WEIR_OPTIONS_INIT"));
+    TRY(config_load(&self->config, own.config));
+    TRY(resolve_name(resolved, &self->config, name, side, overrides));
+    TRY(resolve_suggestions(resolved, &self->config, &own));
+    for (size_t i = 0; i < resolved->count; i++) {
+        self->pointers[i] = &self->locations[i];
+        TRY(target_describe(&resolved->targets[i], &self->config, &resolved->scratch,
+                            &self->locations[i]));
+    }
+    self->public =
+        (weir_resolution_t){join_texts(self), resolved->count, self->pointers, resolved->reloads};
     return self->public.text ? WEIR_OK : fail_memory();
 }
 

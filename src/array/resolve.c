@@ -224,3 +224,17 @@ weir_status_t resolve_name(resolved_t *resolved, const config_t *config, const c
                            "'%.300s'", resolved->targets[i].label));
     return WEIR_OK;
 }
+
+weir_status_t resolve_suggestions(resolved_t *resolved, const config_t *config,
+                                  const weir_options_t *options)
+{
+    for (size_t i = 0; options->suggest && i < resolved->count; i++) {
+        target_t *target = &resolved->targets[i];
+        weir_location_t location;
+        TRY(target_describe(target, config, &resolved->scratch, &location));
+        const char *suggested = options->suggest(options->context, &location);
+        TRY(status_context(target_apply(target, suggested, SKIP_GIVEN, &resolved->scratch),
+                           "'%.300s'", target->label));
+    }
+    return WEIR_OK;
+}

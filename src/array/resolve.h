@@ -19,4 +19,8 @@ typedef struct resolved {
 weir_status_t resolve_name(resolved_t *resolved, const config_t *config, const char *name,
                            unsigned side, const char *overrides);
 
+/* Then takes up what options->suggest, if there is one, has to say. */
+weir_status_t resolve_suggestions(resolved_t *resolved, const config_t *config,
+                                  const weir_options_t *options);
+
 #endif

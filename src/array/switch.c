@@ -173,7 +173,9 @@ static weir_status_t reload(outlets_t *outlets, const char *name, const char *co
     bool has_room = ARRAY_RESERVE(outlets->lists, outlets->lists.count + 1);
     TRY(group_agree(group, has_room ? WEIR_OK : fail_memory()));
     locations_t list;
-    TRY(locations_share(group, name, config, WEIR_FOR_WRITER, &list));
+    weir_options_t options = outlets->opened->options;
+    options.config = config;
+    TRY(locations_share(group, name, &options, WEIR_FOR_WRITER, &list));
     weir_status_t status = list.by_section
                                ? group_agree(group, steering_parse(list.steer, steering))
                                : fail(WEIR_INVALID, "its section is gone");

@@ -98,6 +98,8 @@ static weir_status_t apply_one(target_t *target, const char *key, const char *va
                                strictness_t strictness, bool *seen)
 {
     weir_setting_t *setting = find_setting(target, key);
+    if (strictness == SKIP_GIVEN && (!setting || setting->given))
+        return WEIR_OK;
     if (!setting) {
         if (strictness == SKIP_OTHERS ||
             (strictness == SKIP_OTHER_SIDE && find_option(target->engine, key, WEIR_FOR_BOTH)))
@@ -184,4 +186,43 @@ void target_print_options(const target_t *target, unsigned side, const char *lea
         words_escape(out, setting->value, "&,");
         lead = "&";
     }
+}
+
+/* The label is what the user will know in a message, but it must not be taken for a section. NULL
+ * if out of memory. */
+static const char *text_of(const target_t *target, const config_t *config, scratch_t *scratch)
+{
+    weir_buffer_t out = {0};
+    if (target->address.bare || config_has_name(config, target->label))
+        target_print_place(target, target->address.path, &out);
+    else
+        weir_buffer_raw(&out, target->label, strlen(target->label));
+    target_print_options(target, target->side, "?", &out);
+    weir_buffer_u8(&out, 0);
+    const char *text = out.failed ? NULL : scratch_copy(scratch, out.data, out.size);
+    weir_buffer_free(&out);
+    return text;
+}
+
+weir_status_t target_describe(const target_t *target, const config_t *config, scratch_t *scratch,
+                              weir_location_t *location)
+{
+    const char *text = text_of(target, config, scratch);
+    const weir_setting_t **settings =
+        scratch_take(scratch, (target->setting_count + 1) * sizeof(void *));
+    if (!text || !settings)
+        return fail_memory();
+    for (size_t i = 0; i < target->setting_count; i++)
+        settings[i] = &target->settings[i];
+    *location = (weir_location_t){
+        .label = target->label,
+        .text = text,
+        .engine = target->engine->name,
+        .stores = target->engine->stores,
+        .path = target->address.path,
+        .real_path = target->real_path,
+        .setting_count = target->setting_count,
+        .settings = settings,
+    };
+    return WEIR_OK;
 }

@@ -18,7 +18,12 @@ typedef struct target {
 } target_t;
 
 /* What to do with a key that the target does not have. */
-typedef enum strictness { REFUSE_OTHERS, SKIP_OTHER_SIDE, SKIP_OTHERS } strictness_t;
+typedef enum strictness {
+    REFUSE_OTHERS,
+    SKIP_OTHER_SIDE,
+    SKIP_OTHERS,
+    SKIP_GIVEN /* and with those, one that has been set */
+} strictness_t;
 
 /* Finds the engine for `label`, and gives it the configuration's defaults. */
 weir_status_t target_open(target_t *target, const char *label, unsigned side,
@@ -38,6 +43,10 @@ void target_print_options(const target_t *target, unsigned side, const char *lea
 
 /* Appends "ENGINE:PATH", which names the engine whatever the path looks like. */
 void target_print_place(const target_t *target, const char *path, weir_buffer_t *out);
+
+/* As a program is told it. The location points into the target and the scratch. */
+weir_status_t target_describe(const target_t *target, const config_t *config, scratch_t *scratch,
+                              weir_location_t *location);
 
 /* Checks an entry of [defaults:ENGINE]. */
 weir_status_t target_check_default(const weir_engine_t *engine, const weir_config_entry_t *entry);

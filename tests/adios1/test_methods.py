@@ -1,6 +1,7 @@
 """Each of ADIOS's methods does its work on one of Weir's engines."""
 
 import json
+import re
 import struct
 import subprocess
 import time
@@ -16,9 +17,9 @@ TO_BP = "POSIX MPI MPI_LUSTRE MPI_AMR MPI_AGGREGATE ADAPTIVE".split()
 LUSTRE = [SOURCE / "tests/shim/lustre.c", "-D_GNU_SOURCE", "-rdynamic"]
 
 
-def printed_for(ranks):
+def printed_for(ranks, count=3):
     """What steps.c reads of a writer with so many ranks."""
-    steps = [[100 * s + 10 * y + x for y in range(ranks) for x in range(4)] for s in range(3)]
+    steps = [[100 * s + 10 * y + x for y in range(ranks) for x in range(4)] for s in range(count)]
     return "".join(" ".join(map(str, values)) + " K\n" for values in steps)
 
 
@@ -30,8 +31,7 @@ def serial(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def parallel(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("parallel")
-    return WeirTools().build(PROGRAMS / "steps.c", *LUSTRE, folder=folder)
+    return WeirTools().build(PROGRAMS / "steps.c", folder=tmp_path_factory.mktemp("parallel"))
 
 
 def require_plugin(name):
@@ -77,11 +77,6 @@ def test_a_methods_stripes_are_asked_of_lustre(serial, method, parameters, asked
     assert stripes_asked(serial, "write", "x.bp", method, parameters) == asked
     assert Path("x.bp.dir").exists() == ("num_" in parameters)
     assert run(serial, "read", "x.bp", BP, "").stdout == printed_for(1)
-
-
-def test_mpi_lustre_has_a_stripe_for_each_rank(parallel):
-    assert stripes_asked(*launch(2), parallel, "write", "x.bp", "MPI_LUSTRE", "") == {(1 << 20, 2)}
-    assert "double T 3*{2, 4} = 0 / 213" in bpls("x.bp", "-l")
 
 
 def test_stripes_that_cannot_be_had_are_named(serial):
@@ -202,8 +197,10 @@ def test_adios_reads_a_bp_file_between_steps_and_after_a_kill(serial, start):
     assert "T 2*{1, 4} = 0 / 103" in bpls("x.bp", "-l")
 
 
+@pytest.mark.parametrize("section", ["", "[fields]\nto = x.bp\n"])
 @pytest.mark.parametrize("meddling", ["move", "append"])
-def test_a_bp_file_is_anybodys_between_steps(serial, start, weir, meddling):
+def test_a_bp_file_is_anybodys_between_steps(serial, start, weir, meddling, section):
+    Path("weir.ini").write_text(section)
     writer = paused_writer(start, serial, "MPI")
     allow_step(writer, 0)
     allow_step(writer, 1)
@@ -217,7 +214,7 @@ def test_a_bp_file_is_anybodys_between_steps(serial, start, weir, meddling):
     assert "T 2*{1, 4} = 0 / 103" in bpls("old.bp", "-l")
     listed = "T {1, 4} = 200 / 203" if meddling == "move" else "T 5*{1, 4} = 0 / 203"
     assert listed in bpls("x.bp", "-l")
-    assert sorted(path.name for path in Path().iterdir()) == ["old.bp", "x.bp"]
+    assert sorted(path.name for path in Path().iterdir()) == ["old.bp", "weir.ini", "x.bp"]
 
 
 def test_an_edit_of_weir_ini_switches_a_running_program(serial, start, weir):
@@ -230,6 +227,83 @@ def test_an_edit_of_weir_ini_switches_a_running_program(serial, start, weir):
     allow_step(writer, 2)
     writer.finish()
     assert weir("dump", "kept.weir", "T").stdout == "200 201 202 203\n"
+
+
+class Edited:
+    """A writer of steps.c that takes each step when it is told to, and whose section is edited."""
+
+    STEPS = 24
+
+    def __init__(self, start, *command):
+        self.process = start(
+            *("env", "PAUSE=1", "WEIR_LOG=info", f"STEPS={self.STEPS}", *command),
+            *("write", "x.bp", "MPI", ""),
+            stdin=subprocess.PIPE,
+        )
+        self.done = 0
+
+    @staticmethod
+    def edit(to):
+        Path("edited").write_text(f"[x.bp]\nto = {to}\n")
+        Path("edited").rename("weir.ini")
+
+    def step(self):
+        self.process.stdin.write(b".")
+        self.process.stdin.flush()
+        self.done += 1
+        if self.done < self.STEPS:
+            self.process.wait_for(f"before step {self.done}\n")
+
+    def switch(self, to):
+        """Gives the first step that goes to the new destinations."""
+        self.edit(to)
+        while True:
+            time.sleep(0.02)  # a writer that has just looked at the file skips its next look
+            self.step()
+            if f"new destinations from step {self.done} on".encode() in self.process.said:
+                return self.done
+
+    def finish(self):
+        while self.done < self.STEPS:
+            self.step()
+        self.process.finish()
+
+
+def stored_steps(path):
+    """The numbers of the steps in a BP file, as ADIOS reads it."""
+    firsts = re.findall(r"\( ?(?:\d+,)?0,0\) (\d+)", bpls(path, "-d", "-n", "4"))
+    return [int(first) // 100 for first in firsts]
+
+
+@pytest.mark.parametrize(
+    "legs, variables",
+    [
+        (["x.bp", "stream:live", "x.bp", "stream:live"], []),
+        (["stream:live", "x.bp", "stream:live", "x.bp"], ["TRANSFORM=zlib"]),
+        (["x.bp", "other.weir", "x.bp", "other.weir"], ["TRANSFORM=zlib"]),
+    ],
+)
+def test_a_reader_follows_a_program_to_and_from_a_bp_file(serial, start, weir, legs, variables):
+    Edited.edit(legs[0])
+    reader = start("env", f"STEPS={Edited.STEPS}", serial, "read", "x.bp", BP, "")
+    writer = Edited(start, *variables, serial)
+    printed = printed_for(1, Edited.STEPS).splitlines(keepends=True)
+    writer.step()
+    assert reader.stdout.readline().decode() == printed[0]
+    in_file, first = [], 0
+    for leg, following in zip(legs, legs[1:]):
+        writer.step()
+        end = writer.switch(following)
+        if leg == "x.bp":
+            in_file += range(first, end)
+            assert stored_steps("x.bp") == in_file
+        first = end
+    writer.finish()
+    assert reader.finish().stdout == "".join(printed[1:])
+    assert stored_steps("x.bp") == in_file + [*range(first, writer.done)] * (legs[-1] == "x.bp")
+    listing = weir.ls("bp:x.bp?view=adios&group=fields")
+    (t,) = [variable for variable in listing["variables"] if variable["name"] == "T"]
+    assert (t["attributes"].get("bp:transform") == "zlib") == bool(variables)
 
 
 def test_a_step_waits_for_the_next_calculation(serial, start, weir, monkeypatch):

@@ -177,6 +177,74 @@ static void a_reader_follows_from_file_to_stream_and_back(void **state)
     REQUIRE_EQUAL(gaps_in("fields"), 1);
 }
 
+static void a_reader_follows_to_and_from_bp_files(void **state)
+{
+    (void)state;
+    SET_LEGS("run.bp", "stream:live", "run.bp", "stream:live");
+    play_legs();
+    REQUIRE_EQUAL(gaps_in("run.bp"), 1);
+    REQUIRE_EQUAL(gaps_in("run.bp?group=weir"), 1);
+    enter_subfolder();
+    SET_LEGS("run.bp?subfiles=2", "run.bp?codec=zlib", "other.bp", "run.weir", "run.bp");
+    play_legs();
+    REQUIRE_EQUAL(gaps_in("run.bp"), 1);
+}
+
+/* The steps of the second file come after those of another group. */
+static void a_reader_that_has_moved_seeks_by_its_own_numbers(void **state)
+{
+    (void)state;
+    weir_writer_t *writer;
+    weir_reader_t *reader;
+    uint64_t count;
+    REQUIRE_OK(weir_writer_open(&writer, "b.bp?group=other", NULL));
+    for (int step = 0; step < 7; step++)
+        REQUIRE_OK(weir_commit(writer));
+    REQUIRE_OK(weir_writer_close(writer));
+    SET_LEGS("a.bp", "b.bp?mode=append&group=fields");
+    play_legs();
+
+    configure("a.bp");
+    REQUIRE_OK(weir_reader_open(&reader, "fields", NULL));
+    uint64_t steps = 0;
+    while (weir_next_step(reader, WEIR_FOREVER) == WEIR_OK)
+        REQUIRE_EQUAL(check_step(reader), steps++);
+    REQUIRE_OK(weir_step_count(reader, &count));
+    REQUIRE_EQUAL(count, steps);
+    REQUIRE_OK(weir_seek(reader, steps - 1));
+    REQUIRE_EQUAL(weir_current_step(reader)->index, steps - 1);
+    REQUIRE_EQUAL(check_step(reader), steps - 1);
+    REQUIRE_OK(weir_reader_close(reader));
+}
+
+static const char *suggest_options(void *context, const weir_location_t *location)
+{
+    (void)context;
+    return strcmp(location->engine, "bp") == 0 ? "group=mine&order=fortran&budget=1MiB" : NULL;
+}
+
+static void suggestions_reach_later_destinations_and_yield_to_the_user(void **state)
+{
+    (void)state;
+    weir_options_t options = WEIR_OPTIONS_INIT;
+    weir_writer_t *writer;
+    weir_reader_t *reader;
+    const weir_attribute_t *fortran;
+    options.suggest = suggest_options;
+    configure("null:");
+    REQUIRE_OK(weir_writer_open(&writer, "fields", &options));
+    configure("run.bp?order=c");
+    while (!counters_of(writer).switches)
+        REQUIRE_OK(weir_commit(writer));
+    REQUIRE_OK(weir_commit(writer));
+    REQUIRE_OK(weir_writer_close(writer));
+    REQUIRE_OK(weir_reader_open(&reader, "run.bp?group=mine&view=adios", NULL));
+    REQUIRE_OK(weir_next_step(reader, 0));
+    REQUIRE_OK(weir_find_attribute(reader, NULL, "bp:fortran", &fortran));
+    REQUIRE_EQUAL(*(const int32_t *)fortran->data, 0);
+    REQUIRE_OK(weir_reader_close(reader));
+}
+
 static void a_reader_follows_a_file_that_is_written_in_the_background(void **state)
 {
     (void)state;
@@ -353,6 +421,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_reader_follows_from_stream_to_file_and_back),
         TEST(a_reader_follows_from_file_to_stream_and_back),
+        TEST(a_reader_follows_to_and_from_bp_files),
+        TEST(a_reader_that_has_moved_seeks_by_its_own_numbers),
+        TEST(suggestions_reach_later_destinations_and_yield_to_the_user),
         TEST(a_reader_follows_a_file_that_is_written_in_the_background),
         TEST(an_older_file_of_the_same_name_is_not_followed),
         TEST(a_wrong_edit_changes_nothing),

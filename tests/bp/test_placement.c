@@ -1,5 +1,7 @@
 /* Where a writer's files and bytes go, on a pretended Lustre. */
 #include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -107,6 +109,44 @@ static void ranks_with_large_blocks_never_share_a_stripe(void **state)
     require_steps(STEPS);
 }
 
+static _Atomic bool opened_on_a_thread, refuses_subfiles;
+
+/* Stands in for open(), which a header may define inline. */
+int watched_open(const char *path, int flags, unsigned mode) __asm__("open");
+int watched_open(const char *path, int flags, unsigned mode)
+{
+    bool is_subfile = strstr(path, ".dir/run.bp.");
+    int fd =
+        is_subfile && refuses_subfiles ? (errno = EACCES, -1) : openat(AT_FDCWD, path, flags, mode);
+    if (is_subfile && gettid() != getpid())
+        opened_on_a_thread = true;
+    return fd;
+}
+
+/* Rank 1's open fails at first, which costs only the step that needed it. */
+static void open_and_stay_idle(weir_group_t group, int rank, int ranks, void *location)
+{
+    weir_options_t options = WEIR_OPTIONS_INIT;
+    weir_writer_t *writer;
+    options.group = group;
+    refuses_subfiles = rank == 1;
+    REQUIRE_OK(weir_writer_open(&writer, location, &options));
+    AWAIT(opened_on_a_thread);
+    REQUIRE_ERROR(weir_commit(writer), WEIR_DENIED, "run.bp.1");
+    refuses_subfiles = false;
+    commit_sample(writer, 0, rank, ranks, 12);
+    REQUIRE_OK(weir_writer_close(writer));
+}
+
+static void new_subfiles_are_opened_on_a_thread(void **state)
+{
+    (void)state;
+    child_t writers[RANKS];
+    spawn_ranks(writers, RANKS, open_and_stay_idle, "run.bp?subfiles=3");
+    join_children(writers, RANKS);
+    require_steps(1);
+}
+
 static void subfiles_are_found_in_a_hidden_folder(void **state)
 {
     (void)state;
@@ -121,6 +161,7 @@ int main(void)
         TEST(a_file_or_its_subfiles_are_made_in_a_striped_folder),
         TEST(stripes_that_cannot_be_had_are_refused),
         TEST(ranks_with_large_blocks_never_share_a_stripe),
+        TEST(new_subfiles_are_opened_on_a_thread),
         TEST(subfiles_are_found_in_a_hidden_folder),
     };
     return run_chosen_tests(tests, COUNT_OF(tests));

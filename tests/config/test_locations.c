@@ -134,8 +134,8 @@ static void vars_takes_names_and_patterns(void **state)
     (void)state;
     char *text;
     locations_t locations;
-    REQUIRE_OK(locations_lookup("null:?vars=T | wind_*|u[0]|a\\|b|x\\,y&every=3, stream:a", NULL,
-                                WRITER, &text));
+    REQUIRE_OK(locations_lookup("null:?vars=T | wind_*|u[0]|a\\|b|x\\,y&every=3, stream:a",
+                                &(weir_options_t){0}, WRITER, &text));
     REQUIRE_OK(locations_parse(text, WRITER, &locations));
     free(text);
     const location_t *some = &locations.items[0], *all = &locations.items[1];

@@ -22,7 +22,7 @@ static void check_shared(const char *name, const char *config, unsigned side,
 {
     char *text;
     locations_t locations;
-    REQUIRE_OK(locations_lookup(name, config, side, &text));
+    REQUIRE_OK(locations_lookup(name, &(weir_options_t){.config = config}, side, &text));
     if (locations_parse(text, side, &locations) == WEIR_OK) {
         REQUIRE_EQUAL(locations.count, resolution->location_count);
         for (size_t i = 0; i < locations.count; i++) {

@@ -88,7 +88,7 @@ static weir_status_t next_step(const source_t *source, double timeout)
     for (;;) {
         weir_status_t status =
             weir_next_step(source->reader, timeout < 0 ? WEIR_FOREVER : MAX(deadline - now(), 0));
-        if (status != WEIR_END || !source->is_bp)
+        if (status != WEIR_END || !source->is_bp || !source->seeks)
             return status;
         if (!team_agrees(source->team, timeout < 0 || now() < deadline))
             return WEIR_TIMEOUT;
@@ -111,9 +111,14 @@ static int take_step(file_t *file, bool newest, double timeout)
     TRY(code_of(status, err_file_read_error));
     source->has_stepped = true;
 
-    uint64_t count = weir_current_step(source->reader)->index + 1;
+    /* The reader may have followed its writer to another kind of place. */
+    const weir_step_t *step = weir_current_step(source->reader);
+    uint64_t count = step->index + 1;
+    source->is_bp = NOTE_OF(step, "bp:version") != NULL;
+    status = source->seeks ? weir_step_count(source->reader, &count) : WEIR_UNSUPPORTED;
+    source->seeks = status != WEIR_UNSUPPORTED;
     if (source->seeks)
-        TRY(count_steps(file, &count));
+        TRY(code_of(status, err_file_read_error));
     if (newest && source->seeks)
         TRY(code_of(weir_seek(source->reader, count - 1), err_file_read_error));
     requests_clear(file);

@@ -106,18 +106,22 @@ static char *place_of(const method_t *method, const char *name)
     return method_place(method, name);
 }
 
-static int resolve(const method_t *method, const char *name, weir_resolution_t **resolution)
+static const char *suggest(void *context, const weir_location_t *location)
+{
+    (void)context;
+    return strcmp(location->engine, "bp") == 0 ? "view=adios&unsupported=skip" : NULL;
+}
+
+/* `section` may be NULL. */
+static int resolve(const method_t *method, const char *name, const char *section,
+                   weir_resolution_t **resolution)
 {
     static bool warned;
-    char *place, *options = NULL, *unknown = NULL;
-    TRY(section_named(name, WEIR_FOR_READER, &place));
-    bool by_section = place != NULL;
-    place = place ? place : place_of(method, name);
+    char *place = section ? text_copy(section) : place_of(method, name);
+    char *options = NULL, *unknown = NULL;
     weir_status_t status = weir_resolve(place, WEIR_FOR_READER, NULL, NULL, resolution);
-    if (status == WEIR_OK && !by_section)
+    if (status == WEIR_OK && !section)
         method_options(method, (*resolution)->locations[0], &options, &unknown);
-    if (status == WEIR_OK && strcmp((*resolution)->locations[0]->engine, "bp") == 0)
-        text_append(&options, "%sview=adios&unsupported=skip", options ? "&" : "");
     if (options) {
         weir_resolution_free(*resolution);
         status = weir_resolve(place, WEIR_FOR_READER, options, NULL, resolution);
@@ -131,40 +135,62 @@ static int resolve(const method_t *method, const char *name, weir_resolution_t *
     return code_of(status, err_file_open_error);
 }
 
-static int attach(source_t *wanted, const weir_location_t *location, source_t **result)
+static source_t *find_parked(const team_t *team, const char *text)
 {
     for (size_t i = 0; i < parked.count; i++) {
-        *result = parked.items[i];
-        if ((*result)->team == wanted->team && strcmp((*result)->text, location->text) == 0) {
-            list_remove(&parked, *result);
-            return 0;
-        }
+        source_t *source = parked.items[i];
+        if ((!team || source->team == team) && strcmp(source->text, text) == 0)
+            return source;
     }
-    TRY(code_of(weir_reader_open(&wanted->reader, location->text, &wanted->team->options),
-                err_file_open_error));
-    wanted->text = text_copy(location->text);
+    return NULL;
+}
+
+static int attach(source_t *wanted, const char *text, source_t **result)
+{
+    if ((*result = find_parked(wanted->team, text))) {
+        list_remove(&parked, *result);
+        return 0;
+    }
+    weir_options_t options = wanted->team->options;
+    options.suggest = suggest;
+    TRY(code_of(weir_reader_open(&wanted->reader, text, &options), err_file_open_error));
+    wanted->text = text_copy(text);
     *result = copy_of(wanted, sizeof *wanted);
     return 0;
+}
+
+/* A reader that goes from step to step is opened by its section, and so follows the writer. One
+ * that is parked goes on, whatever the section has come to say. */
+static int open_resolved(source_t *source, const weir_location_t *location, const char *section,
+                         ranks_t ranks, bool whole, source_t **result)
+{
+    source->is_bp = strcmp(location->engine, "bp") == 0;
+    source->seeks = location->stores;
+    source->is_staged |= !source->seeks || (section && find_parked(NULL, section));
+    /* ADIOS lets each rank look into any step by itself, and a collective reader cannot. */
+    bool is_alone = whole && !source->is_staged;
+    TRY(team_of(is_alone ? (ranks_t){0} : ranks, &source->team));
+    return attach(source, section && !is_alone ? section : location->text, result);
 }
 
 int source_open(const char *name, int method, ranks_t ranks, bool whole, source_t **result)
 {
     size_t row;
+    char *section;
     weir_resolution_t *resolution;
     TRY(row_of(method, &row));
     if (is_blank(name))
         return fail(err_file_not_found, "the name to open is empty");
     if (!methods[row])
         TRY(set_up(row, NULL));
-    TRY(resolve(methods[row], name, &resolution));
-    const weir_location_t *location = resolution->locations[0];
-    source_t source = {
-        .method = method, .is_bp = strcmp(location->engine, "bp") == 0, .seeks = location->stores};
-    source.is_staged = !source.seeks || strcmp(methods[row]->kind->engine, "bp") != 0;
-    /* ADIOS lets each rank look into any step by itself, and a collective reader cannot. */
-    int code = team_of(whole && !source.is_staged ? (ranks_t){0} : ranks, &source.team);
-    code = code ? code : attach(&source, location, result);
+    TRY(section_named(name, WEIR_FOR_READER, &section));
+    source_t source = {.method = method,
+                       .is_staged = strcmp(methods[row]->kind->engine, "bp") != 0};
+    int code = resolve(methods[row], name, section, &resolution);
+    if (!code)
+        code = open_resolved(&source, resolution->locations[0], section, ranks, whole, result);
     weir_resolution_free(resolution);
+    free(section);
     return code;
 }
 

@@ -10,8 +10,8 @@ typedef struct source {
     const team_t *team;
     char *text;
     int method;
-    bool is_bp;
-    bool seeks;     /* all its steps can be had */
+    bool is_bp;     /* the last step, or else the next, is from a BP file */
+    bool seeks;     /* all its steps can be had, until it follows its writer to a stream */
     bool is_staged; /* each open gives one step */
     bool has_stepped;
 } source_t;

@@ -36,6 +36,7 @@ static int output_free(output_t *output)
     code = output->in_step ? 0 : code; /* adios_finalize() tells of that in ADIOS's terms */
     list_remove(&kept, output);
     destination_free(output->destination);
+    watch_free(&output->watch);
     free(output->name);
     free(output);
     return code;
@@ -44,12 +45,27 @@ static int output_free(output_t *output)
 /* Between steps the file is anybody's to append to, move or remove. */
 static bool was_disturbed(const output_t *output)
 {
-    struct stat now;
-    const struct stat *left = &output->left;
+    if (output->destination->is_watched)
+        return output->writer && watch_was_disturbed(&output->watch);
     return output->is_indexed && output->team->rank == 0 &&
-           (stat(output->destination->indexed_path, &now) != 0 || now.st_ino != left->st_ino ||
-            now.st_size != left->st_size || now.st_mtim.tv_sec != left->st_mtim.tv_sec ||
-            now.st_mtim.tv_nsec != left->st_mtim.tv_nsec);
+           file_has_changed(output->destination->indexed_path, &output->left);
+}
+
+/* Whether "w" starts the destination again. A section gathers a group's files as steps, so there it
+ * does so only for the name that was written last. */
+static bool is_replaced(const output_t *output, const char *name, open_mode_t mode)
+{
+    const destination_t *destination = output->destination;
+    return mode == CREATE &&
+           (!output->name || (destination->only_files &&
+                              (!destination->by_section || strcmp(output->name, name) == 0)));
+}
+
+/* A watched section may have changed since the plan, and a new writer goes by the change. */
+static bool needs_plan(const output_t *output, const char *name, open_mode_t mode)
+{
+    return was_disturbed(output) || (output->destination->is_watched &&
+                                     (!output->writer || is_replaced(output, name, mode)));
 }
 
 /* The usual case, which reads no configuration: the same open as last time. */
@@ -61,7 +77,7 @@ static bool take_again(const team_t *team, const group_t *group, const char *nam
         output_t *output = kept.items[i];
         if (output->team == team && output->group == group && strcmp(output->name, name) == 0 &&
             output->storage_version == group->storage_version &&
-            output->updated == (mode == UPDATE) && !was_disturbed(output)) {
+            output->updated == (mode == UPDATE) && !needs_plan(output, name, mode)) {
             list_add(outputs, output);
             wanted = output->siblings;
         }
@@ -120,8 +136,10 @@ static output_t *take(const team_t *team, destination_t *destination)
     for (size_t i = 0; i < kept.count; i++) {
         output_t *output = kept.items[i];
         if (output->team == team && strcmp(output->destination->key, destination->key) == 0) {
-            destination_free(output->destination);
-            output->destination = destination;
+            /* A watching writer knows better than the section where it writes. */
+            bool knows = output->writer && output->destination->is_watched;
+            destination_free(knows ? destination : output->destination);
+            output->destination = knows ? output->destination : destination;
             return output;
         }
     }
@@ -140,25 +158,32 @@ static int take_planned(const team_t *team, const group_t *group, const char *na
     return code ? code : make_room(team, outputs);
 }
 
-/* Whether "w" starts the destination again. A section gathers a group's files as steps, so there it
- * does so only for the name that was written last. */
-static bool is_replaced(const output_t *output, const char *name, open_mode_t mode)
+/* A BP writer has one group, and takes its options from that. One that watches its section stays
+ * open if it can, since only an open writer tells its readers of a switch. */
+static bool is_outdated(const output_t *output, const group_t *group, open_mode_t mode,
+                        bool is_planned_anew)
 {
     const destination_t *destination = output->destination;
-    return mode == CREATE &&
-           (!output->name || (destination->only_files &&
-                              (!destination->by_section || strcmp(output->name, name) == 0)));
+    if (is_planned_anew && destination->is_watched) {
+        if (!team_agrees(output->team, !was_disturbed(output)))
+            return true;
+        is_planned_anew =
+            !team_agrees(output->team, output->group == group && !output->updated &&
+                                           output->storage_version == group->storage_version);
+    }
+    return destination->only_bp && (is_planned_anew || mode == UPDATE);
 }
 
-static int open_writer(output_t *output, const char *name, open_mode_t mode, bool is_planned_anew)
+static int open_writer(output_t *output, const group_t *group, const char *name, open_mode_t mode,
+                       bool is_planned_anew)
 {
-    const destination_t *destination = output->destination;
+    destination_t *destination = output->destination;
     if (output->in_step)
         return fail(err_file_open_error, "'%s' is open already; call adios_close() first", name);
     bool replaces = is_replaced(output, name, mode);
-    /* A BP writer has one group, and takes its options from that. */
-    if (replaces || (destination->only_bp && (is_planned_anew || mode == UPDATE)))
+    if (replaces || is_outdated(output, group, mode, is_planned_anew))
         TRY(close_writer(output));
+    output->watch.planner.group = group;
     if (output->writer)
         return 0;
     const char *text = replaces ? destination->text : destination->resumed_text;
@@ -168,6 +193,11 @@ static int open_writer(output_t *output, const char *name, open_mode_t mode, boo
                     name);
     output->bytes = 0;
     output->attribute_version = UINT64_MAX;
+    if (destination->is_watched) {
+        output->watch.planner.is_watched = true;
+        output->watch.planner.mode = replaces ? CREATE : mode == UPDATE ? UPDATE : APPEND;
+        return watch_open(&output->watch, output->team, destination, &output->writer);
+    }
     TRY(code_of(weir_writer_open(&output->writer, text, &output->team->options),
                 err_file_open_error));
     output->is_indexed = !replaces && *destination->indexed_path;
@@ -181,7 +211,7 @@ int outputs_begin(const team_t *team, const group_t *group, const char *name, op
     if (!is_known)
         TRY(take_planned(team, group, name, mode, outputs));
     for (size_t i = 0; i < outputs->count; i++)
-        TRY(open_writer(outputs->items[i], name, mode, !is_known));
+        TRY(open_writer(outputs->items[i], group, name, mode, !is_known));
     for (size_t i = 0; i < outputs->count; i++) {
         output_t *output = outputs->items[i];
         if (output->group != group)
@@ -223,6 +253,16 @@ static bool stays_indexed(output_t *output)
     return team_agrees(output->team, stays);
 }
 
+/* Whether a watching writer is left open. After an update or a failure it fares as any other. */
+static bool stays_watching(output_t *output, int code)
+{
+    if (watch_review(&output->watch, output->team, output->destination, output->writer))
+        output->attribute_version = UINT64_MAX;
+    bool stays = !code && !output->updated;
+    output->is_indexed = stays && output->watch.is_indexed;
+    return stays;
+}
+
 static int commit(output_t *output)
 {
     int code = code_of(weir_commit(output->writer), err_write_error);
@@ -230,6 +270,8 @@ static int commit(output_t *output)
     output->in_step = false;
     if (code)
         output->attribute_version = UINT64_MAX;
+    if (output->destination->is_watched && stays_watching(output, code))
+        return 0;
     if (!output->destination->only_bp || (output->is_indexed && !code && stays_indexed(output)) ||
         (allowed && team_agrees(output->team, output->bytes < allowed)))
         return code;
@@ -243,7 +285,7 @@ static bool is_synchronised(const output_t *output, const output_t *with)
 {
     const char *name = output->group ? output->group->sync_group : NULL;
     return name && output->team == with->team && !output->in_step && output->destination->only_bp &&
-           strcmp(name, with->group->name) == 0;
+           !output->destination->is_watched && strcmp(name, with->group->name) == 0;
 }
 
 int outputs_commit(const list_t *outputs)

@@ -1,18 +1,16 @@
 /* Weir writers, which last from one adios_open() to the next, so that the steps of a staging method
  * are one stream. A BP file gets its index after each step, since other programs can read it only
- * then: by a close or, while small steps are appended, by index=commit. */
+ * then: by a close or, while small steps are appended or weir.ini is watched, by index=commit. */
 #ifndef WEIR_ADIOS1_WRITE_OUTPUT_H
 #define WEIR_ADIOS1_WRITE_OUTPUT_H
 
-#include <sys/stat.h>
-
-#include "team.h"
-#include "write/plan.h"
+#include "write/watch.h"
 
 typedef struct output {
     weir_writer_t *writer; /* NULL while a BP file is closed */
     const team_t *team;
     destination_t *destination;
+    watch_t watch; /* if the destination is watched */
     bool in_step;
     bool is_indexed;            /* the writer has index=commit, and its file is as if closed */
     struct stat left;           /* that file, as rank 0 saw it after the last step */

@@ -6,13 +6,6 @@
 
 #include "outcome.h"
 
-typedef struct planner {
-    const group_t *group;
-    open_mode_t mode;
-    int ranks;
-    const method_t *method; /* NULL for a section */
-} planner_t;
-
 int section_named(const char *name, unsigned side, char **text)
 {
     bool found;
@@ -88,27 +81,39 @@ static void offer_storage(char **options, const weir_location_t *location, const
     offer(options, location, "breaks", breaks);
 }
 
-/* Whether a writer that appends can stay open, and yet leave the file as a close would. */
-static bool stays_indexed(const planner_t *planner, const weir_location_t *location)
+/* A writer that watches its section is never closed for the sake of the index. */
+bool plan_stays_indexed(const planner_t *planner, const weir_location_t *location)
 {
-    return planner->method && planner->mode != UPDATE && !planner->group->aggregation_bytes &&
-           engine_is(location, "bp") && !weir_find_setting(location, "index")->given;
+    bool stays = planner->is_watched ||
+                 (planner->method && planner->resumes && !planner->group->aggregation_bytes);
+    return stays && planner->mode != UPDATE && engine_is(location, "bp") &&
+           !weir_find_setting(location, "index")->given;
 }
 
-/* What the program's own declarations imply for a location, or NULL. */
-static char *implied_options(const planner_t *planner, const weir_location_t *location,
-                             bool resumes)
+/* A section keeps this much of the methods that it replaces. */
+static bool is_adaptive(const planner_t *planner)
+{
+    for (size_t i = 0; i < planner->group->methods.count; i++) {
+        const method_t *method = planner->group->methods.items[i];
+        if ((!planner->method || method == planner->method) &&
+            strcmp(method->kind->name, "ADAPTIVE") == 0)
+            return true;
+    }
+    return false;
+}
+
+static char *implied_options(const planner_t *planner, const weir_location_t *location)
 {
     const group_t *group = planner->group;
     char *options = NULL;
-    bool exists = resumes && is_file(location) && access(location->path, F_OK) == 0;
+    bool exists = planner->resumes && is_file(location) && access(location->path, F_OK) == 0;
     /* A BP file is opened again for each step, by when it will exist. */
-    if (exists || (resumes && engine_is(location, "bp")))
+    if (exists || (planner->resumes && engine_is(location, "bp")))
         offer(
             &options, location, "mode",
             text_copy(planner->mode == UPDATE && engine_is(location, "bp") ? "update" : "append"));
     offer_storage(&options, location, group);
-    if (planner->method && strcmp(planner->method->kind->name, "ADAPTIVE") == 0)
+    if (is_adaptive(planner))
         offer(&options, location, "adaptive", text_copy("on"));
     striping_t striping = planner->method ? planner->method->striping : FOLDERS_STRIPES;
     if (striping != FOLDERS_STRIPES && can_stripe(location))
@@ -116,7 +121,7 @@ static char *implied_options(const planner_t *planner, const weir_location_t *lo
               text_format("%d", striping == ONE_STRIPE ? 1 : MIN(planner->ranks, MOST_STRIPES)));
     if (!engine_is(location, "bp"))
         return options;
-    if (resumes && stays_indexed(planner, location))
+    if (plan_stays_indexed(planner, location))
         offer(&options, location, "index", text_copy("commit"));
     offer(&options, location, "group", text_copy(group->name));
     offer(&options, location, "view", text_copy("adios"));
@@ -136,29 +141,39 @@ static int resolve(const char *name, const char *options, weir_resolution_t **re
                    err_file_open_error);
 }
 
-/* `name` stays as it is if nothing is implied, so that a section can be edited during the run. */
-static int complete(const planner_t *planner, const char *name, const weir_resolution_t *resolution,
-                    bool resumes, char **text)
+const char *plan_suggest(void *context, const weir_location_t *location)
 {
-    bool any = false;
-    int code = 0;
-    for (size_t i = 0; !code && i < resolution->location_count; i++) {
-        weir_resolution_t *full;
-        char *options = implied_options(planner, resolution->locations[i], resumes);
-        any |= options != NULL;
-        if (!(code = resolve(resolution->locations[i]->text, options, &full)))
-            text_append(text, "%s%s", i ? "," : "", full->text);
-        weir_resolution_free(full);
-        free(options);
-    }
-    if (!any) {
-        free(*text);
-        *text = text_copy(name);
-    }
+    planner_t *planner = context;
+    free(planner->suggested);
+    return planner->suggested = implied_options(planner, location);
+}
+
+static int complete(planner_t *planner, const char *name, bool resumes, char **text)
+{
+    weir_resolution_t *full;
+    weir_options_t options = WEIR_OPTIONS_INIT;
+    options.suggest = plan_suggest;
+    options.context = planner;
+    planner->resumes = resumes;
+    int code =
+        code_of(weir_resolve(name, WEIR_FOR_WRITER, NULL, &options, &full), err_file_open_error);
+    *text = code ? NULL : text_copy(planner->is_watched ? name : full->text);
+    weir_resolution_free(full);
+    free(planner->suggested);
+    planner->suggested = NULL;
     return code;
 }
 
-static int add_destination(const planner_t *planner, const char *name,
+void destination_include(destination_t *destination, const weir_location_t *location)
+{
+    const weir_setting_t *async = weir_find_setting(location, "async");
+    destination->has_bp |= engine_is(location, "bp");
+    destination->only_bp &= engine_is(location, "bp");
+    destination->only_files &= is_file(location);
+    destination->in_background |= async && async->given;
+}
+
+static int add_destination(planner_t *planner, const char *name,
                            const weir_resolution_t *resolution, list_t *destinations)
 {
     const weir_location_t *first = resolution->locations[0];
@@ -168,21 +183,14 @@ static int add_destination(const planner_t *planner, const char *name,
         planner->method ? text_format("%s:%s", first->engine, first->real_path) : text_copy(name);
     destination->is_reported = getenv("WEIR_RUN");
     destination->only_files = destination->only_bp = true;
-    for (size_t i = 0; i < resolution->location_count; i++) {
-        const weir_location_t *location = resolution->locations[i];
-        const weir_setting_t *async = weir_find_setting(location, "async");
-        destination->has_bp |= engine_is(location, "bp");
-        destination->only_bp &= engine_is(location, "bp");
-        destination->only_files &= is_file(location);
-        destination->in_background |= async && async->given;
-    }
-    destination->indexed_path = stays_indexed(planner, first) ? text_copy(first->path) : NULL;
-    TRY(complete(planner, name, resolution, false, &destination->text));
+    destination->is_watched = planner->is_watched;
+    for (size_t i = 0; i < resolution->location_count; i++)
+        destination_include(destination, resolution->locations[i]);
+    TRY(complete(planner, name, false, &destination->text));
     /* A format that cannot be appended to fails only if it comes to that. */
-    if (complete(planner, name, resolution, true, &destination->resumed_text)) {
-        free(destination->resumed_text);
-        destination->resumed_text = NULL;
-    }
+    (void)complete(planner, name, true, &destination->resumed_text);
+    if (planner->method && plan_stays_indexed(planner, first))
+        destination->indexed_path = text_copy(first->path);
     return 0;
 }
 
@@ -287,7 +295,7 @@ static int add_methods(planner_t *planner, const char *name, list_t *destination
 int plan_make(const group_t *group, const char *name, open_mode_t mode, int ranks,
               list_t *destinations)
 {
-    planner_t planner = {group, mode, ranks, NULL};
+    planner_t planner = {.group = group, .mode = mode, .ranks = ranks};
     char *section;
     TRY(section_named(name, WEIR_FOR_WRITER, &section));
     if (!section)
@@ -296,6 +304,7 @@ int plan_make(const group_t *group, const char *name, open_mode_t mode, int rank
         return add_methods(&planner, name, destinations);
     weir_resolution_t *resolution;
     int code = resolve(section, NULL, &resolution);
+    planner.is_watched = !code && resolution->is_watched;
     code = code ? code : add_destination(&planner, section, resolution, destinations);
     weir_resolution_free(resolution);
     free(section);

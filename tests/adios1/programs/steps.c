@@ -3,8 +3,10 @@
  *   steps write NAME METHOD PARAMETERS [METHOD PARAMETERS]...
  *   steps read NAME METHOD_NUMBER PARAMETERS
  *
- * With $PAUSE the writer needs a byte of input for each step. With $IDLE it starts a calculation
- * only at a + in that input. With $IMPATIENT the reader gives no time to wait. */
+ * With $PAUSE the writer's rank 0 needs a byte of input for each step. With $IDLE it starts a
+ * calculation only at a + in that input. With $IMPATIENT the reader gives no time to wait. $STEPS
+ * replaces the three steps, $TRANSFORM is T's, and with $BULK each rank adds that many blocks of
+ * 512 KiB to a step. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,13 +14,30 @@
 #include <adios.h>
 #include <adios_read.h>
 
-enum { STEPS = 3, COLUMNS = 4, MOST_RANKS = 4 };
+enum { COLUMNS = 4, MOST_RANKS = 4, BULK_SIZE = 65536 };
 
 static int rank, ranks;
+
+static int setting(const char *name, int otherwise)
+{
+    const char *text = getenv(name);
+    return text ? (int)strtol(text, NULL, 10) : otherwise;
+}
+
+static int write_bulk(int64_t file)
+{
+    static double bulk[BULK_SIZE];
+    int failed = 0;
+    for (int left = setting("BULK", 0); !failed && left > 0; left--)
+        failed = adios_write(file, "bulk", bulk);
+    return failed;
+}
 
 static int await_leave(int step)
 {
     int byte;
+    if (rank)
+        return 0;
     fprintf(stderr, "before step %d\n", step);
     while ((byte = getchar()) == '+')
         adios_start_calculation();
@@ -38,7 +57,8 @@ static int write_step(const char *name, int step)
     adios_stop_calculation();
     return adios_open(&file, "fields", name, step ? "a" : "w", MPI_COMM_WORLD) ||
            adios_write(file, "ranks", &ranks) || adios_write(file, "rank", &rank) ||
-           adios_write(file, "T", row) || adios_close(file) || adios_end_iteration();
+           adios_write(file, "T", row) || write_bulk(file) || adios_close(file) ||
+           adios_end_iteration();
 }
 
 static int write_steps(const char *name, char **methods)
@@ -50,16 +70,20 @@ static int write_steps(const char *name, char **methods)
         failed |= adios_select_method(group, methods[0], methods[1], "");
     adios_define_var(group, "ranks", "", adios_integer, "", "", "");
     adios_define_var(group, "rank", "", adios_integer, "", "", "");
-    adios_define_var(group, "T", "", adios_double, "1,4", "ranks,4", "rank,0");
+    int64_t t = adios_define_var(group, "T", "", adios_double, "1,4", "ranks,4", "rank,0");
+    if (getenv("TRANSFORM"))
+        failed |= adios_set_transform(t, getenv("TRANSFORM"));
+    adios_define_var(group, "bulk", "", adios_double, "65536", "", "");
     adios_define_attribute(group, "units", "T", adios_string, "K", "");
-    for (int step = 0; !failed && step < STEPS; step++)
+    for (int step = 0; !failed && step < setting("STEPS", 3); step++)
         failed = write_step(name, step);
     return adios_finalize(rank) || failed;
 }
 
-/* The last rank prints each step's values. A BP file has no end, so it waits only for three. */
+/* The last rank prints each step's values. A BP file has no end, so it waits only for the last. */
 static int read_steps(const char *name, enum ADIOS_READ_METHOD method, const char *parameters)
 {
+    int last = setting("STEPS", 3) - 1;
     float wait = getenv("IMPATIENT") ? 0 : 60;
     adios_read_init_method(method, MPI_COMM_WORLD, parameters);
     ADIOS_FILE *file = adios_read_open(name, method, MPI_COMM_WORLD, ADIOS_LOCKMODE_CURRENT, wait);
@@ -82,7 +106,7 @@ static int read_steps(const char *name, enum ADIOS_READ_METHOD method, const cha
         free(units);
         adios_free_varinfo(info);
         adios_release_step(file);
-    } while (!adios_advance_step(file, 0, method || file->current_step < STEPS - 1 ? wait : 0));
+    } while (!adios_advance_step(file, 0, method || file->current_step < last ? wait : 0));
     int failed = adios_errno != err_end_of_stream && (method || adios_errno != err_step_notready);
     return adios_read_close(file) || adios_read_finalize_method(method) || failed;
 }

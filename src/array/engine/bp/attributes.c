@@ -4,6 +4,7 @@
 #include "array/box.h"
 #include "array/engine/bp/describe.h"
 #include "array/notes.h"
+#include "array/route.h"
 
 #define LARGEST_REFERENCE (64 * MIB)
 
@@ -140,6 +141,16 @@ static const char *owner_of(bp_describer_t *describer, const bp_entry_t *entry, 
     return NULL;
 }
 
+static weir_status_t state_leg(weir_buffer_t *out, uint64_t leg)
+{
+    weir_buffer_t route = {0};
+    route_encode(&(route_t){.leg = leg}, &route);
+    notes_state_route(out, buffer_contents(&route));
+    weir_status_t status = weir_buffer_status(&route);
+    weir_buffer_free(&route);
+    return status;
+}
+
 static weir_status_t take_hint(bp_describer_t *describer, const bp_version_t *version,
                                weir_record_t *record)
 {
@@ -153,6 +164,8 @@ static weir_status_t take_hint(bp_describer_t *describer, const bp_version_t *ve
         return WEIR_OK;
     if (strcmp(entry->name, BP_HINT_AXIS) == 0 && hint.type == WEIR_STRING)
         return notes_state_dimensions(out, NULL, 1, hint.data);
+    if (strcmp(entry->name, BP_HINT_LEG) == 0 && hint.type == WEIR_U64)
+        return state_leg(out, *(const uint64_t *)hint.data);
     if (strcmp(entry->name, BP_HINT_TIME) == 0 && hint.type == WEIR_F64) {
         record->time = *(const double *)hint.data;
         record->has_time = version->time == describer->step->time && isfinite(record->time);

@@ -31,6 +31,8 @@ enum { BP_LONGEST_TEXT = INT16_MAX };
 #define BP_HINT_FORMAT "format"
 #define BP_HINT_TIME "time"
 #define BP_HINT_AXIS "axis"
+#define BP_HINT_LEG "leg"
+#define BP_HINT_REMARK "remark"
 #define BP_HINT_DIMENSIONS BP_HINTS "/dimensions"
 #define BP_HINT_VARIABLE BP_HINTS "/variable"
 #define BP_HINT_ATTRIBUTE BP_HINTS "/attribute"

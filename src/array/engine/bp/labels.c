@@ -190,15 +190,31 @@ static weir_status_t offer_step(bp_labels_t *labels, const bp_index_t *index,
     return has_format ? WEIR_OK : add(labels, BP_HINTS, format.name, format);
 }
 
-weir_status_t bp_labels_choose(bp_labels_t *labels, const bp_index_t *index,
-                               const weir_step_t *step, bool changed)
+static void clear(bp_labels_t *labels)
 {
     labels->list.count = 0;
     weir_buffer_clear(&labels->encoded);
     scratch_reset(&labels->memory);
+}
+
+weir_status_t bp_labels_remark(bp_labels_t *labels, weir_bytes_t remark)
+{
+    clear(labels);
+    return add(labels, BP_HINTS, BP_HINT_REMARK,
+               (weir_attribute_t){BP_HINT_REMARK, WEIR_U8, true, remark.size, remark.data});
+}
+
+weir_status_t bp_labels_choose(bp_labels_t *labels, const bp_index_t *index, const view_t *view,
+                               bool changed)
+{
+    const weir_step_t *step = &view->step;
+    clear(labels);
     if (changed || !labels->is_current)
         TRY(offer_step(labels, index, step));
     labels->is_current = true;
+    if (view->route.leg)
+        TRY(offer_hint(labels, BP_HINTS,
+                       (weir_attribute_t){BP_HINT_LEG, WEIR_U64, false, 1, &view->route.leg}));
     if (!step->has_time)
         return WEIR_OK;
     return add(labels, BP_HINTS, BP_HINT_TIME,

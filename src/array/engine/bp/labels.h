@@ -3,7 +3,7 @@
 #define WEIR_BP_LABELS_H
 
 #include "array/engine/bp/index.h"
-#include "array/notes.h"
+#include "array/view.h"
 
 typedef struct bp_label {
     const char *path, *name;
@@ -21,10 +21,13 @@ typedef struct bp_labels {
     scratch_t memory;
 } bp_labels_t;
 
-/* Chooses and encodes the step's labels. They last as long as `step`, and count as stored unless
- * bp_labels_forget() is called.  */
-weir_status_t bp_labels_choose(bp_labels_t *labels, const bp_index_t *index,
-                               const weir_step_t *step, bool changed);
+/* Chooses and encodes the step's labels. They last as long as the view's step, and count as stored
+ * unless bp_labels_forget() is called.  */
+weir_status_t bp_labels_choose(bp_labels_t *labels, const bp_index_t *index, const view_t *view,
+                               bool changed);
+
+/* Makes a writer's remark the only label. */
+weir_status_t bp_labels_remark(bp_labels_t *labels, weir_bytes_t remark);
 
 /* Adds their cards to `fragment`, given where `encoded` lies. */
 weir_status_t bp_labels_list(bp_labels_t *labels, bp_place_t place, uint32_t group,

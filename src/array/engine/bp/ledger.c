@@ -4,6 +4,7 @@
 
 #include "array/box.h"
 #include "array/record.h"
+#include "array/remark.h"
 
 static uint32_t subfile_of(const bp_ledger_t *ledger, size_t rank)
 {
@@ -119,13 +120,30 @@ static weir_status_t pack_labels(bp_ledger_t *ledger, bool changed)
 {
     bp_labels_t *labels = &ledger->labels;
     bp_packet_clear(&ledger->labelled);
-    TRY(bp_labels_choose(labels, &ledger->index, &ledger->view.step, changed));
+    TRY(bp_labels_choose(labels, &ledger->index, &ledger->view, changed));
     if (labels->list.count || !ledger->rows.count) {
         bp_packet_begin(&ledger->labelled, &ledger->heading);
         bp_packet_end(&ledger->labelled, buffer_contents(&labels->encoded),
                       (uint32_t)labels->list.count);
     }
     return weir_buffer_status(&ledger->labelled.bytes);
+}
+
+static weir_status_t begin_fragment(bp_ledger_t *ledger, uint32_t *group)
+{
+    bp_index_clear(&ledger->fragment);
+    ledger->fragment.dialect = ledger->index.dialect;
+    return bp_index_group(&ledger->fragment, ledger->heading.group, group);
+}
+
+/* Adds the labels, which lie at `offset`, and makes the journal's record. */
+static weir_status_t end_fragment(bp_ledger_t *ledger, uint32_t group, uint64_t offset,
+                                  uint32_t time)
+{
+    TRY(bp_labels_list(&ledger->labels, (bp_place_t){offset, 0, subfile_of(ledger, 0), time}, group,
+                       &ledger->fragment));
+    bp_journal_begin(&ledger->record);
+    return bp_index_encode(&ledger->fragment, 0, &ledger->record);
 }
 
 static weir_status_t encode_record(bp_ledger_t *ledger)
@@ -137,19 +155,13 @@ static weir_status_t encode_record(bp_ledger_t *ledger)
     if (fragment->variables.list.count + fragment->attributes.list.count >
         2 * (step->variable_count + ledger->labels.list.count) + KIB)
         bp_index_free(fragment);
-    bp_index_clear(fragment);
-    fragment->dialect = ledger->index.dialect;
-    TRY(bp_index_group(fragment, ledger->heading.group, &group));
+    TRY(begin_fragment(ledger, &group));
     TRY(list_parts(ledger, group));
     for (size_t i = 0; i < step->variable_count; i++)
         TRY(list_variable(ledger, group, step->variables[i]));
     uint64_t labels_offset = ledger->slots.extra_offset + bp_packet_size(&ledger->labelled) -
                              ledger->labels.encoded.size;
-    TRY(bp_labels_list(&ledger->labels,
-                       (bp_place_t){labels_offset, 0, subfile_of(ledger, 0), ledger->heading.time},
-                       group, fragment));
-    bp_journal_begin(&ledger->record);
-    return bp_index_encode(fragment, 0, &ledger->record);
+    return end_fragment(ledger, group, labels_offset, ledger->heading.time);
 }
 
 static weir_status_t resume(bp_ledger_t *ledger)
@@ -215,6 +227,33 @@ weir_status_t bp_ledger_commit(bp_ledger_t *ledger)
     failure_keep(&ledger->broken, merge_fragment(ledger));
     ledger->heading.time++;
     return WEIR_OK;
+}
+
+static bool has_remarks(const bp_index_t *index)
+{
+    for (size_t i = 0; i < index->attributes.list.count; i++)
+        if (strcmp(index->attributes.list.items[i]->full_name, BP_HINTS "/" BP_HINT_REMARK) == 0)
+            return true;
+    return false;
+}
+
+/* It belongs to the last step, whose parts are written, so it is in the index alone. */
+weir_status_t bp_ledger_remark(bp_ledger_t *ledger, weir_bytes_t bytes)
+{
+    remark_t remark;
+    uint32_t group;
+    TRY(remark_decode(bytes, &remark));
+    if (!remark.profile.closed || !ledger->index.parts.count ||
+        (remark.route.kind == ROUTE_HERE && !has_remarks(&ledger->index)))
+        return WEIR_OK;
+    TRY(failure_raise(&ledger->broken));
+    if (ledger->site.is_indexed)
+        TRY(resume(ledger));
+    TRY(bp_labels_remark(&ledger->labels, bytes));
+    TRY(begin_fragment(ledger, &group));
+    TRY(end_fragment(ledger, group, 0, ledger->heading.time - 1));
+    TRY(bp_site_commit(&ledger->site, &ledger->record));
+    return failure_keep(&ledger->broken, merge_fragment(ledger));
 }
 
 weir_status_t bp_ledger_finish(bp_ledger_t *ledger)

@@ -39,6 +39,10 @@ weir_status_t bp_ledger_prepare(bp_ledger_t *ledger, const weir_record_t *record
 /* Makes the prepared step part of the file, once its data is written. */
 weir_status_t bp_ledger_commit(bp_ledger_t *ledger);
 
+/* Adds a remark that tells where the steps go on, or that ends a run in a file which has such. Any
+ * other is dropped, so that a file whose writer never switched has none. */
+weir_status_t bp_ledger_remark(bp_ledger_t *ledger, weir_bytes_t bytes);
+
 /* Gives the file its index. A step may still follow. */
 weir_status_t bp_ledger_finish(bp_ledger_t *ledger);
 

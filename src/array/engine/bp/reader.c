@@ -4,6 +4,7 @@
 
 #include "array/engine/bp/bp.h"
 #include "array/engine/bp/describe.h"
+#include "array/remark.h"
 
 #define SHORTEST_PAUSE 0.001
 #define LONGEST_PAUSE 0.02
@@ -174,6 +175,36 @@ static weir_status_t reader_read(void *self, const weir_transfer_t *transfer)
     return reader_read_batch(self, transfer, 1);
 }
 
+/* A remark follows the step of its time, whose number depends on the groups that are read. */
+static weir_status_t add_remark(const bp_timeline_t *timeline, const bp_version_t *version,
+                                weir_buffer_t *out)
+{
+    const bp_step_t *last = bp_timeline_find(timeline, version->time);
+    bp_card_t card;
+    remark_t remark;
+    if (!last)
+        return WEIR_OK;
+    bp_timeline_card(timeline, version->ref, true, &card);
+    TRY(remark_decode(card.value, &remark));
+    remark.profile.end_step = (uint64_t)(last - timeline->steps.items) + 1;
+    weir_buffer_t bytes = {0};
+    remark_encode(&remark, &bytes);
+    weir_buffer_bytes(out, bytes.data, bytes.size);
+    weir_status_t status = weir_buffer_status(&bytes);
+    weir_buffer_free(&bytes);
+    return status;
+}
+
+static weir_status_t reader_remarks(void *self, weir_buffer_t *out)
+{
+    const bp_timeline_t *timeline = &((reader_t *)self)->timeline;
+    const bp_history_t *history =
+        names_find(&timeline->attribute_names, BP_HINTS "/" BP_HINT_REMARK);
+    for (size_t i = 0; history && i < history->versions.count; i++)
+        TRY(add_remark(timeline, &history->versions.items[i], out));
+    return weir_buffer_status(out);
+}
+
 const weir_engine_reader_t bp_reader = {
     .open = reader_open,
     .next = reader_next,
@@ -183,4 +214,5 @@ const weir_engine_reader_t bp_reader = {
     .read = reader_read,
     .read_batch = reader_read_batch,
     .close = reader_close,
+    .remarks = reader_remarks,
 };

@@ -19,6 +19,8 @@ typedef struct writer {
     bp_share_t share;
     order_t order;
     bool has_order;
+    pthread_t opener; /* of this rank's subfile */
+    bool has_opener;
     bp_ledger_t *ledger; /* on rank 0, as are the orders */
     order_t *orders;
 } writer_t;
@@ -36,8 +38,38 @@ static weir_status_t flush(const writer_t *writer)
     return fdatasync(output->fd) == 0 ? WEIR_OK : fail_errno("cannot flush '%s'", output->path);
 }
 
+static weir_status_t open_data(bp_share_t *share)
+{
+    bp_output_t *output = &share->output;
+    int flags = O_WRONLY | O_CLOEXEC | (share->heading.has_subfiles ? O_CREAT : 0);
+    if (output->fd < 0)
+        output->fd = open(output->path, flags, 0666);
+    return output->fd < 0 ? fail_errno("cannot open '%s'", output->path) : WEIR_OK;
+}
+
+/* A failure is met again, and reported, by the first call that needs the file. */
+static void *open_early(void *share)
+{
+    (void)open_data(share);
+    return NULL;
+}
+
+static void await_opener(writer_t *writer)
+{
+    if (writer->has_opener)
+        pthread_join(writer->opener, NULL);
+    writer->has_opener = false;
+}
+
+static weir_status_t need_data(writer_t *writer)
+{
+    await_opener(writer);
+    return open_data(&writer->share);
+}
+
 static void free_writer(writer_t *writer)
 {
+    await_opener(writer);
     bp_share_free(&writer->share);
     if (writer->ledger)
         bp_ledger_close(writer->ledger);
@@ -61,6 +93,7 @@ static weir_status_t open_ledger(writer_t *writer, const weir_opening_t *opening
     weir_buffer_u32(briefing, ledger->heading.time);
     weir_buffer_u8(briefing, ledger->heading.fortran);
     weir_buffer_u64(briefing, ledger->site.subfiles);
+    weir_buffer_u8(briefing, ledger->site.is_draft);
     weir_buffer_text(briefing, path);
     for (int rank = 0; rank < opening->ranks; rank++)
         writer->orders[rank].next_slot = ledger->slots.seats[rank].slot;
@@ -75,15 +108,18 @@ static weir_status_t open_output(writer_t *writer, weir_bytes_t briefing)
     share->heading.time = weir_cursor_u32(&in);
     share->heading.fortran = weir_cursor_u8(&in);
     uint64_t subfiles = weir_cursor_u64(&in);
+    bool is_new = weir_cursor_u8(&in);
     const char *path = weir_cursor_text(&in);
     share->heading.has_subfiles = subfiles > 0;
     size_t number = bp_file_of((size_t)writer->group.rank, (size_t)writer->group.ranks, subfiles);
     char *name;
     if ((subfiles ? asprintf(&name, "%s.%zu", path, number) : asprintf(&name, "%s", path)) < 0)
         return fail_memory();
-    share->output =
-        (bp_output_t){open(name, O_WRONLY | O_CLOEXEC | (subfiles ? O_CREAT : 0), 0666), name};
-    return share->output.fd < 0 ? fail_errno("cannot open '%s'", name) : WEIR_OK;
+    share->output = (bp_output_t){-1, name};
+    /* Making many files at once keeps a metadata server busy, and the program need not wait. */
+    writer->has_opener = is_new && subfiles > 1 &&
+                         thread_start(&writer->opener, "weir-open", open_early, share) == WEIR_OK;
+    return writer->has_opener ? WEIR_OK : open_data(share);
 }
 
 static weir_status_t read_settings(writer_t *writer, const bp_settings_t *settings)
@@ -135,12 +171,14 @@ static weir_status_t writer_open(const weir_opening_t *opening, void **self,
 static weir_status_t writer_put(void *self, const weir_variable_t *variable,
                                 const weir_block_t *block, const void *data, weir_tally_t *tally)
 {
+    TRY(need_data(self));
     return bp_share_put(&((writer_t *)self)->share, variable, block, data, tally);
 }
 
 static weir_status_t writer_seal(void *self, weir_share_t *share)
 {
     writer_t *writer = self;
+    TRY(need_data(writer));
     TRY(bp_share_seal(&writer->share, &share->placement));
     return writer->share.direct.block_count ? flush(writer) : WEIR_OK;
 }
@@ -221,8 +259,9 @@ static void writer_settle(void *self, bool published, uint64_t next_step)
 static weir_status_t finish(writer_t *writer)
 {
     bp_output_t *output = &writer->share.output;
-    weir_status_t status =
-        close(output->fd) == 0 ? WEIR_OK : fail_errno("cannot write '%s'", output->path);
+    weir_status_t status = need_data(writer);
+    if (status == WEIR_OK && close(output->fd) != 0)
+        status = fail_errno("cannot write '%s'", output->path);
     output->fd = -1;
     TRY(group_agree(&writer->group, status));
     return writer->ledger ? bp_ledger_finish(writer->ledger) : WEIR_OK;
@@ -235,6 +274,11 @@ static weir_status_t writer_close(void *self, bool finished)
     return status;
 }
 
+static weir_status_t writer_remark(void *self, weir_bytes_t remark)
+{
+    return bp_ledger_remark(((writer_t *)self)->ledger, remark);
+}
+
 const weir_engine_writer_t bp_writer = {
     .open = writer_open,
     .put = writer_put,
@@ -243,4 +287,5 @@ const weir_engine_writer_t bp_writer = {
     .settle = writer_settle,
     .close = writer_close,
     .attend = writer_attend,
+    .remark = writer_remark,
 };

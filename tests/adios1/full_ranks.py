@@ -1,0 +1,47 @@
+"""Stripes, switching and adaptive writing on several ranks. Lustre and a slow target are mocks."""
+
+from pathlib import Path
+
+import pytest
+from processes import run
+from test_methods import BP, LUSTRE, Edited, printed_for, stored_steps, stripes_asked
+from toolchains import PROGRAMS, WeirTools, bpls, launch
+
+RANKS, BLOCKS = 3, 16
+
+
+@pytest.fixture(scope="module")
+def parallel(tmp_path_factory):
+    slow = PROGRAMS / "slow_target.c", *LUSTRE
+    return WeirTools().build(PROGRAMS / "steps.c", *slow, folder=tmp_path_factory.mktemp("slow"))
+
+
+def test_mpi_lustre_has_a_stripe_for_each_rank(parallel):
+    assert stripes_asked(*launch(2), parallel, "write", "x.bp", "MPI_LUSTRE", "") == {(1 << 20, 2)}
+    assert "double T 3*{2, 4} = 0 / 213" in bpls("x.bp", "-l")
+
+
+def test_ranks_switch_together(parallel, start):
+    Edited.edit("x.bp?subfiles=2")
+    reader = start("env", f"STEPS={Edited.STEPS}", *launch(0), parallel, "read", "x.bp", BP, "")
+    writer = Edited(start, *launch(2), parallel)
+    writer.step()
+    assert reader.stdout.readline().decode() == printed_for(2, 1)
+    gone = range(writer.switch("stream:live"), writer.switch("x.bp"))
+    writer.finish()
+    assert printed_for(2, 1) + reader.finish().stdout == printed_for(2, Edited.STEPS)
+    assert stored_steps("x.bp") == [step for step in range(Edited.STEPS) if step not in gone]
+
+
+@pytest.mark.parametrize("method", ["ADAPTIVE", "MPI_AGGREGATE"])
+@pytest.mark.parametrize("name", ["x.weir", "x.bp"])
+def test_only_adaptive_moves_blocks_from_a_slow_file(parallel, weir, method, name):
+    Path("weir.ini").write_text(f"[x.bp]\nto = x.weir?subfiles={RANKS}\n")
+    writing = parallel, "write", name, method, f"num_aggregators={RANKS}"
+    run("env", f"BULK={BLOCKS}", *launch(RANKS), *writing)
+    sizes = [path.stat().st_size for path in sorted(Path("x.weir").glob("data-*"))]
+    assert len(sizes) == RANKS and sum(sizes) >= 3 * RANKS * BLOCKS << 19
+    share = sizes[1] / sum(sizes)
+    assert share < 0.15 if method == "ADAPTIVE" else share == pytest.approx(1 / RANKS, rel=0.05)
+    assert "ok, 3 steps" in weir("check", "x.weir").stdout
+    assert weir("dump", "x.weir", "T", "--step=2", "--start=2,0").stdout == "220 221 222 223\n"
