@@ -1,4 +1,4 @@
-/* A mock of what Weir asks of Lustre, for a program to be linked with. While $PRETENDED_LUSTRE
+/* A mock of what Weir asks of Lustre, for a program to link or preload. While $PRETENDED_LUSTRE
  * names a file, the working folder is Lustre's, and each layout that is set adds a line to that
  * file: the folder's name, and then the layout's bytes in hexadecimal. */
 #include <dlfcn.h>

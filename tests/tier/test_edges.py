@@ -1,11 +1,12 @@
 """What the tiers must leave as it would be without them: links, modes, locks and others' files."""
 
 import os
+import struct
 import sys
 from pathlib import Path
 
 import pytest
-from processes import run
+from processes import BUILD, run
 
 ID = "0123456789abcdef"
 
@@ -162,6 +163,19 @@ def test_striping_is_only_a_hint_where_there_is_no_lustre(node):
     assert node.held() == {"f": "memory"}
     node("flush")
     assert drained("slow/f") == "text\n"
+
+
+def test_a_drained_file_is_striped_on_a_mock_lustre(node, monkeypatch):
+    with monkeypatch.context() as service:
+        service.setenv("LD_PRELOAD", str(BUILD / "tests/liblustre_shim.so"))
+        service.setenv("ASAN_OPTIONS", os.environ["ASAN_OPTIONS"] + ":verify_asan_link_order=0")
+        service.setenv("PRETENDED_LUSTRE", str(Path("layouts").absolute()))
+        node.serve(stripe_count=4, stripe_size="4MiB")
+    node.shell("echo text | dd of=slow/f")
+    node("flush")
+    assert drained("slow/f") == "text\n"
+    layout = struct.unpack("<II16xIHh", bytes.fromhex(Path("layouts").read_text().split()[1]))
+    assert layout == (0x0BD10BD0, 1, 4 << 20, 1, -1)
 
 
 def test_many_small_files_drain(node):

@@ -1,10 +1,10 @@
 /* Takes a file to a slower tier: a draft is filled and flushed, and one rename puts it in place.
  * The old copy stays for the service to remove, so a kill at any point loses nothing. */
 #include <signal.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/xattr.h>
 
+#include "base/lustre.h"
 #include "tier/core/core.h"
 
 bool is_unused(int fd, int lease)
@@ -96,19 +96,9 @@ static int create_striped(const settings_t *settings, const char *path, off_t si
     const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
     if (!settings->stripe_count)
         return open(path, flags, 0600);
-    struct {
-        uint32_t magic, pattern;
-        uint64_t object[2];
-        uint32_t stripe_size;
-        uint16_t stripe_count, first_target;
-    } layout = {0x0BD10BD0,
-                1,
-                {0},
-                (uint32_t)settings->stripe_size,
-                (uint16_t)MIN(settings->stripe_count, 1 + ((uint64_t)size >> 30)),
-                UINT16_MAX};
+    uint64_t count = MIN(settings->stripe_count, 1 + ((uint64_t)size >> 30));
     int fd = open(path, flags | O_NOCTTY | O_ASYNC, 0600);
-    if (fd < 0 || ioctl(fd, _IOW('f', 154, long), &layout) == 0)
+    if (fd < 0 || lustre_set_stripes(fd, count, settings->stripe_size))
         return fd;
     /* Not opened again, since by now the name might be another file's. */
     close(fd);

@@ -7,9 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/lustre.h"
 
 enum { FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_CLOEXEC };
 
@@ -138,14 +139,7 @@ weir_status_t stripes_check(uint64_t count, uint64_t size)
 weir_status_t folder_stripe(int folder, uint64_t count, uint64_t size)
 {
     size = size == WEIR_UNSET ? USUAL_STRIPE : size;
-    /* Lustre's lov_user_md_v1 and LL_IOC_LOV_SETSTRIPE. Its header comes only with its client. */
-    struct {
-        uint32_t magic, pattern;
-        uint64_t object[2];
-        uint32_t stripe_size;
-        uint16_t stripe_count, first_target;
-    } layout = {0x0BD10BD0, 1, {0}, (uint32_t)size, (uint16_t)count, UINT16_MAX};
-    if (ioctl(folder, _IOW('f', 154, long), &layout) == 0)
+    if (lustre_set_stripes(folder, count, size))
         return WEIR_OK;
     if (errno == ENOTTY)
         return fail(WEIR_UNSUPPORTED, "stripe_count needs Lustre, and this is another file system");
