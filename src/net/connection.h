@@ -234,8 +234,10 @@ weir_status_t inbox_read(weir_connection_t *connection);
 size_t inbox_take_early(weir_connection_t *connection, const void *data, size_t size);
 void inbox_clear(inbox_t *inbox);
 
-/* Leaves the connection unread until weir_channel_resume(). */
-void inbox_stall(weir_connection_t *connection);
+/* Leaves the connection unread, at the end of `list`, unless it is stalled already. */
+void inbox_stall(weir_connection_t *connection, list_t *list);
+/* Handles what a connection has waiting, once it has been taken off that list. */
+void inbox_resume(weir_connection_t *connection);
 void inbox_resume_stalled(void *endpoint);
 
 /* The descriptor that came with the current frame, for the caller to close; -1 if it was lost. */

@@ -33,7 +33,13 @@ typedef struct channel {
 typedef struct event_queue {
     list_t waiting, lent, spare;
     unsigned buffers_used;
-    unsigned released; /* since held-back senders were last resumed */
+    unsigned released; /* while senders were held back, since they were last resumed */
+
+    /* Stalled connections: those that wait for any buffer, in order, and those that had their share
+     * of them. Nobody passes the line but the one whose turn it is. */
+    list_t line, sated;
+    const weir_connection_t *turn;
+    weir_timer_t resume;
 } event_queue_t;
 
 struct weir_endpoint {
@@ -45,7 +51,7 @@ struct weir_endpoint {
 
     list_t connections;
     list_t touched; /* connections with work for endpoint_settle() */
-    list_t stalled; /* connections whose next message a channel could not take */
+    list_t stalled; /* connections that wait for weir_channel_resume() */
     weir_timer_t resume;
     ARRAY_OF(weir_connection_t *) leases; /* connections that have one of this endpoint's rings */
     channel_t channels[WEIR_CHANNELS];
@@ -128,6 +134,9 @@ weir_status_t events_open(weir_endpoint_t *endpoint);
 
 /* The largest message that the endpoint takes as an event. */
 size_t events_largest_message(const weir_endpoint_t *endpoint);
+
+/* Hands a message to the program. WEIR_BUSY if there is no buffer for it, which stalls nothing. */
+weir_status_t events_offer(weir_connection_t *connection, weir_bytes_t message);
 
 /* Tells the program of a change in a connection. */
 void event_announce(weir_connection_t *connection, weir_event_kind_t kind, weir_bytes_t data);

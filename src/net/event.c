@@ -26,6 +26,16 @@ static unsigned share_of_buffers(const weir_endpoint_t *endpoint)
     return (endpoint->options.event_buffers + 1) / 2;
 }
 
+static bool is_full(const weir_endpoint_t *endpoint)
+{
+    return endpoint->events.buffers_used == endpoint->options.event_buffers;
+}
+
+static bool has_its_share(const weir_connection_t *connection)
+{
+    return connection->events_lent == share_of_buffers(connection->endpoint);
+}
+
 static void enqueue(queued_event_t *queued, const weir_event_t *event)
 {
     queued->event = *event;
@@ -36,13 +46,12 @@ static void enqueue(queued_event_t *queued, const weir_event_t *event)
     list_append(&event->connection->endpoint->events.waiting, &queued->node);
 }
 
-static weir_status_t enqueue_message(weir_endpoint_t *endpoint, const weir_event_t *event)
+static inline weir_status_t enqueue_message(weir_endpoint_t *endpoint, const weir_event_t *event)
 {
     event_queue_t *queue = &endpoint->events;
     if (event->data.size > endpoint->options.event_buffer_size)
         return fail_protocol("a message larger than event_buffer_size");
-    if (queue->buffers_used == endpoint->options.event_buffers ||
-        event->connection->events_lent == share_of_buffers(endpoint))
+    if (is_full(endpoint) || has_its_share(event->connection))
         return WEIR_BUSY;
     list_t *spare = list_pop(&queue->spare);
     queued_event_t *queued = spare ? CONTAINER_OF(spare, queued_event_t, node)
@@ -55,16 +64,50 @@ static weir_status_t enqueue_message(weir_endpoint_t *endpoint, const weir_event
     return WEIR_OK;
 }
 
-static weir_status_t receive_message(weir_connection_t *connection, weir_bytes_t message,
-                                     void *context)
+static inline weir_status_t offer(weir_connection_t *connection, weir_bytes_t message)
 {
-    weir_endpoint_t *endpoint = context;
+    weir_endpoint_t *endpoint = connection->endpoint;
     weir_event_t event = {WEIR_EVENT_MESSAGE, connection, message, WEIR_OK, ""};
     if (has_queue(endpoint))
         return enqueue_message(endpoint, &event);
     if (endpoint->options.on_event)
         endpoint->options.on_event(&event, endpoint->options.context);
     return WEIR_OK;
+}
+
+weir_status_t events_offer(weir_connection_t *connection, weir_bytes_t message)
+{
+    return offer(connection, message);
+}
+
+static weir_status_t receive_message(weir_connection_t *connection, weir_bytes_t message,
+                                     void *context)
+{
+    event_queue_t *queue = &((weir_endpoint_t *)context)->events;
+    bool may_go = list_empty(&queue->line) || connection == queue->turn;
+    weir_status_t status = may_go ? offer(connection, message) : WEIR_BUSY;
+    if (status == WEIR_BUSY)
+        inbox_stall(connection, has_its_share(connection) ? &queue->sated : &queue->line);
+    return status;
+}
+
+/* Ends with the line empty or the buffers full, so a release is to come for whoever still waits. */
+static void resume_senders(void *context)
+{
+    weir_endpoint_t *endpoint = context;
+    event_queue_t *queue = &endpoint->events;
+    LIST_EACH (node, &queue->sated) {
+        if (!has_its_share(CONTAINER_OF(node, weir_connection_t, stalled))) {
+            list_remove(node);
+            list_append(&queue->line, node);
+        }
+    }
+    for (list_t *node; !is_full(endpoint) && (node = list_pop(&queue->line));) {
+        weir_connection_t *connection = CONTAINER_OF(node, weir_connection_t, stalled);
+        queue->turn = connection;
+        inbox_resume(connection);
+    }
+    queue->turn = NULL;
 }
 
 void event_announce(weir_connection_t *connection, weir_event_kind_t kind, weir_bytes_t data)
@@ -103,21 +146,23 @@ weir_status_t events_open(weir_endpoint_t *endpoint)
     list_init(&endpoint->events.waiting);
     list_init(&endpoint->events.lent);
     list_init(&endpoint->events.spare);
+    list_init(&endpoint->events.line);
+    list_init(&endpoint->events.sated);
+    TRY(timer_init(&endpoint->events.resume, endpoint, resume_senders, endpoint));
     return weir_channel_open(endpoint, WEIR_CHANNEL_EVENTS, &table, endpoint);
 }
 
 /* Resuming costs system calls, so it waits until there is room for a batch or nothing else to do.
  */
-static void resume_senders_if_due(weir_endpoint_t *endpoint)
+static inline void resume_senders_if_due(weir_endpoint_t *endpoint)
 {
     event_queue_t *queue = &endpoint->events;
-    if (list_empty(&endpoint->stalled))
-        queue->released = 0;
     if (queue->released == 0 ||
         (queue->released < share_of_buffers(endpoint) && !list_empty(&queue->waiting)))
         return;
     queue->released = 0;
-    weir_channel_resume(endpoint);
+    if (!timer_is_running(&queue->resume))
+        timer_start(&queue->resume, 0);
 }
 
 void weir_event_release(const weir_event_t *event)
@@ -135,7 +180,8 @@ void weir_event_release(const weir_event_t *event)
         list_append(endpoint->events.spare.next, &queued->node); /* first, while it is cached */
         connection->events_lent--;
         endpoint->events.buffers_used--;
-        endpoint->events.released++;
+        if (!list_empty(&endpoint->events.line) || !list_empty(&endpoint->events.sated))
+            endpoint->events.released++;
     } else {
         free(queued);
     }

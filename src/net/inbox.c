@@ -320,7 +320,7 @@ static weir_status_t stall_if_busy(weir_connection_t *connection, weir_status_t 
 {
     if (status != WEIR_BUSY)
         return status;
-    inbox_stall(connection);
+    inbox_stall(connection, &connection->endpoint->stalled);
     return WEIR_OK;
 }
 
@@ -340,15 +340,15 @@ weir_status_t inbox_read(weir_connection_t *connection)
     return WEIR_OK;
 }
 
-void inbox_stall(weir_connection_t *connection)
+void inbox_stall(weir_connection_t *connection, list_t *list)
 {
     if (connection_is_stalled(connection) || !connection_is_alive(connection))
         return;
-    list_append(&connection->endpoint->stalled, &connection->stalled);
+    list_append(list, &connection->stalled);
     connection_rewatch(connection);
 }
 
-static void resume(weir_connection_t *connection)
+void inbox_resume(weir_connection_t *connection)
 {
     weir_buffer_t *rest = &connection->inbox.rest;
     /* The ring now, and not at the next poll, by when the others would have taken all the room. */
@@ -372,7 +372,7 @@ void inbox_resume_stalled(void *context)
     if (first)
         list_append(&turn, first);
     for (list_t *node; (node = list_pop(&turn));)
-        resume(CONTAINER_OF(node, weir_connection_t, stalled));
+        inbox_resume(CONTAINER_OF(node, weir_connection_t, stalled));
 }
 
 int inbox_take_descriptor(inbox_t *inbox)

@@ -49,7 +49,7 @@ bool leases_poll(weir_endpoint_t *endpoint)
         found = true;
         weir_status_t status = deliver_records(connection, RECORDS_A_POLL);
         if (status == WEIR_BUSY)
-            inbox_stall(connection);
+            inbox_stall(connection, &endpoint->stalled);
         else if (status != WEIR_OK)
             connection_fail(connection, status);
     }

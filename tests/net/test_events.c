@@ -5,6 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "net/endpoint.h"
 #include "pair.h"
 
 static void lent_buffers_are_forwarded_in_place_and_returned_in_any_order(void **state)
@@ -64,6 +65,94 @@ static void a_sender_gets_half_the_buffers_and_all_get_no_more_than_there_are(vo
     expect_text(pair.server, "third");
     weir_event_release(held[1]);
     expect_text(pair.server, "first");
+    close_pair(&pair);
+}
+
+static const weir_channel_t *events_channel;
+static atomic_uint refusals;
+
+static weir_status_t count_refusal(weir_connection_t *connection, weir_bytes_t message,
+                                   void *context)
+{
+    weir_status_t status = events_channel->receive(connection, message, context);
+    refusals += status == WEIR_BUSY;
+    return status;
+}
+
+static unsigned buffers_in_use(weir_endpoint_t *endpoint)
+{
+    LOCKED(endpoint);
+    return endpoint->events.buffers_used;
+}
+
+/* Two more senders, whose messages say "filler", fill the queue. */
+static pair_t open_full_queue(unsigned buffers, weir_connection_t **senders, size_t count)
+{
+    static weir_channel_t counting;
+    weir_endpoint_options_t options = queue_options(buffers);
+    pair_t pair = open_pair(&options, NULL);
+    weir_connection_t *fillers[] = {pair.dialled, NULL};
+    for (size_t i = 0; i <= count; i++) {
+        *(i < count ? &senders[i] : &fillers[1]) = dial(pair.client, pair.server);
+        skip_event(pair.server, WEIR_EVENT_ACCEPTED);
+    }
+    weir_endpoint_lock(pair.server);
+    events_channel = pair.server->channels[WEIR_CHANNEL_EVENTS].table;
+    counting = *events_channel;
+    counting.receive = count_refusal;
+    pair.server->channels[WEIR_CHANNEL_EVENTS].table = &counting;
+    refusals = 0;
+    weir_endpoint_unlock(pair.server);
+    for (unsigned i = 0; i < buffers; i++)
+        send_text(fillers[i % 2], "filler");
+    AWAIT(buffers_in_use(pair.server) == buffers);
+    return pair;
+}
+
+static void freed_buffers_wake_only_the_senders_that_they_serve(void **state)
+{
+    (void)state;
+    enum { SENDERS = 24, BUFFERS = 4, ROUNDS = 6 };
+    weir_connection_t *senders[SENDERS];
+    pair_t pair = open_full_queue(BUFFERS, senders, SENDERS);
+    for (unsigned i = 0; i < SENDERS; i++) {
+        for (unsigned round = 0; round < ROUNDS; round++)
+            REQUIRE_OK(send_numbered(senders[i], round * SENDERS + i, 8));
+        AWAIT(refusals > i);
+    }
+    for (int i = 0; i < BUFFERS; i++)
+        expect_text(pair.server, "filler");
+    uint64_t taken[SENDERS] = {0};
+    for (int i = 0; i < SENDERS * ROUNDS; i++) {
+        const weir_event_t *event = expect_event(pair.server, WEIR_EVENT_MESSAGE);
+        uint64_t number = *(const uint64_t *)event->data.data;
+        weir_event_release(event);
+        REQUIRE_EQUAL(number / SENDERS, taken[number % SENDERS]++);
+        /* Nobody has a second turn before the last in line has had its first. */
+        REQUIRE(taken[SENDERS - 1] > 0 || taken[number % SENDERS] <= BUFFERS / 2);
+    }
+    REQUIRE_AT_MOST(refusals, SENDERS * ROUNDS);
+    close_pair(&pair);
+}
+
+static void a_sender_does_not_pass_those_that_are_held_back(void **state)
+{
+    (void)state;
+    enum { BUFFERS = 4 };
+    weir_connection_t *senders[3];
+    pair_t pair = open_full_queue(BUFFERS, senders, COUNT_OF(senders));
+    send_text(senders[0], "first");
+    AWAIT(refusals == 1);
+    send_text(senders[1], "second");
+    AWAIT(refusals == 2);
+    expect_text(pair.server, "filler"); /* which frees too little to wake anybody */
+    send_text(senders[2], "third");
+    AWAIT(refusals > 2 || buffers_in_use(pair.server) == BUFFERS);
+    for (int i = 1; i < BUFFERS; i++)
+        expect_text(pair.server, "filler");
+    expect_text(pair.server, "first");
+    expect_text(pair.server, "second");
+    expect_text(pair.server, "third");
     close_pair(&pair);
 }
 
@@ -314,6 +403,8 @@ int main(void)
         TEST(a_program_can_sleep_on_the_descriptor),
         TEST(lent_buffers_are_forwarded_in_place_and_returned_in_any_order),
         TEST(a_sender_gets_half_the_buffers_and_all_get_no_more_than_there_are),
+        TEST(freed_buffers_wake_only_the_senders_that_they_serve),
+        TEST(a_sender_does_not_pass_those_that_are_held_back),
         TEST(a_lent_event_outlives_its_connection),
         TEST(without_a_thread_callbacks_run_only_in_the_programs_calls),
         TEST(idle_endpoints_use_no_processor),

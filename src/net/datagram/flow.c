@@ -193,7 +193,7 @@ void flow_deliver(flow_t *flow, weir_bytes_t datagram)
     flow->counts[WEIR_DATAGRAMS_RECEIVED]++;
     if (connection->state != CONNECTION_OPEN ||
         message.size > events_largest_message(connection->endpoint) ||
-        channel_deliver(connection, WEIR_CHANNEL_EVENTS, message) != WEIR_OK) {
+        events_offer(connection, message) != WEIR_OK) {
         flow->counts[WEIR_DATAGRAMS_RECEIVED]--;
         flow->counts[WEIR_DATAGRAMS_UNTAKEN]++;
     }
