@@ -65,7 +65,9 @@ typedef struct weir_backend {
 
     /* May be NULL. Called when the caller has taken shards over, before any other call on them. It
      * completes or cancels every other member's batch, so that one that was stopped in the middle
-     * changes nothing when it wakes. A cancelled batch fails with WEIR_BUSY. */
+     * changes nothing when it wakes. A cancelled batch fails with WEIR_BUSY, and so may a member's
+     * next. A batch must be within a fence's reach once its first change is given, and that call
+     * must change no key: the caller then checks that it is still the primary. */
     weir_status_t (*fence)(void *state);
 } weir_backend_t;
 

@@ -105,7 +105,7 @@ static backend_t open_new_pool(void)
     return open_backend(variant->url, pool);
 }
 
-static void take_over(backend_t *backend)
+void take_over(backend_t *backend)
 {
     if (backend->calls.fence)
         REQUIRE_OK(backend->calls.fence(backend->state));

@@ -30,6 +30,7 @@ weir_status_t store_pattern(backend_t *backend, weir_stored_key_t key, size_t si
 /* Requires the right bytes if the load succeeds. */
 weir_status_t load_pattern(backend_t *backend, weir_stored_key_t key, size_t size, uint64_t seed);
 weir_status_t flush(backend_t *backend);
+void take_over(backend_t *backend);
 weir_status_t count_keys(backend_t *backend, size_t *count);
 
 /* What the fixtures of version 1 hold, in the pool FIXTURE_POOL. */

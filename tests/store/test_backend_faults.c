@@ -1,5 +1,7 @@
 /* A program's own backend: the folder, made slow or full at will, or a made-up set of keys. */
+#include <signal.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 #include "store/common.h"
 #include "store/persist/backend.h"
@@ -49,6 +51,64 @@ static weir_server_t *serve(uint64_t memory, bool behind)
     REQUIRE_OK(weir_server_open(&server, &options));
     REQUIRE_OK(weir_server_join(server, TEST_POOL, &serving));
     return server;
+}
+
+static weir_status_t remove_when_told(void *state, const weir_stored_key_t *key)
+{
+    tell_parent("removing");
+    await_parent("go on");
+    return folder_backend.remove(state, key);
+}
+
+static void cancel_aloud(void *state)
+{
+    folder_backend.cancel(state);
+    tell_parent("cancelled");
+}
+
+static void serve_aloud(void *speaks)
+{
+    weir_backend_t backend = folder_backend;
+    if (speaks) {
+        backend.remove = remove_when_told;
+        backend.cancel = cancel_aloud;
+    }
+    weir_server_options_t options = WEIR_SERVER_OPTIONS_INIT;
+    options.lease = speaks ? 2 : 60;
+    weir_serve_options_t serving = {sizeof serving, 1, WEIR_ANY_SEAT, "kept", false, &backend, 0};
+    weir_server_t *server;
+    REQUIRE_OK(weir_server_open(&server, &options));
+    REQUIRE_OK(weir_server_join(server, TEST_POOL, &serving));
+    tell_parent("serving");
+    for (;;)
+        pause();
+}
+
+/* A backend may make a long batch's changes before the flush, as Ceph's does. */
+static void a_replaced_member_goes_no_further_than_its_batchs_first_change(void **state)
+{
+    (void)state;
+    child_t servers[2];
+    for (int seat = 0; seat < 2; seat++) {
+        servers[seat] = spawn(serve_aloud, seat ? &seat : NULL);
+        wait_for_line(&servers[seat], "serving");
+    }
+    weir_pool_t *pool = test_pool(NULL);
+    await_members(pool, 2);
+    uint64_t row = 0;
+    while (primary_of(pool, weir_key_bytes(&row, sizeof row, NULL, 0)) != 1)
+        row++;
+    for (char column = 0; column < 2; column++)
+        REQUIRE_OK(put_pattern(pool, weir_key_bytes(&row, sizeof row, &column, 1), 10, 1));
+    weir_request_t *drop;
+    REQUIRE_OK(weir_drop_row_start(pool, weir_key_bytes(&row, sizeof row, NULL, 0), NULL, &drop));
+    wait_for_line(&servers[1], "removing");
+    signal_child(&servers[1], SIGSTOP);
+    REQUIRE_OK(weir_request_wait(drop, 60));
+    signal_child(&servers[1], SIGCONT);
+    tell_child(&servers[1], "go on");
+    REQUIRE_TEXT(next_line(&servers[1]), "cancelled");
+    weir_pool_close(pool);
 }
 
 static void writing_through_acknowledges_only_after_the_flush(void **state)
@@ -141,6 +201,7 @@ static void keys_that_overfill_the_first_member_wait_for_the_next(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        TEST(a_replaced_member_goes_no_further_than_its_batchs_first_change),
         TEST(writing_through_acknowledges_only_after_the_flush),
         TEST(what_is_not_persisted_is_not_evicted),
         TEST(a_full_backend_is_reported_and_outlasted),

@@ -149,10 +149,23 @@ static bool save_may_start(const persister_t *persister)
     return true;
 }
 
+static weir_status_t cancel_if_replaced(persister_t *persister)
+{
+    const backend_t *backend = &persister->backend;
+    weir_status_t status = task_check(persister);
+    if (status != WEIR_OK && backend->calls.cancel)
+        backend->calls.cancel(backend->state);
+    return status;
+}
+
 static weir_status_t save_run(persister_t *persister)
 {
     const backend_t *backend = &persister->backend;
     for (size_t i = 0; i < persister->task.chores.count; i++) {
+        /* The batch exists by now, so a successor's fence will find it. A backend may start to make
+         * its changes before the flush. */
+        if (i == 1)
+            TRY(cancel_if_replaced(persister));
         const chore_t *chore = &persister->task.chores.items[i];
         weir_stored_key_t key = stored_key(&chore->key);
         weir_status_t status = chore->value.data
@@ -161,13 +174,8 @@ static weir_status_t save_run(persister_t *persister)
         if (status != WEIR_OK)
             return status_context(status, "%s", key_text((weir_key_t){key.row, key.column}).s);
     }
-    /* The batch exists by now, so a successor's fence will find it. */
-    weir_status_t status = task_check(persister);
-    if (status == WEIR_OK)
-        return backend->calls.flush(backend->state);
-    if (backend->calls.cancel)
-        backend->calls.cancel(backend->state);
-    return status;
+    TRY(cancel_if_replaced(persister));
+    return backend->calls.flush(backend->state);
 }
 
 static void note_saved(persister_t *persister, const cut_t *cut)

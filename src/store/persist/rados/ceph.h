@@ -14,7 +14,7 @@
             return tried_;                                                                         \
     } while (0)
 
-/* Objects that are asked about at once. */
+/* Objects that are asked about, or written, at once. */
 enum { WINDOW = 64, OBJECT_NAME_SIZE = 64 };
 
 extern const weir_backend_services_t *_Atomic weir;
@@ -27,7 +27,7 @@ typedef struct change {
     object_name_t object;
     char digest[WEIR_DIGEST_SIZE]; /* of the key */
     size_t order;
-    uint64_t parts;    /* the id of the parts that hold the value, or 0 */
+    uint64_t parts; /* the id of the parts that hold the value; 0 if none do, or once it is sent */
     size_t label_size; /* 0 to remove the key */
     size_t size;       /* of `bytes`: the label, and then the value unless it is in parts */
     char bytes[];
@@ -72,7 +72,16 @@ typedef struct ceph {
 
     change_t **changes; /* not sent yet */
     size_t count, capacity, bytes;
+
+    object_name_t writer; /* its latest record, if it has had one */
+    bool enrolled;        /* no batch has failed under that record */
 } ceph_t;
+
+/* A write that is under way. */
+typedef struct pending {
+    rados_completion_t completion;
+    int code; /* if it could not start */
+} pending_t;
 
 /* ---- plugin.c ---- */
 
@@ -85,6 +94,28 @@ void ceph_locate(const ceph_t *ceph, const weir_stored_key_t *key, change_t *cha
 
 /* Waits, releases the completion, and returns its result; 0 if there is none. */
 int ceph_await(rados_completion_t *completion);
+
+/* Starting and writing release the operation. The results are 0 or more, or a negative errno. */
+pending_t ceph_start(const ceph_t *ceph, rados_write_op_t operation, const char *object);
+int ceph_finish(pending_t *write);
+int ceph_write(const ceph_t *ceph, rados_write_op_t operation, const char *object, int flags);
+
+/* Never 0. */
+weir_status_t ceph_random_id(uint64_t *id);
+
+/* ---- fence.c ---- */
+
+weir_status_t ceph_fence(void *state);
+
+/* Called before each change, so that every fence from then on cancels the batch. */
+weir_status_t fence_enrol(ceph_t *ceph);
+
+/* The steps of a change to at most WINDOW objects. Each must have ended before the next begins. */
+rados_write_op_t fence_mark(const ceph_t *ceph, bool creates);
+weir_status_t fence_announce(const ceph_t *ceph, const char *const *objects, size_t count);
+rados_write_op_t fence_guarded_write(const ceph_t *ceph);
+/* What a guarded write's result means: WEIR_BUSY if a fence has stopped it. */
+weir_status_t fence_outcome(const ceph_t *ceph, int code, const char *object);
 
 /* ---- reading.c ---- */
 
@@ -103,6 +134,7 @@ weir_status_t ceph_store(void *state, const weir_stored_key_t *key, weir_bytes_t
 weir_status_t ceph_remove(void *state, const weir_stored_key_t *key);
 weir_status_t ceph_flush(void *state);
 void ceph_cancel(void *state);
+void ceph_remove_if_empty(const ceph_t *ceph, const char *object);
 
 /* ---- parts.c: a large value is in objects of its own, whose id is the label's `extra` ---- */
 

@@ -12,7 +12,7 @@ static weir_status_t flat_ask(inquiry_t *inquiry, change_t *const *changes, size
 
 static bool flat_next_label(inquiry_t *inquiry, weir_bytes_t *label)
 {
-    bool unread = inquiry->unread;
+    bool unread = inquiry->unread && inquiry->head_size > 0; /* a mark makes an empty object */
     inquiry->unread = false;
     *label = (weir_bytes_t){inquiry->head, inquiry->head_size};
     return unread;

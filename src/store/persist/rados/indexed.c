@@ -50,20 +50,17 @@ static bool indexed_next_label(inquiry_t *inquiry, weir_bytes_t *label)
 
 static void indexed_write(rados_write_op_t operation, change_t *const *changes, size_t count)
 {
-    /* Setting creates the object, and removing from one that is absent fails. */
-    for (int removing = 0; removing < 2; removing++) {
-        for (size_t i = 0; i < count; i++) {
-            const change_t *change = changes[i];
-            entry_name_t label = entry_name('l', change);
-            entry_name_t value = entry_name('v', change);
-            const char *keys[] = {label.s, value.s};
-            const char *contents[] = {change->bytes, change->bytes + change->label_size};
-            size_t sizes[] = {change->label_size, change->size - change->label_size};
-            if (!removing && change->label_size)
-                rados_write_op_omap_set(operation, keys, contents, sizes, 2);
-            else if (removing && !change->label_size)
-                rados_write_op_omap_rm_keys(operation, keys, 2);
-        }
+    for (size_t i = 0; i < count; i++) {
+        const change_t *change = changes[i];
+        entry_name_t label = entry_name('l', change);
+        entry_name_t value = entry_name('v', change);
+        const char *keys[] = {label.s, value.s};
+        const char *contents[] = {change->bytes, change->bytes + change->label_size};
+        size_t sizes[] = {change->label_size, change->size - change->label_size};
+        if (change->label_size)
+            rados_write_op_omap_set(operation, keys, contents, sizes, 2);
+        else
+            rados_write_op_omap_rm_keys(operation, keys, 2);
     }
 }
 

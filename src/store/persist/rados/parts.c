@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/random.h>
 
 #include "ceph.h"
 
@@ -80,9 +79,7 @@ static int for_each_part(const ceph_t *ceph, verb_t verb, const weir_label_t *la
 
 weir_status_t parts_write(const ceph_t *ceph, weir_label_t *label, const void *data)
 {
-    if (getrandom(&label->extra, sizeof label->extra, 0) != sizeof label->extra)
-        return weir->fail(WEIR_IO, "cannot get a random number");
-    label->extra |= 1;
+    TRY(ceph_random_id(&label->extra));
     object_name_t failed;
     int code = for_each_part(ceph, PART_WRITE, label, (char *)data, &failed);
     if (code < 0 && code != -ETIMEDOUT)

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 
 #include "ceph.h"
 
@@ -75,6 +76,41 @@ int ceph_await(rados_completion_t *completion)
     return code;
 }
 
+pending_t ceph_start(const ceph_t *ceph, rados_write_op_t operation, const char *object)
+{
+    pending_t write = {0};
+    rados_aio_create_completion2(NULL, NULL, &write.completion);
+    write.code = rados_aio_write_op_operate(operation, ceph->io, write.completion, object, NULL,
+                                            LIBRADOS_OPERATION_FULL_TRY);
+    rados_release_write_op(operation);
+    if (write.code < 0) {
+        rados_aio_release(write.completion);
+        write.completion = NULL;
+    }
+    return write;
+}
+
+int ceph_finish(pending_t *write)
+{
+    return write->completion ? ceph_await(&write->completion) : write->code;
+}
+
+int ceph_write(const ceph_t *ceph, rados_write_op_t operation, const char *object, int flags)
+{
+    int code = rados_write_op_operate(operation, ceph->io, object, NULL,
+                                      flags | LIBRADOS_OPERATION_FULL_TRY);
+    rados_release_write_op(operation);
+    return code;
+}
+
+weir_status_t ceph_random_id(uint64_t *id)
+{
+    if (getrandom(id, sizeof *id, 0) != sizeof *id)
+        return weir->fail(WEIR_IO, "cannot get a random number");
+    *id |= 1;
+    return WEIR_OK;
+}
+
 static weir_status_t connect_to(ceph_t *ceph, const settings_t *settings)
 {
     int code = rados_create(&ceph->cluster, settings->user);
@@ -119,9 +155,7 @@ static int create_format(const ceph_t *ceph, const char *text)
     rados_write_op_t operation = rados_create_write_op();
     rados_write_op_create(operation, LIBRADOS_CREATE_EXCLUSIVE, NULL);
     rados_write_op_write_full(operation, text, strlen(text));
-    int code = rados_write_op_operate(operation, ceph->io, FORMAT_OBJECT, NULL, 0);
-    rados_release_write_op(operation);
-    return code;
+    return ceph_write(ceph, operation, FORMAT_OBJECT, 0);
 }
 
 static weir_status_t agree_on_format(const ceph_t *ceph)
@@ -135,8 +169,11 @@ static weir_status_t agree_on_format(const ceph_t *ceph)
     if (code < 0)
         return ceph_fail(ceph, code, "use", "the object '" FORMAT_OBJECT "'");
     char *layout;
-    if (strtoul(found, &layout, 10) > FORMAT_VERSION)
-        return weir->fail(WEIR_UNSUPPORTED, "it is of a later version; upgrade Weir");
+    unsigned long version = strtoul(found, &layout, 10);
+    if (version > FORMAT_VERSION)
+        return weir->fail(WEIR_UNSUPPORTED,
+                          "it is of version %lu, and this release reads version %d; upgrade Weir",
+                          version, FORMAT_VERSION);
     if (strcmp(found, ours) != 0)
         return weir->fail(WEIR_INVALID, "this pool was persisted there with layout=%s",
                           layout + strspn(layout, " "));
@@ -186,6 +223,7 @@ const weir_backend_t *weir_backend_plugin(const weir_backend_services_t *service
         .cancel = ceph_cancel,
         .load = ceph_load,
         .enumerate = ceph_enumerate,
+        .fence = ceph_fence,
     };
     weir = services;
     return services->size >= sizeof *services ? &backend : NULL;

@@ -13,10 +13,8 @@ weir_status_t inquiry_start(const ceph_t *ceph, inquiry_t *inquiry, change_t *co
     inquiry->operation = rados_create_read_op();
     TRY(ceph->layout->ask(inquiry, changes, count));
     rados_aio_create_completion2(NULL, NULL, &inquiry->completion);
-    /* An ordered read counts as a write, which would wait for as long as the pool is full. */
-    int flags = count ? LIBRADOS_OPERATION_ORDER_READS_WRITES | LIBRADOS_OPERATION_FULL_TRY : 0;
     int code = rados_aio_read_op_operate(inquiry->operation, ceph->io, inquiry->completion,
-                                         inquiry->object.s, flags);
+                                         inquiry->object.s, 0);
     if (code == 0)
         return WEIR_OK;
     rados_aio_release(inquiry->completion);
@@ -87,12 +85,14 @@ weir_status_t ceph_load(void *state, const weir_stored_key_t *key, void *data, s
 /* ---- Listing ---- */
 
 typedef struct census {
-    const ceph_t *ceph;
+    ceph_t *ceph;
     const bool *shards;
-    weir_stored_fn *visit;
+    weir_stored_fn *visit; /* NULL on the second look */
     void *context;
-    void *parts_in_use; /* a search tree of ids */
-    size_t parts_seen, unreadable;
+    void *parts_in_use;   /* a search tree of ids */
+    object_name_t *parts; /* that the first look found */
+    size_t part_count, part_capacity;
+    size_t unreadable;
     object_name_t damaged;
     size_t count;
     inquiry_t inquiries[WINDOW];
@@ -127,17 +127,19 @@ static weir_status_t count_label(census_t *census, const inquiry_t *inquiry, wei
     }
     if (label.extra && !tsearch(id_item(label.extra), &census->parts_in_use, compare_ids))
         return ceph_fail_memory();
-    return census->visit(&label.key, label.size, census->context);
+    return census->visit ? census->visit(&label.key, label.size, census->context) : WEIR_OK;
 }
 
 static weir_status_t count_object(census_t *census, inquiry_t *inquiry)
 {
-    for (;;) {
+    for (bool empty = true;;) {
         weir_status_t status = inquiry_await(census->ceph, inquiry);
         if (status != WEIR_OK)
             return status == WEIR_NOT_FOUND ? WEIR_OK : status;
-        for (weir_bytes_t label; census->ceph->layout->next_label(inquiry, &label);)
+        for (weir_bytes_t label; census->ceph->layout->next_label(inquiry, &label); empty = false)
             TRY(count_label(census, inquiry, label));
+        if (empty)
+            ceph_remove_if_empty(census->ceph, inquiry->object.s);
         if (!inquiry->more)
             return WEIR_OK;
         inquiry_end(inquiry);
@@ -157,12 +159,24 @@ static weir_status_t count_window(census_t *census, weir_status_t status)
     return status;
 }
 
+static weir_status_t note_part(census_t *census, const char *object)
+{
+    if (census->part_count == census->part_capacity) {
+        size_t capacity = 2 * census->part_capacity + WINDOW;
+        object_name_t *grown = realloc(census->parts, capacity * sizeof *grown);
+        if (!grown)
+            return ceph_fail_memory();
+        census->parts = grown;
+        census->part_capacity = capacity;
+    }
+    snprintf(census->parts[census->part_count++].s, OBJECT_NAME_SIZE, "%s", object);
+    return WEIR_OK;
+}
+
 static weir_status_t ask_about(census_t *census, const char *object)
 {
-    if (parts_id(object)) {
-        census->parts_seen++;
-        return WEIR_OK;
-    }
+    if (parts_id(object))
+        return census->visit ? note_part(census, object) : WEIR_OK;
     if (census->count == WINDOW)
         TRY(count_window(census, WEIR_OK));
     inquiry_t *inquiry = &census->inquiries[census->count++];
@@ -171,16 +185,7 @@ static weir_status_t ask_about(census_t *census, const char *object)
     return inquiry_start(census->ceph, inquiry, NULL, 0);
 }
 
-static weir_status_t remove_if_stray(census_t *census, const char *object)
-{
-    uint64_t id = parts_id(object);
-    if (id && !tfind(id_item(id), &census->parts_in_use, compare_ids))
-        rados_remove(census->ceph->io, object);
-    return WEIR_OK;
-}
-
-static weir_status_t for_each_object(census_t *census,
-                                     weir_status_t (*visit)(census_t *, const char *object))
+static weir_status_t ask_about_each(census_t *census)
 {
     rados_list_ctx_t listing;
     int code = rados_nobjects_list_open(census->ceph->io, &listing);
@@ -192,22 +197,47 @@ static weir_status_t for_each_object(census_t *census,
         char *end;
         unsigned long shard = strtoul(object, &end, 10);
         if (end == object + 4 && *end == '.' && shard < WEIR_SHARDS && census->shards[shard])
-            status = visit(census, object);
+            status = ask_about(census, object);
     }
     rados_nobjects_list_close(listing);
     return code < 0 && code != -ENOENT ? ceph_fail(census->ceph, code, "list", "the objects")
                                        : status;
 }
 
-static weir_status_t take_census(census_t *census)
+static weir_status_t look(census_t *census)
 {
-    TRY(count_window(census, for_each_object(census, ask_about)));
+    TRY(count_window(census, ask_about_each(census)));
     if (census->unreadable)
         return weir->fail(WEIR_CORRUPT,
                           "%zu label(s) in Ceph's pool '%s' are damaged, so their keys are "
                           "missing; one is in the object %s",
                           census->unreadable, census->ceph->pool, census->damaged.s);
-    return census->parts_seen ? for_each_object(census, remove_if_stray) : WEIR_OK;
+    return WEIR_OK;
+}
+
+/* Forgets the parts that a label names, and returns how many remain. */
+static size_t keep_strays(census_t *census)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < census->part_count; i++)
+        if (!tfind(id_item(parts_id(census->parts[i].s)), &census->parts_in_use, compare_ids))
+            census->parts[kept++] = census->parts[i];
+    return census->part_count = kept;
+}
+
+/* The caller may have been stopped and replaced, so a part with no label may be one that its
+ * successor is about to name. After a fence, such a part has its label or will never get one. */
+static weir_status_t take_census(census_t *census)
+{
+    TRY(look(census));
+    if (keep_strays(census) == 0)
+        return WEIR_OK;
+    TRY(ceph_fence(census->ceph));
+    census->visit = NULL;
+    TRY(look(census));
+    for (size_t i = keep_strays(census); i > 0; i--)
+        rados_remove(census->ceph->io, census->parts[i - 1].s);
+    return WEIR_OK;
 }
 
 weir_status_t ceph_enumerate(void *state, const bool *shards, weir_stored_fn *visit, void *context)
@@ -221,6 +251,7 @@ weir_status_t ceph_enumerate(void *state, const bool *shards, weir_stored_fn *vi
     census->context = context;
     weir_status_t status = take_census(census);
     tdestroy(census->parts_in_use, keep_id);
+    free(census->parts);
     free(census);
     return status;
 }

@@ -1,11 +1,11 @@
-/* A batch is held here, and sent as one atomic write for each object. */
+/* A batch is held here, and sent as one atomic write for each object, which fence.c guards. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "ceph.h"
 
-/* More than this is sent without waiting for the flush. Ceph refuses a write of 90 MiB. */
+/* About this much is held; more is sent before the flush. Ceph refuses a write of 90 MiB. */
 enum { HELD_MAX = 16 << 20 };
 
 /* The changes to one object. */
@@ -13,9 +13,10 @@ typedef struct errand {
     change_t *const *changes;
     size_t count;
     bool stores;
+    bool marked;   /* if not, it only removes keys from an object that is absent */
+    bool replaces; /* the object was there before */
     inquiry_t replaced;
-    rados_write_op_t operation;
-    rados_completion_t completion;
+    pending_t write;
 } errand_t;
 
 void ceph_cancel(void *state)
@@ -35,16 +36,17 @@ static int compare_changes(const void *left, const void *right)
     return order ? order : (a->order > b->order) - (a->order < b->order);
 }
 
-static void remove_parts_of(const ceph_t *ceph, weir_bytes_t bytes, const errand_t *errand)
+static void remove_parts_of(const ceph_t *ceph, weir_bytes_t bytes)
 {
     weir_label_t label;
-    if (weir->label_read(bytes, &label) != WEIR_OK || !label.extra)
-        return;
-    /* A read that Ceph had to send again may have seen the new label. */
-    for (size_t i = 0; errand && i < errand->count; i++)
-        if (errand->changes[i]->parts == label.extra)
-            return;
-    parts_remove(ceph, &label);
+    if (weir->label_read(bytes, &label) == WEIR_OK && label.extra)
+        parts_remove(ceph, &label);
+}
+
+static void remove_unsent_parts(const ceph_t *ceph, const change_t *change)
+{
+    if (change->parts)
+        remove_parts_of(ceph, (weir_bytes_t){change->bytes, change->label_size});
 }
 
 /* Sorts the changes by object, and keeps each key's last. */
@@ -59,7 +61,7 @@ static void put_in_order(ceph_t *ceph)
             changes[kept++] = change;
             continue;
         }
-        remove_parts_of(ceph, (weir_bytes_t){change->bytes, change->label_size}, NULL);
+        remove_unsent_parts(ceph, change);
         free(change);
     }
     ceph->count = kept;
@@ -75,48 +77,80 @@ static weir_status_t errand_start(const ceph_t *ceph, errand_t *errand, size_t *
         errand->count++;
     }
     TRY(inquiry_start(ceph, &errand->replaced, errand->changes, errand->count));
-    errand->operation = rados_create_write_op();
-    ceph->layout->write(errand->operation, errand->changes, errand->count);
-    rados_aio_create_completion2(NULL, NULL, &errand->completion);
-    int code = rados_aio_write_op_operate(errand->operation, ceph->io, errand->completion,
-                                          object->s, NULL, LIBRADOS_OPERATION_FULL_TRY);
-    if (code == 0)
-        return WEIR_OK;
-    rados_aio_release(errand->completion);
-    errand->completion = NULL;
-    return ceph_fail(ceph, code, "write", object->s);
+    errand->write = ceph_start(ceph, fence_mark(ceph, errand->stores), object->s);
+    return WEIR_OK;
+}
+
+/* The labels are in hand before the write leaves: a read that Ceph had to send again could see
+ * later ones, whose parts are in use. */
+static weir_status_t errand_await_mark(const ceph_t *ceph, errand_t *errand)
+{
+    int code = ceph_finish(&errand->write);
+    errand->marked = code >= 0;
+    if (code < 0 && (code != -ENOENT || errand->stores))
+        return ceph_fail(ceph, code, "write", errand->replaced.object.s);
+    weir_status_t status = inquiry_await(ceph, &errand->replaced);
+    errand->replaces = status == WEIR_OK;
+    return status == WEIR_NOT_FOUND ? WEIR_OK : status;
+}
+
+static void errand_send(const ceph_t *ceph, errand_t *errand)
+{
+    rados_write_op_t operation = fence_guarded_write(ceph);
+    ceph->layout->write(operation, errand->changes, errand->count);
+    errand->write = ceph_start(ceph, operation, errand->replaced.object.s);
+    /* Even a write that is refused may have been made, if Ceph had to send it again. */
+    for (size_t i = 0; i < errand->count; i++)
+        errand->changes[i]->parts = 0;
 }
 
 /* The version keeps a removal that is delayed from taking a later value with it. */
-static void remove_if_empty(const ceph_t *ceph, const char *object)
+void ceph_remove_if_empty(const ceph_t *ceph, const char *object)
 {
-    rados_omap_iter_t entries;
+    rados_omap_iter_t entries = NULL;
+    uint64_t size = 0;
     rados_read_op_t reading = rados_create_read_op();
-    rados_read_op_omap_get_keys2(reading, "", 1, &entries, NULL, NULL);
-    if (rados_read_op_operate(reading, ceph->io, object, 0) == 0 &&
-        rados_omap_iter_size(entries) == 0) {
+    rados_read_op_stat(reading, &size, NULL, NULL);
+    if (ceph->layout->by_row)
+        rados_read_op_omap_get_keys2(reading, "", 1, &entries, NULL, NULL);
+    if (rados_read_op_operate(reading, ceph->io, object, 0) == 0 && size == 0 &&
+        (!entries || rados_omap_iter_size(entries) == 0)) {
         rados_write_op_t writing = rados_create_write_op();
         rados_write_op_assert_version(writing, rados_get_last_version(ceph->io));
         rados_write_op_remove(writing);
-        rados_write_op_operate(writing, ceph->io, object, NULL, LIBRADOS_OPERATION_FULL_TRY);
-        rados_release_write_op(writing);
+        ceph_write(ceph, writing, object, 0);
     }
-    rados_omap_get_end(entries);
+    if (entries)
+        rados_omap_get_end(entries);
     rados_release_read_op(reading);
 }
 
 static weir_status_t errand_finish(const ceph_t *ceph, errand_t *errand)
 {
     const char *object = errand->replaced.object.s;
-    int code = ceph_await(&errand->completion);
-    if (code < 0)
-        return code == -ENOENT && !errand->stores ? WEIR_OK
-                                                  : ceph_fail(ceph, code, "write", object);
-    if (inquiry_await(ceph, &errand->replaced) == WEIR_OK)
-        for (weir_bytes_t label; ceph->layout->next_label(&errand->replaced, &label);)
-            remove_parts_of(ceph, label, errand);
+    TRY(fence_outcome(ceph, ceph_finish(&errand->write), object));
+    for (weir_bytes_t label;
+         errand->replaces && ceph->layout->next_label(&errand->replaced, &label);)
+        remove_parts_of(ceph, label);
     if (ceph->layout->by_row && !errand->stores)
-        remove_if_empty(ceph, object);
+        ceph_remove_if_empty(ceph, object);
+    return WEIR_OK;
+}
+
+static weir_status_t carry_out(const ceph_t *ceph, errand_t *errands, size_t count)
+{
+    const char *objects[WINDOW] = {0};
+    for (size_t i = 0; i < count; i++) {
+        TRY(errand_await_mark(ceph, &errands[i]));
+        objects[i] = errands[i].replaced.object.s;
+    }
+    TRY(fence_announce(ceph, objects, count));
+    for (size_t i = 0; i < count; i++)
+        if (errands[i].marked)
+            errand_send(ceph, &errands[i]);
+    for (size_t i = 0; i < count; i++)
+        if (errands[i].marked)
+            TRY(errand_finish(ceph, &errands[i]));
     return WEIR_OK;
 }
 
@@ -126,13 +160,11 @@ static weir_status_t send_window(const ceph_t *ceph, errand_t *errands, size_t *
     size_t count = 0;
     while (status == WEIR_OK && count < WINDOW && *next < ceph->count)
         status = errand_start(ceph, &errands[count++], next);
+    if (status == WEIR_OK)
+        status = carry_out(ceph, errands, count);
     for (errand_t *errand = errands; errand < errands + count; errand++) {
-        if (status == WEIR_OK)
-            status = errand_finish(ceph, errand);
-        ceph_await(&errand->completion);
+        ceph_finish(&errand->write);
         inquiry_end(&errand->replaced);
-        if (errand->operation)
-            rados_release_write_op(errand->operation);
     }
     return status;
 }
@@ -148,6 +180,9 @@ weir_status_t ceph_flush(void *state)
     for (size_t next = 0; errands && status == WEIR_OK && next < ceph->count;)
         status = send_window(ceph, errands, &next);
     free(errands);
+    for (size_t i = 0; status == WEIR_BUSY && i < ceph->count; i++)
+        remove_unsent_parts(ceph, ceph->changes[i]);
+    ceph->enrolled = status == WEIR_OK;
     ceph_cancel(ceph);
     return status;
 }
@@ -170,26 +205,29 @@ static weir_status_t make_room(ceph_t *ceph, size_t size)
 /* A NULL `value` removes the key. */
 static weir_status_t hold(ceph_t *ceph, const weir_stored_key_t *key, const weir_bytes_t *value)
 {
+    TRY(fence_enrol(ceph));
+    bool in_parts = value && value->size > ceph->layout->inline_max;
+    size_t inline_size = value && !in_parts ? value->size : 0;
+    TRY(make_room(ceph, inline_size));
     weir_label_t label = {.key = *key};
     unsigned char bytes[WEIR_LABEL_MAX];
     size_t label_size = 0;
     if (value) {
         label.size = value->size;
         label.checksum = weir->checksum(value->data, value->size);
-        if (value->size > ceph->layout->inline_max)
+        if (in_parts)
             TRY(parts_write(ceph, &label, value->data));
         label_size = weir->label_write(&label, bytes);
     }
-    size_t size = label_size + (label.extra ? 0 : label.size);
-    TRY(make_room(ceph, sizeof(change_t) + size));
+    size_t size = label_size + inline_size;
     change_t *change = malloc(sizeof *change + size);
     if (!change)
         return ceph_fail_memory();
     *change = (change_t){.order = ceph->count, label.extra, label_size, size};
     ceph_locate(ceph, key, change);
     memcpy(change->bytes, bytes, label_size);
-    if (value && size > label_size)
-        memcpy(change->bytes + label_size, value->data, value->size);
+    if (inline_size)
+        memcpy(change->bytes + label_size, value->data, inline_size);
     ceph->changes[ceph->count++] = change;
     ceph->bytes += sizeof *change + size;
     return WEIR_OK;
