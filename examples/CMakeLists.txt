@@ -8,7 +8,7 @@ add_subdirectory(net)
 add_subdirectory(store)
 add_subdirectory(workflow)
 
-foreach(source pipeline/levels.c filters/filters.c)
+foreach(source pipeline/levels.c pipeline/coarsen.c filters/filters.c)
   get_filename_component(name ${source} NAME_WE)
   add_library(example_${name} MODULE ${source})
   target_include_directories(example_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)

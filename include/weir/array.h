@@ -150,10 +150,11 @@ WEIR_API weir_status_t weir_commit(weir_writer_t *writer);
  *
  * Under async=on a commit returns once the step is buffered. If storing it then fails, the next
  * write, commit or collective call below reports that. The step stays buffered, and the call after
- * that tries it again. Without async=on these calls do nothing, so any program may make them. */
+ * that tries it again. Any program may make these calls, whatever its destinations. */
 
 /* Bracket work in which the program does not communicate. From an end until the next beginning,
- * nothing is sent to the file system, unless the program is waiting for that. */
+ * nothing is sent to the file system under async=on, unless the program is waiting for that; and
+ * readers on other nodes of a stream, or of a pool with hold=producer, wait, as `defer` allows. */
 WEIR_API void weir_begin_computation(weir_writer_t *writer);
 WEIR_API void weir_end_computation(weir_writer_t *writer);
 

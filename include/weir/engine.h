@@ -56,7 +56,7 @@ typedef struct weir_resumption {
     /* Rank 0, when appending: the step before, with every section. Its attributes and constants
      * carry on. The bytes need last only until the engine's next call. */
     weir_record_t previous;
-    /* It stores steps after their commits, and has advance() and hint(). put() is then also given
+    /* It stores steps after their commits, and has advance(). put() is then also given
      * the blocks that reserve() lent, and the engine keeps statistics itself: it feeds the tally
      * of a constant, but only copies that of any other block. */
     bool in_background;
@@ -115,7 +115,8 @@ typedef struct weir_engine_writer {
      * asks. Moves earlier steps on, waiting for them all if `wait`, and counts those that are not
      * yet stored. It reports what has gone wrong since the last call. */
     weir_status_t (*advance)(void *self, bool wait, uint64_t *pending);
-    /* In the background only. Local: the program has begun to compute, or has stopped. */
+    /* Optional and local: the program has begun to compute, or has stopped. That it has stopped is
+     * said again before the first commit that follows. */
     void (*hint)(void *self, bool computing);
 } weir_engine_writer_t;
 
@@ -136,6 +137,15 @@ typedef struct weir_transfer {
     size_t piece_count;
     const weir_piece_t *pieces;
 } weir_transfer_t;
+
+/* Every stride[d]th element of a piece, from its start, to be put in `out` in C order as `type`. */
+typedef struct weir_sample {
+    const weir_variable_t *variable;
+    weir_piece_t piece;
+    const uint64_t *stride;
+    weir_type_t type;
+    void *out;
+} weir_sample_t;
 
 /* A query, histogram or summary, on pieces of at most 4 MiB that statistics could not settle. */
 typedef struct weir_inquiry {
@@ -183,6 +193,13 @@ typedef struct weir_engine_reader {
     weir_status_t (*find_writer)(const weir_opening_t *opening, const char *writer);
     /* Optional. Answers for pieces where they live. Those that it leaves out are read instead. */
     weir_status_t (*scan)(void *self, const weir_inquiry_t *inquiry);
+    /* Optional, both or neither. The first says whether a block is better thinned and converted
+     * where it lives. The second does so, and fails as a read of those elements would. */
+    bool (*can_sample)(void *self, const weir_variable_t *variable, const weir_block_t *block);
+    weir_status_t (*sample)(void *self, const weir_sample_t *samples, size_t count);
+    /* Optional. As scan(), for weir_transform_blocks(): the pieces are whole blocks, the request is
+     * the arguments for the operator `name`, and every piece is answered, in order. */
+    weir_status_t (*transform)(void *self, const char *name, const weir_inquiry_t *inquiry);
 } weir_engine_reader_t;
 
 typedef struct weir_engine {

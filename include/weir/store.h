@@ -112,6 +112,11 @@ WEIR_API weir_endpoint_t *weir_pool_endpoint(const weir_pool_t *pool);
 /* The number by which operators know this handle. It is random, and never 0. */
 WEIR_API uint64_t weir_pool_client(const weir_pool_t *pool);
 
+/* For a handle with `reference`: for the next `seconds`, in place of any earlier setting, others'
+ * gets of its values wait unless they share its memory. 0 lets them go. The wait does not count
+ * against their `timeout`. Fails with WEIR_INVALID for any other handle. */
+WEIR_API weir_status_t weir_pool_defer(weir_pool_t *pool, double seconds);
+
 /* ---- Values ----
  *
  * Bytes with a count of references. A large value from a member on this node is that member's own

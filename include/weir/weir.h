@@ -14,6 +14,7 @@
 #include <weir/rpc.h>
 #include <weir/steering.h>
 #include <weir/store.h>
+#include <weir/transform.h>
 #include <weir/tuples.h>
 
 #endif

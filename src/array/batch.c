@@ -70,6 +70,24 @@ weir_status_t batch_stage(weir_reader_t *reader, const weir_variable_t *variable
                          (weir_transfer_t){variable, piece->start, piece->count, staged, 1, piece});
 }
 
+weir_status_t batch_sample(weir_reader_t *reader, weir_sample_t sample, const uint64_t *count,
+                           strided_t *source)
+{
+    batch_t *batch = &reader->batch;
+    int ndim = sample.variable->ndim;
+    uint64_t bytes = box_volume(ndim, count) * weir_type_size(sample.type);
+    TRY(make_room(reader, bytes));
+    sample.out = scratch_take(&batch->memory, bytes);
+    sample.stride = scratch_copy(&batch->memory, sample.stride, (size_t)ndim * sizeof(uint64_t));
+    if (!sample.out || !sample.stride ||
+        !keep_extents(batch, ndim, &sample.piece.start, &sample.piece.count) ||
+        !ARRAY_PUSH(batch->samples, sample))
+        return fail_memory();
+    batch->staged += bytes;
+    *source = strided_packed(sample.out, sample.type, ndim, count);
+    return WEIR_OK;
+}
+
 weir_status_t batch_move_box(weir_reader_t *reader, const box_move_t *move)
 {
     return ARRAY_PUSH(reader->batch.boxes, *move) ? WEIR_OK : fail_memory();
@@ -87,6 +105,8 @@ static weir_status_t run(weir_reader_t *reader, const batch_t *batch)
         TRY(engine->read_batch(reader->self, batch->transfers.items, batch->transfers.count));
     for (size_t i = 0; !engine->read_batch && i < batch->transfers.count; i++)
         TRY(engine->read(reader->self, &batch->transfers.items[i]));
+    if (batch->samples.count > 0)
+        TRY(engine->sample(reader->self, batch->samples.items, batch->samples.count));
     for (size_t i = 0; i < batch->boxes.count; i++) {
         const box_move_t *move = &batch->boxes.items[i];
         TRY(variable_named(move->variable, strided_copy(move->variable->ndim, move->count,
@@ -106,6 +126,7 @@ weir_status_t batch_finish(weir_reader_t *reader, weir_status_t status)
     if (status == WEIR_OK)
         status = run(reader, batch);
     batch->transfers.count = batch->boxes.count = batch->points.count = batch->staged = 0;
+    batch->samples.count = 0;
     scratch_reset(&batch->memory);
     return status;
 }
@@ -113,6 +134,7 @@ weir_status_t batch_finish(weir_reader_t *reader, weir_status_t status)
 void batch_free(batch_t *batch)
 {
     free(batch->transfers.items);
+    free(batch->samples.items);
     free(batch->boxes.items);
     free(batch->points.items);
     scratch_free(&batch->memory);

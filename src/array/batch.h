@@ -6,11 +6,10 @@
 #include <weir/engine.h>
 
 #include "array/box.h"
-#include "array/convert.h"
 #include "array/strided.h"
 #include "base/support.h"
 
-/* The most that one batch_stage() may ask for. */
+/* The most that one batch_stage() or batch_sample() may ask for. */
 #define LARGEST_STAGE (2 * MIB)
 
 /* Copies that wait for their staged source. */
@@ -29,6 +28,7 @@ typedef struct point_move {
 /* All zeros is an empty one. */
 typedef struct batch {
     ARRAY_OF(weir_transfer_t) transfers;
+    ARRAY_OF(weir_sample_t) samples;
     ARRAY_OF(box_move_t) boxes;
     ARRAY_OF(point_move_t) points;
     scratch_t memory;
@@ -42,6 +42,10 @@ weir_status_t batch_add(weir_reader_t *reader, const weir_transfer_t *transfer);
  * that the next moves may use. */
 weir_status_t batch_stage(weir_reader_t *reader, const weir_variable_t *variable,
                           const weir_piece_t *piece, strided_t *source);
+
+/* The same for a sample of `count` elements, which the engine makes. Its `out` is not used. */
+weir_status_t batch_sample(weir_reader_t *reader, weir_sample_t sample, const uint64_t *count,
+                           strided_t *source);
 
 weir_status_t batch_move_box(weir_reader_t *reader, const box_move_t *move);
 weir_status_t batch_move_point(weir_reader_t *reader, point_move_t move);

@@ -89,6 +89,7 @@ static weir_status_t commit_outlet(weir_writer_t *writer, outlet_t *outlet, comm
     weir_record_t record = {.has_time = writer->has_time, .time = writer->time};
     bool published = false;
     outlet->commits[outlet->step % WEIR_MOST_PENDING] = writer->committed;
+    writer_remind(writer, outlet);
     weir_status_t status =
         outlet_commit(outlet, failure_raise(&outlet->failure), &record, &published);
     outlet->failure.status = WEIR_OK;

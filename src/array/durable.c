@@ -1,23 +1,36 @@
-/* The calls that steer and follow destinations that write in the background. */
+/* The calls that steer and follow destinations that move data in the background. */
 #include "array/writer.h"
 
 static void hint(weir_writer_t *writer, bool computing)
 {
-    for (size_t i = 0; writer && i < writer->outlets.total; i++) {
+    writer->is_communicating = !computing;
+    for (size_t i = 0; i < writer->outlets.total; i++) {
         outlet_t *outlet = writer->outlets.items[i];
-        if (outlet->in_background)
+        outlet->was_reminded = false;
+        if (outlet->engine->hint)
             outlet->engine->hint(outlet->self, computing);
     }
 }
 
-void weir_begin_computation(weir_writer_t *writer)
+void writer_remind(const weir_writer_t *writer, outlet_t *outlet)
 {
-    hint(writer, true);
+    if (!writer->is_communicating || outlet->was_reminded || !outlet->engine->hint)
+        return;
+    outlet->was_reminded = true;
+    outlet->engine->hint(outlet->self, false);
 }
 
+void weir_begin_computation(weir_writer_t *writer)
+{
+    if (writer)
+        hint(writer, true);
+}
+
+/* Ends with no beginning between them must not prolong a reader's wait without limit. */
 void weir_end_computation(weir_writer_t *writer)
 {
-    hint(writer, false);
+    if (writer && !writer->is_communicating)
+        hint(writer, false);
 }
 
 /* An optional destination's failure is left for the next commit, which gives that up. */

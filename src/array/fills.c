@@ -1,8 +1,8 @@
 /* Declared fill values, converted to their variable's type. */
 #include <string.h>
 
-#include "array/convert.h"
 #include "array/notes.h"
+#include "base/support.h"
 
 typedef struct element {
     char bytes[16];

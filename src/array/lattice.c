@@ -61,16 +61,44 @@ static weir_status_t read_tile(const job_t *job, const weir_block_t *block, cons
     return batch_move_box(job->reader, &move);
 }
 
+/* A conversion that widens is left until the elements have arrived. */
+static weir_type_t narrower_type(const job_t *job)
+{
+    weir_type_t stored = job->variable->type, wanted = job->to->type;
+    return weir_type_size(wanted) < weir_type_size(stored) ? wanted : stored;
+}
+
+static bool is_sampled(const job_t *job, const weir_block_t *block, const range_t *range)
+{
+    const weir_reader_t *reader = job->reader;
+    bool shrinks = narrower_type(job) != job->variable->type;
+    for (int d = 0; d < job->variable->ndim; d++)
+        shrinks |= range->count[d] > 1 && job->lattice->stride[d] > 1;
+    return shrinks && reader->engine->can_sample &&
+           reader->engine->can_sample(reader->self, job->variable, block);
+}
+
+static weir_status_t sample_tile(const job_t *job, const weir_block_t *block, const range_t *tile)
+{
+    uint64_t start[WEIR_MAX_DIMS], count[WEIR_MAX_DIMS];
+    box_move_t move = move_into(job, tile);
+    bound(job, tile, start, count);
+    weir_sample_t sample = {
+        job->variable, {block, start, count}, job->lattice->stride, narrower_type(job), NULL};
+    TRY(batch_sample(job->reader, sample, tile->count, &move.from));
+    return batch_move_box(job->reader, &move);
+}
+
 /* How many elements of each dimension to stage at once. For a buffer in Fortran order a tile keeps
  * some depth in the first dimension, so that it fills whole cache lines there. */
-static void choose_tile(const job_t *job, const range_t *range, uint64_t *tile)
+static void choose_tile(const job_t *job, const range_t *range, bool sampled, uint64_t *tile)
 {
     int ndim = job->variable->ndim;
     bool transposes = ndim > 1 && llabs(job->to->strides[0]) < llabs(job->to->strides[ndim - 1]);
-    uint64_t depth = transposes ? MIN(range->count[0], 16) : 1;
-    uint64_t bytes = weir_type_size(job->variable->type);
+    uint64_t depth = transposes && range->count[0] > 1 ? MIN(range->count[0], 16) : 1;
+    uint64_t bytes = weir_type_size(sampled ? narrower_type(job) : job->variable->type);
     for (int d = ndim - 1; d >= 0; d--) {
-        uint64_t stride = job->lattice->stride[d];
+        uint64_t stride = sampled ? 1 : job->lattice->stride[d];
         uint64_t room = MAX(LARGEST_STAGE / (d > 0 ? depth : 1) / bytes, 1);
         tile[d] =
             stride - 1 > CHEAP_GAP / bytes ? 1 : MIN(range->count[d], (room - 1) / stride + 1);
@@ -85,12 +113,13 @@ static weir_status_t read_piece(const job_t *job, const weir_piece_t *piece)
     uint64_t largest[WEIR_MAX_DIMS] = {0};
     if (!find_range(job, piece, &range))
         return WEIR_OK;
-    choose_tile(job, &range, largest);
+    bool sampled = is_sampled(job, piece->block, &range);
+    choose_tile(job, &range, sampled, largest);
     range_t tile = range;
     for (int d = 0; d >= 0;) {
         for (d = 0; d < ndim; d++)
             tile.count[d] = MIN(largest[d], range.first[d] + range.count[d] - tile.first[d]);
-        TRY(read_tile(job, piece->block, &tile));
+        TRY((sampled ? sample_tile : read_tile)(job, piece->block, &tile));
         for (d = ndim - 1;
              d >= 0 && (tile.first[d] += tile.count[d]) == range.first[d] + range.count[d]; d--)
             tile.first[d] = range.first[d];

@@ -5,8 +5,8 @@
 
 #include <weir/mesh.h>
 
-#include "array/convert.h"
 #include "array/opening.h"
+#include "base/support.h"
 
 #define PREFIX "mesh."
 

@@ -30,6 +30,7 @@ typedef struct outlet {
     bool has_failed;   /* to commit the last step, which all ranks know */
     bool is_resting;   /* it takes no steps, and only tells its readers where they go */
 
+    bool was_reminded; /* at a commit, that the program has stopped computing */
     bool in_background;
     uint64_t pending;                    /* steps that its engine has yet to store, as last heard */
     uint64_t commits[WEIR_MOST_PENDING]; /* by step, in turn: the writer's commits before it */

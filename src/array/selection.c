@@ -91,7 +91,10 @@ static weir_status_t choose(weir_reader_t *reader, const weir_selection_t *selec
 {
     *chosen = (chosen_t){.selection = selection};
     TRY(reader_find_to_read(reader, selection->name, &chosen->variable));
-    TRY(convert_check(chosen->variable, selection->type));
+    if (!convert_is_possible(chosen->variable->type, selection->type))
+        return fail(WEIR_INVALID, "variable '%s' is %s, and cannot be read as %s",
+                    chosen->variable->name, weir_type_name(chosen->variable->type),
+                    weir_type_name(selection->type));
     TRY(choose_block(chosen));
     TRY(choose_elements(chosen));
     TRY(variable_named(chosen->variable,

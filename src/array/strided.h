@@ -1,29 +1,14 @@
-/* Arrays that are not packed in C order: with ghost cells, transposed, or thinned. */
+/* A caller's buffer as a strided array. */
 #ifndef WEIR_ARRAY_STRIDED_H
 #define WEIR_ARRAY_STRIDED_H
 
 #include <weir/array.h>
 
-typedef struct strided {
-    char *data; /* the first element */
-    weir_type_t type;
-    int64_t strides[WEIR_MAX_DIMS]; /* in bytes */
-} strided_t;
-
-/* An array of `count` in C order. */
-strided_t strided_packed(const void *data, weir_type_t type, int ndim, const uint64_t *count);
-bool strided_is_packed(const strided_t *array, int ndim, const uint64_t *count);
+#include "base/support.h"
 
 /* Finds the strides of a box of `count` in a caller's buffer; `memory` may be NULL. The first
  * element is at *offset in the buffer, which must have *bytes. */
 weir_status_t strided_describe(strided_t *array, const weir_memory_t *memory, weir_type_t type,
                                int ndim, const uint64_t *count, uint64_t *offset, uint64_t *bytes);
-
-/* The part of an array that begins at `index`. */
-strided_t strided_at(const strided_t *array, int ndim, const uint64_t *index);
-
-/* Copies a box of `count`, converting its elements. Fails as convert_row() does. */
-weir_status_t strided_copy(int ndim, const uint64_t *count, const strided_t *to,
-                           const strided_t *from);
 
 #endif

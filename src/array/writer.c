@@ -112,6 +112,9 @@ weir_status_t weir_writer_close(weir_writer_t *writer)
     /* Few programs look at what close returns, so every loss is logged too. */
     if (uncommitted.status != WEIR_OK && is_root)
         log_warning("%s", uncommitted.text);
+    /* One destination's close may wait for a reader that is waiting at another. */
+    if (writer->is_communicating)
+        weir_begin_computation(writer);
     failure_keep(&failure, outlets_close(&writer->outlets, true, writer->committed));
     free_writer(writer);
     return failure_raise(failure.status != WEIR_OK ? &failure : &uncommitted);

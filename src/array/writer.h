@@ -10,8 +10,9 @@ struct weir_writer {
     outlets_t outlets;
     meter_t meter;
     uint64_t committed;
-    uint64_t attempt;  /* counts commits, failed ones too, from 1 */
-    bool may_be_ruled; /* a workflow's runner may answer a commit by changing weir.ini */
+    uint64_t attempt;      /* counts commits, failed ones too, from 1 */
+    bool may_be_ruled;     /* a workflow's runner may answer a commit by changing weir.ini */
+    bool is_communicating; /* from weir_end_computation() to the next beginning */
 
     notes_t notes;            /* what this rank set; on rank 0, what all did */
     weir_buffer_t statements; /* set since rank 0 last heard */
@@ -33,6 +34,10 @@ static inline bool outlet_is_due(const weir_writer_t *writer, const outlet_t *ou
 {
     return outlet->location->every == 1 || writer->committed % outlet->location->every == 0;
 }
+
+/* Before a commit. An engine bounds its readers' wait from the last hint that it had, and one that
+ * a switch has opened has had none. */
+void writer_remind(const weir_writer_t *writer, outlet_t *outlet);
 
 /* Discards the step at the destinations from `first` on. */
 void writer_discard_step(weir_writer_t *writer, size_t first);

@@ -6,6 +6,7 @@
 #include <weir/base.h>
 
 #include "base/clock.h"
+#include "base/convert.h"
 #include "base/copy.h"
 #include "base/group.h"
 #include "base/ini.h"
@@ -23,6 +24,7 @@
 #include "base/scan.h"
 #include "base/sized.h"
 #include "base/status.h"
+#include "base/strided.h"
 #include "base/text.h"
 #include "base/words.h"
 

@@ -159,6 +159,7 @@ typedef enum answer_type {
     ANSWER_CHANGE,    /* the body is a change_header_t, the column, and a small value */
     ANSWER_ELSEWHERE, /* ask the primary */
     ANSWER_STALE,     /* refused for its epoch; ask again in the next */
+    ANSWER_DEFERRED,  /* a producer will answer later */
     ANSWER_UNMAP,     /* this and the next answer nothing. The body is a region that is gone */
     ANSWER_RELEASE    /* the body is a token that the pool no longer refers to */
 } answer_type_t;

@@ -1,6 +1,7 @@
 """Each of ADIOS's methods does its work on one of Weir's engines."""
 
 import json
+import select
 import subprocess
 import time
 from pathlib import Path
@@ -209,6 +210,28 @@ def test_a_step_waits_for_the_next_calculation(serial, start, weir, monkeypatch)
     allow_step(writer, 2)
     writer.finish()
     assert run(serial, "read", "x.weir", BP, "").stdout == printed_for(1)
+
+
+@pytest.mark.parametrize(
+    "method, reader, place", [("DATATAP", FLEXPATH, ""), ("DIMES", DIMES, "pool=/p;")]
+)
+def test_staging_waits_for_the_next_calculation(serial, serve, start, method, reader, place):
+    if place:
+        serve()
+    program = ["env", "PAUSE=1", "IDLE=1", "WEIR_LOG=debug", serial, "write", "x.bp"]
+    writer = start(*program, method, place + "defer=never", stdin=subprocess.PIPE)
+    allow_step(writer, 0)
+    far = start(serial, "read", "x.bp", reader, place + "transport=tcp")
+    first, *rest = printed_for(1).splitlines(keepends=True)
+    writer.wait_for("is deferred")
+    assert not select.select([far.stdout], [], [], 0)[0]
+    writer.stdin.write(b"+")
+    writer.stdin.flush()
+    assert far.stdout.readline().decode() == first
+    allow_step(writer, 1)
+    allow_step(writer, 2)
+    assert far.finish().stdout == "".join(rest)
+    writer.finish()
 
 
 @pytest.mark.parametrize("others, place", [(["MPI", ""], "x.bp"), ([], "null:")])

@@ -1,6 +1,8 @@
 weir_tests(array)
 weir_test_in_full(array decompositions)
 add_dependencies(array_shared weir_command)
+add_dependencies(array_transforms example_coarsen)
+target_compile_definitions(array_transforms PRIVATE COARSEN="$<TARGET_FILE:example_coarsen>")
 
 # Without MPI this test fails, naming the package, rather than vanish from the list.
 find_package(MPI QUIET COMPONENTS C)

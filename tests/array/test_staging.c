@@ -217,6 +217,8 @@ static void a_producer_holds_its_steps_until_it_closes(void **state)
     (void)state;
     server_start(" ");
     child_t writer = stage_and_stay(RUN "?hold=producer", 2);
+    REQUIRE_ERROR(weir_writer_open(&(weir_writer_t *){NULL}, RUN "2?defer=5s", NULL), WEIR_INVALID,
+                  "defer= has no effect");
     REQUIRE_AT_MOST(pool_totals().memory_used, 0.5 * STEP_BYTES);
     weir_reader_t *reader = open_reader(RUN);
     require_step(reader, 0, 0);

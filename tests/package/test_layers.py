@@ -20,6 +20,7 @@ HEADER_LAYERS = {
     "parts": "array",
     "spool": "array",
     "steering": "array",
+    "transform": "array",
     "keeper": "dir",
     "backend": "store",
     "compute": "store",

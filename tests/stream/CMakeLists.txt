@@ -1,6 +1,8 @@
 weir_tests(stream)
 weir_test_in_full(stream budget)
 weir_test_under_shim(stream_contact)
+add_dependencies(stream_hints weir_command)
+add_dependencies(stream_full_hints weir_command)
 
 foreach(transport ucx ofi)
   set(name stream_full_faults_on_${transport})

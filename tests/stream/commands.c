@@ -115,6 +115,20 @@ static weir_status_t write_steps(const char *count)
     return status;
 }
 
+static weir_status_t compute(const char *unused)
+{
+    (void)unused;
+    weir_begin_computation(my.writer);
+    return WEIR_OK;
+}
+
+static weir_status_t communicate(const char *unused)
+{
+    (void)unused;
+    weir_end_computation(my.writer);
+    return WEIR_OK;
+}
+
 static weir_status_t close_writer(const char *unused)
 {
     (void)unused;
@@ -272,6 +286,8 @@ static const struct command {
     {"stage", stage, false},
     {"commit", commit, true},
     {"write", write_steps, true},
+    {"compute", compute, false},
+    {"communicate", communicate, false},
     {"close-writer", close_writer, true},
     {"open-reader", open_reader, true},
     {"next", next, true},

@@ -12,6 +12,9 @@ enum { LARGEST_COPIED_STEP = 4 << 20 };
 
 static list_t kept; /* the one last used is last */
 
+/* From adios_stop_calculation() to the next start, also for writers that open meanwhile. */
+static bool is_communicating;
+
 static int close_writer(output_t *output)
 {
     weir_status_t status = weir_writer_close(output->writer);
@@ -170,6 +173,8 @@ static int open_writer(output_t *output, const char *name, open_mode_t mode, boo
     output->attribute_version = UINT64_MAX;
     TRY(code_of(weir_writer_open(&output->writer, text, &output->team->options),
                 err_file_open_error));
+    if (is_communicating)
+        weir_end_computation(output->writer);
     output->is_indexed = !replaces && *destination->indexed_path;
     return 0;
 }
@@ -265,10 +270,20 @@ void outputs_forget(const group_t *group)
             ((output_t *)kept.items[i])->group = NULL;
 }
 
+static void hint(bool calculates)
+{
+    is_communicating = !calculates;
+    for (size_t i = 0; i < kept.count; i++)
+        (calculates ? weir_begin_computation
+                    : weir_end_computation)(((output_t *)kept.items[i])->writer);
+}
+
 int outputs_close(void)
 {
     int code = 0;
     char *message = NULL;
+    if (is_communicating) /* one close may wait for a reader that is waiting at another output */
+        hint(true);
     while (kept.count)
         keep_first(&code, &message, output_free(kept.items[0]));
     list_free(&kept, NULL);
@@ -279,15 +294,13 @@ int outputs_close(void)
 
 int adios_start_calculation(void)
 {
-    for (size_t i = 0; i < kept.count; i++)
-        weir_begin_computation(((output_t *)kept.items[i])->writer);
+    hint(true);
     return report(0);
 }
 
 int adios_stop_calculation(void)
 {
-    for (size_t i = 0; i < kept.count; i++)
-        weir_end_computation(((output_t *)kept.items[i])->writer);
+    hint(false);
     return report(0);
 }
 

@@ -222,6 +222,7 @@ void op_send(op_t *op)
     link_t *link = op->order.target ? op->order.target : pool_route(pool, op->header.shard);
     op->link = link;
     op->header.ticket = ++pool->ticket;
+    op->is_deferred = false;
     if (pool->deserted && !(link && link->contact))
         op_finish_later(op, fail(WEIR_PEER_LOST, "no member is left"));
     else if (link && link->line.connection)
@@ -311,7 +312,7 @@ static bool is_excused(const op_t *op)
     if (!link || !link->heard)
         return false;
     return (link->progress && link->latest_done < op->header.sequence) ||
-           op->header.type == ASK_SUBSCRIBE ||
+           op->header.type == ASK_SUBSCRIBE || op->is_deferred ||
            (op->order.wait != 0 && op->pool->now < op->wait_until);
 }
 

@@ -303,6 +303,15 @@ uint64_t weir_pool_client(const weir_pool_t *pool)
     return pool->client;
 }
 
+weir_status_t weir_pool_defer(weir_pool_t *pool, double seconds)
+{
+    if (!pool->options.reference)
+        return fail(WEIR_INVALID, "%s was not opened with `reference`, so it has no gets to defer",
+                    pool_text(pool).s);
+    HOLDING(pool->endpoint);
+    return server_defer(pool->server, pool->client, seconds);
+}
+
 weir_status_t weir_pool_register(weir_pool_t *pool, const char *name, weir_operator_fn *run,
                                  void *context)
 {

@@ -100,6 +100,7 @@ struct op {
     op_stage_t stage;
     bool may_be_made;      /* it is a change that has been sent, and that no member has refused */
     bool may_be_persisted; /* by a member that died, of which the next knows nothing */
+    bool is_deferred;      /* by its producer, in the present attempt */
     link_t *link;
     TAILQ_ENTRY(op) node;
     table_node_t by_request;

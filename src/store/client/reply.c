@@ -299,6 +299,8 @@ static void take(link_t *link, const answer_t *answer)
         status = take_change(op, answer->body);
     else if (header->type == ANSWER_ELSEWHERE)
         op_ask_primary(op);
+    else if (header->type == ANSWER_DEFERRED)
+        op->is_deferred = true;
     if (status != WEIR_OK)
         fail_transfer(op, status);
 }

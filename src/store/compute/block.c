@@ -1,4 +1,5 @@
-/* Operators on a value that is a C-order array: cutting a box out of it, and scanning one. */
+/* Operators on a value that is a C-order array: cutting a box out of it, sampling one and scanning
+ * one. */
 #include "store/compute/compute.h"
 
 typedef struct boxes {
@@ -51,6 +52,39 @@ static weir_status_t cut(weir_operation_t *operation, void *context)
     return WEIR_OK;
 }
 
+/* After the boxes come the stored type, the wanted one, and a stride for each dimension. */
+static weir_status_t sample(weir_operation_t *operation, void *context)
+{
+    (void)context;
+    weir_cursor_t in;
+    boxes_t boxes;
+    TRY(open_boxes(operation, &in, &boxes));
+    weir_type_t stored = weir_cursor_u8(&in), wanted = weir_cursor_u8(&in);
+    size_t size = weir_type_size(wanted);
+    if (size == 0 || size > weir_type_size(stored) || !convert_is_possible(stored, wanted))
+        return fail(WEIR_INVALID, "the sample's types are malformed");
+    scan_piece_t piece = piece_of(&boxes);
+    if (!scan_piece_is_held(boxes.ndim, weir_type_size(stored), &piece))
+        return fail(WEIR_CORRUPT, "the box reaches outside its block");
+
+    uint64_t count[SCAN_MAX_DIMS];
+    strided_t from = strided_packed(boxes.held.data, stored, boxes.ndim, boxes.held_count);
+    for (int d = 0; d < boxes.ndim; d++) {
+        uint64_t stride = weir_cursor_varint(&in);
+        if (stride == 0)
+            return fail(WEIR_INVALID, "the sample's strides are malformed");
+        count[d] = (boxes.count[d] - 1) / stride + 1;
+        size *= count[d];
+        from.data += (int64_t)(boxes.start[d] - boxes.held_start[d]) * from.strides[d];
+        from.strides[d] *= count[d] > 1 ? (int64_t)stride : 0;
+    }
+    void *out = weir_operation_reply(operation, size);
+    if (!out)
+        return WEIR_FULL;
+    strided_t to = strided_packed(out, wanted, boxes.ndim, count);
+    return strided_copy(boxes.ndim, count, &to, &from);
+}
+
 static weir_status_t scan(weir_operation_t *operation, void *context)
 {
     (void)context;
@@ -67,5 +101,7 @@ static weir_status_t scan(weir_operation_t *operation, void *context)
     return status;
 }
 
-const weir_operator_t block_operators[] = {
-    {"weir.block.cut", cut, NULL}, {"weir.block.scan", scan, NULL}, {0}};
+const weir_operator_t block_operators[] = {{"weir.block.cut", cut, NULL},
+                                           {"weir.block.sample", sample, NULL},
+                                           {"weir.block.scan", scan, NULL},
+                                           {0}};

@@ -28,6 +28,8 @@ verdict_t run_get(job_t *job)
         answer_with(job, ANSWER_DONE, WEIR_NOT_FOUND, (weir_bytes_t){0});
         return JOB_DONE;
     }
+    if (job->session->member->server->deferral.timer && defer_get(job))
+        return JOB_PARKED;
     if (item->kind == ITEM_EVICTED)
         return load_first(job, item, false);
     if (!item->used)

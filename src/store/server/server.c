@@ -108,6 +108,7 @@ weir_status_t weir_server_open(weir_server_t **server, const weir_server_options
 
 void server_stop(weir_server_t *server)
 {
+    weir_timer_free(server->deferral.timer);
     TAILQ_EACH (member, &server->members, node)
         member_free(member);
     if (server->heap.endpoint)

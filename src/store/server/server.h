@@ -203,6 +203,12 @@ typedef struct registered {
     char name[];
 } registered_t;
 
+typedef struct deferral {
+    weir_timer_t *timer; /* NULL unless gets have ever been deferred */
+    double until;
+    uint64_t owner; /* the client that is the producer itself */
+} deferral_t;
+
 struct weir_server {
     weir_endpoint_t *endpoint;
     weir_dir_t *dir; /* NULL inside a pool's handle */
@@ -215,6 +221,7 @@ struct weir_server {
     bool interrupted;
     uint64_t arriving;  /* bytes of large values that persisted pools have yet to take in */
     double short_since; /* when it began to wait for memory, or 0 */
+    deferral_t deferral;
 
     job_list_t woken;
     TAILQ_HEAD(, session) unflushed_sessions;
@@ -316,11 +323,20 @@ void park_add(job_t *job);
 /* For a job that has been run and does not park again: wakes the next, if it was in line. */
 void park_pass_turn(job_t *job);
 void park_wake(job_t *job);
+/* Those that await `key`, but for subscriptions. */
+void park_wake_all(member_t *member, uint64_t key);
 void park_run_woken(weir_server_t *server);
 /* Tells those that wait for what `job` has just changed. */
 void park_announce(const job_t *job, const edit_t *edits, size_t count);
 void park_wake_operators(member_t *member);
 verdict_t run_subscribe(job_t *job);
+
+/* ---- defer.c ---- */
+
+/* As weir_pool_defer(), for a server inside the handle `owner`. */
+weir_status_t server_defer(weir_server_t *server, uint64_t owner, double seconds);
+/* Whether the get is to be parked, in which case its client has been told. */
+bool defer_get(job_t *job);
 
 /* ---- read.c ---- */
 

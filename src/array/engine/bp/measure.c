@@ -3,8 +3,8 @@
 #include <float.h>
 #include <stdlib.h>
 
-#include "array/convert.h"
 #include "array/location.h"
+#include "base/support.h"
 
 enum { MOST_BREAKS = 65536, BATCH = 512 };
 

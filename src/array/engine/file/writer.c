@@ -270,7 +270,9 @@ static weir_status_t writer_advance(void *self, bool wait, uint64_t *pending)
 
 static void writer_hint(void *self, bool computing)
 {
-    background_hint(((writer_t *)self)->background, computing);
+    const writer_t *writer = self;
+    if (writer->background)
+        background_hint(writer->background, computing);
 }
 
 const weir_engine_writer_t file_writer = {

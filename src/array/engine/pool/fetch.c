@@ -2,6 +2,8 @@
  * is wanted, unless that is most of it. Several requests are under way at once. */
 #include <inttypes.h>
 
+#include <weir/transform.h>
+
 #include "array/box.h"
 #include "array/engine/pool/stage.h"
 #include "array/slabs.h"
@@ -41,6 +43,23 @@ static bool is_with_servers(const fetcher_t *fetcher, const weir_variable_t *var
 {
     return shift_at(&fetcher->shifts, variable->constant ? block->origin : fetcher->step)->hold ==
            HOLD_SERVERS;
+}
+
+/* Whether less than all of the block is better made by its server than here. */
+static bool is_worth_cutting(const fetcher_t *fetcher, const weir_variable_t *variable,
+                             const weir_block_t *block)
+{
+    row_name_t row;
+    return block->bytes > SMALL_BLOCK && variable->ndim > 0 &&
+           is_with_servers(fetcher, variable, block) &&
+           !weir_key_is_near(fetcher->stage->pool, key_of(fetcher, &row, variable, block));
+}
+
+static void errand_free(errand_t *errand)
+{
+    weir_request_free(errand->request);
+    weir_value_release(errand->value);
+    weir_buffer_free(&errand->arguments);
 }
 
 static weir_status_t explain(const fetcher_t *fetcher, weir_status_t status)
@@ -108,9 +127,7 @@ static weir_status_t finish_round(round_t *round, weir_status_t status)
     for (errand_t *errand = round->errands; errand < round->errands + round->count; errand++) {
         if (failure.status == WEIR_OK)
             failure_keep(&failure, finish_errand(round->fetcher, errand));
-        weir_request_free(errand->request);
-        weir_value_release(errand->value);
-        weir_buffer_free(&errand->arguments);
+        errand_free(errand);
     }
     round->count = round->bytes = 0;
     return failure_raise(&failure);
@@ -162,11 +179,8 @@ static weir_status_t ask_for(round_t *round, const weir_piece_t *piece)
         copy_from_block(round->transfer, piece, fetcher->latest);
         return WEIR_OK;
     }
-    row_name_t row;
-    bool is_cut = block->bytes > SMALL_BLOCK && variable->ndim > 0 &&
-                  piece_bytes(variable, piece) <= block->bytes / 2 &&
-                  is_with_servers(fetcher, variable, block) &&
-                  !weir_key_is_near(fetcher->stage->pool, key_of(fetcher, &row, variable, block));
+    bool is_cut = piece_bytes(variable, piece) <= block->bytes / 2 &&
+                  is_worth_cutting(fetcher, variable, block);
     return is_cut ? each_slab(variable, piece, start_cut, round)
                   : start_errand(round, piece, false);
 }
@@ -210,53 +224,143 @@ void fetcher_leave(fetcher_t *fetcher)
     fetcher->latest_block = NULL;
 }
 
-/* ---- Queries ---- */
+/* ---- Work in the servers ---- */
 
-static weir_status_t start_scan(const fetcher_t *fetcher, const weir_inquiry_t *inquiry,
-                                const weir_piece_t *piece, errand_t *errand)
+/* An operator that is run on each of several pieces. */
+typedef struct work {
+    const fetcher_t *fetcher;
+    const char *name;
+    const void *items; /* an inquiry, or samples */
+    size_t count;
+    /* Sets the errand's arguments and bytes, and then calls start_operator() or leaves it out. */
+    weir_status_t (*start)(const struct work *work, size_t index, errand_t *errand);
+    weir_status_t (*finish)(const struct work *work, size_t index, const errand_t *errand);
+} work_t;
+
+static weir_status_t start_operator(const work_t *work, const weir_variable_t *variable,
+                                    const weir_block_t *block, errand_t *errand)
 {
     row_name_t row;
-    if (!is_with_servers(fetcher, inquiry->variable, piece->block))
+    TRY(weir_buffer_status(&errand->arguments));
+    return weir_operate_start(work->fetcher->stage->pool, work->name,
+                              key_of(work->fetcher, &row, variable, block), errand->arguments.data,
+                              errand->arguments.size, 0, &errand->value, NULL, &errand->request);
+}
+
+static weir_status_t do_work(const work_t *work)
+{
+    failure_t failure = {0};
+    for (size_t first = 0, count; first < work->count && failure.status == WEIR_OK;
+         first += count) {
+        errand_t errands[MOST_ERRANDS] = {0};
+        size_t most = MIN(work->count - first, MOST_ERRANDS);
+        uint64_t bytes = 0;
+        for (count = 0; count < most && bytes < MOST_BYTES_ON_THE_WAY && failure.status == WEIR_OK;
+             bytes += errands[count++].bytes)
+            failure_keep(&failure, work->start(work, first + count, &errands[count]));
+        for (size_t i = 0; i < count; i++) {
+            if (failure.status == WEIR_OK && errands[i].request)
+                failure_keep(&failure, work->finish(work, first + i, &errands[i]));
+            errand_free(&errands[i]);
+        }
+    }
+    return failure_raise(&failure);
+}
+
+static weir_status_t await_reply(const work_t *work, const errand_t *errand)
+{
+    return explain(work->fetcher, weir_request_wait(errand->request, WEIR_FOREVER));
+}
+
+static weir_status_t finish_inquiry(const work_t *work, size_t index, const errand_t *errand)
+{
+    const weir_inquiry_t *inquiry = work->items;
+    TRY(await_reply(work, errand));
+    return inquiry->answer(
+        inquiry->context, index,
+        (weir_bytes_t){weir_value_data(errand->value), weir_value_size(errand->value)});
+}
+
+static weir_status_t start_scan(const work_t *work, size_t index, errand_t *errand)
+{
+    const weir_inquiry_t *inquiry = work->items;
+    const weir_piece_t *piece = &inquiry->pieces[index];
+    if (!is_with_servers(work->fetcher, inquiry->variable, piece->block))
         return WEIR_OK;
     encode_boxes(inquiry->variable->ndim, piece, &errand->arguments);
     weir_buffer_raw(&errand->arguments, inquiry->request.data, inquiry->request.size);
-    TRY(weir_buffer_status(&errand->arguments));
-    return weir_operate_start(fetcher->stage->pool, "weir.block.scan",
-                              key_of(fetcher, &row, inquiry->variable, piece->block),
-                              errand->arguments.data, errand->arguments.size, 0, &errand->value,
-                              NULL, &errand->request);
-}
-
-static weir_status_t finish_scan(const fetcher_t *fetcher, const weir_inquiry_t *inquiry,
-                                 size_t piece, const errand_t *errand)
-{
-    if (!errand->request)
-        return WEIR_OK;
-    TRY(explain(fetcher, weir_request_wait(errand->request, WEIR_FOREVER)));
-    return inquiry->answer(
-        inquiry->context, piece,
-        (weir_bytes_t){weir_value_data(errand->value), weir_value_size(errand->value)});
+    return start_operator(work, inquiry->variable, piece->block, errand);
 }
 
 weir_status_t fetcher_scan(fetcher_t *fetcher, const weir_inquiry_t *inquiry)
 {
-    weir_status_t status = WEIR_OK;
-    for (size_t first = 0; first < inquiry->piece_count && status == WEIR_OK;
-         first += MOST_ERRANDS) {
-        errand_t errands[MOST_ERRANDS] = {0};
-        size_t count = MIN(inquiry->piece_count - first, MOST_ERRANDS);
-        for (size_t i = 0; i < count && status == WEIR_OK; i++)
-            status = start_scan(fetcher, inquiry, &inquiry->pieces[first + i], &errands[i]);
-        for (size_t i = 0; i < count && status == WEIR_OK; i++)
-            status = finish_scan(fetcher, inquiry, first + i, &errands[i]);
-        failure_t failure = {0};
-        failure_keep(&failure, status);
-        for (size_t i = 0; i < count; i++) {
-            weir_request_free(errands[i].request);
-            weir_value_release(errands[i].value);
-            weir_buffer_free(&errands[i].arguments);
-        }
-        status = failure_raise(&failure);
+    return do_work(&(work_t){fetcher, "weir.block.scan", inquiry, inquiry->piece_count, start_scan,
+                             finish_inquiry});
+}
+
+bool fetcher_can_sample(const fetcher_t *fetcher, const weir_variable_t *variable,
+                        const weir_block_t *block)
+{
+    return block != fetcher->latest_block && is_worth_cutting(fetcher, variable, block);
+}
+
+static weir_status_t start_sample(const work_t *work, size_t index, errand_t *errand)
+{
+    const weir_sample_t *sample = (const weir_sample_t *)work->items + index;
+    const weir_variable_t *variable = sample->variable;
+    encode_boxes(variable->ndim, &sample->piece, &errand->arguments);
+    weir_buffer_u8(&errand->arguments, (uint8_t)variable->type);
+    weir_buffer_u8(&errand->arguments, (uint8_t)sample->type);
+    errand->bytes = weir_type_size(sample->type);
+    for (int d = 0; d < variable->ndim; d++) {
+        weir_buffer_varint(&errand->arguments, sample->stride[d]);
+        errand->bytes *= (sample->piece.count[d] - 1) / sample->stride[d] + 1;
     }
-    return status;
+    return start_operator(work, variable, sample->piece.block, errand);
+}
+
+static weir_status_t finish_sample(const work_t *work, size_t index, const errand_t *errand)
+{
+    const weir_sample_t *sample = (const weir_sample_t *)work->items + index;
+    TRY(variable_named(sample->variable, await_reply(work, errand)));
+    TRY(check_size(errand->value, errand->bytes));
+    memcpy(sample->out, weir_value_data(errand->value), errand->bytes);
+    return WEIR_OK;
+}
+
+weir_status_t fetcher_sample(fetcher_t *fetcher, const weir_sample_t *samples, size_t count)
+{
+    return do_work(
+        &(work_t){fetcher, "weir.block.sample", samples, count, start_sample, finish_sample});
+}
+
+static weir_status_t start_transform(const work_t *work, size_t index, errand_t *errand)
+{
+    const weir_inquiry_t *inquiry = work->items;
+    const weir_variable_t *variable = inquiry->variable;
+    const weir_block_t *block = inquiry->pieces[index].block;
+    if (!is_with_servers(work->fetcher, variable, block))
+        return fail(WEIR_UNSUPPORTED,
+                    "it was written with hold=producer, and operators need hold=servers");
+    weir_block_heading_t heading;
+    memset(&heading, 0, sizeof heading); /* its padding travels too */
+    heading.size = sizeof heading;
+    heading.step = work->fetcher->step;
+    heading.type = variable->type;
+    heading.box.ndim = variable->ndim;
+    for (int d = 0; d < variable->ndim; d++) {
+        heading.box.shape[d] = variable->shape[d];
+        heading.box.start[d] = block->start[d];
+        heading.box.count[d] = block->count[d];
+    }
+    weir_buffer_raw(&errand->arguments, &heading, sizeof heading);
+    weir_buffer_raw(&errand->arguments, inquiry->request.data, inquiry->request.size);
+    errand->bytes = block->bytes + inquiry->request.size; /* a guess at the result's size */
+    return start_operator(work, variable, block, errand);
+}
+
+weir_status_t fetcher_transform(fetcher_t *fetcher, const char *name, const weir_inquiry_t *inquiry)
+{
+    return do_work(
+        &(work_t){fetcher, name, inquiry, inquiry->piece_count, start_transform, finish_inquiry});
 }

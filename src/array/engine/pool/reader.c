@@ -111,6 +111,22 @@ static weir_status_t reader_scan(void *self, const weir_inquiry_t *inquiry)
     return fetcher_scan(&((reader_t *)self)->fetcher, inquiry);
 }
 
+static bool reader_can_sample(void *self, const weir_variable_t *variable,
+                              const weir_block_t *block)
+{
+    return fetcher_can_sample(&((reader_t *)self)->fetcher, variable, block);
+}
+
+static weir_status_t reader_sample(void *self, const weir_sample_t *samples, size_t count)
+{
+    return fetcher_sample(&((reader_t *)self)->fetcher, samples, count);
+}
+
+static weir_status_t reader_transform(void *self, const char *name, const weir_inquiry_t *inquiry)
+{
+    return fetcher_transform(&((reader_t *)self)->fetcher, name, inquiry);
+}
+
 static void reader_leave(void *self)
 {
     fetcher_leave(&((reader_t *)self)->fetcher);
@@ -139,4 +155,7 @@ const weir_engine_reader_t pool_reader = {
     .leave = reader_leave,
     .close = reader_close,
     .scan = reader_scan,
+    .can_sample = reader_can_sample,
+    .sample = reader_sample,
+    .transform = reader_transform,
 };

@@ -20,6 +20,8 @@ static const weir_option_t options[] = {
      "with hold=producer, the most bytes that a rank holds; by default half the node's"},
     {"listen", WEIR_OPTION_TEXT, WEIR_FOR_WRITER, SETTING(listen), NULL, NULL,
      "with hold=producer, the interface or address to accept readers on"},
+    {"defer", WEIR_OPTION_SECONDS, WEIR_FOR_WRITER, SETTING(defer), "1s", NULL,
+     "with hold=producer, how long readers on other nodes may wait for the next computation"},
     {"stats", WEIR_OPTION_SWITCH, WEIR_FOR_WRITER, SETTING(statistics), "on", NULL,
      "store each block's minimum, maximum, mean and deviation"},
     {"directory", WEIR_OPTION_TEXT, WEIR_FOR_BOTH, SETTING(directory), NULL, NULL,

@@ -11,6 +11,9 @@
 enum { STAGE_VERSION = 1 };
 enum { HOLD_SERVERS, HOLD_PRODUCER };
 
+/* As in the table of options. */
+#define DEFAULT_DEFER 1.0
+
 /* Up to this size a value travels in a message, and is never shared. */
 #define SMALL_BLOCK (32 * KIB)
 
@@ -19,7 +22,7 @@ typedef struct stage_settings {
     uint64_t rewind, keep, memory;
     int hold;
     bool statistics;
-    double timeout;
+    double timeout, defer;
 } stage_settings_t;
 
 extern const weir_engine_writer_t pool_writer;
@@ -99,7 +102,14 @@ typedef struct fetcher {
 weir_status_t fetcher_read(fetcher_t *fetcher, const weir_transfer_t *transfers, size_t count);
 weir_status_t fetcher_lend(fetcher_t *fetcher, const weir_variable_t *variable,
                            const weir_block_t *block, const void **data);
-weir_status_t fetcher_scan(fetcher_t *fetcher, const weir_inquiry_t *inquiry);
 void fetcher_leave(fetcher_t *fetcher);
+
+/* These run in the servers. */
+weir_status_t fetcher_scan(fetcher_t *fetcher, const weir_inquiry_t *inquiry);
+bool fetcher_can_sample(const fetcher_t *fetcher, const weir_variable_t *variable,
+                        const weir_block_t *block);
+weir_status_t fetcher_sample(fetcher_t *fetcher, const weir_sample_t *samples, size_t count);
+weir_status_t fetcher_transform(fetcher_t *fetcher, const char *name,
+                                const weir_inquiry_t *inquiry);
 
 #endif

@@ -26,6 +26,8 @@ typedef struct writer {
     uint64_t first_kept, step;
     ARRAY_OF(uint64_t) constant_steps; /* in which this rank wrote some */
     failure_t broken;
+    bool is_deferring;
+    uint64_t fresh_steps; /* committed since a computation last began */
 
     ARRAY_OF(weir_request_t *) puts;
     ARRAY_OF(reserved_t) reserved;
@@ -54,9 +56,13 @@ static weir_status_t check_settings(const stage_settings_t *settings, bool *appe
 {
     if (settings->keep == 0)
         return fail(WEIR_INVALID, "keep=0: expected 1 or more");
-    if (settings->hold != HOLD_PRODUCER && (settings->memory != WEIR_UNSET || settings->listen))
-        return fail(WEIR_INVALID, "%s= has no effect without hold=producer",
-                    settings->listen ? "listen" : "budget");
+    const char *idle = settings->memory != WEIR_UNSET ? "budget" : NULL;
+    if (settings->defer != DEFAULT_DEFER)
+        idle = "defer";
+    if (settings->listen)
+        idle = "listen";
+    if (settings->hold != HOLD_PRODUCER && idle)
+        return fail(WEIR_INVALID, "%s= has no effect without hold=producer", idle);
     return mode_appends(settings->mode, settings->rewind, appends);
 }
 
@@ -147,6 +153,30 @@ static weir_status_t writer_open(const weir_opening_t *opening, void **self,
     else
         writer_free(writer);
     return status;
+}
+
+/* ---- Hints ---- */
+
+/* Readers must not wait while the next commit would end a step that has seen no computation. */
+static bool may_defer(const writer_t *writer)
+{
+    return writer->settings->hold == HOLD_PRODUCER && writer->fresh_steps < writer->settings->keep;
+}
+
+/* If this fails, readers only go unscheduled. */
+static void set_deferring(writer_t *writer, bool defers)
+{
+    if (defers || writer->is_deferring)
+        (void)weir_pool_defer(writer->stage.pool, defers ? writer->settings->defer : 0);
+    writer->is_deferring = defers;
+}
+
+static void writer_hint(void *self, bool computing)
+{
+    writer_t *writer = self;
+    if (computing)
+        writer->fresh_steps = 0;
+    set_deferring(writer, !computing && may_defer(writer));
 }
 
 /* ---- A step ---- */
@@ -297,6 +327,9 @@ static void keep_step(writer_t *writer)
     if (writer->has_constants)
         writer->constant_steps.items[writer->constant_steps.count++] = writer->step;
     bool has_replaced = writer->step++ == own_shift(writer)->first_step;
+    writer->fresh_steps++;
+    if (!may_defer(writer))
+        set_deferring(writer, false);
     expire(writer);
     if (has_replaced && drop_replaced(writer) != WEIR_OK)
         log_warning("%s; the steps that were replaced still take memory", weir_last_error());
@@ -394,6 +427,7 @@ static weir_status_t finish(writer_t *writer)
 
 static weir_status_t writer_close(void *self, bool finished)
 {
+    set_deferring(self, false);
     writer_settle(self, false, 0);
     weir_status_t status = finished ? finish(self) : WEIR_OK;
     writer_free(self);
@@ -408,4 +442,5 @@ const weir_engine_writer_t pool_writer = {
     .publish = writer_publish,
     .settle = writer_settle,
     .close = writer_close,
+    .hint = writer_hint,
 };

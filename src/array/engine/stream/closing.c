@@ -122,6 +122,8 @@ weir_status_t sender_drain(sender_t *sender)
     audience_t *audience = &sender->audience;
     weir_endpoint_lock(sender->endpoint);
     audience_begin_closing(audience);
+    if (sender->depot.is_scheduled)
+        relay_urge(&sender->relay, UINT64_MAX);
     weir_status_t status = await_taking(sender);
     if (status == WEIR_OK)
         await_securing(sender);

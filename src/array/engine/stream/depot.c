@@ -173,6 +173,13 @@ static void grow_budget(depot_t *depot)
         depot->budget = MAX(MAX(2 * step, SMALLEST_BUDGET), 4 * MIN(step, ROOMY_BUDGET / 4));
 }
 
+/* Only a reader that is let through at every rank can make room. */
+static void urge_held_steps(depot_t *depot)
+{
+    if (depot->is_scheduled && depot->queue.count > depot->first)
+        relay_urge(depot->relay, depot->queue.items[depot->queue.count - 1].step + 1);
+}
+
 /* Whether the step being built may take `bytes` of memory in all. Under full=block it waits, and
  * a failure is left for the commit to report. */
 static bool make_room(depot_t *depot, uint64_t bytes)
@@ -187,6 +194,8 @@ static bool make_room(depot_t *depot, uint64_t bytes)
         grow_budget(depot);
     weir_endpoint_poll(depot->endpoint);
     bool found = find_room(&need);
+    if (!found)
+        urge_held_steps(depot);
     if (!found && depot->settings->full == FULL_BLOCK) {
         double start = clock_now();
         found = failure_keep(&depot->refusal, wait_for_room(&need)) == WEIR_OK;
@@ -322,6 +331,8 @@ weir_status_t depot_seal(depot_t *depot, bool is_signpost, weir_buffer_t *placem
     extents_sort(step);
     extents_encode(step, placement);
     extents_encode(&all_constants, placement);
+    if (depot->is_scheduled && step->count + all_constants.count > 0)
+        weir_buffer_u8(placement, PLACEMENT_SCHEDULED);
     return weir_buffer_status(placement);
 }
 
@@ -356,6 +367,11 @@ static void hold_step(depot_t *depot, uint64_t step)
     for (size_t i = 0; i < MAX(extents->count, 1); i++)
         enqueue(depot, (held_t){step, i == 0 ? charge : 0,
                                 extents->count ? extents->items[i] : (extent_t){0}});
+    /* A writer that does not wait for room cannot leave this until it has none. */
+    if (depot->is_scheduled && depot->settings->full != FULL_BLOCK &&
+        depot_unreleased_bytes(depot) + MAX(charge, depot->step_bytes) + depot->reserved_bytes >
+            depot->budget)
+        urge_held_steps(depot);
     weir_endpoint_unlock(depot->endpoint);
     depot->extents[PAYLOAD_CONSTANT].count += depot->new_constants.count;
 }

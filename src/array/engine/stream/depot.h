@@ -26,6 +26,7 @@ typedef struct depot {
     spill_t spill;
     weir_region_t *spill_region;
     const weir_opening_t *opening;
+    bool is_scheduled; /* the program has given a hint, so readers take turns */
 
     /* Changed under the lock. */
     held_list_t queue; /* from `first` on */

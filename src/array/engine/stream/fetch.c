@@ -10,6 +10,9 @@ enum { ROUND_PIECES = 1 << 15, ROUND_WINDOWS = 1 << 10 };
 /* Asking for a run on its own costs about as much as moving this many bytes. */
 enum { PIECE_COST = 512, LONGEST_WINDOWED_RUN = 4096 };
 
+/* What one turn moves, and so the most that can run on once a computation has ended. */
+#define TURN_BYTES (8 * MIB)
+
 /* Where a block is. */
 typedef struct whereabouts {
     source_t *source;
@@ -48,20 +51,63 @@ static weir_status_t finish_requests(fetch_t *fetch, weir_status_t status)
             status = weir_request_wait(source->request, WEIR_FOREVER);
         weir_request_free(source->request);
         source->request = NULL;
-        source->pieces.count = 0;
     }
     return status;
 }
 
+/* Starts to read the next TURN_BYTES of a source's pieces, and leaves the rest of a cut one. */
+static weir_status_t start_slice(source_t *source)
+{
+    weir_rma_piece_t *first = source->pieces.items + source->asked, *last = first;
+    uint64_t room = TURN_BYTES;
+    for (; last + 1 < source->pieces.items + source->pieces.count && last->size < room; last++)
+        room -= last->size;
+    uint64_t size = MIN(last->size, room), rest = last->size - size;
+    last->size = size;
+    size_t count = (size_t)(last - first) + 1;
+    TRY(weir_rma_read(source->connection, first, count, NULL, &source->request));
+    *last = (weir_rma_piece_t){last->key, last->offset + size, (char *)last->local + size, rest};
+    source->asked += count - (rest > 0);
+    return WEIR_OK;
+}
+
+static weir_status_t start_reading(source_t *source)
+{
+    size_t first = source->asked, count = source->pieces.count - first;
+    weir_request_t *turn = source->request;
+    source->request = NULL;
+    if (turn) {
+        source_await_turn(turn);
+        return start_slice(source);
+    }
+    source->asked += count;
+    return count > 0 ? weir_rma_read(source->connection, source->pieces.items + first, count, NULL,
+                                     &source->request)
+                     : WEIR_OK;
+}
+
+/* Reads all the pieces of a source that needs no turn, and a slice of any other's. */
+static weir_status_t read_sources(fetch_t *fetch, bool *has_more)
+{
+    source_t **sources = fetch->involved.items;
+    weir_status_t status = WEIR_OK;
+    *has_more = false;
+    for (size_t i = 0; i < fetch->involved.count; i++)
+        if (sources[i]->asked < sources[i]->pieces.count)
+            source_ask_turn(sources[i], &sources[i]->request);
+    for (size_t i = 0; i < fetch->involved.count && status == WEIR_OK; i++) {
+        status = start_reading(sources[i]);
+        *has_more |= sources[i]->asked < sources[i]->pieces.count;
+    }
+    return finish_requests(fetch, status);
+}
+
 static weir_status_t finish_round(fetch_t *fetch, weir_status_t status)
 {
-    for (size_t i = 0; i < fetch->involved.count && status == WEIR_OK; i++) {
-        source_t *source = fetch->involved.items[i];
-        if (source->pieces.count > 0)
-            status = weir_rma_read(source->connection, source->pieces.items, source->pieces.count,
-                                   NULL, &source->request);
-    }
-    status = finish_requests(fetch, status);
+    for (bool has_more = true; has_more && status == WEIR_OK;)
+        status = read_sources(fetch, &has_more);
+    for (size_t i = 0; i < fetch->involved.count; i++)
+        fetch->involved.items[i]->pieces.count = fetch->involved.items[i]->asked = 0;
     for (size_t i = 0; i < fetch->windows.count && status == WEIR_OK; i++) {
         window_t *window = &fetch->windows.items[i];
         runs_copy(&window->runs, window->out, window->data, window->runs.from, window->size);

@@ -7,6 +7,9 @@
 
 enum { PAYLOAD_STEP, PAYLOAD_CONSTANT, PAYLOAD_KINDS };
 
+/* A byte after lists that are not both empty: a reader on another node must take turns (gate.h). */
+enum { PLACEMENT_SCHEDULED = 1 };
+
 typedef struct extent {
     uint64_t offset; /* in the payload */
     uint64_t size;

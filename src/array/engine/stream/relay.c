@@ -20,6 +20,20 @@ void relay_stall(relay_t *relay)
         relay->on_stall(relay->context);
 }
 
+void relay_urge(relay_t *relay, uint64_t end)
+{
+    if (end <= relay->urged)
+        return;
+    relay->urged = end;
+    if (relay->parent) {
+        notify_number(relay->parent, MESSAGE_URGE, end);
+        return;
+    }
+    relay->notice.urgent = end;
+    relay_spread(relay);
+    relay->on_urgency(relay->urgency_context);
+}
+
 static weir_status_t on_join(weir_call_t *call, weir_bytes_t arguments, void *context)
 {
     (void)arguments;
@@ -32,8 +46,11 @@ static weir_status_t on_notice(weir_call_t *call, weir_bytes_t arguments, void *
     relay_t *relay = context;
     if (weir_call_connection(call) != relay->parent || arguments.size != sizeof relay->notice)
         return fail(WEIR_CORRUPT, "a notice is malformed, or not from this rank's parent");
+    uint64_t urgent = relay->notice.urgent;
     memcpy(&relay->notice, arguments.data, arguments.size);
     relay_spread(relay);
+    if (relay->notice.urgent != urgent)
+        relay->on_urgency(relay->urgency_context);
     return WEIR_OK;
 }
 
@@ -45,6 +62,15 @@ static weir_status_t on_stalled(weir_call_t *call, weir_bytes_t arguments, void 
     TRY(number_of(arguments, &horizon));
     if (horizon == relay->notice.horizon)
         relay_stall(relay);
+    return WEIR_OK;
+}
+
+static weir_status_t on_urge(weir_call_t *call, weir_bytes_t arguments, void *context)
+{
+    (void)call;
+    uint64_t end;
+    TRY(number_of(arguments, &end));
+    relay_urge(context, end);
     return WEIR_OK;
 }
 
@@ -70,8 +96,11 @@ static weir_status_t join_parent(relay_t *relay, int rank, weir_bytes_t addresse
 
 weir_status_t relay_open(relay_t *relay, const group_t *group, const weir_bytes_t *addresses)
 {
-    static const handler_row_t handlers[] = {
-        {MESSAGE_JOIN, on_join}, {MESSAGE_NOTICE, on_notice}, {MESSAGE_STALLED, on_stalled}, {0}};
+    static const handler_row_t handlers[] = {{MESSAGE_JOIN, on_join},
+                                             {MESSAGE_NOTICE, on_notice},
+                                             {MESSAGE_STALLED, on_stalled},
+                                             {MESSAGE_URGE, on_urge},
+                                             {0}};
     if (group->ranks == 1)
         return WEIR_OK;
     TRY(group_agree(group, stream_serve(relay->endpoint, handlers, relay)));

@@ -13,6 +13,7 @@ typedef struct notice {
     uint64_t awaited;         /* readers that have yet to attach */
     uint64_t losses;          /* readers that went without releasing their steps */
     uint64_t newest;          /* the step that an observer would be given now */
+    uint64_t urgent;          /* the steps before this wait for no computation */
     uint64_t pins[MOST_PINS]; /* steps that observers are reading, each plus 1 */
 } notice_t;
 
@@ -25,6 +26,9 @@ typedef struct relay {
     uint64_t stalled_at; /* the last horizon at which a rank here or below waited, plus 1 */
     void (*on_stall)(void *context); /* rank 0's */
     void *context;
+    uint64_t urged; /* the highest `urgent` that a rank here or below has asked for */
+    void (*on_urgency)(void *context);
+    void *urgency_context;
 } relay_t;
 
 /* Collective. `addresses` are those of every rank, on rank 0. */
@@ -35,6 +39,9 @@ void relay_spread(relay_t *relay);
 
 /* Tells rank 0 that this rank waits for room. */
 void relay_stall(relay_t *relay);
+
+/* Makes the steps before `end` urgent on every rank. */
+void relay_urge(relay_t *relay, uint64_t end);
 
 /* True if the connection that ended was a link of the tree, which is now broken on every rank. */
 bool relay_link_ended(relay_t *relay, const weir_event_t *event);

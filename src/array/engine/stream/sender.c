@@ -109,8 +109,8 @@ static weir_status_t open_rank(sender_t *sender, const char *name, const weir_se
     options.context = sender;
     sender->relay.notice.awaited = sender->settings->readers;
     sender->depot.settings = sender->settings;
-    sender->depot.relay = sender->audience.relay = &sender->relay;
-    sender->audience.name = name;
+    sender->depot.relay = sender->audience.relay = sender->gate.relay = &sender->relay;
+    sender->audience.name = sender->gate.name = name;
     TRY(find_paths(sender, name));
     TRY(stream_open_endpoint(sender->settings, options, &sender->endpoint));
 
@@ -119,6 +119,10 @@ static weir_status_t open_rank(sender_t *sender, const char *name, const weir_se
         sender->depot.arenas[payload] =
             (arena_t){.endpoint = sender->endpoint, .announce = tell_visitors, .context = sender};
     TRY(depot_open(&sender->depot));
+    weir_endpoint_lock(sender->endpoint);
+    weir_status_t status = gate_serve(&sender->gate);
+    weir_endpoint_unlock(sender->endpoint);
+    TRY(status);
     return stream_serve(sender->endpoint, handlers, sender);
 }
 
@@ -154,6 +158,7 @@ static void free_sender(sender_t *sender)
     weir_endpoint_close(sender->endpoint, FLUSH_SECONDS);
     audience_free(&sender->audience);
     depot_free(&sender->depot);
+    gate_free(&sender->gate);
     free(sender->relay.children.items);
     free(sender->visitors.items);
     weir_buffer_free(&sender->placement);
@@ -291,6 +296,15 @@ static weir_status_t sender_adjust(void *self, const void *settings)
     return status;
 }
 
+static void sender_hint(void *self, bool computing)
+{
+    sender_t *sender = self;
+    sender->depot.is_scheduled = sender->settings->defer != 0;
+    weir_endpoint_lock(sender->endpoint);
+    gate_shut(&sender->gate, computing ? 0 : sender->settings->defer);
+    weir_endpoint_unlock(sender->endpoint);
+}
+
 const weir_engine_writer_t stream_writer = {
     .open = sender_open,
     .put = sender_put,
@@ -300,4 +314,5 @@ const weir_engine_writer_t stream_writer = {
     .settle = sender_settle,
     .close = sender_close,
     .adjust = sender_adjust,
+    .hint = sender_hint,
 };

@@ -5,6 +5,7 @@
 
 #include "array/engine/stream/audience.h"
 #include "array/engine/stream/depot.h"
+#include "array/engine/stream/gate.h"
 #include "array/engine/stream/meeting.h"
 
 /* A reader's rank that has connected to this rank. */
@@ -22,6 +23,7 @@ typedef struct sender {
     char *folder;
     relay_t relay;
     depot_t depot;
+    gate_t gate;
     ARRAY_OF(visitor_t) visitors;
     uint64_t step; /* the number of the one being built */
     weir_buffer_t placement;

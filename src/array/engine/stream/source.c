@@ -111,6 +111,7 @@ static weir_status_t decode_placement(source_t *source, weir_bytes_t placement)
     payload_t *constants = &source->payloads[PAYLOAD_CONSTANT];
     for (int payload = 0; payload < PAYLOAD_KINDS; payload++)
         TRY(extents_decode(&in, &source->payloads[payload].extents));
+    source->is_scheduled = in.left > 0 && weir_cursor_u8(&in) == PLACEMENT_SCHEDULED;
     /* Constants are only ever added, so a copy of them holds until there are more. */
     if (constants->pull && constants->copy_size != extents_size(&constants->extents))
         drop_copy(constants);
@@ -336,6 +337,21 @@ static weir_status_t map_extent(source_t *source, const extent_t *extent, const 
     return WEIR_OK;
 }
 
+void source_ask_turn(const source_t *source, weir_request_t **request)
+{
+    *request = NULL;
+    if (source->is_scheduled && !weir_connection_can_map(source->connection))
+        (void)weir_rpc_start(source->connection, MESSAGE_TURN, &source->all->step,
+                             sizeof source->all->step, NULL, request);
+}
+
+void source_await_turn(weir_request_t *request)
+{
+    if (request)
+        (void)weir_request_wait(request, WEIR_FOREVER);
+    weir_request_free(request);
+}
+
 weir_status_t source_find(source_t *source, int kind, const weir_block_t *block,
                           const extent_t **extent, const void **data)
 {
@@ -349,6 +365,10 @@ weir_status_t source_find(source_t *source, int kind, const weir_block_t *block,
         TRY(map_extent(source, *extent, &start));
         *data = start + (block->offset - (*extent)->offset);
     } else if (payload->pull || extents_size(&payload->extents) <= SMALL_PAYLOAD) {
+        weir_request_t *turn = NULL;
+        if (!payload->pull)
+            source_ask_turn(source, &turn);
+        source_await_turn(turn);
         TRY(start_pull(source, payload));
         TRY(weir_request_wait(payload->pull, WEIR_FOREVER));
         *data = payload->copy + block->offset;

@@ -1,6 +1,6 @@
 /* A reader rank's view of the writer's ranks: a connection to each that it reads from, the memory
  * mapped from those on its node, and copies of small payloads from the rest.
- * Every call but the last is made under the endpoint's lock. */
+ * Every call but the last, and those for turns, is made under the endpoint's lock. */
 #ifndef WEIR_STREAM_SOURCE_H
 #define WEIR_STREAM_SOURCE_H
 
@@ -26,11 +26,12 @@ typedef struct source {
     int rank;
     weir_connection_t *connection;
     ARRAY_OF(mapping_t) mappings;
-    bool is_decoded; /* for the current step */
+    bool is_decoded, is_scheduled; /* for the current step */
     payload_t payloads[PAYLOAD_KINDS];
 
     /* For the read in progress. */
     ARRAY_OF(weir_rma_piece_t) pieces;
+    size_t asked; /* of those */
     weir_request_t *request;
     bool is_involved, must_confirm;
 } source_t;
@@ -70,6 +71,11 @@ void sources_leave(sources_t *sources);
 
 /* Whether all of the current step can be read without the writer. */
 bool sources_have_step(sources_t *sources);
+
+/* Starts to ask for a turn, or leaves *request NULL if a transfer needs none. */
+void source_ask_turn(const source_t *source, weir_request_t **request);
+/* Waits for that, and frees it. If it has failed, the transfer will say why. */
+void source_await_turn(weir_request_t *request);
 
 /* Finds a block. *data is its bytes if they are, or can cheaply be, in this process, and is
  * otherwise NULL. It may wait. */

@@ -16,6 +16,8 @@ static const weir_option_t option_table[] = {
      "what happens to a step at the budget"},
     {"spill", WEIR_OPTION_TEXT, WEIR_FOR_WRITER, AT(spill), NULL, NULL,
      "the folder for full=spill; by default the stream's own"},
+    {"defer", WEIR_OPTION_SECONDS, WEIR_FOR_WRITER, AT(defer), "1s", NULL,
+     "how long readers on other nodes may wait for the program's next computation"},
     {"stats", WEIR_OPTION_SWITCH, WEIR_FOR_WRITER, AT(stats), "off", NULL,
      "send statistics with each step, so that readers need not compute them"},
     {"listen", WEIR_OPTION_TEXT, WEIR_FOR_BOTH, AT(listen), NULL, NULL,

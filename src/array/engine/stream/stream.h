@@ -22,6 +22,7 @@ typedef struct stream_settings {
     uint64_t budget;
     int full;
     const char *spill;
+    double defer;
     bool stats;
     const char *listen;
     const char *ports;
@@ -52,6 +53,7 @@ weir_status_t stream_find_writer(const weir_opening_t *opening, const char *writ
 /* From a reader rank to any writer rank. */
 #define MESSAGE_HELLO "hello"   /* the reader's id; asks for REGION and GONE */
 #define MESSAGE_INTACT "intact" /* call: a step; fails if its memory has been used again */
+#define MESSAGE_TURN "turn"     /* call: a step; the reply lets one transfer of it begin */
 /* From writer rank 0 to a reader. */
 #define MESSAGE_STEP "step"       /* an announcement: a record whose directions are placements */
 #define MESSAGE_NUDGE "nudge"     /* to an observer: there is a newer step */
@@ -64,6 +66,7 @@ weir_status_t stream_find_writer(const weir_opening_t *opening, const char *writ
 #define MESSAGE_JOIN "join"       /* call, from a child */
 #define MESSAGE_NOTICE "notice"   /* downwards: a notice_t */
 #define MESSAGE_STALLED "stalled" /* upwards: the horizon at which a rank waits for room */
+#define MESSAGE_URGE "urge"       /* upwards: a value for the notice's `urgent` */
 
 enum { STREAM_VERSION = 1 };
 

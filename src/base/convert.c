@@ -1,4 +1,4 @@
-#include "array/convert.h"
+#include "base/convert.h"
 
 #include <math.h>
 #include <string.h>
@@ -32,14 +32,10 @@ static bool is_complex(weir_type_t type)
     return type == WEIR_C64 || type == WEIR_C128;
 }
 
-weir_status_t convert_check(const weir_variable_t *variable, weir_type_t type)
+bool convert_is_possible(weir_type_t from, weir_type_t to)
 {
-    weir_type_t from = variable->type;
-    if (from == type || (is_real(from) && is_real(type)) ||
-        ((is_real(from) || is_complex(from)) && is_complex(type)))
-        return WEIR_OK;
-    return fail(WEIR_INVALID, "variable '%s' is %s, and cannot be read as %s", variable->name,
-                weir_type_name(from), weir_type_name(type));
+    return from == to || (is_real(from) && is_real(to)) ||
+           ((is_real(from) || is_complex(from)) && is_complex(to));
 }
 
 static char *element(row_t row, uint64_t index)
