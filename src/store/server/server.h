@@ -208,6 +208,12 @@ typedef struct registered {
     char name[];
 } registered_t;
 
+typedef struct deferral {
+    weir_timer_t *timer; /* NULL unless gets have ever been deferred */
+    double until;
+    uint64_t owner; /* the client that is the producer itself */
+} deferral_t;
+
 struct weir_server {
     weir_endpoint_t *endpoint;
     weir_dir_t *dir; /* NULL inside a pool's handle */
@@ -220,6 +226,7 @@ struct weir_server {
     bool interrupted;
     uint64_t arriving;  /* bytes of large values that persisted pools have yet to take in */
     double short_since; /* when it began to wait for memory, or 0 */
+    deferral_t deferral;
 
     heap_t stretch_heap;             /* outside the budget */
     TAILQ_HEAD(, stretch) stretches; /* least recently used first */
@@ -327,12 +334,21 @@ void park_cancel(job_t *job);
 /* For a job that has been run and does not park again: wakes the next, if it was in line. */
 void park_pass_turn(job_t *job);
 void park_wake(job_t *job);
+/* Those that await `key`, but for subscriptions. */
+void park_wake_all(member_t *member, uint64_t key);
 void park_run_woken(weir_server_t *server);
 /* Tells those that wait for what `job` has just changed. */
 void park_announce(const job_t *job, const edit_t *edits, size_t count);
 /* Wakes the jobs that mind that client's departure; with ANY_CLIENT, anyone's. */
 void park_announce_departure(member_t *member, uint64_t client);
 verdict_t run_subscribe(job_t *job);
+
+/* ---- defer.c ---- */
+
+/* As weir_pool_defer(), for a server inside the handle `owner`. */
+weir_status_t server_defer(weir_server_t *server, uint64_t owner, double seconds);
+/* Whether the get is to be parked, in which case its client has been told. */
+bool defer_get(job_t *job);
 
 /* ---- read.c ---- */
 
