@@ -1,6 +1,7 @@
 #include "flow/provenance/declared.h"
 
 #include <glob.h>
+#include <inttypes.h>
 
 #include "flow/provenance/places.h"
 
@@ -10,13 +11,14 @@
 #define LATE 1.0
 
 /* An access's id is the attempt, a bit for outputs, and a count. */
-enum { COUNT_BITS = 24 };
+enum { COUNT_BITS = 24, MOST_FILES = 1 << 20 };
 
 typedef struct listing {
     clerk_t *clerk;
     const char *root;
     const declaration_t *declaration;
     uint64_t count;
+    bool is_cut;
 } listing_t;
 
 static void record_file(listing_t *listing, const char *path, bool is_match)
@@ -30,8 +32,12 @@ static void record_file(listing_t *listing, const char *path, bool is_match)
     if (declared->are_outputs ? !exists || (is_untouched && (is_match || !declared->has_succeeded))
                               : is_match && is_newer)
         return;
-    if (listing->count >> COUNT_BITS)
+    if (listing->count == MOST_FILES) {
+        log_warning("attempt %" PRIu64 " has over %d declared %s; the rest are not recorded",
+                    declared->attempt, MOST_FILES, declared->are_outputs ? "outputs" : "inputs");
+        listing->is_cut = true;
         return;
+    }
     char real[PATH_MAX];
     place_resolve(path, real);
     bool is_known = exists && S_ISREG(about.st_mode) && !is_newer;
@@ -53,7 +59,7 @@ static void record_matches(listing_t *listing, const char *path)
     weir_buffer_u8(&pattern, 0);
     glob_t matches = {0};
     if (!pattern.failed && glob((const char *)pattern.data, 0, NULL, &matches) == 0)
-        for (size_t i = 0; i < matches.gl_pathc; i++)
+        for (size_t i = 0; i < matches.gl_pathc && !listing->is_cut; i++)
             record_file(listing, matches.gl_pathv[i], true);
     globfree(&matches);
     weir_buffer_free(&pattern);
@@ -61,8 +67,8 @@ static void record_matches(listing_t *listing, const char *path)
 
 void declared_record(clerk_t *clerk, const char *root, const declaration_t *declaration)
 {
-    listing_t listing = {clerk, root, declaration, 0};
-    for (const char *const *path = declaration->paths; path && *path; path++) {
+    listing_t listing = {clerk, root, declaration, 0, false};
+    for (const char *const *path = declaration->paths; path && *path && !listing.is_cut; path++) {
         if (strchr(*path, '*'))
             record_matches(&listing, *path);
         else

@@ -46,7 +46,10 @@ static json_t *source_of(const char *folder)
         return NULL;
     weir_exit_t exit;
     json_t *source = NULL;
-    if (weir_process_wait(git, GIT_PATIENCE, &exit) == WEIR_OK && !exit.code && !exit.signal) {
+    weir_status_t waited = weir_process_wait(git, GIT_PATIENCE, &exit);
+    if (waited == WEIR_TIMEOUT)
+        log_warning("`git status` has taken over %g s, so no commit is recorded", GIT_PATIENCE);
+    if (waited == WEIR_OK && !exit.code && !exit.signal) {
         const char *status = weir_process_output(git).data;
         source =
             json_pack("{so? so? sb}", "commit", value_after(status, "# branch.oid "), "branch",

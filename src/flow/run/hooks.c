@@ -25,8 +25,13 @@ static void add_notice(run_t *run, const hook_t *hook, hook_event_t event, const
     size_t waiting = 0;
     for (; *end; end = &(*end)->next)
         waiting++;
-    if (waiting >= NOTICES_MAX && event != ON_END)
+    if (waiting >= NOTICES_MAX && event != ON_END) {
+        if (!run->hooks_have_missed)
+            tell(run, true, "%d events wait for their hooks, so some will not be told",
+                 NOTICES_MAX);
+        run->hooks_have_missed = true;
         return;
+    }
     *end = malloc(sizeof **end);
     if (!*end)
         return;

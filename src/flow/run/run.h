@@ -79,7 +79,7 @@ typedef struct run {
     struct notice *notices; /* for the hooks; `hook` is running the first */
     weir_process_t *hook;
     double hook_deadline;
-    bool hooks_hurry;
+    bool hooks_hurry, hooks_have_missed;
 } run_t;
 
 static inline job_t *job_at(const run_t *run, uint32_t task)

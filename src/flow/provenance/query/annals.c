@@ -24,11 +24,14 @@ static weir_status_t add_run(annals_t *annals, const char *name)
                : fail_memory();
 }
 
-weir_status_t annals_open(annals_t *annals, const char *folder)
+weir_status_t annals_open(annals_t *annals, const char *folder, const char *only)
 {
     *annals = (annals_t){0};
     if (!realpath(folder, annals->root))
         return fail_errno("cannot find the folder '%s'", folder);
+    if (only)
+        return *only && strlen(only) <= NAME_MAX && !strchr(only, '/') ? add_run(annals, only)
+                                                                       : WEIR_OK;
     char path[2 * PATH_MAX];
     snprintf(path, sizeof path, "%s/" WEIR_RUNS_FOLDER, annals->root);
     DIR *runs = opendir(path);

@@ -25,8 +25,8 @@ typedef struct annals {
     scratch_t memory;
 } annals_t;
 
-/* Close them even after a failure. */
-weir_status_t annals_open(annals_t *annals, const char *folder);
+/* Of all the runs, or `only` of one. Close them even after a failure. */
+weir_status_t annals_open(annals_t *annals, const char *folder, const char *only);
 void annals_close(annals_t *annals);
 
 /* Puts the newest first. This moves the runs. */

@@ -21,11 +21,13 @@ weir_status_t weir_provenance(const char *folder, weir_topic_t topic, const weir
     if (!folder || !json || (size_t)topic >= COUNT_OF(topics) || !topics[topic])
         return fail(WEIR_INVALID, "weir_provenance() needs a folder, a topic and a buffer");
     question.step = MIN(question.step, INT64_MAX / 2);
-    question.after = MIN(question.after, INT64_MAX / 2);
+    question.after = MIN(question.after, INT64_MAX - 1);
+    bool spans_runs = topic == WEIR_TOPIC_RUNS || topic == WEIR_TOPIC_MADE ||
+                      topic == WEIR_TOPIC_USED || topic == WEIR_TOPIC_SERIES;
     for (double deadline = clock_deadline(PATIENCE);; clock_sleep(0.02)) {
         annals_t annals;
         json_t *answer = json_object();
-        weir_status_t status = annals_open(&annals, folder);
+        weir_status_t status = annals_open(&annals, folder, spans_runs ? NULL : question.run);
         if (status == WEIR_OK)
             status = answer ? topics[topic](&annals, &question, answer) : fail_memory();
         bool is_final = !annals.is_unsettled || clock_left(deadline) == 0;

@@ -10,39 +10,45 @@ typedef struct page {
     bool has_more;
 } page_t;
 
-/* The first column is the number, and rows that share one stay together. */
+/* The first column is the number. */
 static weir_status_t take_row(sqlite3_stmt *row, void *context)
 {
     page_t *page = context;
-    int64_t number = sqlite3_column_int64(row, 0);
     if (page->offset > 0) {
         page->offset--;
         return WEIR_OK;
     }
-    page->has_more = json_array_size(page->rows) >= page->limit && number != page->last;
+    page->has_more = json_array_size(page->rows) >= page->limit;
     if (page->has_more)
         return WEIR_END;
-    page->last = number;
+    page->last = sqlite3_column_int64(row, 0);
     return take_object(row, page->rows);
 }
 
-/* `sql` keeps the numbers from ?1 to ?2. */
 static weir_status_t fill_page(annals_t *annals, annal_t *run, const weir_question_t *question,
-                               const char *sql, size_t cell_count, json_t *answer, const char *key)
+                               const char *sql, cells_t cells, json_t *answer, const char *key)
 {
     page_t page = {json_array(), question->limit ? question->limit : USUAL_PAGE, question->offset,
                    0, false};
     json_object_set_new(answer, "run", jsontext_of(run->name));
     if (json_object_set_new(answer, key, page.rows) != 0)
         return fail_memory();
+    TRY(annals_each(annals, run, sql, cells, take_row, &page));
+    json_object_set_new(answer, "next", page.has_more ? json_integer(page.last) : json_null());
+    return WEIR_OK;
+}
+
+/* `sql` keeps the numbers from ?1 to ?2. */
+static weir_status_t fill_in_order(annals_t *annals, annal_t *run, const weir_question_t *question,
+                                   const char *sql, size_t cell_count, json_t *answer,
+                                   const char *key)
+{
     uint64_t first = question->newest_first ? 0 : question->after + 1;
     uint64_t last = question->newest_first && question->after ? question->after - 1 : INT64_MAX;
     if (question->attempt)
         first = last = question->attempt;
     cell_t cells[] = {WHOLE(first), WHOLE(last), TEXT(question->state), TEXT(question->module)};
-    TRY(annals_each(annals, run, sql, (cells_t){cells, cell_count}, take_row, &page));
-    json_object_set_new(answer, "next", page.has_more ? json_integer(page.last) : json_null());
-    return WEIR_OK;
+    return fill_page(annals, run, question, sql, (cells_t){cells, cell_count}, answer, key);
 }
 
 #define ATTEMPTS                                                                                   \
@@ -68,9 +74,9 @@ weir_status_t topic_attempts(annals_t *annals, const weir_question_t *question, 
                         (cells_t){(cell_t[]){TEXT(question->state), TEXT(question->module)},
                                   question->module ? 2 : 1},
                         take_fields, answer));
-    return fill_page(annals, run, question,
-                     statements[question->module != NULL][question->newest_first],
-                     question->module ? 4 : 3, answer, "attempts");
+    return fill_in_order(annals, run, question,
+                         statements[question->module != NULL][question->newest_first],
+                         question->module ? 4 : 3, answer, "attempts");
 }
 
 static weir_question_t paging_of(const weir_question_t *question)
@@ -84,10 +90,10 @@ weir_status_t topic_skips(annals_t *annals, const weir_question_t *question, jso
     annal_t *run;
     weir_question_t paging = paging_of(question);
     TRY(annals_find(annals, question->run, &run));
-    return fill_page(annals, run, &paging,
-                     "SELECT rowid AS number, task, module, why FROM skips"
-                     " WHERE rowid BETWEEN ? AND ? ORDER BY rowid",
-                     2, answer, "skips");
+    return fill_in_order(annals, run, &paging,
+                         "SELECT rowid AS number, task, module, why FROM skips"
+                         " WHERE rowid BETWEEN ? AND ? ORDER BY rowid",
+                         2, answer, "skips");
 }
 
 weir_status_t topic_events(annals_t *annals, const weir_question_t *question, json_t *answer)
@@ -95,10 +101,10 @@ weir_status_t topic_events(annals_t *annals, const weir_question_t *question, js
     annal_t *run;
     weir_question_t paging = paging_of(question);
     TRY(annals_find(annals, question->run, &run));
-    return fill_page(annals, run, &paging,
-                     "SELECT id AS number, time, text FROM events"
-                     " WHERE id BETWEEN ? AND ? ORDER BY id",
-                     2, answer, "events");
+    return fill_in_order(annals, run, &paging,
+                         "SELECT id AS number, time, text FROM events"
+                         " WHERE id BETWEEN ? AND ? ORDER BY id",
+                         2, answer, "events");
 }
 
 static weir_status_t add_details(annals_t *annals, annal_t *run, json_t *row)
@@ -108,23 +114,25 @@ static weir_status_t add_details(annals_t *annals, annal_t *run, json_t *row)
     return annals_list(annals, run, VARIABLES_OF_ACCESS, CELLS(WHOLE(access)), row, "variables");
 }
 
+/* A page may end within an attempt, so its number is that of an access. */
 weir_status_t topic_data(annals_t *annals, const weir_question_t *question, json_t *answer)
 {
     annal_t *run;
-    weir_question_t paging = paging_of(question);
-    paging.attempt = question->attempt;
+    cells_t cells = CELLS(WHOLE(question->after), WHOLE(MAX(question->attempt, 1)),
+                          WHOLE(question->attempt ? question->attempt : INT64_MAX));
     TRY(annals_find(annals, question->run, &run));
     TRY(fill_page(
-        annals, run, &paging,
-        "SELECT attempt, task, module, step, location, engine, name, opened, closed,"
-        " finished AS 'bool finished', size, modified, iif(engine NOT NULL, first_step, NULL)"
-        " AS first_step, iif(engine NOT NULL, coalesce(visible, (SELECT max(s.step) + 1 FROM steps "
-        "s"
-        " WHERE access = a.id), first_step), NULL) AS end_step, a.id AS access"
+        annals, run, question,
+        "SELECT a.id AS access, attempt, task, module, step, location, engine, name, opened,"
+        " closed, finished AS 'bool finished', size, modified,"
+        " iif(engine NOT NULL, first_step, NULL) AS first_step,"
+        " iif(engine NOT NULL, coalesce(visible, (SELECT max(s.step) + 1 FROM steps s"
+        " WHERE access = a.id), first_step), NULL) AS end_step"
         " FROM accesses a INDEXED BY accesses_by_attempt LEFT JOIN attempts t ON t.id = attempt"
-        " WHERE attempt BETWEEN ? AND ? AND writes AND " OUTPUT_STANDS
-        " ORDER BY attempt, location",
-        2, answer, "data"));
+        " WHERE (attempt, location, a.id) > (SELECT attempt, location, id FROM accesses"
+        " WHERE id = ?1 UNION ALL SELECT ?2, '', 0 WHERE ?1 = 0)"
+        " AND attempt <= ?3 AND writes AND " OUTPUT_STANDS " ORDER BY attempt, location, a.id",
+        cells, answer, "data"));
     json_t *rows = json_object_get(answer, "data");
     for (size_t i = 0; i < json_array_size(rows); i++)
         TRY(add_details(annals, run, json_array_get(rows, i)));
