@@ -97,7 +97,8 @@ static weir_status_t answer_gather(collector_t *collector, const weir_tree_messa
     }
     if (out->failed || sums->failed)
         return fail_memory();
-    return weir_tree_reply(collector->link.stream, question, out->data, out->size);
+    return status_context(weir_tree_reply(collector->link.stream, question, out->data, out->size),
+                          "cannot send this host's sums");
 }
 
 static void answer_query(collector_t *collector, const weir_tree_message_t *cast)

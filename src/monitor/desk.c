@@ -61,24 +61,34 @@ void hub_describe(const hub_t *hub, const char *group, const char *name, weir_bu
     }
 }
 
+/* Begins an answer anew. */
+static void put_outcome(weir_buffer_t *out, weir_status_t status)
+{
+    weir_buffer_clear(out);
+    weir_buffer_u8(out, MONITOR_VERSION);
+    weir_buffer_u8(out, (uint8_t)status);
+    if (status != WEIR_OK)
+        weir_buffer_text(out, weir_last_error());
+}
+
 static void answer(hub_t *hub, const weir_tree_message_t *question)
 {
     weir_cursor_t in = message_cursor(question);
     const char *first = weir_cursor_text(&in), *second = weir_cursor_text(&in);
     weir_buffer_t out = {0};
-    weir_buffer_u8(&out, MONITOR_VERSION);
     weir_status_t status = WEIR_OK;
     pthread_mutex_lock(&hub->lock);
     if (in.failed || (question->tag != TAG_SET && question->tag != TAG_LATEST))
         status = fail(WEIR_UNSUPPORTED, "the hub is of another version of Weir");
     else if (question->tag == TAG_SET)
         status = pace_change(&hub->config.pace, first);
-    weir_buffer_u8(&out, (uint8_t)status);
-    if (status != WEIR_OK)
-        weir_buffer_text(&out, weir_last_error());
-    else if (question->tag == TAG_LATEST)
+    put_outcome(&out, status);
+    if (status == WEIR_OK && question->tag == TAG_LATEST)
         hub_describe(hub, first, second, &out);
     pthread_mutex_unlock(&hub->lock);
+    if (out.size > WEIR_TREE_BUFFER_MAX)
+        put_outcome(&out, fail(WEIR_FULL, "the figures take over %s; ask for one group or name",
+                               size_text(WEIR_TREE_BUFFER_MAX).s));
     if (out.failed || weir_tree_reply(hub->desk.stream, question, out.data, out.size) != WEIR_OK)
         weir_tree_decline(hub->desk.stream, question);
     weir_buffer_free(&out);

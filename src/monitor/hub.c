@@ -128,6 +128,8 @@ static weir_status_t step(hub_t *hub)
     }
     if (status == WEIR_OK && answer->kind == WEIR_TREE_ANSWER)
         status = take_answer(hub, answer);
+    else
+        status = status_context(status, "cannot gather the sums");
     weir_tree_release(answer);
     return status;
 }

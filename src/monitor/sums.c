@@ -11,6 +11,10 @@
     " rpcs rpc_wait lock_rpcs received_bytes sent_bytes lnet_sent_bytes lnet_received_bytes "      \
     "lnet_routed_bytes lnet_dropped lnet_errors "
 
+typedef struct field {
+    char s[FIELD_MAX + 1];
+} field_t;
+
 typedef struct adder {
     sheet_t *sums;
     const node_t *node;
@@ -75,12 +79,12 @@ static void add_to_node(const adder_t *adder, const char *metric)
 }
 
 /* Of "scratch-OST0003", "scratch-OST0003-osc-ffff8810" or a mount's "scratch-ffff8810". */
-static short_text_t filesystem_of(const char *name)
+static field_t filesystem_of(const char *name)
 {
     const char *end = strstr(name, "-OST");
     end = end ? end : strstr(name, "-MDT");
     end = end ? end : strrchr(name, '-');
-    short_text_t text;
+    field_t text;
     snprintf(text.s, sizeof text.s, "%.*s", end ? (int)(end - name) : 0, name);
     return text;
 }
@@ -120,7 +124,7 @@ static void add_traffic(const adder_t *adder, const char *what)
              what);
     if (is(group, "osc")) {
         /* Only the hub can learn which server has this target. */
-        short_text_t target;
+        field_t target;
         const char *end = strstr(name, "-osc-");
         snprintf(target.s, sizeof target.s, "%.*s", end ? (int)(end - name) : 0, name);
         if (alone && adder->value > 0)

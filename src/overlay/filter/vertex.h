@@ -98,7 +98,7 @@ static inline void vertex_sift(vertex_t *vertex, bundle_t *set,
 }
 
 #define DAMAGED_PARTIAL "a daemon's partial result is damaged"
-#define OVER_RESULT_MAX "the result would be over the limit for a buffer"
+#define OVER_RESULT_MAX "the result would be over the limit for a buffer, 256 MiB"
 
 /* What a result says of its inputs. */
 typedef struct label {
