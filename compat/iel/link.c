@@ -1,8 +1,10 @@
-#include <limits.h>
 #include <math.h>
 #include <sys/param.h>
 
 #include "link.h"
+
+/* A transfer takes memory four times: in a boundary and a letter at each end. */
+enum { MOST_ELEMENTS = 1 << 27 };
 
 static link_t *links, *links_end;
 
@@ -57,10 +59,10 @@ static weir_status_t add_link(int place, const team_t *team, int partner_place)
     link_t *added = &links[count];
     links_end = added + 1;
     *added = link;
-    if (MAX(link.in.count, link.out.count) > INT_MAX - LETTER_HEAD)
+    if (MAX(link.in.count, link.out.count) > MOST_ELEMENTS)
         return weir_fail(WEIR_INVALID, "%s:%d: '%s' and '%s' share over %d elements one way",
                          driver.workflow->path, link.module->line, link.module->name,
-                         link.partner->name, INT_MAX - LETTER_HEAD);
+                         link.partner->name, MOST_ELEMENTS);
     added->inbox = must(letter_create(LETTER_HEAD + (int)link.in.count));
     TRY(tag_for(place, team, partner_place, &added->out_tag));
     return tag_for(partner_place, driver.team, place, &added->in_tag);

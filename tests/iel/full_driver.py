@@ -5,7 +5,18 @@ import os
 from pathlib import Path
 
 import pytest
-from drivers import LAPLACE, SCRIPT, drive, module, mpi_environment, results, trace, write
+from drivers import (
+    LAPLACE,
+    SCRIPT,
+    drive,
+    filled,
+    module,
+    mpi_environment,
+    results,
+    trace,
+    weighted,
+    write,
+)
 from processes import BUILD, build_setting, run
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -128,3 +139,17 @@ def test_a_run_keeps_to_the_file_that_it_began_with(weir):
     write(edit, module("late", "note"), rest=f'driver = "{SCRIPT}"; {workflow}')
     weir("run", "w.cfg", env=mpi_environment())
     assert [row[0] for row in trace()] == ["late"]
+
+
+def test_the_most_elements_that_two_modules_share():
+    def share(count, status):
+        row, end = [(0, count - 1)], f"{count - 1} {count - 1}"
+        source = module("source", f"fill - 0 {count - 1} 5", "put sink", writes=row)
+        sink = module("sink", "get source", f"sum - {end}", reads=row)
+        write(source, sink, rest=f"num_shared_bc = {count};")
+        return drive(2, status=status).stderr
+
+    most = 1 << 27
+    assert "share over 134217728 elements one way" in share(most + 1, 1)
+    share(most, 0)
+    assert results("sink") == ["0", weighted(filled(most - 1, most - 1, 5))]
