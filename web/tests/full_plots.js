@@ -243,6 +243,31 @@ with weir.Writer("a.weir") as out:
     assert.equal(await save("Replace", false), undefined);
   },
 
+  async "a layout of a later format is neither opened nor replaced"(site) {
+    site.python(MADE("a.nc", 0));
+    const stored = [
+      { format: 1, name: "Inner", layout: { format: 2, panels: [] } },
+      { format: 2, name: "Outer", layout: { format: 1, panels: [] } },
+    ].map((item, i) => [`.weir-web/layouts/000000000000000${i}.json`, JSON.stringify(item)]);
+    fs.mkdirSync(site.path(".weir-web/layouts"), { recursive: true, mode: 0o700 });
+    for (const [name, text] of stored) site.write(name, text);
+    const page = await site.open(viewOf({ panels: [{ kind: "line", data: "a.nc", var: "T" }] }));
+    const refuses = async (act) => {
+      await button(page, "Layouts").click();
+      await shows(page, "0001.json' is of format 2, from a later version of Weir");
+      await act();
+      await shows(page, "This view is of format 2, from a later version of Weir.");
+      await page.keyboard.press("Escape");
+    };
+    await refuses(() => page.getByRole("button", { name: /^Inner/ }).click());
+    await refuses(async () => {
+      await field(page, "Layout name").fill("Inner");
+      await button(page, "Replace").click();
+    });
+    await region(page, "T, line").waitFor();
+    for (const [name, text] of stored) assert.equal(site.read(name), text);
+  },
+
   async "a logarithmic histogram is fitted to values of both signs"(site) {
     site.python(MADE("a.nc", -50));
     const page = await site.open(

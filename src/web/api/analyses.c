@@ -46,7 +46,7 @@ static weir_status_t move_to_run(analysis_t *analysis, const viewer_t *viewer, c
     path_t run;
     TRY(run_find_for(viewer, name, &run));
     json_t *datasets = json_array(), *inputs = json_object_get(analysis->script, "inputs");
-    weir_status_t status = history_products(run.s, datasets, NULL);
+    weir_status_t status = history_products(run.s, &(products_t){.datasets = datasets});
     for (size_t i = 0; status == WEIR_OK && i < json_array_size(inputs); i++) {
         const json_t *input = json_array_get(inputs, i);
         json_t *value = json_object_get(analysis->inputs, field_text(input, "name"));

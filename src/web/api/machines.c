@@ -21,7 +21,7 @@ static weir_status_t reply_if_available(request_t *request, weir_status_t status
 
 /* Appends an object for each line of fields parted by bars. The last field may hold bars itself. */
 static weir_status_t ask_slurm(const json_t *machine, const char *program, const char *format,
-                               const char *const *keys, json_t *rows)
+                               const char *const *keys, json_t *rows, bool *truncated)
 {
     outcome_t outcome;
     weir_status_t status =
@@ -35,6 +35,7 @@ static weir_status_t ask_slurm(const json_t *machine, const char *program, const
             json_object_set_new(row, *key, text_json(strsep(&line, key[1] ? "|" : "")));
         json_array_append_new(*key ? NULL : rows, row);
     }
+    *truncated |= rest && *rest;
     weir_buffer_free(&outcome.output);
     return status;
 }
@@ -49,12 +50,15 @@ static weir_status_t get_queue(request_t *request)
     if (parameter(request, "machine"))
         TRY(store_read("machines", parameter(request, "machine"), &machine));
     json_t *jobs = json_array(), *partitions = json_array();
-    weir_status_t status =
-        ask_slurm(machine, "squeue", "--format=%i|%u|%P|%T|%M|%l|%D|%R|%j", job_keys, jobs);
+    bool truncated = false;
+    weir_status_t status = ask_slurm(machine, "squeue", "--format=%i|%u|%P|%T|%M|%l|%D|%R|%j",
+                                     job_keys, jobs, &truncated);
     if (status == WEIR_OK)
-        status = ask_slurm(machine, "sinfo", "--format=%P|%a|%l|%D|%T", partition_keys, partitions);
-    json_t *answer = OBJECT("host", text_json(machine ? field_text(machine, "host") : site.host),
-                            "jobs", jobs, "partitions", partitions);
+        status = ask_slurm(machine, "sinfo", "--format=%P|%a|%l|%D|%T", partition_keys, partitions,
+                           &truncated);
+    json_t *answer =
+        OBJECT("host", text_json(machine ? field_text(machine, "host") : site.host), "jobs", jobs,
+               "partitions", partitions, "truncated", json_boolean(truncated));
     json_decref(machine);
     return reply_if_available(request, status, answer);
 }

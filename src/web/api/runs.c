@@ -52,9 +52,12 @@ static weir_status_t describe(const char *run, json_t *answer)
     TRY(history_ask(run_home(run).s, WEIR_TOPIC_EVENTS, WEIR_QUESTION(.run = basename(run)),
                     &events));
     json_object_set(answer, "events", json_object_get(events, "events"));
-    json_decref(events);
     json_t *files = json_object_get(answer, "files");
-    TRY(history_products(run, json_object_get(answer, "datasets"), files));
+    products_t products = {json_object_get(answer, "datasets"), files,
+                           json_is_integer(json_object_get(events, "next"))};
+    json_decref(events);
+    TRY(history_products(run, &products));
+    json_object_set_new(answer, "truncated", json_boolean(products.truncated));
     for (size_t i = 0; i < json_array_size(files); i++) {
         json_t *file = json_array_get(files, i);
         const char *kind = file_kind(field_text(file, "path"));

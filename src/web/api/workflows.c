@@ -71,7 +71,7 @@ static json_t *document_of(const char *real, const char *text)
 
 static weir_status_t get_workflows(request_t *request)
 {
-    return reply_json(request, OBJECT("workflows", catalog_workflows()));
+    return reply_json(request, catalog_workflows());
 }
 
 /* Other bytes would not come back from a browser as they were. */

@@ -43,18 +43,20 @@ static void list_pool(search_t *search, const char *folder, const char *path)
     if (weir_pool_open(&pool, path, &options) != WEIR_OK)
         return;
     path_t after = {""};
-    for (int i = 0; i < MOST_IN_POOL; i++) {
+    bool has_more = true;
+    for (int i = 0; has_more; i++) {
         weir_range_t range = {.after = {i ? after.s : NULL, strlen(after.s)}, .limit = 1};
         weir_cells_t *rows;
         if (weir_list_rows(pool, &range, &rows) != WEIR_OK)
             break;
         const char *name = rows->count ? rows->items[0].name.data : "";
-        if (*name && !strpbrk(name, "\n@"))
+        search->truncated |= *name && i == MOST_IN_POOL;
+        has_more = *name && i < MOST_IN_POOL;
+        if (has_more && !strpbrk(name, "\n@"))
             add(search, search->datasets,
                 dataset_json(path_of("pool:%s/%s@%s", path, name, site_relative(folder)).s),
                 folder);
         after = path_of("%.*s\n~", (int)strcspn(name, "\n"), name);
-        i = *name ? i : MOST_IN_POOL;
         weir_cells_free(rows);
     }
     weir_pool_close(pool);
@@ -168,7 +170,7 @@ json_t *catalog_workflows(void)
     search_t search = {.workflows = json_array()};
     search_folder(&search, site.root.s, 0);
     list_sort(search.workflows, "path", false);
-    return search.workflows;
+    return OBJECT("workflows", search.workflows, "truncated", json_boolean(search.truncated));
 }
 
 json_t *catalog_run_folders(void)

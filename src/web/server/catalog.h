@@ -7,7 +7,7 @@
 /* {"runs", "datasets", "truncated"}, as the owner sees them. */
 json_t *catalog_runs(void);
 
-/* [{"path", "modified"}] */
+/* {"workflows": [{"path", "modified"}], "truncated"} */
 json_t *catalog_workflows(void);
 
 /* The paths of all the runs' folders. */

@@ -7,7 +7,8 @@
 #include "web/server/launch.h"
 #include "web/server/site.h"
 
-enum { MOST_PAGES = 100, MOST_FILES = 5000, MOST_DATASETS = 1000, MOST_KEPT_ROWS = 10000 };
+enum { PAGE_ROWS = 1000, MOST_PAGES = 100 };
+enum { MOST_FILES = 5000, MOST_DATASETS = 1000, MOST_KEPT_ROWS = 10000 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static json_t *kept_rows; /* of the runs that have ended, by version and name */
@@ -190,14 +191,20 @@ bool history_has_file(const char *run, const char *path)
     return is_last_maker(run, path, false);
 }
 
-static void add_product(const char *run, const json_t *row, json_t *datasets, json_t *files)
+static void add_product(const char *run, const json_t *row, products_t *products)
 {
+    json_t *datasets = products->datasets, *files = products->files;
     const char *location = field_text(row, "location");
     bool is_data = location && (field_text(row, "engine") || dataset_format(location));
     path_t name = location && (is_data || files) ? history_name(run, location) : path_of("%s", "");
-    if (!*name.s || (is_data && (json_array_size(datasets) == MOST_DATASETS ||
-                                 list_find(datasets, "id", name.s))))
+    if (!*name.s || (is_data && list_find(datasets, "id", name.s)))
         return;
+    if (json_array_size(is_data ? datasets : files) == (is_data ? MOST_DATASETS : MOST_FILES)) {
+        products->truncated = true;
+        if (is_data)
+            return;
+        json_array_remove(files, 0);
+    }
     json_t *item = is_data ? dataset_json(name.s) : OBJECT("path", text_json(name.s));
     json_object_set(item, "module", json_object_get(row, "module"));
     if (is_data) {
@@ -207,22 +214,21 @@ static void add_product(const char *run, const json_t *row, json_t *datasets, js
         json_object_set(item, "step", json_object_get(row, "step"));
     }
     json_array_append_new(is_data ? datasets : files, item);
-    if (json_array_size(files) > MOST_FILES)
-        json_array_remove(files, 0);
 }
 
-weir_status_t history_products(const char *run, json_t *datasets, json_t *files)
+weir_status_t history_products(const char *run, products_t *products)
 {
-    weir_question_t question = *WEIR_QUESTION(.run = basename(run));
+    weir_question_t question = *WEIR_QUESTION(.run = basename(run), .limit = PAGE_ROWS);
     for (int pages = 0; pages < MOST_PAGES && (pages == 0 || question.after); pages++) {
         json_t *page;
         TRY(history_ask(run_home(run).s, WEIR_TOPIC_DATA, &question, &page));
         const json_t *rows = json_object_get(page, "data");
         for (size_t i = 0; i < json_array_size(rows); i++)
-            add_product(run, json_array_get(rows, i), datasets, files);
+            add_product(run, json_array_get(rows, i), products);
         question.after = (uint64_t)json_integer_value(json_object_get(page, "next"));
         json_decref(page);
     }
+    products->truncated |= question.after != 0;
     return WEIR_OK;
 }
 

@@ -32,8 +32,13 @@ uint64_t history_version(const char *run);
 /* Its row in the list of runs, which tells of any damage. */
 json_t *history_row(const char *run);
 
+typedef struct products {
+    json_t *datasets, *files;
+    bool truncated;
+} products_t;
+
 /* Appends the data sets that a run wrote and, unless `files` is NULL, the newest other files. */
-weir_status_t history_products(const char *run, json_t *datasets, json_t *files);
+weir_status_t history_products(const char *run, products_t *products);
 
 /* Whether the run wrote this, and no later one has. */
 bool history_has_data(const char *run, const char *data);

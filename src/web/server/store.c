@@ -63,8 +63,11 @@ static weir_status_t load_item(const char *path, json_t **item)
     }
     json_decref(*item);
     *item = NULL;
-    return format > FORMAT ? fail(WEIR_UNSUPPORTED, "'%s' is from a later Weir", path)
-                           : fail(WEIR_CORRUPT, "'%s' is damaged: it has no format", path);
+    return format > FORMAT
+               ? fail(WEIR_UNSUPPORTED,
+                      "'%s' is of format %lld, from a later version of Weir; upgrade to use it",
+                      path, format)
+               : fail(WEIR_CORRUPT, "'%s' is damaged: it has no format", path);
 }
 
 weir_status_t store_read(const char *collection, const char *id, json_t **item)

@@ -67,6 +67,7 @@ export interface Run extends RunRow {
   files?: RunFile[];
   log?: string | null;
   events?: { time: number; text: string }[];
+  truncated?: boolean;
 }
 
 export interface Attempt {
@@ -273,6 +274,7 @@ export interface Queue {
     string
   >[];
   partitions?: Record<"name" | "available" | "limit" | "nodes" | "state", string>[];
+  truncated?: boolean;
 }
 
 export interface Metric {
@@ -296,4 +298,5 @@ export interface Monitor {
   missing: number;
   alerts?: string[];
   metrics?: Metric[];
+  truncated?: boolean;
 }

@@ -15,7 +15,9 @@ import { Editor } from "./Editor";
 import { NameDialog } from "./NameDialog";
 
 function WorkflowList({ naming: atFirst }: { naming: boolean }) {
-  const query = useQuery<{ workflows: { path: string; modified: number }[] }>(api("workflows"));
+  const query = useQuery<{ workflows: { path: string; modified: number }[]; truncated: boolean }>(
+    api("workflows"),
+  );
   const [naming, setNaming] = useState(atFirst);
   const start = (path: string) => {
     if (query.data?.workflows.some((one) => one.path === path))
@@ -36,6 +38,7 @@ function WorkflowList({ naming: atFirst }: { naming: boolean }) {
   );
   return (
     <Page title="Workflows" about="Build, check and launch workflow files" actions={add}>
+      {query.data?.truncated && <Notice>The folder is too large to list in full.</Notice>}
       <Card title="Files" about={query.data?.workflows.length || ""}>
         <Loaded query={query}>
           {({ workflows }) =>

@@ -8,7 +8,7 @@ import { DeleteButton } from "../ui/DeleteButton";
 import { Dialog } from "../ui/Dialog";
 import { moment } from "../ui/format";
 import { Empty, Failure, Loaded } from "../ui/states";
-import { currentView, datasets, panels, runs, showView } from "./view";
+import { currentView, datasets, panels, refuseLater, runs, showView } from "./view";
 
 export function LayoutsDialog({ onClose }: { onClose(): void }) {
   const layouts = useCollection("layouts");
@@ -19,6 +19,7 @@ export function LayoutsDialog({ onClose }: { onClose(): void }) {
   const old = layouts.data?.find((layout) => layout.name === name.trim() && layout.editable);
 
   const save = async () => {
+    refuseLater(old?.layout);
     const item = { name: name.trim(), layout: currentView(), run: shared ? audience : null };
     await saveItem("layouts", old?.id, item);
     setName("");

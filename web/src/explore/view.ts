@@ -116,10 +116,18 @@ export function viewLink(view: Partial<View>): string {
 export const datasetLink = (data: string, variable?: string, at?: number): string =>
   link("explore", { data, var: variable, step: at });
 
+/** Throws if it is a view that this version can neither show nor replace without loss. */
+export function refuseLater(given: unknown): void {
+  const format = (given as Partial<View> | null)?.format;
+  if (typeof format === "number" && format > 1)
+    throw new Error(`This view is of format ${format}, from a later version of Weir.`);
+}
+
 /** Throws if it is no view. It may come from a link that was cut short or edited. */
 export function showView(given: unknown): void {
   const view = given as Partial<View> | null;
-  if (view?.format !== 1) throw new Error("This view is damaged, or from a later version of Weir.");
+  refuseLater(view);
+  if (view?.format !== 1) throw new Error("This view is damaged.");
   const texts = (list: unknown) =>
     Array.isArray(list) ? list.filter((item) => typeof item === "string") : [];
   batch(() => {

@@ -9,7 +9,7 @@ import { Button, SearchBox } from "../ui/controls";
 import { DeleteButton } from "../ui/DeleteButton";
 import { counted, matches } from "../ui/format";
 import { Card, Page } from "../ui/layout";
-import { Badge, Empty, Loaded } from "../ui/states";
+import { Badge, Empty, Loaded, Notice } from "../ui/states";
 import { Table } from "../ui/Table";
 import { MachineDialog, type Machine } from "./MachineDialog";
 
@@ -28,6 +28,7 @@ function QueueView({ queue, filter }: { queue: Queue; filter: string }) {
   }
   return (
     <>
+      {queue.truncated && <Notice>Slurm has more rows than are listed here.</Notice>}
       <div class="tiles padded">
         {partitions.map(({ name, state, nodes, limit, available }) => (
           <div key={name + state} class="tile">

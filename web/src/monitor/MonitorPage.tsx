@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { api } from "../api/client";
 import { useTicks } from "../api/live";
 import { useQuery } from "../api/query";
-import type { Metric, Monitor } from "../api/types";
+import type { Monitor } from "../api/types";
 import { SearchBox, Switch } from "../ui/controls";
 import { counted, matches } from "../ui/format";
 import { Card, Page } from "../ui/layout";
@@ -21,12 +21,20 @@ const MOST_CHARTS = 6;
 /** It outlasts a visit to another page. */
 let history: Sample[] = [];
 
-function Metrics({ metrics }: { metrics: Metric[] }) {
-  const groups = GROUPS.filter((group) => metrics.some((one) => one.group === group));
+/** Figures that are too many for one answer are asked for a group at a time. */
+function Metrics({ all }: { all: Monitor }) {
+  const groups = GROUPS.filter(
+    (group) => all.truncated || all.metrics?.some((one) => one.group === group),
+  );
   const [chosen, choose] = useState("system");
   const [filter, setFilter] = useState("");
   const group = groups.includes(chosen) ? chosen : (groups[0] ?? "");
-  const shown = metrics.filter(
+  const part = useQuery<Monitor>(all.truncated ? api("monitor", { group }) : undefined, {
+    refresh: all.time,
+  });
+  const monitor = all.truncated ? part.data : all;
+  if (monitor) history = extended(history, monitor);
+  const shown = (monitor?.metrics ?? []).filter(
     (one) => one.group === group && matches(filter, one.name, one.metric, one.job, one.user),
   );
 
@@ -44,6 +52,12 @@ function Metrics({ metrics }: { metrics: Metric[] }) {
         <span class="grow" />
         <SearchBox label="Search names and metrics" value={filter} onChange={setFilter} />
       </div>
+      <Failure error={part.error ?? monitor?.error} />
+      {monitor?.truncated && (
+        <Notice>
+          This group has more figures than are listed. <code>weir mon status</code> has them all.
+        </Notice>
+      )}
       <div class="charts">
         {charts.slice(0, MOST_CHARTS).map((some) => (
           <MetricChart key={group + some[0]?.metric} metrics={some} history={history} />
@@ -80,7 +94,6 @@ function Overview({ monitor }: { monitor: Monitor }) {
       </div>
     );
   }
-  history = extended(history, monitor);
   return (
     <>
       {monitor.alerts?.map((alert) =>
@@ -90,7 +103,7 @@ function Overview({ monitor }: { monitor: Monitor }) {
           <Notice key={alert}>{alert}</Notice>
         ),
       )}
-      <Metrics metrics={monitor.metrics ?? []} />
+      <Metrics all={monitor} />
     </>
   );
 }

@@ -111,6 +111,11 @@ function RunView({ run, error }: { run: Run; error?: string }) {
       {run.state === "lost" && (
         <Notice>Its runner has died. Its programs may still run, and Resume finds them.</Notice>
       )}
+      {run.truncated && (
+        <Notice>
+          It has more data, files or events than are listed. <code>weir prov</code> has them all.
+        </Notice>
+      )}
       {run.plan && (
         <Card title="Modules" actions={run.tasks && <TaskBar tasks={run.tasks} />}>
           <PlanGraph
