@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include <weir/array.h>
+#include <weir/mesh.h>
 #include <weir/query.h>
 
 #include "limit.h"
@@ -56,6 +57,17 @@ static weir_status_t attribute_value(uint64_t size)
     open_writer();
     TRY(read_back(weir_set_attribute(writer, NULL, &attribute), "a.weir"));
     REQUIRE_EQUAL(weir_current_step(reader)->attributes[0]->count, size);
+    return weir_reader_close(reader);
+}
+
+static weir_status_t mesh_name(uint64_t length)
+{
+    const char *name = text_of_length("", length);
+    weir_mesh_t mesh = {.size = sizeof mesh};
+    open_writer();
+    TRY(read_back(weir_set_mesh(writer, WEIR_MESH(name, WEIR_UNIFORM, .points = {2})), "a.weir"));
+    REQUIRE_OK(weir_get_mesh(weir_current_step(reader), 0, &mesh));
+    REQUIRE_TEXT(mesh.name, name);
     return weir_reader_close(reader);
 }
 
@@ -171,6 +183,7 @@ static weir_status_t description_of_a_step(uint64_t mebibytes)
 const limit_t array_limits[] = {
     {"name of an attribute", attribute_name, 4096, .words = "4096 bytes"},
     {"name of a dimension", dimension_name, 4096, .words = "4096 bytes"},
+    {"name of a mesh", mesh_name, 200, .words = "200 bytes"},
     {"size of a variable", variable_size, 1ULL << 62, .words = "4 EiB"},
     {"smallest tile", tile, 64, 63, .words = "64 elements"},
     {"largest tile", tile, 64 * KIB, .words = "64 KiB"},

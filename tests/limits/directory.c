@@ -141,6 +141,15 @@ static weir_status_t etcd_servers(uint64_t count)
     return closed(create("/a"));
 }
 
+static weir_status_t etcd_prefix(uint64_t length)
+{
+    etcd_t etcd = {0};
+    enter_subfolder();
+    etcd_start(&etcd);
+    TRY(open_at(path_of("%s?prefix=%s", etcd.location, text_of_length("/", length)).s, 10));
+    return closed(create("/a"));
+}
+
 const limit_t directory_limits[] = {
     {"parts of a path", parts, 32, .words = "32 parts"},
     {"a directory's location", location, 1023, .words = "1023 bytes"},
@@ -155,5 +164,6 @@ const limit_t costly_directory_limits[] = {
     {"delegations", delegations, 8, .words = "8", .space = 4 * GIB},
     {"contents of a state folder", contents, 1023, .words = "256 MiB", .space = 3 * GIB},
     {"servers of etcd", etcd_servers, 16, .words = "16 servers", .space = 64 * GIB},
+    {"prefix in etcd", etcd_prefix, 255, .words = "255 bytes", .space = 64 * GIB},
     {0},
 };

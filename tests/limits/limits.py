@@ -2,11 +2,12 @@
 the command that reads it."""
 
 import resource
+import struct
 import subprocess
 from pathlib import Path
 
 import h5py
-from processes import BUILD, PATIENCE, SOURCE, build_setting
+from processes import BUILD, PATIENCE, SOURCE, capped, run
 from workflows import write
 
 MIB = 1 << 20
@@ -23,10 +24,7 @@ def limit(last, words, table=QUICK, gibibytes=1):
 
 
 def try_both_sides(make, last, words, gibibytes, seconds):
-    def cap():
-        resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
-        if not build_setting("WEIR_SANITIZE"):
-            resource.setrlimit(resource.RLIMIT_AS, (gibibytes << 30, gibibytes << 30))
+    cap = capped(seconds, gibibytes)
 
     def attempt(size):
         command = [BUILD / "bin/weir", *make(size)]
@@ -68,6 +66,23 @@ def groups_of_a_file(count):
         for i in range(full + rest):
             file[str(i)] = branch if i < full else leaf
     return "ls", "a.h5"
+
+
+# ---- BP3 ----
+
+
+@limit((1 << 32) - 2, "2^32 - 2 steps")
+def steps_of_a_bp_file(count):
+    """The index of a file with one step is made to say that it is the one before that."""
+    copy = "cp", SAMPLE, "--steps=:1"
+    run(BUILD / "bin/weir", *copy, "a.bp", "--force")
+    file = bytearray(Path("a.bp").read_bytes())
+    entry = struct.unpack_from("<Q", file, len(file) - 28)[0] + 16
+    end = entry + 2 + struct.unpack_from("<H", file, entry)[0]
+    assert struct.unpack_from("<I", file, end - 12) == (1,)
+    struct.pack_into("<I", file, end - 12, count - 1)
+    Path("a.bp").write_bytes(file)
+    return *copy, "a.bp?mode=append"
 
 
 # ---- weir.ini ----
@@ -137,6 +152,35 @@ def host_name(length):
     return session(f"[domain d]\nhosts = {'n' * length}")
 
 
+def domain_with(setting):
+    return session(f"[domain d]\nhosts = n\n{setting}")
+
+
+@limit(32, "to 32")
+def heirs(count):
+    return domain_with(f"heirs = {count}")
+
+
+@limit(8, "to 8")
+def send_threads(count):
+    return domain_with(f"send_threads = {count}")
+
+
+@limit(8, "to 8")
+def receive_threads(count):
+    return domain_with(f"receive_threads = {count}")
+
+
+@limit(64, "to 64")
+def filter_threads(count):
+    return domain_with(f"filter_threads = {count}")
+
+
+@limit(18, "18 digits")
+def digits_in_brackets(count):
+    return session(f"[domain d]\nhosts = n[{'9' * count}]")
+
+
 @limit(512, "512 bytes")
 def word_of_a_graph(length):
     return topology(f"digraph {{ {'n' * length} [host=n] }}")
@@ -161,10 +205,10 @@ def output_of_a_leaf(size):
 # ---- Tiers ----
 
 
-def tiers(folders, fast):
+def tiers(folders, fast, settings="node = n"):
     for name in [*folders, *fast]:
         Path(name).mkdir(parents=True, exist_ok=True)
-    text = "[tiers]\nnode = n\n" + "".join(f"folder = {name}\n" for name in folders)
+    text = f"[tiers]\n{settings}\n" + "".join(f"folder = {name}\n" for name in folders)
     text += "".join(f"[tier t{i}]\npath = {name}\ncapacity = 1M\n" for i, name in enumerate(fast))
     Path("t.ini").write_text(text)
     return "tier", "check", "t.ini"
@@ -180,9 +224,40 @@ def managed_folders(count):
     return tiers([f"slow{i}" for i in range(count)], ["fast"])
 
 
+def long_path(length):
+    return (str(Path.cwd()) + f"/{'s' * 100}" * 6)[: length - 1] + "s"
+
+
 @limit(511, "511 bytes")
 def managed_path(length):
-    return tiers([(str(Path.cwd()) + f"/{'s' * 100}" * 6)[: length - 1] + "s"], ["fast"])
+    return tiers([long_path(length)], ["fast"])
+
+
+@limit(511, "511 bytes")
+def path_of_a_tier(length):
+    return tiers(["slow"], [long_path(length - len("/weir-tier.n"))])
+
+
+@limit(44, "49 bytes")
+def name_of_a_tier(length):
+    words = tiers(["slow"], ["fast"])
+    Path("t.ini").write_text(Path("t.ini").read_text().replace("[tier t0", "[tier " + "t" * length))
+    return words
+
+
+@limit(100, "100 bytes")
+def name_of_a_node(length):
+    return tiers(["slow"], ["fast"], f"node = {'n' * length}")
+
+
+@limit(100, "100 bytes")
+def name_of_a_tiers_session(length):
+    return tiers(["slow"], ["fast"], f"session = {'s' * length}")
+
+
+@limit(100, "100 bytes")
+def name_of_a_file_system(length):
+    return tiers(["slow"], ["fast"], f"session = s\nfilesystem = {'f' * length}")
 
 
 # ---- ADIOS 1's XML ----

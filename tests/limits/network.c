@@ -1,5 +1,7 @@
 /* The limits of net and rpc, between two endpoints in this process. */
+#include <arpa/inet.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -123,6 +125,26 @@ static weir_status_t regions(uint64_t count)
     return closed(status);
 }
 
+/* A listener with no timeout of its own. The refusal is that it closes the connection. */
+static weir_status_t silence_of_a_stranger(uint64_t seconds)
+{
+    weir_endpoint_options_t options = WEIR_ENDPOINT_OPTIONS_INIT;
+    options.listen = "lo";
+    options.timeout = WEIR_FOREVER;
+    client = NULL;
+    REQUIRE_OK(weir_endpoint_open(&server, &options));
+    const char *port = strstr(weir_endpoint_address(server), "127.0.0.1:");
+    REQUIRE(port);
+    port += strlen("127.0.0.1:");
+    struct sockaddr_in place = {
+        AF_INET, htons((uint16_t)strtoul(port, NULL, 10)), {htonl(INADDR_LOOPBACK)}, {0}};
+    struct pollfd stranger = {socket(AF_INET, SOCK_STREAM, 0), POLLRDHUP, 0};
+    REQUIRE(connect(stranger.fd, (struct sockaddr *)&place, sizeof place) == 0);
+    int ended = poll(&stranger, 1, (int)seconds * 1000);
+    close(stranger.fd);
+    return closed(ended ? weir_fail(WEIR_TIMEOUT, "it was dropped") : WEIR_OK);
+}
+
 /* ---- Multicast, on loopback ---- */
 
 #define GROUP "udp=239.1.2.3:4000"
@@ -223,6 +245,7 @@ const limit_t costly_network_limits[] = {
     {"pieces of a request", pieces, 1 << 22, .words = "4194304"},
     {"requests", requests, 1 << 24, .words = "16777216 requests", .space = 8 * GIB},
     {"regions", regions, 1 << 20, .words = "1048576 regions"},
+    {"silence of a stranger", silence_of_a_stranger, 50, 120, .words = "dropped"},
     {"senders of a group", senders, 65536, .words = "65536 within 30 s"},
     {0},
 };

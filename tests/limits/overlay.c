@@ -1,6 +1,8 @@
-/* The limits of streams and filter graphs, in a session of one daemon. */
+/* The limits of launching, and of streams and filter graphs in a session of one daemon. */
 #include <inttypes.h>
 #include <string.h>
+
+#include <weir/launch.h>
 
 #include "../overlay/real/session.h"
 #include "limit.h"
@@ -69,6 +71,40 @@ static weir_status_t filter_text(uint64_t length)
     return subscribe_with(BEFORE "DATA_SUM(", "f64)\"] }", strlen(BEFORE "\"] }") + length);
 }
 
+static weir_status_t filter_with(const char *start, uint64_t number)
+{
+    REQUIRE_OK(attach("s"));
+    return detached(
+        subscribe("s", path_of("digraph { SRC -> \"%s%" PRIu64 ")\" -> SNK }", start, number).s));
+}
+
+static weir_status_t batch_size(uint64_t size)
+{
+    return filter_with("SYNC_BATCH(", size);
+}
+
+static weir_status_t bins(uint64_t count)
+{
+    return filter_with("DATA_HISTOGRAM(0,1,", count);
+}
+
+static weir_status_t top(uint64_t count)
+{
+    return filter_with("DATA_TOP(", count);
+}
+
+static weir_status_t tag(uint64_t length)
+{
+    weir_process_t *process;
+    weir_exit_t exit;
+    TRY(weir_launch(&process, WEIR_LAUNCH(.command = (const char *const[]){"true", NULL},
+                                          .tag = text_of_length("", length))));
+    REQUIRE_OK(weir_process_wait(process, PATIENCE, &exit));
+    REQUIRE(!exit.code && !exit.signal);
+    weir_process_free(process);
+    return WEIR_OK;
+}
+
 static weir_status_t buffer(uint64_t size)
 {
     end_t front = join_stream(WEIR_TREE_FRONT, NULL, -1, NULL);
@@ -90,11 +126,15 @@ const limit_t overlay_limits[] = {
     {"name of a service", service_name, 100, .words = "100 bytes", .needs_session = true},
     {"name of a stream", stream_name, 100, .words = "100 bytes", .needs_session = true},
     {"a filter's text", filter_text, 1024, .words = "1024 bytes", .needs_session = true},
+    {"a program's tag", tag, 128, .words = "128 bytes"},
     {0},
 };
 
 const limit_t costly_overlay_limits[] = {
     {"a graph's text", graph_text, MIB, .words = "1 MiB", .needs_session = true},
+    {"size of a batch", batch_size, 1 << 20, .words = "to 1048576", .needs_session = true},
+    {"bins of a filter", bins, 65536, .words = "to 65536", .needs_session = true},
+    {"k of DATA_TOP", top, 65536, .words = "to 65536", .needs_session = true},
     {"streams", streams, 1024, .words = "1024 streams", .needs_session = true},
     {"a buffer", buffer, 256 * MIB, .words = "256 MiB", .needs_session = true},
     {0},

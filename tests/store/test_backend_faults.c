@@ -95,6 +95,37 @@ static void what_is_not_persisted_is_not_evicted(void **state)
     weir_server_close(server);
 }
 
+/* A key and its bookkeeping count too, and the first put may be on its way to the backend. */
+static void require_wait_after(uint64_t memory, uint64_t unsaved)
+{
+    enum { SIZE = 8000 };
+    static char data[SIZE];
+    enter_subfolder();
+    weir_server_t *server = serve(memory, true);
+    weir_pool_t *pool = test_pool(NULL);
+    stalled = true;
+    weir_request_t *request = NULL;
+    uint64_t count = 0;
+    do {
+        REQUIRE(count <= unsaved / SIZE + 3);
+        weir_request_free(request);
+        REQUIRE_OK(weir_put_start(pool, numbered(++count), data, SIZE, 0, NULL, &request));
+        REQUIRE_STATUS(weir_get(pool, numbered(0), NULL, 0, NULL), WEIR_NOT_FOUND);
+    } while (weir_request_done(request));
+    REQUIRE(count > unsaved / (SIZE + 200));
+    stalled = false;
+    REQUIRE_OK(weir_request_wait(request, 60));
+    weir_pool_close(pool);
+    weir_server_close(server);
+}
+
+static void writers_wait_while_too_much_is_unsaved(void **state)
+{
+    (void)state;
+    require_wait_after(256 * MIB, 4 * MIB);
+    require_wait_after(32 * MIB, MIB);
+}
+
 static void a_full_backend_is_reported_and_outlasted(void **state)
 {
     (void)state;
@@ -143,6 +174,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(writing_through_acknowledges_only_after_the_flush),
         TEST(what_is_not_persisted_is_not_evicted),
+        TEST(writers_wait_while_too_much_is_unsaved),
         TEST(a_full_backend_is_reported_and_outlasted),
         TEST(keys_that_overfill_the_first_member_wait_for_the_next),
     };

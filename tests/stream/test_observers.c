@@ -47,6 +47,22 @@ static void it_holds_nobody_back_and_reads_nothing_wrong(void)
     TAKE(observer, 50);
 }
 
+static void the_steps_of_four_are_kept(void)
+{
+    program_t *writer = start_writer("readers=0&budget=1MiB"), *observers[5];
+    for (size_t i = 0; i < COUNT_OF(observers); i++) {
+        observers[i] = start_reader("observe=on");
+        DO(writer, "write 1");
+        DO(observers[i], "next");
+        REQUIRE_EQUAL(observers[i]->report.step, i);
+    }
+    DO(writer, "write 50");
+    for (size_t i = 0; i < 4; i++)
+        DO(observers[i], "check");
+    REQUIRE_STATUS(RUN(observers[4], "check"), WEIR_NOT_FOUND);
+    TAKE(observers[4], 54);
+}
+
 static void it_causes_no_drop_and_does_not_delay_a_close(void)
 {
     program_t *writer = start_writer("full=drop&timeout=never&" ONE_STEP);
@@ -102,6 +118,7 @@ int main(void)
         QUICK(it_gets_the_newest_step_even_from_before_it_came),
         QUICK(it_is_not_one_of_the_expected_readers),
         QUICK(it_holds_nobody_back_and_reads_nothing_wrong),
+        SLOW(the_steps_of_four_are_kept),
         QUICK(it_causes_no_drop_and_does_not_delay_a_close),
         QUICK(it_may_race_a_writer_that_reuses_its_memory),
         SLOW(a_close_that_overtakes_its_step_is_still_an_end),

@@ -56,14 +56,14 @@ def values(document):
 class Traffic:
     """While it is entered, calls write(bytes so far) often, at 100 MB/s."""
 
-    def __init__(self, write):
-        self.write, self.ended = write, threading.Event()
+    def __init__(self, write, pause=0.01):
+        self.write, self.pause, self.ended = write, pause, threading.Event()
         self.thread = threading.Thread(target=self.run)
         write(0)
 
     def run(self):
         start = time.monotonic()
-        while not self.ended.wait(0.01):
+        while not self.ended.wait(self.pause):
             self.write(int(1e8 * (time.monotonic() - start)))
 
     def __enter__(self):
@@ -105,15 +105,15 @@ class Center:
         self.members[-1].wait_for(greeting)
         return self.members[-1]
 
-    def collect(self, host, domain="storage", leaf=0, root=None):
+    def collect(self, host, domain="storage", leaf=0, root=None, **options):
         Path(host, "proc").mkdir(parents=True, exist_ok=True)
         place = {**os.environ, "WEIR_TREE_DOMAIN": domain, "WEIR_LEAF": str(leaf)}
         flags = "--host", host, "--root", root or host
-        return self.start("collecting", "collect", *flags, env=place)
+        return self.start("collecting", "collect", *flags, env=place, **options)
 
-    def serve(self, settings="", *flags):
-        put("monitor.ini", f"[monitor]\ninterval = 30ms\nstale = 1h\n{settings}\n")
-        return self.start("hub is up", "serve", "--config", "monitor.ini", *flags)
+    def serve(self, settings="", *flags, interval="30ms", **options):
+        put("monitor.ini", f"[monitor]\ninterval = {interval}\nstale = 1h\n{settings}\n")
+        return self.start("hub is up", "serve", "--config", "monitor.ini", *flags, **options)
 
     def status(self):
         return json.loads(self("status", "--format", "json", "--timeout", "100").stdout)

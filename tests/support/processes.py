@@ -3,6 +3,7 @@
 import atexit
 import os
 import re
+import resource
 import select
 import shutil
 import subprocess
@@ -35,6 +36,18 @@ def run(*command, status=0, text=True, **options):
     result = subprocess.run(command, stderr=subprocess.PIPE, timeout=PATIENCE, text=text, **options)
     assert result.returncode == status, f"{command} exited {result.returncode}: {result.stderr}"
     return result
+
+
+def capped(seconds, gibibytes):
+    """A `preexec_fn` that caps processor time and, if no sanitizer is in use, address space."""
+    is_sanitized = build_setting("WEIR_SANITIZE")
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
+        if not is_sanitized:
+            resource.setrlimit(resource.RLIMIT_AS, (gibibytes << 30, gibibytes << 30))
+
+    return cap
 
 
 def bare_mpirun():

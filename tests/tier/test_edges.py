@@ -19,6 +19,20 @@ def drained(path):
     return Path(path).read_text()
 
 
+def test_a_file_on_a_descriptor_past_4095_goes_to_the_slow_tier(node):
+    code = """import resource
+resource.setrlimit(resource.RLIMIT_NOFILE, (4200, 4200))
+while os.open(os.devnull, os.O_RDONLY) < 4094: pass
+for name in "4095", "4096":
+    fd = os.open(f"slow/{name}", os.O_WRONLY | os.O_CREAT)
+    assert fd == int(name), fd
+    os.write(fd, b"kept")"""
+    python(node.serve(), code)
+    assert list(node.held()) == ["4095"] and drained("slow/4096") == "kept"
+    node("flush")
+    assert drained("slow/4095") == "kept"
+
+
 def test_removing_one_name_of_a_link_keeps_the_file(node):
     node.serve().shell("echo kept | tee slow/a slow/b slow/c slow/other")
     run("sh", "-ec", "cd slow; cp -P a a2; cp -P b b2; ln c c2")

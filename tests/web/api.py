@@ -103,6 +103,15 @@ def write_with_gaps(location):
             out.commit()
 
 
+def write_to_pool(first, end):
+    import weir
+
+    for number in range(int(first), int(end)):
+        with weir.Writer(f"pool:/p/{number:03}") as out:
+            out.write("n", number)
+            out.commit()
+
+
 def write_on_request(location):
     """Commits a step for each line of its input."""
     import sys
@@ -190,9 +199,9 @@ class Client:
 
 
 @contextlib.contextmanager
-def serving(folder=".", *flags):
+def serving(folder=".", *flags, **options):
     """Gives the owner's client, and requires that the server then ends well."""
-    server = Background([BUILD / "bin/weir", "web", folder, *flags])
+    server = Background([BUILD / "bin/weir", "web", folder, *flags], **options)
     try:
         address = urlsplit(server.stdout.readline().decode())
         assert address.hostname == "127.0.0.1", server.stderr.read()

@@ -199,6 +199,21 @@ def test_the_first_format_of_the_store_is_read(api):
     assert "nobody else" in api.refusal(403, "notes")
 
 
+def test_a_layout_of_a_later_format_is_refused_and_left_as_it_is(api):
+    route = "layouts/" + (name := api.post("layouts", name="a", layout={})["id"])
+    path = Path(f"site/.weir-web/layouts/{name}.json")
+    later = json.dumps({**json.loads(path.read_text()), "format": 2})
+    path.write_text(later)
+    cause = f"{name}.json' is of format 2, from a later version of Weir"
+    assert cause in api.refusal(422, route)
+    for method in "PUT", "DELETE":
+        assert cause in api.refusal(422, route, method, name="b")
+    other = api.post("layouts", name="a", layout={})
+    listing = api.get("layouts")
+    assert listing["layouts"] == [other] and cause in listing["damaged"][0]
+    assert path.read_text() == later
+
+
 def test_a_wrong_start_is_explained(api, weir):
     assert "No such file" in weir("web", "absent", status=1).stderr
     assert "--port" in weir("web", "--port", "70000", status=2).stderr
