@@ -104,6 +104,15 @@ def write_with_gaps(location):
             out.commit()
 
 
+def write_to_pool(first, end):
+    import weir
+
+    for number in range(int(first), int(end)):
+        with weir.Writer(f"pool:/p/{number:03}") as out:
+            out.write("n", number)
+            out.commit()
+
+
 def write_on_request(location):
     """Commits a step for each line of its input."""
     import sys
@@ -195,9 +204,9 @@ def await_state(api, run, state):
 
 
 @contextlib.contextmanager
-def serving(folder=".", *flags):
+def serving(folder=".", *flags, **options):
     """Gives the owner's client, and requires that the server then ends well."""
-    server = Background([BUILD / "bin/weir", "web", folder, *flags])
+    server = Background([BUILD / "bin/weir", "web", folder, *flags], **options)
     try:
         address = urlsplit(server.stdout.readline().decode())
         assert address.hostname == "127.0.0.1", server.stderr.read()
