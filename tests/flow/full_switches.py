@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from actors import actor
 from workflows import (
     STEPPER,
     gate,
@@ -61,6 +62,20 @@ def tour(home, away="b.weir", away_for=3):
 )
 def test_each_step_fires_once_where_it_is(weir, home, away, names):
     weir("run", write(there_and_back(home, away=away), each(home.split("?")[0])))
+    assert lines() == tour(*names)
+
+
+@pytest.mark.parametrize(
+    "home, away, names",
+    [
+        ("a.weir", "b.weir", ["a.weir"]),
+        ("stream:s", "b.weir?async=on", ["s"]),
+        ("a.weir?async=on", "pool:/p/m", ["a.weir", "m"]),
+    ],
+)
+def test_a_writer_of_two_ranks_is_followed_too(weir, home, away, names):
+    writer = there_and_back(home, away=away) | actor("sim", "to=fields commit=7 close", ranks=2)
+    weir("run", write(writer, each(home.split("?")[0])))
     assert lines() == tour(*names)
 
 
@@ -159,6 +174,16 @@ def test_a_writer_that_opens_for_each_step_loses_none_without_a_runner(weir):
     until(lambda: processes_of_runs() == ({}, {}))
     weir("run", "w.cfg", "--resume")
     assert lines() == ["0 a.weir 0 0", *(f"{n + 1} b.weir {n} 0" for n in range(6))]
+
+
+def test_an_opening_that_missed_the_runner_fires_before_the_next_that_finds_it(weir):
+    """So it is when a runner resumes between the two, or is slow to answer the first."""
+    once = f"{STEPPER} write fields 1"
+    unheard = f"mv $WEIR_RUN/contact .; {once}; mv contact $WEIR_RUN"
+    script = f"for i in 1 2 3; do {unheard}; {once}; done"
+    writer = shell("sim", script, outputs={"fields": "a.weir?mode=append"})
+    weir("run", write(writer, each("a.weir")))
+    assert lines() == [f"{n} a.weir {n} 0" for n in range(6)]
 
 
 def test_a_writer_that_starts_over_switches_again_and_fires_no_step_twice(weir):

@@ -144,35 +144,9 @@ static bool is_behind(const spool_t *spool)
     return spool->transcript.follower.position < spool->cues.follower.position;
 }
 
-static void collect_spool(intake_t *intake, spool_t *spool);
-
-static weir_status_t on_report(weir_call_t *call, weir_bytes_t arguments, void *context)
+static bool is_unheard(const spool_t *spool)
 {
-    intake_t *intake = context;
-    weir_cursor_t in = weir_cursor(arguments.data, arguments.size);
-    uint64_t attempt = weir_cursor_u64(&in);
-    uint64_t source = weir_cursor_u64(&in);
-    uint64_t offset = weir_cursor_u64(&in);
-    if (in.failed)
-        return fail(WEIR_CORRUPT, "a report is cut short");
-    spool_t *spool = find_spool(intake, attempt, source);
-    if (!spool)
-        return fail_memory();
-    spool->has_called = in.left > 0;
-    if (in.left == 0) { /* the shepherd has put a tunnel's bytes in the file */
-        collect_spool(intake, spool);
-    } else if (!spool->is_over) {
-        weir_status_t status = feed(intake, spool, offset, (weir_bytes_t){in.next, in.left});
-        if (status != WEIR_OK || spool->transcript.follower.has_ended)
-            finish(intake, spool, status);
-        else if (is_behind(spool))
-            fall_behind(intake);
-    }
-    unsigned char bytes[sizeof(uint64_t) + 1];
-    weir_buffer_t answer = {.data = bytes, .capacity = sizeof bytes};
-    weir_buffer_u64(&answer, spool->is_over ? UINT64_MAX : spool->cues.follower.position);
-    weir_buffer_u8(&answer, cues_are_ruled(&spool->cues));
-    return weir_reply(call, answer.data, answer.size);
+    return !spool->is_over && spool->cues.follower.position == 0;
 }
 
 /* ---- The files ---- */
@@ -234,8 +208,10 @@ static int compare_sources(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
-/* Spools are read in the order in which they began. */
-static void collect_attempt(intake_t *intake, uint64_t attempt, bool has_ended)
+/* Spools are read in the order in which they began. One may have closed before its last call was
+ * heard, so none is passed over that is older than an unheard one, or than the source `newcomer`.
+ */
+static void collect_attempt(intake_t *intake, uint64_t attempt, bool has_ended, uint64_t newcomer)
 {
     place_name_t path;
     snprintf(path.s, sizeof path.s, "%s/%" PRIu64, intake->folder, attempt);
@@ -244,8 +220,12 @@ static void collect_attempt(intake_t *intake, uint64_t attempt, bool has_ended)
     if (!folder)
         return;
     ARRAY_OF(uint64_t) sources = {0};
-    for (uint64_t source; next_number(folder, 16, &source);)
-        intake->has_lost |= !ARRAY_PUSH(sources, source) && has_ended;
+    for (uint64_t source; next_number(folder, 16, &source);) {
+        const spool_t *spool = find_spool(intake, attempt, source);
+        intake->has_lost |= !(spool && ARRAY_PUSH(sources, source)) && has_ended;
+        if (spool && is_unheard(spool))
+            newcomer = MAX(newcomer, source);
+    }
     closedir(folder);
     if (sources.count > 1)
         qsort(sources.items, sources.count, sizeof *sources.items, compare_sources);
@@ -255,6 +235,7 @@ static void collect_attempt(intake_t *intake, uint64_t attempt, bool has_ended)
         if (!spool)
             continue;
         spool->is_abandoned |= has_ended;
+        spool->has_called &= spool->source > newcomer;
         collect_spool(intake, spool);
     }
     free(sources.items);
@@ -266,14 +247,14 @@ static void collect_all(intake_t *intake)
     if (!folder)
         return;
     for (uint64_t attempt; next_number(folder, 10, &attempt);)
-        collect_attempt(intake, attempt, false);
+        collect_attempt(intake, attempt, false, 0);
     closedir(folder);
 }
 
 bool intake_collect(intake_t *intake, uint64_t attempt)
 {
     if (attempt)
-        collect_attempt(intake, attempt, true);
+        collect_attempt(intake, attempt, true, 0);
     else
         collect_all(intake);
     return !intake->has_lost;
@@ -293,6 +274,40 @@ static void on_timer(void *context)
     weir_timer_set(intake->timer, LOOK);
     forget_removed(intake);
     collect_all(intake);
+}
+
+/* ---- The calls ---- */
+
+static weir_status_t on_report(weir_call_t *call, weir_bytes_t arguments, void *context)
+{
+    intake_t *intake = context;
+    weir_cursor_t in = weir_cursor(arguments.data, arguments.size);
+    uint64_t attempt = weir_cursor_u64(&in);
+    uint64_t source = weir_cursor_u64(&in);
+    uint64_t offset = weir_cursor_u64(&in);
+    if (in.failed)
+        return fail(WEIR_CORRUPT, "a report is cut short");
+    spool_t *spool = find_spool(intake, attempt, source);
+    if (!spool)
+        return fail_memory();
+    const recorder_setup_t *setup = intake->setup;
+    if (is_unheard(spool) && setup->is_ordered && setup->is_ordered(setup->context, attempt))
+        collect_attempt(intake, attempt, false, source);
+    spool->has_called = in.left > 0;
+    if (in.left == 0) { /* the shepherd has put a tunnel's bytes in the file */
+        collect_spool(intake, spool);
+    } else if (!spool->is_over) {
+        weir_status_t status = feed(intake, spool, offset, (weir_bytes_t){in.next, in.left});
+        if (status != WEIR_OK || spool->transcript.follower.has_ended)
+            finish(intake, spool, status);
+        else if (is_behind(spool))
+            fall_behind(intake);
+    }
+    unsigned char bytes[sizeof(uint64_t) + 1];
+    weir_buffer_t answer = {.data = bytes, .capacity = sizeof bytes};
+    weir_buffer_u64(&answer, spool->is_over ? UINT64_MAX : spool->cues.follower.position);
+    weir_buffer_u8(&answer, cues_are_ruled(&spool->cues));
+    return weir_reply(call, answer.data, answer.size);
 }
 
 weir_status_t intake_open(intake_t **result, const recorder_setup_t *setup, roster_t *roster,

@@ -52,6 +52,9 @@ typedef struct recorder_setup {
     void (*on_stream)(void *context, uint64_t attempt, const struct reported_place *stream);
     /* Whether the attempt's commits must wait for their answers, since a rule may steer it. */
     bool (*is_ruled)(void *context, uint64_t attempt);
+    /* Whether each of its writers must be heard after those that closed before it opened. That
+     * takes a look at the attempt's spools for each that opens. */
+    bool (*is_ordered)(void *context, uint64_t attempt);
     void *context;
 } recorder_setup_t;
 

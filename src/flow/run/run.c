@@ -61,6 +61,12 @@ static bool is_ruled(void *context, uint64_t attempt)
     return job && is_steered(job);
 }
 
+static bool is_ordered(void *context, uint64_t attempt)
+{
+    const job_t *job = job_of_attempt(context, attempt);
+    return job && triggers_listen(context, job);
+}
+
 static weir_status_t on_check(weir_call_t *call, weir_bytes_t arguments, void *context)
 {
     (void)call;
@@ -185,6 +191,7 @@ static weir_status_t begin(run_t *run)
                                                           .on_step = on_step,
                                                           .on_stream = on_stream,
                                                           .is_ruled = is_ruled,
+                                                          .is_ordered = is_ordered,
                                                           .context = run}));
     TRY(recall(run));
     return weir_contact_publish(run->endpoint, path_of(CONTACT_FILE, run->folder.s).s);

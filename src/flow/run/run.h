@@ -211,6 +211,8 @@ void job_failed(run_t *run, job_t *job, const char *why);
 
 /* ---- trigger.c ---- */
 
+/* Whether any module fires for its commits. */
+bool triggers_listen(const run_t *run, const job_t *writer);
 void triggers_hear(run_t *run, const job_t *writer, const reported_step_t *step);
 /* For a writer whose reports were given up, or that ended unseen: a loss of power may have kept its
  * end, and not its last reports. */

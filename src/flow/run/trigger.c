@@ -249,6 +249,14 @@ static job_t *listener(const run_t *run, uint32_t edge, bool to_firings)
     return listens && follows_firings(run, job->task) == to_firings ? job : NULL;
 }
 
+bool triggers_listen(const run_t *run, const job_t *writer)
+{
+    for (uint32_t i = writer->task->first_edge; i < writer->task[1].first_edge; i++)
+        if (listener(run, i, false))
+            return true;
+    return false;
+}
+
 void triggers_hear(run_t *run, const job_t *writer, const reported_step_t *step)
 {
     for (uint32_t i = writer->task->first_edge; i < writer->task[1].first_edge; i++) {
