@@ -146,3 +146,15 @@ def test_a_shared_script_brings_its_results_for_what_a_token_covers(api, weir):
     list(events)  # ends
     assert seen(guest) == []
     guest.refusal(403, "file", path=own["out"])
+
+
+def test_a_shared_result_that_was_removed_does_not_bring_the_next_one(api):
+    for name in "open.txt", "secret.txt":
+        Path(name).write_text(name)
+    script = api.post("scripts", **JOIN, shared=True)["id"]
+    guest = api.using(api.post("collaborators", name="g", role="read", runs=["open.txt"])["token"])
+    first = analyse(api, script=script, inputs={"a": "open.txt", "b": "open.txt"})
+    assert guest.raw("file", path=first["out"]) == b"open.txtopen.txt"
+    Path("analyses/join.1").rename("archived")
+    second = analyse(api, script=script, inputs={"a": "secret.txt", "b": "secret.txt"})
+    guest.refusal(403, "file", path=second["out"])

@@ -137,6 +137,21 @@ static weir_status_t take_input(analysis_t *analysis, const json_t *input)
 
 /* ---- The workflow ---- */
 
+/* Whoever may see an analysis may see its folder, so that name stays taken even if the folder goes.
+ */
+static json_t *taken_folders(void)
+{
+    json_t *analyses = json_array(), *taken = json_object();
+    (void)store_list("analyses", analyses, NULL);
+    for (size_t i = 0; i < json_array_size(analyses); i++) {
+        const char *run = field_text(json_array_get(analyses, i), "run");
+        if (run)
+            json_object_set_new(taken, basename(run_home(run).s), json_true());
+    }
+    json_decref(analyses);
+    return taken;
+}
+
 static weir_status_t make_folder(analysis_t *analysis)
 {
     analysis->name = path_of("%.60s", field_text(analysis->script, "name"));
@@ -147,15 +162,19 @@ static weir_status_t make_folder(analysis_t *analysis)
     TRY(site_confine(ANALYSES_FOLDER, &parent));
     if (mkdir(parent.s, 0777) != 0 && errno != EEXIST)
         return fail_errno("cannot make '%s'", parent.s);
-    for (unsigned number = 1;; number++) {
+    json_t *taken = taken_folders();
+    weir_status_t status = WEIR_OK;
+    for (unsigned number = 1; status == WEIR_OK && !*analysis->folder.s; number++) {
         path_t folder = path_of("%s/%s.%u", parent.s, analysis->name.s, number);
-        if (mkdir(folder.s, 0777) == 0) {
+        if (json_object_get(taken, basename(folder.s)))
+            continue;
+        if (mkdir(folder.s, 0777) == 0)
             analysis->folder = folder;
-            return WEIR_OK;
-        }
-        if (errno != EEXIST)
-            return fail_errno("cannot make '%s'", folder.s);
+        else if (errno != EEXIST)
+            status = fail_errno("cannot make '%s'", folder.s);
     }
+    json_decref(taken);
+    return status;
 }
 
 /* The runner would fill in {run} and {iteration}, unless their braces are doubled. */
