@@ -217,6 +217,7 @@ def test_a_check_can_read_the_exported_file(center, weir):
         ({"level": "NOTICE"}, 1, "WEIR WARNING"),
         ({"level": "OK", "alerts": ""}, 0, "no threshold"),
         ({"time": document["time"] - 1e6}, 3, "stale"),
+        ({"time": document["time"] + 1e6}, 3, "ahead of this host's clock"),
         ({"version": 2}, 3, "later Weir"),
         ({"level": None}, 3, "not what a hub's"),
     ]:

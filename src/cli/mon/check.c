@@ -46,10 +46,14 @@ static weir_status_t read_head(const char *path, json_t *document, weir_metrics_
 
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    head->age = MAX((double)now.tv_sec + 1e-9 * (double)now.tv_nsec - head->time, 0);
-    if (head->age > strtod(stale + strlen("stale="), NULL))
-        return weir_fail(WEIR_TIMEOUT, "the figures in '%s' are stale: %.1f s old", path,
-                         head->age);
+    double age = (double)now.tv_sec + 1e-9 * (double)now.tv_nsec - head->time;
+    double limit = strtod(stale + strlen("stale="), NULL);
+    if (age > limit)
+        return weir_fail(WEIR_TIMEOUT, "the figures in '%s' are stale: %.1f s old", path, age);
+    if (-age > limit) /* they would pass for fresh long after their hub had died */
+        return weir_fail(WEIR_INVALID, "the figures in '%s' are %.1f s ahead of this host's clock",
+                         path, -age);
+    head->age = MAX(age, 0);
     return WEIR_OK;
 }
 
