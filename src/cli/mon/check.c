@@ -61,11 +61,11 @@ static int check_file(const char *path)
 {
     json_error_t error;
     json_t *document = json_load_file(path, JSON_DECODE_INT_AS_REAL, &error);
-    weir_metrics_t head = {0};
+    weir_metrics_t head = {.alerts = ""};
     weir_status_t status =
         document ? read_head(path, document, &head)
                  : weir_fail(WEIR_CORRUPT, "cannot read '%s' as JSON: %s", path, error.text);
-    int level = document && status == WEIR_OK ? report(&head) : report_failure();
+    int level = status == WEIR_OK ? report(&head) : report_failure();
     json_decref(document);
     return level;
 }
