@@ -83,14 +83,17 @@ static double fetch_cost(const slot_t *slot)
 }
 
 /* The oldest stale slot that may be fetched now. If that is NULL, one may be at *soonest. */
-static slot_t *next_to_refresh(const mount_t *mount, double *soonest)
+static slot_t *next_to_refresh(mount_t *mount, double *soonest)
 {
     double now = clock_now();
     *soonest = INFINITY;
     slot_t *slot;
     STAILQ_FOREACH(slot, &mount->stale, next_stale)
     {
-        double due = slot->paid_until - (BURST - 1) * fetch_cost(slot);
+        double cost = fetch_cost(slot);
+        /* An entry that has shrunk does not go on paying for the members that it had. */
+        slot->paid_until = fmin(slot->paid_until, now + BURST * cost);
+        double due = slot->paid_until - (BURST - 1) * cost;
         if (due <= now)
             break;
         *soonest = fmin(*soonest, due);

@@ -3,6 +3,9 @@
 #include <inttypes.h>
 #include <pthread.h>
 
+#undef COUNT_OF
+#include "dir/dir.h"
+
 static const variant_t *variant;
 static child_t server;
 
@@ -255,14 +258,14 @@ static void each_watch_hears_of_its_own_path(void **state)
         REQUIRE_EQUAL(seen[i].calls, i == 0 ? 1 : 2);
 }
 
-typedef struct tally {
+typedef struct headcount {
     sightings_t seen;
     atomic_size_t members; /* in all the entries that it was given */
-} tally_t;
+} headcount_t;
 
 static void add_up(const weir_dir_entry_t *entry, void *context)
 {
-    tally_t *tally = context;
+    headcount_t *tally = context;
     tally->members += entry ? entry->member_count : 0;
     sight(entry, &tally->seen);
 }
@@ -278,7 +281,7 @@ static void a_large_entry_that_keeps_changing_is_fetched_at_a_bounded_rate(void 
     weir_dir_lease_t *lease;
     for (int i = 0; i < MEMBERS; i++)
         REQUIRE_OK(weir_dir_join(other, "/crowd", NULL, &contact, text(""), &lease));
-    tally_t tally = {0};
+    headcount_t tally = {0};
     weir_dir_watch_t *watch;
     double began = seconds_now();
     REQUIRE_OK(weir_dir_watch(dir, "/crowd", add_up, &tally, &watch));
@@ -298,6 +301,29 @@ static void a_large_entry_that_keeps_changing_is_fetched_at_a_bounded_rate(void 
     AWAIT(tally.seen.members == 0);
     weir_dir_close(dir);
     REQUIRE(!tally.seen.disordered);
+}
+
+/* The wait that fetches of a million members would leave is made up. */
+static void an_entry_that_has_shrunk_is_followed_as_a_small_one(void **state)
+{
+    (void)state;
+    weir_dir_t *dir = start_and_open();
+    weir_dir_t *other = open_client(NULL, LONG_LEASE);
+    REQUIRE_OK(weir_dir_create(other, "/crowd", text(""), NULL));
+    sightings_t seen = {0};
+    weir_dir_watch_t *watch;
+    REQUIRE_OK(weir_dir_watch(dir, "/crowd", sight, &seen, &watch));
+    AWAIT(seen.calls > 0);
+    pthread_mutex_lock(&dir->mutex);
+    slot_t *slot = names_find(&dir->root->by_path, "/crowd");
+    slot->paid_until = clock_now() + 4000;
+    pthread_mutex_unlock(&dir->mutex);
+    for (size_t members = 1; members <= 2; members++) {
+        join(other, "/crowd", members == 1 ? "a" : "b");
+        AWAIT(seen.members == members);
+    }
+    weir_dir_close(other);
+    weir_dir_close(dir);
 }
 
 typedef struct counter {
@@ -418,6 +444,7 @@ int run_conformance(const variant_t *chosen)
         TEST(the_cache_follows_changes_and_answers_without_the_directory),
         TEST(each_watch_hears_of_its_own_path),
         TEST(a_large_entry_that_keeps_changing_is_fetched_at_a_bounded_rate),
+        TEST(an_entry_that_has_shrunk_is_followed_as_a_small_one),
         TEST(callbacks_run_on_the_programs_loop_and_may_update),
         TEST(a_wait_ends_at_the_size_or_says_what_is_missing),
         TEST(a_subtree_is_delegated_and_taken_back),
