@@ -327,13 +327,17 @@ static void a_formatted_key_is_the_one_spelt_out(void **state)
     REQUIRE_OK(weir_get(pool, weir_key("a|b-007", "93|x"), &got, 1, &size));
     REQUIRE_OK(weir_put(pool, weir_key_format(&room, "row %.1f", 0.5), "2", 1));
     REQUIRE_OK(weir_get(pool, weir_key("row 0.5", NULL), &got, 1, &size));
+    REQUIRE_OK(weir_put(pool, weir_key_format(&room, "%2$s|%1$.1f", 0.5, "later"), "2", 1));
+    REQUIRE_OK(weir_get(pool, weir_key("later", "0.5"), &got, 1, &size));
 
     const int most = WEIR_KEY_MAX;
     REQUIRE_OK(weir_put(pool, weir_key_format(&room, "%*d|%*d", most, 1, most, 2), "3", 1));
-    const int widths[][2] = {{most + 1, 1}, {1, most + 1}, {most, most + 1}, {9 * most, 1}};
+    const int widths[][2] = {
+        {most + 1, 1}, {1, most + 1}, {most, most + 1}, {9 * most, 1}, {1, 9 * most}};
     for (size_t i = 0; i < COUNT_OF(widths); i++) {
         weir_key_t key = weir_key_format(&room, "%*d|%*d", widths[i][0], 1, widths[i][1], 2);
-        REQUIRE_ERROR(weir_put(pool, key, "4", 1), WEIR_INVALID, "the limit is 1024");
+        REQUIRE_ERROR(weir_put(pool, key, "4", 1), WEIR_INVALID,
+                      widths[i][0] > most ? "row has" : "column has");
     }
     weir_pool_close(pool);
 }
