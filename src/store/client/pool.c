@@ -1,6 +1,7 @@
 /* Opening and closing a handle, and following its pool's layout. */
 #include "store/client/pool.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "store/server/server.h"
@@ -306,8 +307,11 @@ uint64_t weir_pool_client(const weir_pool_t *pool)
 weir_status_t weir_pool_defer(weir_pool_t *pool, double seconds)
 {
     if (!pool->options.reference)
-        return fail(WEIR_INVALID, "%s was not opened with `reference`, so it has no gets to defer",
+        return fail(WEIR_INVALID,
+                    "%s has no gets to defer; open it with a path and with `reference`",
                     pool_text(pool).s);
+    if (isnan(seconds))
+        return fail(WEIR_INVALID, "the time for which to defer gets is not a number");
     HOLDING(pool->endpoint);
     return server_defer(pool->server, pool->client, seconds);
 }

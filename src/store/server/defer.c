@@ -1,13 +1,11 @@
-/* A producer of references that keeps its values off the network for a while. */
+/* A producer of references that keeps its values off the network for a while. A deferred get awaits
+ * its key, in case the value goes, and minds the producer, which wakes it as a departure would. */
 #include "store/server/server.h"
-
-/* What deferred gets await. A row's hash that is the same wakes them in vain. */
-enum { DEFERRAL_KEY = 1 };
 
 static void wake_deferred(void *context)
 {
     weir_server_t *server = context;
-    park_wake_all(TAILQ_FIRST(&server->members), DEFERRAL_KEY);
+    park_announce_departure(TAILQ_FIRST(&server->members), server->deferral.owner);
     server_settle(server);
 }
 
@@ -31,7 +29,9 @@ bool defer_get(job_t *job)
         return false;
     log_debug("a get by %s is deferred", weir_connection_peer(session->line.connection));
     answer_with(job, ANSWER_DEFERRED, WEIR_OK, (weir_bytes_t){0});
-    job->awaited = DEFERRAL_KEY;
+    job->awaited = park_key(job, &job->ask.column);
+    job->minds = true;
+    job->minded = deferral->owner;
     weir_timer_set(deferral->timer, clock_left(deferral->until));
     return true;
 }

@@ -85,7 +85,7 @@ void park_run_woken(weir_server_t *server)
     }
 }
 
-void park_wake_all(member_t *member, uint64_t key)
+static void wake_all(member_t *member, uint64_t key)
 {
     for (table_node_t *node = table_find(&member->parked, key, NULL), *next; node; node = next) {
         next = table_find(&member->parked, key, node);
@@ -216,11 +216,11 @@ void park_announce(const job_t *job, const edit_t *edits, size_t count)
         return;
     if (member->subscriptions > 0)
         tell_subscribers(job, edits, count);
-    park_wake_all(member, park_key(job, NULL));
+    wake_all(member, park_key(job, NULL));
     wake_first(member, park_line_key(job));
     for (size_t i = 0; i < count; i++) {
         weir_bytes_t column = edited_column(&edits[i]);
-        park_wake_all(member, park_key(job, &column));
+        wake_all(member, park_key(job, &column));
     }
 }
 

@@ -334,8 +334,6 @@ void park_cancel(job_t *job);
 /* For a job that has been run and does not park again: wakes the next, if it was in line. */
 void park_pass_turn(job_t *job);
 void park_wake(job_t *job);
-/* Those that await `key`, but for subscriptions. */
-void park_wake_all(member_t *member, uint64_t key);
 void park_run_woken(weir_server_t *server);
 /* Tells those that wait for what `job` has just changed. */
 void park_announce(const job_t *job, const edit_t *edits, size_t count);
