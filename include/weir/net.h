@@ -488,6 +488,7 @@ WEIR_API weir_status_t weir_channel_open(weir_endpoint_t *endpoint, unsigned cha
                                          const weir_channel_t *table, void *context);
 /* NULL if the channel is not open. */
 WEIR_API void *weir_channel_context(weir_endpoint_t *endpoint, unsigned channel);
+/* Has the loop offer again each message that a `receive` has left, so call it once for a batch. */
 WEIR_API void weir_channel_resume(weir_endpoint_t *endpoint);
 
 /* Sends up to 7 parts as one message. */

@@ -36,7 +36,7 @@ typedef struct event_queue {
     unsigned released; /* while senders were held back, since they were last resumed */
 
     /* Stalled connections: those that wait for any buffer, in order, and those that had their share
-     * of them. Nobody passes the line but the one whose turn it is. */
+     * of them. Only datagrams, and the one whose turn it is, pass the line. */
     list_t line, sated;
     const weir_connection_t *turn;
     weir_timer_t resume;
