@@ -13,6 +13,7 @@
 #include "base/io.h"
 #include "base/kernel.h"
 #include "base/log.h"
+#include "base/lustre.h"
 #include "base/memory.h"
 #include "base/names.h"
 #include "base/options.h"

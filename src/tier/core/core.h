@@ -21,7 +21,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/support.h" /* of which it has only path_of() */
+#include "base/support.h" /* of which it has only path_of() and what is inline */
 
 #define LIVE_MAGIC "weir-tier live 1"
 #define OWN_PREFIX ".weir-tier" /* of every name that Weir adds to a managed folder */

@@ -4,7 +4,6 @@
 #include <sys/mman.h>
 #include <sys/xattr.h>
 
-#include "base/lustre.h"
 #include "tier/core/core.h"
 
 bool is_unused(int fd, int lease)

@@ -10,8 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/lustre.h"
-
 enum { FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_CLOEXEC };
 
 static const char *const prefixes[PART_KINDS] = {"head-", "draft-", "claim-", "index-", "data-"};
