@@ -328,9 +328,17 @@ def test_a_step_waits_for_the_next_calculation(serial, start, weir, monkeypatch)
 
 
 @pytest.mark.parametrize(
-    "method, reader, place", [("DATATAP", FLEXPATH, ""), ("DIMES", DIMES, "pool=/p;")]
+    "method, reader, place, section",
+    [
+        ("DATATAP", FLEXPATH, "", ""),
+        ("DIMES", DIMES, "pool=/p;", ""),
+        ("MPI", BP, "", "[x.bp]\nto = stream:live?defer=never&transport=tcp\n"),
+    ],
 )
-def test_staging_waits_for_the_next_calculation(serial, serve, start, method, reader, place):
+def test_staging_waits_for_the_next_calculation(
+    serial, serve, start, method, reader, place, section
+):
+    Path("weir.ini").write_text(section)
     if place:
         serve()
     program = ["env", "PAUSE=1", "IDLE=1", "WEIR_LOG=debug", serial, "write", "x.bp"]

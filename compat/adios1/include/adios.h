@@ -30,8 +30,7 @@ WEIR_ADIOS1_API int adios_set_path(int64_t file, const char *path);
 WEIR_ADIOS1_API int adios_set_path_var(int64_t file, const char *path, const char *name);
 WEIR_ADIOS1_API int adios_close(int64_t file);
 
-/* Hints that schedule staging and async=on. With the latter, adios_end_iteration() is collective.
- */
+/* Hints that schedule staging, and async=on, under which adios_end_iteration() is collective. */
 WEIR_ADIOS1_API int adios_start_calculation(void);
 WEIR_ADIOS1_API int adios_stop_calculation(void);
 WEIR_ADIOS1_API int adios_end_iteration(void);

@@ -199,13 +199,14 @@ static int open_writer(output_t *output, const group_t *group, const char *name,
     if (destination->is_watched) {
         output->watch.planner.is_watched = true;
         output->watch.planner.mode = replaces ? CREATE : mode == UPDATE ? UPDATE : APPEND;
-        return watch_open(&output->watch, output->team, destination, &output->writer);
+        TRY(watch_open(&output->watch, output->team, destination, &output->writer));
+    } else {
+        TRY(code_of(weir_writer_open(&output->writer, text, &output->team->options),
+                    err_file_open_error));
+        output->is_indexed = !replaces && *destination->indexed_path;
     }
-    TRY(code_of(weir_writer_open(&output->writer, text, &output->team->options),
-                err_file_open_error));
     if (is_communicating)
         weir_end_computation(output->writer);
-    output->is_indexed = !replaces && *destination->indexed_path;
     return 0;
 }
 
