@@ -233,8 +233,10 @@ weir_status_t resolve_suggestions(resolved_t *resolved, const config_t *config,
         weir_location_t location;
         TRY(target_describe(target, config, &resolved->scratch, &location));
         const char *suggested = options->suggest(options->context, &location);
-        TRY(status_context(target_apply(target, suggested, SKIP_GIVEN, &resolved->scratch),
-                           "'%.300s'", target->label));
+        weir_status_t status = target_apply(target, suggested, SKIP_GIVEN, &resolved->scratch);
+        if (status == WEIR_OK && suggested)
+            status = target_choose_format(target, config, &resolved->scratch);
+        TRY(status_context(status, "'%.300s'", target->label));
     }
     return WEIR_OK;
 }

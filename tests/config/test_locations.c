@@ -189,12 +189,31 @@ static void a_command_can_learn_and_override_settings(void **state)
     weir_resolution_free(resolution);
 }
 
+static const char *suggest_bp5(void *context, const weir_location_t *location)
+{
+    (void)context, (void)location;
+    return "format=bp5";
+}
+
+/* Where the plugin is not installed, asking for it shows in the refusal. */
+static void a_suggested_format_chooses_the_engine(void **state)
+{
+    (void)state;
+    weir_options_t options = WEIR_OPTIONS_INIT;
+    weir_resolution_t *resolution;
+    options.suggest = suggest_bp5;
+    bool is_installed = weir_resolve("run.bp", WRITER, NULL, &options, &resolution) == WEIR_OK;
+    REQUIRE(strstr(is_installed ? resolution->locations[0]->engine : weir_last_error(), "adios2"));
+    weir_resolution_free(resolution);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         CONFIG_TEST(writers_go_by_the_prefix_or_the_ending),
         CONFIG_TEST(readers_go_by_the_content),
         CONFIG_TEST(bp_goes_by_its_ending),
+        CONFIG_TEST(a_suggested_format_chooses_the_engine),
         CONFIG_TEST(a_slip_is_not_taken_for_a_file_name),
         CONFIG_TEST(a_wrong_option_is_refused_with_the_nearest),
         CONFIG_TEST(files_come_first_and_each_destination_once),
