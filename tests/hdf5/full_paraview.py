@@ -40,6 +40,10 @@ def test_a_growing_file_gains_steps():
     paraview("growing")
 
 
+def test_steps_that_have_expired_are_not_offered():
+    paraview("expiring")
+
+
 def test_what_does_not_fit_is_left_out_with_a_warning():
     orders = Orders().mesh("grid", "uniform", points=[2, 2])
     orders.center("T", "grid", "points").center("long", "grid", "points")
@@ -49,3 +53,9 @@ def test_what_does_not_fit_is_left_out_with_a_warning():
     (mesh,), warned = paraview("misfits", "run.weir")
     assert mesh["values"] == {"T": [[1], [0], [0], [1]]}
     assert sorted(line.split("'")[1] for line in warned) == ["bare", "long", "torn"]
+
+
+def test_what_cannot_be_read_is_left_out_too():
+    (mesh,), warned = paraview("holes")
+    assert mesh["values"] == {"T": [[1]] * 4}
+    assert [line.split("'")[1] for line in warned] == ["part"]

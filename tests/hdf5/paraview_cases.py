@@ -73,10 +73,28 @@ def growing():
         assert has_news(source) and shown(source, 1)[0]["values"] == {"T": [(1,), (1,)]}
 
 
+def expiring():
+    with weir.Writer("run.weir?keep=2") as writer:
+        for number in range(5):
+            writer.write("T", np.full(1, float(number)))
+            writer.commit()
+    source = simple.Weir(Location="run.weir")
+    assert shown(source, 0)[0]["values"] == {"T": [(3,)]} and not has_news(source)
+    assert list(source.TimestepValues) == [3, 4]
+
+
 def misfits(path):
     with weir.Reader(path) as reader, warnings.catch_warnings(record=True) as caught:
         data = to_vtk(reader.seek(0))
     json.dump([meshes(data), [str(warning.message) for warning in caught]], sys.stdout)
+
+
+def holes():
+    with weir.Writer("run.weir") as writer:
+        writer.write("part", np.ones(2), shape=(4,), start=(0,))
+        writer.write("T", np.ones(4))
+        writer.commit()
+    misfits("run.weir")
 
 
 globals()[sys.argv[1]](*sys.argv[2:])

@@ -17,6 +17,20 @@ import weir
 from weir.vtk import to_vtk
 
 
+def kept_steps(reader: weir.Reader) -> range:
+    """Under keep=, the earliest are gone, and a search by halves finds where they end."""
+    end = reader.step_count()
+    first, kept, tried = 0, end, 0
+    while first < kept:
+        try:
+            reader.seek(tried)
+            kept = tried
+        except weir.NotFound:
+            first = tried + 1
+        tried = (first + kept) // 2
+    return range(first, end)
+
+
 @smproxy.source(name="Weir")
 @smhint.xml('<LiveSource interval="100"/>')
 class Source(VTKPythonAlgorithmBase):
@@ -27,7 +41,7 @@ class Source(VTKPythonAlgorithmBase):
         self._location = ""
         self._variables: set[str] | None = None
         self._reader: weir.Reader | None = None
-        self._steps = 0
+        self._steps = range(0)
         self._newest = vtkMultiBlockDataSet()
 
     def _is_live(self) -> bool:
@@ -60,7 +74,7 @@ class Source(VTKPythonAlgorithmBase):
         name="TimestepValues", information_only="1", si_class="vtkSITimeStepsProperty"
     )
     def GetTimestepValues(self) -> list[int]:
-        return list(range(self._steps))
+        return list(self._steps)
 
     def _take_newest(self) -> bool:
         reader = self._open()
@@ -77,13 +91,13 @@ class Source(VTKPythonAlgorithmBase):
         return False
 
     def GetNeedsUpdate(self) -> bool:
-        """ParaView asks at each interval. It never waits for the writer."""
+        """ParaView asks at each interval. It never waits for a step to be written."""
         if not self._location:
             return False
         if self._is_live():
             has_news = self._take_newest()
         else:
-            has_news = bool(self._reader and self._reader.step_count() != self._steps)
+            has_news = bool(self._reader and self._reader.step_count() != self._steps.stop)
         if has_news:
             self.Modified()
         return has_news
@@ -92,16 +106,18 @@ class Source(VTKPythonAlgorithmBase):
         about = outputs.GetInformationObject(0)
         about.Remove(Pipeline.TIME_STEPS())
         about.Remove(Pipeline.TIME_RANGE())
-        self._steps = self._open().step_count() if self._location and not self._is_live() else 0
+        has_times = self._location and not self._is_live()
+        self._steps = kept_steps(self._open()) if has_times else range(0)
         if self._steps:
-            about.Set(Pipeline.TIME_STEPS(), self.GetTimestepValues(), self._steps)
-            about.Set(Pipeline.TIME_RANGE(), [0, self._steps - 1], 2)
+            about.Set(Pipeline.TIME_STEPS(), self.GetTimestepValues(), len(self._steps))
+            about.Set(Pipeline.TIME_RANGE(), [self._steps[0], self._steps[-1]], 2)
         return 1
 
     def RequestData(self, request: Any, inputs: Any, outputs: Any) -> int:
         data = self._newest
         if self._steps:
             index = int(outputs.GetInformationObject(0).Get(Pipeline.UPDATE_TIME_STEP()))
-            data = to_vtk(self._open().seek(min(max(index, 0), self._steps - 1)), self._variables)
+            index = min(max(index, self._steps[0]), self._steps[-1])
+            data = to_vtk(self._open().seek(index), self._variables)
         vtkMultiBlockDataSet.GetData(outputs, 0).ShallowCopy(data)
         return 1

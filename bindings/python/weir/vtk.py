@@ -125,14 +125,17 @@ def lay(variable: Variable, mesh: Any) -> None:
         raise Invalid(f"its shape is {variable.shape}, but its mesh has {count} {places}")
     array = lend(variable[...].reshape(count, variable.size // count if count else 1))
     array.SetName(variable.name)
-    (mesh.GetCellData() if on_cells else mesh.GetPointData()).AddArray(array)
+    data = mesh.GetCellData() if on_cells else mesh.GetPointData()
+    # VTK's filters for images complain of one that has no active scalars.
+    is_first_scalar = array.GetNumberOfComponents() == 1 and not data.GetScalars()
+    (data.SetScalars if is_first_scalar else data.AddArray)(array)
 
 
 def to_vtk(step: Step, variables: Container[str] | None = None) -> Any:
     """A vtkMultiBlockDataSet with a block for each mesh, which outlasts the step.
 
     In a step that declares no mesh, arrays of one shape share a grid of their indices. What does
-    not fit is left out with a warning.
+    not fit, was not all written or can no longer be observed is left out with a warning.
     """
     forms, meshes = declared(step), {}
     for name, fields in forms.items():
@@ -150,7 +153,7 @@ def to_vtk(step: Step, variables: Container[str] | None = None) -> Any:
         try:
             if place in meshes:
                 lay(variable, meshes[place])
-        except Invalid as error:
+        except (Invalid, NotFound) as error:
             warnings.warn(f"{name!r} is left out: {error}", stacklevel=2)
     blocks = model.vtkMultiBlockDataSet()
     for index, (name, mesh) in enumerate(meshes.items()):
