@@ -76,9 +76,11 @@ def sums(test: str, count: int, shape: tuple[int, int], times: int) -> Trial:
 
 
 def tier_wait(times: int) -> Trial:
-    return per(
-        times * tiers.CHECKPOINT_MB / 1e3, lambda bench: tiers.checkpoint(bench, 0, times)[0]
-    )
+    def seconds(bench: Bench) -> float:
+        tiers.fast_tier_alone(bench, times)  # a rehearsal, as in arrays.file_write()
+        return tiers.checkpoint(bench, 0, times)[0]
+
+    return per(times * tiers.CHECKPOINT_MB / 1e3, seconds)
 
 
 ROWS = [

@@ -66,10 +66,10 @@ def checkpoint(bench: Bench, rate: int, times: int = 1) -> tuple[float, float]:
     return waited, drained
 
 
-def fast_tier_alone(bench: Bench) -> float:
+def fast_tier_alone(bench: Bench, times: int = 1) -> float:
     with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
-        waited = io(bench, "checkpoint", f"{memory}/checkpoint", False)
-        io(bench, "verify", f"{memory}/checkpoint", False)
+        waited = io(bench, "checkpoint", f"{memory}/checkpoint", False, times)
+        io(bench, "verify", f"{memory}/checkpoint", False, times)
     return waited * 1e3
 
 
