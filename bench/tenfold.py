@@ -21,7 +21,7 @@ import store
 import tiers
 import web
 from arrays import KIB, MIB, WEIR_FILE, WEIR_STREAM, WEIR_TCP, Work
-from measure import Goal, Row, Trial
+from measure import Bench, Goal, Row, Trial
 
 
 def row(name: str, title: str, unit: str, sized: Callable[[int], Trial], repeats: int = 3) -> Row:
