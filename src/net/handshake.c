@@ -15,6 +15,13 @@
 
 enum { PROOF_SIZE = 32 };
 
+/* By default OpenSSL frees its tables in exit(), while the thread of an endpoint that is still open
+ * may be using them. Only its first call in a process can prevent that. */
+__attribute__((constructor)) static void keep_openssl_at_exit(void)
+{
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
+}
+
 weir_status_t handshake_start(weir_connection_t *connection, int socket)
 {
     handshake_t *handshake = connection->handshake;

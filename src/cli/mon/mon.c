@@ -82,7 +82,7 @@ static int collect(mon_job_t *job)
 {
     /* All that a collector asks of OpenSSL is an HMAC, and these tables take half a MiB. */
     OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CRYPTO_STRINGS | OPENSSL_INIT_NO_ADD_ALL_CIPHERS |
-                            OPENSSL_INIT_NO_ADD_ALL_DIGESTS | OPENSSL_INIT_NO_ATEXIT,
+                            OPENSSL_INIT_NO_ADD_ALL_DIGESTS,
                         NULL);
     weir_monitor_options_t options = job->options;
     options.turn = collecting;
