@@ -136,3 +136,24 @@ test("an axis's numbers neither touch nor are cut, however long they are", async
     });
   }
 });
+
+test("remembering a view does not overwrite an address whose event has yet to come", async () => {
+  const location = { hash: "#/explore" };
+  let announce;
+  Object.assign(globalThis, {
+    location,
+    history: { replaceState: (state, title, hash) => (location.hash = hash) },
+    addEventListener: (name, listener) => (announce = listener),
+  });
+  const { remember, route } = await load("shell/route");
+  for (const view of "ab") {
+    remember("explore", { view });
+    assert.equal(location.hash, `#/explore?view=${view}`);
+  }
+  location.hash = "#/explore?data=new";
+  remember("explore", { view: "old" });
+  announce();
+  assert.equal(route.value.parameters.get("data"), "new");
+  remember("explore", { view: "c" });
+  assert.equal(location.hash, "#/explore?view=c");
+});

@@ -12,7 +12,11 @@ function read(): { page: string; parameters: URLSearchParams; visit: number } {
 }
 
 export const route = signal(read());
-addEventListener("hashchange", () => (route.value = read()));
+let known = location.hash;
+addEventListener("hashchange", () => {
+  known = location.hash;
+  route.value = read();
+});
 
 export function link(page: string, parameters: Parameters = {}): string {
   return `#/${page}${queryOf(parameters)}`;
@@ -24,5 +28,8 @@ export function go(page: string, parameters?: Parameters): void {
 
 /** Makes the address describe the present view, with no new entry in the history. */
 export function remember(page: string, parameters: Parameters): void {
-  if (read().page === page) history.replaceState(null, "", link(page, parameters));
+  // A new address is there some time before its event comes, and must not be overwritten.
+  if (location.hash !== known || route.peek().page !== page) return;
+  history.replaceState(null, "", link(page, parameters));
+  known = location.hash;
 }
