@@ -190,6 +190,38 @@ static void an_owners_operator_transforms_blocks_where_they_lie(void **state)
     REQUIRE_OK(weir_reader_close(reader));
 }
 
+static weir_status_t look_up(weir_operation_t *operation, void *context)
+{
+    (void)context;
+    return operation->calls->fail(WEIR_NOT_FOUND, "there is no such table");
+}
+
+static void an_operators_own_not_found_is_not_taken_for_an_expired_step(void **state)
+{
+    (void)state;
+    weir_server_t *server;
+    weir_server_options_t options = WEIR_SERVER_OPTIONS_INIT;
+    options.thread = true;
+    REQUIRE_OK(weir_server_open(&server, &options));
+    REQUIRE_OK(weir_server_register(server, "look_up", look_up, NULL));
+    REQUIRE_OK(weir_server_join(server, TEST_POOL, NULL));
+    weir_writer_t *writer;
+    REQUIRE_OK(weir_writer_open(&writer, RUN "?keep=1", NULL));
+    REQUIRE_OK(weir_write(writer, "u", WEIR_F64, LINE(4, 0, 4), naive));
+    REQUIRE_OK(weir_commit(writer));
+    weir_reader_t *reader;
+    REQUIRE_OK(weir_reader_open(&reader, RUN, NULL));
+    enter_step(reader, 0);
+    const weir_transform_t *transform = WEIR_TRANSFORM(.name = "look_up", .take = take_one);
+    REQUIRE_ERROR(weir_transform_blocks(reader, "u", transform), WEIR_NOT_FOUND, "no such table");
+
+    REQUIRE_OK(weir_commit(writer));
+    REQUIRE_OK(weir_writer_close(writer));
+    REQUIRE_ERROR(weir_transform_blocks(reader, "u", transform), WEIR_NOT_FOUND, "has expired");
+    REQUIRE_OK(weir_reader_close(reader));
+    weir_server_close(server);
+}
+
 static void elsewhere_an_operator_is_refused(void **state)
 {
     (void)state;
@@ -242,6 +274,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(strides_and_conversions_run_in_the_servers),
         TEST(an_owners_operator_transforms_blocks_where_they_lie),
+        TEST(an_operators_own_not_found_is_not_taken_for_an_expired_step),
         TEST(elsewhere_an_operator_is_refused),
         TEST(malformed_calls_leave_the_server_running),
     };

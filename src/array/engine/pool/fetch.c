@@ -359,8 +359,22 @@ static weir_status_t start_transform(const work_t *work, size_t index, errand_t 
     return start_operator(work, variable, block, errand);
 }
 
+/* An owner's operator may fail with WEIR_NOT_FOUND for reasons of its own. */
+static weir_status_t finish_transform(const work_t *work, size_t index, const errand_t *errand)
+{
+    const weir_inquiry_t *inquiry = work->items;
+    failure_t failure = {0};
+    if (failure_keep(&failure, weir_request_wait(errand->request, WEIR_FOREVER)) != WEIR_NOT_FOUND)
+        return finish_inquiry(work, index, errand);
+    row_name_t row;
+    weir_key_t key = key_of(work->fetcher, &row, inquiry->variable, inquiry->pieces[index].block);
+    weir_key_info_t info;
+    TRY(explain(work->fetcher, weir_key_info(work->fetcher->stage->pool, key, 0, &info)));
+    return failure_raise(&failure);
+}
+
 weir_status_t fetcher_transform(fetcher_t *fetcher, const char *name, const weir_inquiry_t *inquiry)
 {
     return do_work(
-        &(work_t){fetcher, name, inquiry, inquiry->piece_count, start_transform, finish_inquiry});
+        &(work_t){fetcher, name, inquiry, inquiry->piece_count, start_transform, finish_transform});
 }
