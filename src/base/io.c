@@ -3,12 +3,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/copy.h"
+#include "base/path.h"
 #include "base/status.h"
 
 weir_status_t io_write_at(int fd, const void *data, size_t size, uint64_t offset, const char *path)
@@ -54,6 +57,20 @@ weir_status_t io_write_back(int fd, const char *path)
 {
     int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     return copy >= 0 && close(copy) == 0 ? WEIR_OK : fail_errno("cannot write to '%s'", path);
+}
+
+int io_create_in_folder(const char *path, int flags)
+{
+    enum { MOST_TRIES = 100 };
+    path_t copy = path_of("%s", path);
+    const char *folder = dirname(copy.s);
+    for (int tries = 0;; tries++) {
+        int fd = open(path, flags | O_CREAT | O_CLOEXEC, 0666);
+        if (fd >= 0 || errno != ENOENT || tries == MOST_TRIES)
+            return fd;
+        if (mkdir(folder, 0777) != 0 && errno != EEXIST)
+            return -1;
+    }
 }
 
 char *io_absolute_path(const char *path)

@@ -16,6 +16,10 @@ weir_status_t io_read_at(int fd, void *data, size_t size, uint64_t offset, const
  * costs nothing. */
 weir_status_t io_write_back(int fd, const char *path);
 
+/* Opens a file with O_CREAT and `flags`, and makes its folder if that is absent, as often as
+ * another process removes it. Returns -1 with errno set, as open() does. */
+int io_create_in_folder(const char *path, int flags);
+
 /* The path from the root, for the caller to free. NULL if out of memory. */
 char *io_absolute_path(const char *path);
 

@@ -6,7 +6,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <weir/rpc.h>
@@ -283,17 +282,10 @@ static weir_status_t name_spool(feed_t *feed, const char *folder)
 /* The runner removes an attempt's folder whenever it is empty. */
 static weir_status_t create_spool(feed_t *feed, const char *folder)
 {
-    for (int tries = 0; feed->fd < 0 && tries < 100; tries++) {
+    do {
         TRY(name_spool(feed, folder));
-        char *slash = strrchr(feed->path, '/');
-        *slash = '\0';
-        bool has_folder = mkdir(feed->path, 0777) == 0 || errno == EEXIST;
-        *slash = '/';
-        if (has_folder)
-            feed->fd = open(feed->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (feed->fd < 0 && (!has_folder || (errno != ENOENT && errno != EEXIST)))
-            break;
-    }
+        feed->fd = io_create_in_folder(feed->path, O_RDWR | O_EXCL);
+    } while (feed->fd < 0 && errno == EEXIST);
     return feed->fd >= 0 ? WEIR_OK : fail_errno("cannot create '%s'", feed->path);
 }
 

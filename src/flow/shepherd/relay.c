@@ -1,6 +1,5 @@
 #include "flow/shepherd/relay.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -29,23 +28,12 @@ static relayed_t *find_attempt(const relay_t *relay, uint64_t attempt)
 
 /* ---- The spool ---- */
 
-/* The runner removes an attempt's folder whenever it is empty. */
-static int open_spool(const char *folder, const char *path)
-{
-    int fd;
-    for (int tries = 0; (fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666)) < 0; tries++)
-        if (errno != ENOENT || tries == 100 || (mkdir(folder, 0777) != 0 && errno != EEXIST))
-            break;
-    return fd;
-}
-
 /* Bytes that would leave a gap are passed over, and the answer asks for those before. */
 static weir_status_t store(errand_t *errand, uint64_t offset, weir_bytes_t bytes)
 {
-    path_t folder =
-        path_of("%s/" WEIR_SPOOL_FOLDER "/%" PRIu64, errand->relay->folder, errand->attempt);
-    path_t path = path_of("%s/%016" PRIx64, folder.s, errand->source);
-    int fd = open_spool(folder.s, path.s);
+    path_t path = path_of("%s/" WEIR_SPOOL_FOLDER "/%" PRIu64 "/%016" PRIx64, errand->relay->folder,
+                          errand->attempt, errand->source);
+    int fd = io_create_in_folder(path.s, O_WRONLY);
     if (fd < 0)
         return fail_errno("cannot open '%s'", path.s);
     struct stat about = {0};
