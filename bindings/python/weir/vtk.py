@@ -149,7 +149,8 @@ def to_vtk(step: Step, variables: Container[str] | None = None) -> Any:
         place = variable.attrs.get("mesh")
         if not forms and 1 <= len(variable.shape) <= 3:
             place = "x".join(map(str, variable.shape))
-            meshes.setdefault(place, uniform(step, {"points": variable.shape[::-1]}))
+            if place not in meshes:
+                meshes[place] = uniform(step, {"points": variable.shape[::-1]})
         try:
             if place in meshes:
                 lay(variable, meshes[place])
