@@ -26,9 +26,10 @@ typedef struct mon_job {
     weir_monitor_t *monitor;
 } mon_job_t;
 
-/* These give the exit status. */
 /* A collector or hub ends well with its session, or on a signal, and then says what it has used. */
 weir_status_t mon_ended(weir_status_t status, const char *role, double began);
+
+/* These give the exit status. */
 int mon_serve(mon_job_t *job);
 int mon_status(mon_job_t *job);
 int mon_top(mon_job_t *job);

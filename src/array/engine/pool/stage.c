@@ -7,6 +7,9 @@
 
 #define SETTING(field) offsetof(stage_settings_t, field)
 
+#define QUOTED(text) #text
+#define AS_TIME(seconds) QUOTED(seconds) "s"
+
 static const weir_option_t options[] = {
     {"mode", WEIR_OPTION_TEXT, WEIR_FOR_WRITER, SETTING(mode), NULL, NULL,
      "create (the default) replaces the old steps at the first commit; append adds to them"},
@@ -20,7 +23,7 @@ static const weir_option_t options[] = {
      "with hold=producer, the most bytes that a rank holds; by default half the node's"},
     {"listen", WEIR_OPTION_TEXT, WEIR_FOR_WRITER, SETTING(listen), NULL, NULL,
      "with hold=producer, the interface or address to accept readers on"},
-    {"defer", WEIR_OPTION_SECONDS, WEIR_FOR_WRITER, SETTING(defer), "1s", NULL,
+    {"defer", WEIR_OPTION_SECONDS, WEIR_FOR_WRITER, SETTING(defer), AS_TIME(DEFAULT_DEFER), NULL,
      "with hold=producer, how long readers on other nodes may wait for the next computation"},
     {"stats", WEIR_OPTION_SWITCH, WEIR_FOR_WRITER, SETTING(statistics), "on", NULL,
      "store each block's minimum, maximum, mean and deviation"},

@@ -11,8 +11,7 @@
 enum { STAGE_VERSION = 1 };
 enum { HOLD_SERVERS, HOLD_PRODUCER };
 
-/* As in the table of options. */
-#define DEFAULT_DEFER 1.0
+#define DEFAULT_DEFER 1 /* seconds */
 
 /* Up to this size a value travels in a message, and is never shared. */
 #define SMALL_BLOCK (32 * KIB)
