@@ -9,8 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from far import AWKWARD, either_way, ends, far, noise, steps_in, tree
-from monitoring import until
-from processes import run
+from processes import run, until
 from puppet import PROGRAM, Orders, field, run_ranks, write_steps
 from sshd import sshd
 

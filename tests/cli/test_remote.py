@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from far import AWKWARD, either_way, ends, far, steps_in, tree
-from monitoring import until
+from processes import until
 from puppet import write_steps
 
 pytestmark = pytest.mark.usefixtures("ssh")

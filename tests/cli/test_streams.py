@@ -4,21 +4,12 @@ import json
 import os
 import select
 import signal
-import time
 from pathlib import Path
 
 import numpy as np
 import pytest
-from processes import PATIENCE
+from processes import PATIENCE, until
 from puppet import Puppet, field, write_steps
-
-
-def until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return result
 
 
 def status(weir):

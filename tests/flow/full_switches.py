@@ -6,17 +6,8 @@ from pathlib import Path
 
 import pytest
 from actors import actor
-from workflows import (
-    STEPPER,
-    gate,
-    lines,
-    open_gate,
-    processes_of_runs,
-    shell,
-    sim,
-    until,
-    write,
-)
+from processes import until
+from workflows import STEPPER, gate, lines, open_gate, processes_of_runs, shell, sim, write
 
 # Notes the step, the place's last name, the index there, and T[0] as read there, which is the
 # number of the commit.

@@ -4,7 +4,8 @@ import re
 import signal
 from pathlib import Path
 
-from workflows import STEPPER, gate, lines, noting, processes_of_runs, shell, until, write
+from processes import until
+from workflows import STEPPER, gate, lines, noting, processes_of_runs, shell, write
 
 
 def test_the_tasks_of_a_suspended_runner_can_be_stopped(weir):

@@ -3,19 +3,8 @@
 from pathlib import Path
 
 import pytest
-from workflows import (
-    STEPPER,
-    gate,
-    lines,
-    noting,
-    open_gate,
-    reader,
-    series,
-    shell,
-    sim,
-    until,
-    write,
-)
+from processes import until
+from workflows import STEPPER, gate, lines, noting, open_gate, reader, series, shell, sim, write
 
 
 @pytest.mark.parametrize("place", ["stream:live", "pool:/p/steps", "a \\, 'b' #$c.weir"])

@@ -5,19 +5,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from processes import SOURCE
-from workflows import (
-    STEPPER,
-    gate,
-    kill,
-    lines,
-    noting,
-    open_gate,
-    processes_of_runs,
-    shell,
-    until,
-    write,
-)
+from processes import SOURCE, until
+from workflows import STEPPER, gate, kill, lines, noting, open_gate, processes_of_runs, shell, write
 
 
 @pytest.fixture

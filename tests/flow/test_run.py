@@ -9,7 +9,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from workflows import gate, lines, noting, open_gate, processes_of_runs, shell, until, write
+from processes import until
+from workflows import gate, lines, noting, open_gate, processes_of_runs, shell, write
 
 
 def meeting(name, other):

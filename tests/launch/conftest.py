@@ -2,8 +2,7 @@ import os
 import shlex
 
 import pytest
-from processes import BUILD
-from promises import MPI_SETTINGS
+from processes import BUILD, MPI_SETTINGS
 from sshd import sshd
 
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import promises
 import pytest
-from processes import BUILD, run
-from workflows import lines, processes_of_runs, shell, until, write
+from processes import BUILD, run, until
+from workflows import lines, processes_of_runs, shell, write
 
 
 @pytest.mark.parametrize("way", ["local", "mpi", "ssh"], indirect=True)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import promises
 import pytest
-from processes import run
+from processes import run, until
 from slurm import is_isolated, queue, rerun_isolated, slurm
-from workflows import until, write
+from workflows import kill_and_resume, write
 
 if not is_isolated():
 
@@ -84,12 +84,7 @@ class TestSlurm:
         write({"command": ["true"], **way})
         runner = weir.start("run", "w.cfg")
         until(queue)
-        contact = Path("weir-runs/w.1/contact")
-        before = contact.read_text()
-        runner.kill()
-        runner.wait()
-        resumed = weir.start("run", "w.cfg", "--resume")
-        until(lambda: contact.exists() and contact.read_text() != before)
+        resumed = kill_and_resume(weir, runner)
         resumed.send_signal(signal.SIGINT)
         resumed.finish(status=-signal.SIGINT)
         assert len(jobs()) == 1 and not queue()

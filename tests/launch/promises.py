@@ -6,18 +6,10 @@ from pathlib import Path
 
 import numpy as np
 from heat import serial_heat
-from processes import BUILD, build_setting, require, run
-from workflows import kill, lines, processes_of_runs, until, write
+from processes import BUILD, MPI_SETTINGS, build_setting, require, run, until
+from workflows import kill, kill_and_resume, lines, processes_of_runs, write
 
 AWKWARD = 'it\'s "a" $HOME `id` $(id) \\ * %j; é'
-MPI_SETTINGS = {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_pml": "ob1",
-    "OMPI_MCA_btl": "self,vader",
-    "OMPI_MCA_oob_tcp_if_include": "lo",
-    "OMPI_MCA_mpi_yield_when_idle": "1",
-}
 LINGER = "echo $$ >>started; until [ -e go ]; do sleep 0.1; done; echo >>finished"
 
 
@@ -95,12 +87,7 @@ def check_an_interrupt_leaves_nothing(weir, way):
 
 def check_resuming_adopts_what_runs(weir, way):
     runner = start_lingering(weir, way)
-    contact = Path("weir-runs/w.1/contact")
-    before = contact.read_text()
-    runner.kill()
-    runner.wait()
-    resumed = weir.start("run", "w.cfg", "--resume")
-    until(lambda: contact.exists() and contact.read_text() != before)
+    resumed = kill_and_resume(weir, runner)
     Path("go").touch()
     resumed.finish()
     assert len(lines("started")) == len(lines("seen")) == ranks_of(way)

@@ -4,8 +4,8 @@ import re
 import shutil
 import urllib.request
 
-from monitoring import LUSTRE, Center, Traffic, job_entry, lustre, stats, until
-from processes import require, run
+from monitoring import LUSTRE, Center, Traffic, job_entry, lustre, stats
+from processes import require, run, until
 
 
 def check(text):

@@ -3,8 +3,8 @@
 import re
 import subprocess
 
-from monitoring import Center, Traffic, job_entry, lustre, stats, until
-from processes import run
+from monitoring import Center, Traffic, job_entry, lustre, stats
+from processes import run, until
 from slurm import is_isolated, rerun_isolated, slurm
 
 

@@ -9,8 +9,8 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from monitoring import Center, Traffic, job_entry, lustre, put, stats, until, values
-from processes import BUILD, PATIENCE, run
+from monitoring import Center, Traffic, job_entry, lustre, put, stats, values
+from processes import BUILD, PATIENCE, run, until
 
 LOCKS = "ldlm/namespaces/f/lock_count"
 SLURM = "jobs = slurm\njobs_command = cat jobs\njobs_interval = 50ms\n"

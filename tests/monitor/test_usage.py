@@ -5,7 +5,8 @@ import re
 import signal
 from pathlib import Path
 
-from monitoring import Center, until
+from monitoring import Center
+from processes import until
 
 
 def reports(text):

@@ -13,9 +13,9 @@ import subprocess
 from pathlib import Path
 
 from ledgers import Commits, events, steps_in
-from processes import BUILD, PATIENCE, Background, run
+from processes import BUILD, PATIENCE, Background, run, until
 from recording import Recording
-from workflows import shell, until, write
+from workflows import shell, write
 
 WEIR, WORKER = BUILD / "bin/weir", BUILD / "tests/soak_worker"
 OLD, NEW, LATER = [100, 101, 102], 200, 300

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 from actors import actor, attempts_in, edges, prov
 from model import check_random_programs
-from workflows import shell, until, write
+from processes import until
+from workflows import shell, write
 
 
 @pytest.mark.parametrize("seed", range(1, 8))

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pytest
 from actors import ACTOR, actor, prov
-from processes import require
+from processes import require, until
 from sshd import sshd
-from workflows import gate, lines, open_gate, processes_of_runs, shell, until, write
+from workflows import gate, lines, open_gate, processes_of_runs, shell, write
 
 UNSHARE = ["unshare", *([] if os.geteuid() == 0 else ["--map-current-user", "--keep-caps"])]
 RULES = [{"when": f"n == {k}", "steer": {"dt": k + 10}} for k in (0, 4, 5)]

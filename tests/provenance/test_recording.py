@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 from actors import ACTOR, ASK, WEIR, actor, edges, prov
-from processes import BUILD, require, run
-from workflows import gate, lines, open_gate, processes_of_runs, shell, until, write
+from processes import BUILD, require, run, until
+from workflows import gate, lines, open_gate, processes_of_runs, shell, write
 
 FIXTURE = Path(__file__).parent / "version-1"
 DATABASE = "weir-runs/w.1/provenance.db"

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 from actors import ACTOR, actor, prov
-from processes import run
-from workflows import until, write
+from processes import run, until
+from workflows import write
 
 
 def configure(steer, to="run.weir"):

@@ -7,17 +7,9 @@ import threading
 import time
 from pathlib import Path
 
-from processes import PATIENCE, SOURCE
+from processes import PATIENCE, SOURCE, until
 
 LUSTRE = SOURCE.parent / "shared/data/lustre"
-
-
-def until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return result
 
 
 def put(path, text):

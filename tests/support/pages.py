@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from processes import BUILD, SOURCE, require, run
+from processes import BUILD, MPI_SETTINGS, SOURCE, require, run
 
 INSTALL = "make install PREFIX=$HOME/opt/weir\n"
 
@@ -27,12 +27,7 @@ def new_user():
         "TMPDIR": os.getcwd(),
         "PATH": os.defpath,
         "WEIR_SITE_CONFIG": os.devnull,
-        "OMPI_ALLOW_RUN_AS_ROOT": "1",
-        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-        "OMPI_MCA_pml": "ob1",
-        "OMPI_MCA_btl": "self,vader",
-        "OMPI_MCA_oob_tcp_if_include": "lo",
-        "OMPI_MCA_mpi_yield_when_idle": "1",
+        **MPI_SETTINGS,
     }
 
 

@@ -17,6 +17,15 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WEIR_BUILD_DIR", SOURCE / "build")).resolve()
 FERRET_DATA = Path("/usr/share/ferret-vis/data")
 PATIENCE = 120  # seconds after which a wait is a failure
+# For Open MPI on this machine, where something other than the test starts mpirun.
+MPI_SETTINGS = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+}
 
 
 def build_setting(name):
@@ -35,6 +44,15 @@ def run(*command, status=0, text=True, **options):
     options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, **options}
     result = subprocess.run(command, stderr=subprocess.PIPE, timeout=PATIENCE, text=text, **options)
     assert result.returncode == status, f"{command} exited {result.returncode}: {result.stderr}"
+    return result
+
+
+def until(condition):
+    """Waits until the condition gives something true, and gives that."""
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the wait ran out"
+        time.sleep(0.01)
     return result
 
 

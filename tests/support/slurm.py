@@ -8,8 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from monitoring import until
-from processes import BUILD, Background, require, run
+from processes import BUILD, Background, require, run, until
 
 CONFIG = """ClusterName=test
 SlurmctldHost=localhost

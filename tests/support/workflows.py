@@ -3,10 +3,9 @@
 import contextlib
 import os
 import signal
-import time
 from pathlib import Path
 
-from processes import BUILD, PATIENCE
+from processes import BUILD, until
 
 STEPPER = str(BUILD / "tests/flow_stepper")
 
@@ -65,14 +64,6 @@ def lines(path="trace"):
     return Path(path).read_text().splitlines() if Path(path).exists() else []
 
 
-def until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the wait ran out"
-        time.sleep(0.005)
-    return result
-
-
 def processes_of_runs():
     """The tasks and the shepherds of the runs below this folder, each by process id."""
     runs = os.fsencode(Path.cwd() / "weir-runs")
@@ -91,3 +82,14 @@ def kill(*pids):
     for pid in pids:
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
+
+
+def kill_and_resume(weir, runner):
+    """Gives the runner that takes over w.cfg's first run, once that can be reached."""
+    contact = Path("weir-runs/w.1/contact")
+    before = contact.read_text()
+    runner.kill()
+    runner.wait()
+    resumed = weir.start("run", "w.cfg", "--resume")
+    until(lambda: contact.exists() and contact.read_text() != before)
+    return resumed

@@ -1,17 +1,9 @@
 import json
 import os
-import time
 from pathlib import Path
 
 import pytest
-from processes import PATIENCE
-
-
-def until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+from processes import until
 
 
 class Node:
