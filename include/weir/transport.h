@@ -32,7 +32,8 @@ typedef enum weir_fabric_kind {
     WEIR_FABRIC_COMPARE_SWAP = 5
 } weir_fabric_kind_t;
 
-/* The `data` of an atomic operation. */
+/* The `data` of an atomic operation, whose `size` is that of the peer's word: 4 or 8. Each value is
+ * in the first `size` bytes of its field. */
 typedef struct weir_fabric_words {
     uint64_t operand; /* to add, or to swap in */
     uint64_t expected;
@@ -72,7 +73,7 @@ typedef struct weir_fabric_facts {
     weir_bytes_t address; /* for a peer's `join`; at most 8,000 bytes, valid until `close` */
     int descriptor;       /* turns readable, after `arm`, when `progress` is due */
     size_t message_max;
-    bool atomics;     /* it has them, and they are atomic with the owner's processor */
+    bool atomics;     /* it has both sizes, and they are atomic with the owner's processor */
     bool pins;        /* a device holds on to enrolled pages */
     bool checks_keys; /* RMA with the key of withdrawn memory touches nothing */
 } weir_fabric_facts_t;

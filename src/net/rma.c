@@ -227,16 +227,26 @@ weir_status_t weir_rma_write(weir_connection_t *connection, const weir_rma_piece
     return submit(connection, transfer, options, request);
 }
 
+/* `first` and `second` are the operands, as on the wire. */
+static weir_status_t submit_atomic(weir_connection_t *connection, frame_type_t type,
+                                   weir_rma_piece_t word, uint64_t first, uint64_t second,
+                                   void *before, const weir_request_options_t *options,
+                                   weir_request_t **request)
+{
+    transfer_t *transfer;
+    TRY(prepare(type, &word, 1, request, &transfer));
+    transfer->operands[0] = first;
+    transfer->operands[1] = second;
+    transfer->before = before;
+    return submit(connection, transfer, options, request);
+}
+
 weir_status_t weir_rma_fetch_add(weir_connection_t *connection, weir_region_key_t key,
                                  uint64_t offset, uint64_t addend, uint64_t *before,
                                  const weir_request_options_t *options, weir_request_t **request)
 {
-    transfer_t *transfer;
-    weir_rma_piece_t word = {key, offset, NULL, sizeof(uint64_t)};
-    TRY(prepare(FRAME_FETCH_ADD, &word, 1, request, &transfer));
-    transfer->operands[0] = addend;
-    transfer->before = before;
-    return submit(connection, transfer, options, request);
+    weir_rma_piece_t word = {key, offset, NULL, sizeof *before};
+    return submit_atomic(connection, FRAME_FETCH_ADD, word, addend, 0, before, options, request);
 }
 
 weir_status_t weir_rma_compare_swap(weir_connection_t *connection, weir_region_key_t key,
@@ -244,13 +254,28 @@ weir_status_t weir_rma_compare_swap(weir_connection_t *connection, weir_region_k
                                     uint64_t *before, const weir_request_options_t *options,
                                     weir_request_t **request)
 {
-    transfer_t *transfer;
-    weir_rma_piece_t word = {key, offset, NULL, sizeof(uint64_t)};
-    TRY(prepare(FRAME_COMPARE_SWAP, &word, 1, request, &transfer));
-    transfer->operands[0] = expected;
-    transfer->operands[1] = desired;
-    transfer->before = before;
-    return submit(connection, transfer, options, request);
+    weir_rma_piece_t word = {key, offset, NULL, sizeof *before};
+    return submit_atomic(connection, FRAME_COMPARE_SWAP, word, expected, desired, before, options,
+                         request);
+}
+
+weir_status_t weir_rma_fetch_add_u32(weir_connection_t *connection, weir_region_key_t key,
+                                     uint64_t offset, uint32_t addend, uint32_t *before,
+                                     const weir_request_options_t *options,
+                                     weir_request_t **request)
+{
+    weir_rma_piece_t word = {key, offset, NULL, sizeof *before};
+    return submit_atomic(connection, FRAME_FETCH_ADD, word, addend, 0, before, options, request);
+}
+
+weir_status_t weir_rma_compare_swap_u32(weir_connection_t *connection, weir_region_key_t key,
+                                        uint64_t offset, uint32_t expected, uint32_t desired,
+                                        uint32_t *before, const weir_request_options_t *options,
+                                        weir_request_t **request)
+{
+    weir_rma_piece_t word = {key, offset, NULL, sizeof *before};
+    return submit_atomic(connection, FRAME_COMPARE_SWAP, word, expected, desired, before, options,
+                         request);
 }
 
 static weir_status_t map(weir_connection_t *connection, weir_region_key_t key, bool writable,
@@ -327,8 +352,10 @@ static void succeed(weir_connection_t *connection, const transfer_t *transfer, u
     }
     if (transfer->status != WEIR_OK)
         return;
-    if (transfer->before)
-        *transfer->before = value;
+    if (transfer->before && transfer->pieces[0].size == sizeof(uint32_t))
+        *(uint32_t *)transfer->before = (uint32_t)value;
+    else if (transfer->before)
+        *(uint64_t *)transfer->before = value;
     weir_status_t status = WEIR_OK;
     if (transfer->has_message)
         status = weir_send(connection, transfer->message.data, transfer->message.size);

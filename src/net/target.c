@@ -83,13 +83,15 @@ weir_status_t target_window(weir_connection_t *connection, wire_frame_t *frame)
 
 static weir_status_t apply_atomic(const weir_endpoint_t *endpoint, transfer_t *transfer)
 {
-    weir_rma_piece_t word = {transfer->pieces[0].key, transfer->pieces[0].offset, NULL,
-                             sizeof(uint64_t)};
+    const weir_rma_piece_t *word = &transfer->pieces[0];
+    if (word->size != sizeof(uint32_t) && word->size != sizeof(uint64_t))
+        return fail(WEIR_UNSUPPORTED, "an atomic operation needs a word of 4 or 8 bytes");
     weir_region_t *region;
-    TRY(region_grant(endpoint, &word, WEIR_REMOTE_ATOMIC, &region));
-    if ((uintptr_t)(region->data + word.offset) % sizeof(uint64_t) != 0)
-        return fail(WEIR_INVALID, "an atomic operation needs a word that is aligned to 8 bytes");
-    transfer_apply_atomic(transfer, region->data + word.offset);
+    TRY(region_grant(endpoint, word, WEIR_REMOTE_ATOMIC, &region));
+    if ((uintptr_t)(region->data + word->offset) & (word->size - 1))
+        return fail(WEIR_INVALID, "an atomic operation needs a word that is aligned to %d bytes",
+                    (int)word->size);
+    transfer_apply_atomic(transfer, region->data + word->offset);
     return WEIR_OK;
 }
 

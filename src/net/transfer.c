@@ -43,12 +43,23 @@ bool transfer_is_coarse(const transfer_t *transfer)
 
 void transfer_apply_atomic(transfer_t *transfer, void *word)
 {
-    _Atomic uint64_t *target = word;
     uint64_t *operands = transfer->operands;
-    if (transfer->type == FRAME_FETCH_ADD)
-        operands[0] = atomic_fetch_add(target, operands[0]);
+    bool adding = transfer->type == FRAME_FETCH_ADD;
+    if (transfer->pieces[0].size == sizeof(uint64_t)) {
+        _Atomic uint64_t *wide = word;
+        if (adding)
+            operands[0] = atomic_fetch_add(wide, operands[0]);
+        else
+            atomic_compare_exchange_strong(wide, &operands[0], operands[1]);
+        return;
+    }
+    _Atomic uint32_t *narrow = word;
+    uint32_t value = (uint32_t)operands[0];
+    if (adding)
+        value = atomic_fetch_add(narrow, value);
     else
-        atomic_compare_exchange_strong(target, &operands[0], operands[1]);
+        atomic_compare_exchange_strong(narrow, &value, (uint32_t)operands[1]);
+    operands[0] = value;
 }
 
 void transfer_free(transfer_t *transfer)

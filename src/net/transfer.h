@@ -42,7 +42,7 @@ typedef struct transfer {
     bool confirming;  /* on a fabric: all has moved, and the regions must prove to be live */
     unsigned posted;  /* operations that the fabric has not finished */
     weir_buffer_t message;
-    uint64_t *before;
+    void *before; /* as wide as the word, which is the one piece */
 
     uint64_t left; /* bytes, from the current piece on */
     size_t index, count;

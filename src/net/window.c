@@ -101,7 +101,7 @@ static bool allows(const window_t *window, const transfer_t *transfer,
         return transfer->count <= FEW_PIECES || transfer_is_coarse(transfer);
     if (window->kind == WINDOW_FABRIC && transfer->count > FEW_PIECES)
         return transfer_is_coarse(transfer);
-    return !transfer_is_atomic(transfer) || piece->offset % sizeof(uint64_t) == 0;
+    return !transfer_is_atomic(transfer) || (piece->offset & (piece->size - 1)) == 0;
 }
 
 way_t window_way(weir_connection_t *connection, const transfer_t *transfer)

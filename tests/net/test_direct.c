@@ -39,9 +39,12 @@ static void allocated_memory_is_reached_while_its_owner_is_stopped(void **state)
     REQUIRE_OK(
         weir_rma_fetch_add(client.connection, client.keys[ALLOCATED], 0, 41, NULL, NULL, &request));
     REQUIRE_OK(complete_request(request));
+    REQUIRE_OK(weir_rma_fetch_add_u32(client.connection, client.keys[ALLOCATED], 4, 1, NULL, NULL,
+                                      &request));
+    REQUIRE_OK(complete_request(request));
     memset(client.buffer, 0, SIZE);
     REQUIRE_OK(transfer_region(&client, weir_rma_read, ALLOCATED, 0, SIZE));
-    assert_memory_equal(client.buffer, &(uint64_t){41}, 8);
+    assert_memory_equal(client.buffer, ((uint32_t[]){41, 1}), 8);
     assert_true(has_pattern(client.buffer + 8, SIZE - 8, 9, 8));
     signal_child(&client.owner, SIGCONT);
     client_finish(&client);

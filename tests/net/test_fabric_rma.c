@@ -74,7 +74,12 @@ static void a_region_is_registered_once_and_then_reached_by_the_library(void **s
     REQUIRE(finish(request) == WEIR_OK && before == 42 && words[3] == 42);
     REQUIRE_OK(weir_rma_compare_swap(pair.dialled, key, 24, 42, 7, &before, NULL, &request));
     REQUIRE(finish(request) == WEIR_OK && before == 42 && words[3] == 7);
-    REQUIRE_EQUAL(questions(&pair), pair.server->ports->facts.atomics ? 1 : 3 + 1);
+    uint32_t half;
+    REQUIRE_OK(weir_rma_fetch_add_u32(pair.dialled, key, 24, UINT32_MAX, &half, NULL, &request));
+    REQUIRE(finish(request) == WEIR_OK && half == 7 && words[3] == 6);
+    REQUIRE_OK(weir_rma_compare_swap_u32(pair.dialled, key, 28, 0, 5, &half, NULL, &request));
+    REQUIRE(finish(request) == WEIR_OK && half == 0 && words[3] == 0x500000006);
+    REQUIRE_EQUAL(questions(&pair), pair.server->ports->facts.atomics ? 1 : 5 + 1);
 
     pair.dialled = dial(pair.client, pair.server);
     REQUIRE_OK(finish(start(&pair, false, key, buffer)));

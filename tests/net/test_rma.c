@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "owner.h"
+#include "pair.h"
 
 static size_t random_pieces(client_t *client, uint64_t *seed, int regions, weir_rma_piece_t *pieces,
                             int *which)
@@ -187,6 +188,78 @@ static void atomics_count_exactly(void **state)
     client_finish(&client);
 }
 
+static weir_status_t add_u32(const client_t *client, int region, uint64_t offset, uint32_t addend,
+                             uint32_t *before)
+{
+    weir_request_t *request;
+    REQUIRE_OK(weir_rma_fetch_add_u32(client->connection, client->keys[region], offset, addend,
+                                      before, NULL, &request));
+    return complete_request(request);
+}
+
+static weir_status_t swap_u32(const client_t *client, int region, uint64_t offset,
+                              uint32_t expected, uint32_t desired, uint32_t *before)
+{
+    weir_request_t *request;
+    REQUIRE_OK(weir_rma_compare_swap_u32(client->connection, client->keys[region], offset, expected,
+                                         desired, before, NULL, &request));
+    return complete_request(request);
+}
+
+/* On one of the region's last four words, between a write and a read of them all. */
+static void exercise_word(client_t *client, int region, size_t index)
+{
+    uint32_t words[] = {0xa1a2a3a4, 0xb1b2b3b4, 0xc1c2c3c4, 0xd1d2d3d4};
+    const uint64_t start = SIZE - sizeof words;
+    const uint64_t offset = start + index * sizeof *words;
+    words[index] = UINT32_MAX - 1;
+    memcpy(client->buffer, words, sizeof words);
+    REQUIRE_OK(transfer_region(client, weir_rma_write, region, start, sizeof words));
+
+    uint32_t before[] = {0, 77};
+    REQUIRE_OK(add_u32(client, region, offset, 5, before));
+    REQUIRE_EQUAL(before[0], UINT32_MAX - 1);
+    REQUIRE_OK(swap_u32(client, region, offset, 0x80000003, 9, before));
+    REQUIRE_EQUAL(before[0], 3);
+    REQUIRE_OK(swap_u32(client, region, offset, 3, 0xf0000000, before));
+    REQUIRE_EQUAL(before[0], 3);
+    REQUIRE_OK(add_u32(client, region, offset, (uint32_t)-1, NULL));
+    REQUIRE_EQUAL(before[1], 77);
+
+    words[index] = 0xefffffff;
+    REQUIRE_OK(transfer_region(client, weir_rma_read, region, start, sizeof words));
+    assert_memory_equal(client->buffer, words, sizeof words);
+}
+
+/* Where there are windows, the second use of a key asks for one, which later uses go through. */
+static void a_32_bit_atomic_keeps_to_its_word(void **state)
+{
+    (void)state;
+    client_t client = client_start();
+    for (int region = ALLOCATED; region <= REGISTERED; region++) {
+        for (size_t index = 0; index < 4; index++)
+            exercise_word(&client, region, index);
+        for (uint64_t offset = 1; offset < 4; offset++)
+            REQUIRE_ERROR(add_u32(&client, region, offset, 1, NULL), WEIR_INVALID, "aligned to 4");
+        const uint64_t outside[] = {SIZE - 3, SIZE, UINT64_MAX - 3};
+        for (size_t i = 0; i < 3; i++)
+            REQUIRE_ERROR(swap_u32(&client, region, outside[i], 0, 1, NULL), WEIR_INVALID,
+                          "outside");
+        weir_request_t *request;
+        REQUIRE_OK(
+            weir_rma_fetch_add(client.connection, client.keys[region], 4, 1, NULL, NULL, &request));
+        REQUIRE_ERROR(complete_request(request), WEIR_INVALID, "aligned to 8");
+    }
+    uint32_t before = 77;
+    for (int use = 0; use < 3; use++)
+        for (int region = FILE_REGION; region <= WRITE_ONLY; region++)
+            REQUIRE_STATUS(add_u32(&client, region, 0, 1, &before), WEIR_DENIED);
+    command_owner(&client, "free");
+    REQUIRE_STATUS(add_u32(&client, ALLOCATED, 0, 1, &before), WEIR_NOT_FOUND);
+    REQUIRE_EQUAL(before, 77);
+    client_finish(&client);
+}
+
 static void a_fence_and_a_completion_message_follow_the_data(void **state)
 {
     (void)state;
@@ -267,6 +340,51 @@ static void readers_that_vanish_raise_no_signal_in_the_owner(void **state)
     client_finish(&client);
 }
 
+static void an_abort_purges_one_connection_and_a_new_one_resumes(void **state)
+{
+    (void)state;
+    client_t client = client_start();
+    weir_connection_t *other = connect_to_contact(client.endpoint);
+    unsigned char *own_buffer = client.buffer;
+    void *lent = mmap(NULL, BULK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    client.buffer = lent;
+    weir_request_t *purged[4] = {start_partial_read(&client, FILE_REGION)};
+    signal_child(&client.owner, SIGSTOP);
+    purged[1] = start_bulk(&client, weir_rma_write, REGISTERED);
+    REQUIRE_OK(weir_rma_fetch_add(client.connection, client.keys[SPARSE], 0, 1, lent,
+                                  WEIR_REQUEST(.fence = true), &purged[2]));
+    weir_endpoint_lock(client.endpoint);
+    REQUIRE_OK(weir_rpc_start(client.connection, "keys", lent, 4 * SIZE, NULL, &purged[3]));
+    weir_endpoint_unlock(client.endpoint);
+    weir_request_t *spared;
+    REQUIRE_OK(weir_rpc_start(other, "keys", "", 0, NULL, &spared));
+
+    /* None of this needs the owner, which is still stopped. */
+    size_t heap = heap_in_use();
+    weir_connection_abort(client.connection);
+    assert_int_equal(mprotect(lent, BULK_SIZE, PROT_NONE), 0);
+    for (size_t i = 0; i < 4; i++) {
+        REQUIRE_STATUS(weir_request_status(purged[i]), WEIR_CANCELLED);
+        weir_request_free(purged[i]);
+    }
+    REQUIRE_STATUS(weir_request_wait(spared, 0), WEIR_TIMEOUT);
+    REQUIRE_EQUAL(connection_count(client.endpoint), 1);
+    if (memory_is_measurable())
+        REQUIRE_AT_MOST(heap_in_use(), heap - 2 * SIZE);
+
+    signal_child(&client.owner, SIGCONT);
+    REQUIRE_OK(complete_request(spared));
+    client.buffer = own_buffer;
+    client.connection = connect_to_contact(client.endpoint);
+    REQUIRE_OK(transfer_region(&client, weir_rma_read, FILE_REGION, 0, SIZE));
+    assert_true(has_pattern(client.buffer, SIZE, FILE_REGION, 0));
+    uint32_t added;
+    REQUIRE_OK(add_u32(&client, SPARSE, 0, 0, &added));
+    REQUIRE_EQUAL(added, 0); /* what had not left is not sent again */
+    client_finish(&client);
+    munmap(lent, BULK_SIZE);
+}
+
 static void a_transfer_may_outlast_the_timeout(void **state)
 {
     (void)state;
@@ -291,11 +409,13 @@ int main(void)
         TEST(a_mapping_is_read_only_and_outlives_its_owner),
         TEST(discarding_frees_whole_pages_only),
         TEST(atomics_count_exactly),
+        TEST(a_32_bit_atomic_keeps_to_its_word),
         TEST(a_fence_and_a_completion_message_follow_the_data),
         TEST(a_cancelled_transfer_leaves_its_buffer_alone),
         TEST(freeing_a_region_fails_the_transfer_that_needs_it),
         TEST(an_owner_killed_mid_transfer_fails_it),
         TEST(readers_that_vanish_raise_no_signal_in_the_owner),
+        TEST(an_abort_purges_one_connection_and_a_new_one_resumes),
         TEST(a_transfer_may_outlast_the_timeout),
     };
     return run_on_each_transport(tests, sizeof tests / sizeof *tests);

@@ -208,6 +208,27 @@ static void a_proven_peer_that_breaks_the_protocol_is_dropped(void **state)
     finish(&scene);
 }
 
+static void an_atomic_operation_of_an_unknown_width_fails_alone(void **state)
+{
+    (void)state;
+    weir_endpoint_t *endpoint = open_queue(4);
+    uint64_t words[2] = {0};
+    weir_region_t *region;
+    REQUIRE_OK(weir_region_register(endpoint, words, sizeof words, WEIR_REMOTE_ATOMIC, &region));
+    raw_t raw = raw_dial(weir_endpoint_address(endpoint), NULL);
+    raw_open(&raw, weir_endpoint_secret(endpoint));
+    static const uint64_t sizes[] = {0, 1, 2, 6, 16, 0x100000004, 4};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        const uint64_t body[] = {weir_region_key(region), 0, sizes[i], 0x700000001, 0};
+        raw_frame(&raw, FRAME_FETCH_ADD, body, sizeof body);
+        const unsigned char *status = raw_expect(&raw, FRAME_DONE).data;
+        REQUIRE_EQUAL(*status, sizes[i] == 4 ? WEIR_OK : WEIR_UNSUPPORTED);
+    }
+    raw_close(&raw);
+    weir_endpoint_close(endpoint, 0);
+    REQUIRE(words[0] == 1 && words[1] == 0);
+}
+
 /* Else the program would get back a buffer that the read goes on to fill. */
 static void an_rpc_reply_cannot_complete_a_read(void **state)
 {
@@ -353,6 +374,7 @@ int main(void)
         TEST(a_peer_written_from_the_specification_is_served),
         TEST(a_proven_peer_has_limits_on_length_too),
         TEST(a_proven_peer_that_breaks_the_protocol_is_dropped),
+        TEST(an_atomic_operation_of_an_unknown_width_fails_alone),
         TEST(an_rpc_reply_cannot_complete_a_read),
         TEST(a_stranger_gains_no_time_by_trickling),
         TEST(silent_strangers_cannot_keep_every_descriptor),

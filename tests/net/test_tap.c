@@ -111,6 +111,10 @@ static void every_message_is_printed_decoded_and_no_secret(void **state)
     char bytes[100] = "";
     REQUIRE_OK(transfer(&pair, true, bytes, sizeof bytes));
     REQUIRE_OK(transfer(&pair, false, bytes, sizeof bytes));
+    weir_request_t *request;
+    REQUIRE_OK(weir_rma_compare_swap_u32(pair.connection, weir_region_key(pair.region), 12, 0,
+                                         UINT32_MAX, NULL, NULL, &request));
+    REQUIRE_OK(weir_request_wait(request, PATIENCE));
     REQUIRE_OK(weir_endpoint_wait(pair.client, has_beaten, NULL, PATIENCE));
     char secret[9];
     const unsigned char *digits = weir_endpoint_secret(pair.server)->bytes;
@@ -125,7 +129,8 @@ static void every_message_is_printed_decoded_and_no_secret(void **state)
     assert_int_equal(count_in_log("status=WEIR_UNSUPPORTED error='"), 1);
     assert_int_equal(count_in_log("> write pieces=1 key="), 1);
     assert_int_equal(count_in_log("< read-data size=100\n"), 1);
-    assert_int_equal(count_in_log("< done status=WEIR_OK"), 2);
+    assert_int_equal(count_in_log(" offset=12 size=4 expected=0 desired=4294967295\n"), 1);
+    assert_int_equal(count_in_log("< done status=WEIR_OK"), 3);
     assert_int_equal(count_in_log(" proof size=32\n"), 2);
     assert_int_equal(count_in_log("< accept timeout=2 "), 1);
     assert_int_equal(count_in_log(secret) + count_in_log("hush") + count_in_log("68757368"), 0);

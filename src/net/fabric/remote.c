@@ -112,6 +112,7 @@ static void post_atomic(link_t *link, transfer_t *transfer)
         return;
     bool adding = transfer->type == FRAME_FETCH_ADD;
     slot->work.kind = adding ? WEIR_FABRIC_FETCH_ADD : WEIR_FABRIC_COMPARE_SWAP;
+    slot->work.size = transfer->pieces[0].size;
     *(weir_fabric_words_t *)slot->work.data = (weir_fabric_words_t){
         .operand = transfer->operands[adding ? 0 : 1], .expected = transfer->operands[0]};
     transfer->index++;

@@ -160,6 +160,7 @@ static ssize_t start_rma(struct fid_ep *endpoint, weir_fabric_work_t *work)
     fi_addr_t peer = ((peer_t *)work->peer)->entry;
     void *memory = describe(work->memory);
     weir_fabric_words_t *words = work->data;
+    enum fi_datatype word = work->size == sizeof(uint32_t) ? FI_UINT32 : FI_UINT64;
     switch (work->kind) {
     case WEIR_FABRIC_READ:
         return fi_read(endpoint, work->data, work->size, memory, peer, address, remote->key, work);
@@ -176,11 +177,11 @@ static ssize_t start_rma(struct fid_ep *endpoint, weir_fabric_work_t *work)
             FI_COMPLETION | FI_DELIVERY_COMPLETE);
     case WEIR_FABRIC_FETCH_ADD:
         return fi_fetch_atomic(endpoint, &words->operand, 1, memory, &words->before, memory, peer,
-                               address, remote->key, FI_UINT64, FI_SUM, work);
+                               address, remote->key, word, FI_SUM, work);
     default:
         return fi_compare_atomic(endpoint, &words->operand, 1, memory, &words->expected, memory,
-                                 &words->before, memory, peer, address, remote->key, FI_UINT64,
-                                 FI_CSWAP, work);
+                                 &words->before, memory, peer, address, remote->key, word, FI_CSWAP,
+                                 work);
     }
 }
 

@@ -295,7 +295,7 @@ static void *start_atomic(const weir_fabric_work_t *work, ucp_request_param_t *p
     bool adding = work->kind == WEIR_FABRIC_FETCH_ADD;
     words->before = words->operand;
     parameters->op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE | UCP_OP_ATTR_FIELD_REPLY_BUFFER;
-    parameters->datatype = ucp_dt_make_contig(sizeof(uint64_t));
+    parameters->datatype = ucp_dt_make_contig(work->size);
     parameters->reply_buffer = &words->before;
     return ucp_atomic_op_nbx(((peer_t *)work->peer)->endpoint,
                              adding ? UCP_ATOMIC_OP_ADD : UCP_ATOMIC_OP_CSWAP,
@@ -398,12 +398,13 @@ static const char *open_context(library_t *library, bool tcp_only)
 {
     ucp_config_t *config;
     TRY(ucp_config_read, NULL, NULL, &config);
-    ucp_params_t parameters = {
-        .request_size = sizeof(request_t),
-        .request_init = clear_request,
-        .field_mask =
-            UCP_PARAM_FIELD_REQUEST_SIZE | UCP_PARAM_FIELD_REQUEST_INIT | UCP_PARAM_FIELD_FEATURES,
-        .features = UCP_FEATURE_AM | UCP_FEATURE_RMA | UCP_FEATURE_AMO64 | UCP_FEATURE_WAKEUP};
+    ucp_params_t parameters = {.request_size = sizeof(request_t),
+                               .request_init = clear_request,
+                               .field_mask = UCP_PARAM_FIELD_REQUEST_SIZE |
+                                             UCP_PARAM_FIELD_REQUEST_INIT |
+                                             UCP_PARAM_FIELD_FEATURES,
+                               .features = UCP_FEATURE_AM | UCP_FEATURE_RMA | UCP_FEATURE_AMO32 |
+                                           UCP_FEATURE_AMO64 | UCP_FEATURE_WAKEUP};
     const char *failure = configure(config, &library->setup, tcp_only);
     if (!failure)
         failure = explain("ucp_init", ucp_init(&parameters, config, &library->context));
