@@ -196,6 +196,7 @@ def test_adios_reads_a_bp_file_between_steps_and_after_a_kill(serial, start):
     writer.kill()
     writer.wait()
     assert "T 2*{1, 4} = 0 / 103" in bpls("x.bp", "-l")
+    assert [path.name for path in Path().iterdir()] == ["x.bp"]
 
 
 @pytest.mark.parametrize("section", ["", "[fields]\nto = x.bp\n"])
@@ -216,6 +217,37 @@ def test_a_bp_file_is_anybodys_between_steps(serial, start, weir, meddling, sect
     listed = "T {1, 4} = 200 / 203" if meddling == "move" else "T 5*{1, 4} = 0 / 203"
     assert listed in bpls("x.bp", "-l")
     assert sorted(path.name for path in Path().iterdir()) == ["old.bp", "weir.ini", "x.bp"]
+
+
+@pytest.mark.parametrize("ending", ["finalize", "exit", "kill"])
+def test_a_watched_bp_file_is_closed_between_steps_but_its_run_goes_on(
+    serial, start, weir, monkeypatch, ending
+):
+    Path("weir.ini").write_text("[x.bp]\nto = x.bp\n")
+    if ending == "exit":
+        monkeypatch.setenv("CARELESS", "1")
+    writer = paused_writer(start, serial, "MPI")
+    allow_step(writer, 0)
+    assert weir.ls("x.bp")["writer"] == "finished"
+    assert weir("dump", "x.bp", "T").stdout == "0 1 2 3\n"
+    weir("cp", "x.bp", "null:")
+    assert run("env", "STEPS=1", serial, "read", "x.bp", BP, "").stderr == ""
+
+    def listing():
+        return weir.ls("x.bp?follow=run")
+
+    assert listing()["writer"] == "live"
+    allow_step(writer, 1)
+    if ending == "kill":
+        writer.kill()
+        writer.wait()
+        assert (listing()["steps"], listing()["writer"]) == (2, "lost")
+    else:
+        allow_step(writer, 2)
+        writer.finish()
+        assert (listing()["steps"], listing()["writer"]) == (3, "finished")
+        assert sorted(path.name for path in Path().iterdir()) == ["weir.ini", "x.bp"]
+    assert weir.ls("x.bp")["writer"] == "finished"
 
 
 def test_an_edit_of_weir_ini_switches_a_running_program(serial, start, weir):

@@ -1,6 +1,8 @@
 /* A writer whose weir.ini changes while it runs, and readers that follow it. */
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -188,6 +190,68 @@ static void a_reader_follows_to_and_from_bp_files(void **state)
     SET_LEGS("run.bp?subfiles=2", "run.bp?codec=zlib", "other.bp", "run.weir", "run.bp");
     play_legs();
     REQUIRE_EQUAL(gaps_in("run.bp"), 1);
+}
+
+/* Takes the legs, and then commits a step for each "commit". Any other line has it close. */
+static void write_legs_and_obey(weir_writer_t *writer)
+{
+    write_legs(writer);
+    while (tell_parent("%d", written), strcmp(parent_line(), "commit") == 0)
+        REQUIRE_OK(write_step(writer));
+}
+
+/* Reads what the writers say that they have written, and finds no more. */
+static void catch_up(weir_reader_t *reader, const child_t *writers, int32_t *next)
+{
+    for (long count = strtol(next_line(writers), NULL, 10); *next < count; ++*next) {
+        REQUIRE_OK(weir_next_step(reader, WEIR_FOREVER));
+        REQUIRE_EQUAL(check_step(reader), *next);
+    }
+    REQUIRE_STATUS(weir_next_step(reader, 0), WEIR_TIMEOUT);
+}
+
+static void wait_in_an_indexed_file(weir_status_t ending)
+{
+    child_t writers[RANKS];
+    weir_reader_t *reader;
+    int32_t next = 1;
+    enter_subfolder();
+    char text[256];
+    configure(legs[0]);
+    snprintf(text, sizeof text, "[fields]\nto = %s\n", legs[0]);
+    write_text_file("reader.ini", text); /* which the writers' edit cannot overtake */
+    start_writers(writers, &(scenario_t){.writers = RANKS, .write = write_legs_and_obey},
+                  &by_section);
+    weir_options_t options = WEIR_OPTIONS_INIT;
+    options.config = "reader.ini";
+    REQUIRE_OK(weir_reader_open(&reader, "fields", &options));
+    REQUIRE_OK(weir_next_step(reader, WEIR_FOREVER));
+    catch_up(reader, writers, &next);
+    for (int rank = 0; rank < RANKS; rank++)
+        tell_child(&writers[rank], "commit");
+    catch_up(reader, writers, &next);
+    for (int rank = 0; rank < RANKS; rank++)
+        if (ending == WEIR_END)
+            tell_child(&writers[rank], "close");
+        else
+            signal_child(&writers[rank], SIGKILL);
+    REQUIRE_STATUS(weir_next_step(reader, WEIR_FOREVER), ending);
+    (void)weir_reader_close(reader);
+    if (ending == WEIR_END)
+        join_children(writers, RANKS);
+}
+
+static void a_reader_that_follows_to_an_indexed_bp_file_waits_there(void **state)
+{
+    (void)state;
+    SET_LEGS("stream:live?budget=64MiB", "run.bp?index=commit");
+    wait_in_an_indexed_file(WEIR_END);
+    wait_in_an_indexed_file(WEIR_PEER_LOST);
+    SET_LEGS("first.weir", "run.bp?index=commit");
+    wait_in_an_indexed_file(WEIR_END);
+    wait_in_an_indexed_file(WEIR_PEER_LOST);
+    SET_LEGS("first.bp?index=commit", "run.bp?index=commit&end=exit");
+    wait_in_an_indexed_file(WEIR_PEER_LOST);
 }
 
 /* The steps of the second file come after those of another group. */
@@ -422,6 +486,7 @@ int main(void)
         TEST(a_reader_follows_from_stream_to_file_and_back),
         TEST(a_reader_follows_from_file_to_stream_and_back),
         TEST(a_reader_follows_to_and_from_bp_files),
+        TEST(a_reader_that_follows_to_an_indexed_bp_file_waits_there),
         TEST(a_reader_that_has_moved_seeks_by_its_own_numbers),
         TEST(suggestions_reach_later_destinations_and_yield_to_the_user),
         TEST(a_reader_follows_a_file_that_is_written_in_the_background),

@@ -1,5 +1,6 @@
 weir_tests(bp)
 weir_pytests(bp)
+weir_test_under_shim(bp_ending)
 target_sources(bp_placement PRIVATE ../shim/lustre.c)
 
 # A program on the real ADIOS 1.13. The tests that need it say so if it is missing. The flags that

@@ -92,6 +92,11 @@ def test_a_later_bp_journal_or_table_is_refused(weir):
     journal.write_bytes(with_version_2(journal.read_bytes(), 7))
     assert "a later Weir" in weir("ls", folder / "run.bp", status=1).stderr
 
+    presence = folder / "indexed.bp.weir-writer"
+    data = presence.read_bytes()
+    presence.write_bytes(data[:512] + sealed(with_version_2(data[512:], 8)))
+    assert "a later Weir" in weir("ls", folder / "indexed.bp", status=1).stderr
+
     # In the index: the name and path, then 14 bytes, and a set of 30 that ends with the value.
     data, name = Path("closed.bp").read_bytes(), b"format\x0f\0/__adios__/weir"
     Path("later.bp").write_bytes(with_version_2(data, data.rindex(name) + len(name) + 43))

@@ -123,6 +123,8 @@ static char *implied_options(const planner_t *planner, const weir_location_t *lo
         return options;
     if (plan_stays_indexed(planner, location))
         offer(&options, location, "index", text_copy("commit"));
+    /* Each adios_close() is a close. Only a section's readers can be told that the run goes on. */
+    offer(&options, location, "end", text_copy(planner->is_watched ? "exit" : "commit"));
     offer(&options, location, "group", text_copy(group->name));
     offer(&options, location, "view", text_copy("adios"));
     offer(&options, location, "order", text_copy(group->is_fortran ? "fortran" : "c"));

@@ -190,7 +190,7 @@ static weir_status_t check_inside(const dataset_t *dataset)
     if (dataset->kind == DATASET_POOL)
         return WEIR_OK;
     /* What a BP file has beside it, and what a name without an ending would stand for. */
-    static const char *const endings[] = {"dir", "weir-journal", "weir"};
+    static const char *const endings[] = {"dir", "weir-journal", "weir-writer", "weir"};
     for (size_t i = 0; i < COUNT_OF(endings); i++)
         TRY(site_check_links(path_of("%s.%s", real, endings[i]).s));
     return WEIR_OK;

@@ -6,7 +6,7 @@
  * With $PAUSE the writer's rank 0 needs a byte of input for each step. With $IDLE it starts a
  * calculation only at a + in that input. With $IMPATIENT the reader gives no time to wait. $STEPS
  * replaces the three steps, $TRANSFORM is T's, and with $BULK each rank adds that many blocks of
- * 512 KiB to a step. */
+ * 512 KiB to a step. With $CARELESS the writer does not call adios_finalize(). */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -77,7 +77,7 @@ static int write_steps(const char *name, char **methods)
     adios_define_attribute(group, "units", "T", adios_string, "K", "");
     for (int step = 0; !failed && step < setting("STEPS", 3); step++)
         failed = write_step(name, step);
-    return adios_finalize(rank) || failed;
+    return (!getenv("CARELESS") && adios_finalize(rank)) || failed;
 }
 
 /* The last rank prints each step's values. A BP file has no end, so it waits only for the last. */

@@ -5,11 +5,14 @@
 #include "array/engine/file/folder.h"
 
 enum { BP_INDEX_AT_CLOSE, BP_INDEX_AT_COMMIT };
+enum { BP_END_AT_CLOSE, BP_END_AT_EXIT, BP_END_AT_COMMIT };
+enum { BP_FOLLOW_FILE, BP_FOLLOW_RUN };
 enum { BP_CREATE, BP_APPEND, BP_UPDATE };
 enum { BP_STATISTICS_ON, BP_STATISTICS_MINMAX, BP_STATISTICS_OFF };
 
 typedef struct bp_settings {
-    int format, mode, order, statistics, sync, index, view, unsupported;
+    int format, mode, order, statistics, sync, index, end, follow, view, unsupported;
+    double timeout;
     uint64_t subfiles, stripe_count, stripe_size;
     const char *group, *codec, *breaks;
 } bp_settings_t;

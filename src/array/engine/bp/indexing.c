@@ -106,6 +106,8 @@ static weir_status_t write_index(bp_site_t *site, int fd, const bp_index_t *inde
     struct stat about;
     weir_buffer_clear(bytes);
     TRY(bp_index_encode(index, offset, bytes));
+    if (fd == site->fd && site->has_presence)
+        TRY(bp_presence_seal(&site->presence, buffer_contents(bytes), site->sync));
     size_t body = bytes->size - BP_FOOTER_SIZE, first = site->sync ? body : 0;
     if (fstat(fd, &about) != 0 || (uint64_t)about.st_size > offset + body)
         TRY(cut(fd, offset, path));
@@ -146,6 +148,8 @@ weir_status_t bp_site_finish(bp_site_t *site, bp_index_t *index, const uint64_t 
         return WEIR_OK;
     if (site->is_draft)
         TRY(commit_index(site, index));
+    if (!site->has_presence && !site->indexed_size)
+        unlink(site->presence.path); /* of an earlier writer */
     if (site->subfiles)
         TRY(finish_subfiles(site, index, ends));
     uint64_t offset = site->subfiles ? 0 : ends[0];

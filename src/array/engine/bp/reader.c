@@ -4,6 +4,7 @@
 
 #include "array/engine/bp/bp.h"
 #include "array/engine/bp/describe.h"
+#include "array/engine/bp/presence.h"
 #include "array/remark.h"
 
 #define SHORTEST_PAUSE 0.001
@@ -14,6 +15,7 @@ typedef struct reader {
     bp_directions_t directions;
 
     bp_source_t source; /* on rank 0, as is the rest */
+    bp_lookout_t lookout;
     bp_timeline_t timeline;
     uint64_t edition; /* of the index that the timeline is of */
     bp_describer_t describer;
@@ -39,6 +41,8 @@ static weir_status_t reader_open(const weir_opening_t *opening, void **self)
         return fail_memory();
     weir_status_t status = bp_fetcher_open(&reader->fetcher, opening->path);
     reader->source = bp_source(reader->fetcher.path);
+    reader->lookout = (bp_lookout_t){.follows_run = settings->follow == BP_FOLLOW_RUN,
+                                     .timeout = settings->timeout};
     reader->timeline = (bp_timeline_t){.index = &reader->source.index, .group = settings->group};
     reader->describer = (bp_describer_t){.source = &reader->source,
                                          .timeline = &reader->timeline,
@@ -85,19 +89,44 @@ static weir_status_t go_to(reader_t *reader, uint64_t step, weir_record_t *recor
     return status;
 }
 
+static bool has_next(const reader_t *reader)
+{
+    return reader->next_step < reader->timeline.steps.count;
+}
+
+/* For a file that has no next step and shows no live writer. One may be there all the same, or have
+ * added a step before it went. */
+static weir_status_t ask_after_writer(reader_t *reader, bp_state_t *state)
+{
+    bp_source_t *source = &reader->source;
+    uint64_t edition = source->edition;
+    TRY(bp_presence_ask(&reader->lookout, source, state));
+    if (*state == BP_LIVE)
+        return WEIR_OK;
+    TRY(refresh(reader));
+    if (source->edition != edition || source->state == BP_LIVE)
+        *state = BP_LIVE; /* until the next look */
+    return WEIR_OK;
+}
+
 /* Gives WEIR_NOT_FOUND if the next step may yet come. */
 static weir_status_t look_for_next(reader_t *reader)
 {
     weir_status_t status = refresh(reader);
+    bp_state_t state = reader->source.state;
+    /* On NFS, a file in the middle of a commit may show neither its index nor its journal. */
+    if ((status == WEIR_CORRUPT && state == BP_UNREAD) ||
+        (status == WEIR_OK && state != BP_LIVE && !has_next(reader)))
+        status = ask_after_writer(reader, &state);
     /* A caller may go on after WEIR_CORRUPT, and here there is no later step to go on to. */
     if (status == WEIR_CORRUPT && reader->found_damaged)
         return WEIR_IO;
     reader->found_damaged = status == WEIR_CORRUPT;
-    if (status != WEIR_OK || reader->next_step < reader->timeline.steps.count)
+    if (status != WEIR_OK || has_next(reader))
         return status;
-    if (reader->source.state == BP_LIVE)
+    if (state == BP_LIVE)
         return fail(WEIR_NOT_FOUND, "its writer has not committed another");
-    if (reader->source.state == BP_ABANDONED)
+    if (state == BP_ABANDONED)
         return fail(WEIR_PEER_LOST, "its writer did not close it; it has %zu steps",
                     reader->timeline.steps.count);
     return fail(WEIR_END, "it has no more steps");
@@ -107,7 +136,7 @@ static weir_status_t reader_next(void *self, double timeout, weir_record_t *reco
 {
     reader_t *reader = self;
     double deadline = clock_deadline(timeout), pause = SHORTEST_PAUSE;
-    while (reader->next_step >= reader->timeline.steps.count) {
+    while (!has_next(reader)) {
         weir_status_t status = look_for_next(reader);
         if (status == WEIR_OK)
             break;

@@ -41,7 +41,9 @@ static weir_status_t choose_paths(bp_site_t *site, const char *path)
         !(site->journal_path = joined(site, site->path, BP_JOURNAL_ENDING)) ||
         !(site->draft = joined(site, site->path, ".weir-draft")) ||
         !(site->draft_folder = joined(site, site->draft, ".dir")) ||
-        !(site->draft_journal = joined(site, site->draft, "-journal")))
+        !(site->draft_journal = joined(site, site->draft, "-journal")) ||
+        !(site->presence.path = joined(site, site->path, BP_PRESENCE_ENDING)) ||
+        !(site->presence.draft = joined(site, site->draft, "-writer")))
         return fail_memory();
     char *copy = scratch_text(&site->names, site->path);
     site->parent = copy ? dirname(copy) : NULL;
@@ -67,6 +69,9 @@ weir_status_t bp_site_claim(bp_site_t *site, const char *path, const bp_settings
     *site = (bp_site_t){.journal.fd = -1,
                         .fd = -1,
                         .sync = settings->sync,
+                        .has_presence = settings->index == BP_INDEX_AT_COMMIT &&
+                                        settings->end != BP_END_AT_COMMIT,
+                        .presence.ends_at_exit = settings->end == BP_END_AT_EXIT,
                         .stripe_count = settings->stripe_count,
                         .stripe_size = settings->stripe_size};
     TRY(choose_paths(site, path));
@@ -275,6 +280,8 @@ static weir_status_t place_draft(bp_site_t *site)
 
 weir_status_t bp_site_commit(bp_site_t *site, weir_buffer_t *record)
 {
+    if (site->has_presence)
+        TRY(bp_presence_show(&site->presence));
     weir_status_t status = bp_journal_write(&site->journal, record);
     if (status == WEIR_OK)
         status = bp_site_flush(site, site->journal.fd, site->journal_path);
@@ -287,8 +294,15 @@ weir_status_t bp_site_commit(bp_site_t *site, weir_buffer_t *record)
     return status;
 }
 
+weir_status_t bp_site_end(bp_site_t *site)
+{
+    bp_presence_end(&site->presence, false);
+    return site->has_presence ? flush_folder(site, site->parent) : WEIR_OK;
+}
+
 void bp_site_close(bp_site_t *site)
 {
+    bp_presence_end(&site->presence, !site->is_draft);
     if (site->is_draft && site->fd >= 0 && bp_is_named(site->fd, site->draft)) {
         unlink(site->draft);
         sweep(site, site->draft_folder);

@@ -6,7 +6,7 @@
 #include <limits.h>
 
 #include "array/engine/bp/bp.h"
-#include "array/engine/bp/journal.h"
+#include "array/engine/bp/presence.h"
 
 typedef struct bp_site {
     scratch_t names;
@@ -22,6 +22,8 @@ typedef struct bp_site {
     uint64_t indexed_size; /* of the file then */
     bp_index_t *pieces;    /* the subfiles' own indexes, as they were last written */
     weir_buffer_t encoded;
+    bool has_presence; /* it must tell readers that such a file goes on */
+    bp_presence_t presence;
 } bp_site_t;
 
 /* Fails with WEIR_BUSY if the file has a writer. Close the site even after a failure. */
@@ -51,6 +53,9 @@ weir_status_t bp_site_finish(bp_site_t *site, bp_index_t *index, const uint64_t 
  * failure that leaves `is_indexed` set, all is as it was. */
 weir_status_t bp_site_resume(bp_site_t *site, const bp_index_t *index, uint64_t *ends,
                              size_t files);
+
+/* After the last bp_site_finish(): tells readers that no step follows. */
+weir_status_t bp_site_end(bp_site_t *site);
 
 /* Removes a draft that was never put in place. */
 void bp_site_close(bp_site_t *site);

@@ -20,16 +20,22 @@ bool bp_is_named(int fd, const char *path)
     return fstat(fd, &ours) == 0 && stat(path, &named) == 0 && ours.st_ino == named.st_ino;
 }
 
+static weir_status_t name_beside(const char *path, const char *ending, char **name)
+{
+    free(*name);
+    if (asprintf(name, "%s%s", path, ending) >= 0)
+        return WEIR_OK;
+    *name = NULL;
+    return fail_memory();
+}
+
 static weir_status_t open_file(bp_source_t *source)
 {
     char real[PATH_MAX];
     if (!realpath(source->path, real))
         return fail_errno("cannot open '%s'", source->path);
-    free(source->journal_path);
-    if (asprintf(&source->journal_path, "%s" BP_JOURNAL_ENDING, real) < 0) {
-        source->journal_path = NULL;
-        return fail_memory();
-    }
+    TRY(name_beside(real, BP_JOURNAL_ENDING, &source->journal_path));
+    TRY(name_beside(real, BP_PRESENCE_ENDING, &source->presence_path));
     source->journal.path = source->journal_path;
     source->fd = open(real, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     return source->fd < 0 ? fail_errno("cannot open '%s'", source->path) : WEIR_OK;
@@ -53,8 +59,10 @@ static weir_status_t load_index(bp_source_t *source, uint64_t start)
     void *bytes = malloc(size);
     weir_status_t status =
         bytes ? io_read_at(source->fd, bytes, size, start, source->path) : fail_memory();
-    if (status == WEIR_OK)
+    if (status == WEIR_OK) {
+        source->checksum = kernel_checksum(bytes, size);
         status = bp_index_absorb(&source->index, (weir_bytes_t){bytes, size});
+    }
     free(bytes);
     source->data_end = start;
     source->state = status == WEIR_OK ? BP_CLOSED : BP_UNREAD;
@@ -146,11 +154,25 @@ weir_status_t bp_source_refresh(bp_source_t *source)
     return status;
 }
 
+bool bp_source_reopen(bp_source_t *source)
+{
+    struct stat ours, named;
+    int fd = open(source->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return bp_is_named(source->fd, source->path);
+    bool is_ours =
+        fstat(source->fd, &ours) == 0 && fstat(fd, &named) == 0 && ours.st_ino == named.st_ino;
+    close(is_ours ? source->fd : fd);
+    source->fd = is_ours ? fd : source->fd;
+    return is_ours;
+}
+
 void bp_source_close(bp_source_t *source)
 {
     forget(source);
     if (source->fd >= 0)
         close(source->fd);
     free(source->journal_path);
+    free(source->presence_path);
     *source = bp_source(source->path);
 }

@@ -6,16 +6,20 @@
 
 #include "array/engine/bp/journal.h"
 
+#define BP_PRESENCE_ENDING ".weir-writer" /* see presence.h */
+
+/* What the file and its journal show. */
 typedef enum bp_state { BP_UNREAD, BP_CLOSED, BP_LIVE, BP_ABANDONED } bp_state_t;
 
 typedef struct bp_source {
     const char *path;
     int fd;
-    char *journal_path;
+    char *journal_path, *presence_path;
     bp_journal_t journal;
     bp_state_t state;
     struct stat about; /* as of the last look */
     uint64_t data_end; /* where the index starts, or else the file's size */
+    uint64_t checksum; /* of the file's own index, under BP_CLOSED */
     bp_index_t index;
     uint64_t edition; /* rises whenever the index is replaced, and not only added to */
 } bp_source_t;
@@ -26,6 +30,9 @@ bp_source_t bp_source(const char *path);
 /* Fails with WEIR_NOT_FOUND if there is nothing to read yet. Once a file has been found, the source
  * stays with it, even if another takes its name. */
 weir_status_t bp_source_refresh(bp_source_t *source);
+
+/* Opens the file again, which on NFS is what shows its changes. False if it has lost its name. */
+bool bp_source_reopen(bp_source_t *source);
 
 void bp_source_close(bp_source_t *source);
 

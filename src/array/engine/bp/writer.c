@@ -264,7 +264,10 @@ static weir_status_t finish(writer_t *writer)
         status = fail_errno("cannot write '%s'", output->path);
     output->fd = -1;
     TRY(group_agree(&writer->group, status));
-    return writer->ledger ? bp_ledger_finish(writer->ledger) : WEIR_OK;
+    if (!writer->ledger)
+        return WEIR_OK;
+    TRY(bp_ledger_finish(writer->ledger));
+    return bp_site_end(&writer->ledger->site);
 }
 
 static weir_status_t writer_close(void *self, bool finished)

@@ -27,7 +27,7 @@ static void *keep_beating(void *argument)
     return NULL;
 }
 
-static weir_status_t start_beating(claim_t *claim)
+weir_status_t claim_start_beating(claim_t *claim)
 {
     pthread_condattr_t monotonic;
     pthread_condattr_init(&monotonic);
@@ -127,7 +127,7 @@ weir_status_t claim_take(claim_t *claim, int folder, double timeout)
             return status;
         claim_release(claim, false);
     }
-    TRY(start_beating(claim));
+    TRY(claim_start_beating(claim));
     eviction_t eviction = {.claim = claim};
     TRY(folder_list(folder, evict, &eviction));
     return failure_raise(&eviction.failure);

@@ -29,6 +29,9 @@ weir_status_t claim_take(claim_t *claim, int folder, double timeout);
  * all that this one flushed before the call. */
 weir_status_t claim_check(const claim_t *claim);
 
+/* Starts the heartbeat of a claim that has its file and its pulse. claim_take() does this. */
+weir_status_t claim_start_beating(claim_t *claim);
+
 /* Stops the heartbeat, after which claim->file is the caller's to write. */
 void claim_silence(claim_t *claim);
 

@@ -113,11 +113,12 @@ static double patience(const watch_t *watch, const struct stat *claim, double ti
                                                                : limit;
 }
 
-static weir_status_t examine(watch_t *watch, const handle_t *claim, double timeout)
+weir_status_t watch_examine(watch_t *watch, const handle_t *claim, double timeout)
 {
     char bytes[LARGEST_PULSE];
     struct stat info;
     double now = clock_now();
+    watch->alive = false;
     ssize_t size = pread(claim->fd, bytes, sizeof bytes, 0);
     if (size < 0 || fstat(claim->fd, &info) != 0) {
         watch->gone = errno == ESTALE;
@@ -146,7 +147,7 @@ weir_status_t watch_look(watch_t *watch, int folder, uint64_t claim, double time
     watch->alive = false;
     watch->gone = status == WEIR_NOT_FOUND;
     if (status == WEIR_OK)
-        status = examine(watch, &file, timeout);
+        status = watch_examine(watch, &file, timeout);
     handle_close(&file);
     return watch->gone ? WEIR_OK : status;
 }

@@ -50,6 +50,9 @@ typedef struct watch {
 /* Looks at the claim once, without waiting. `timeout` is the silence to put up with. */
 weir_status_t watch_look(watch_t *watch, int folder, uint64_t claim, double timeout);
 
+/* The same for a claim that has just been opened. Set watch->here first. */
+weir_status_t watch_examine(watch_t *watch, const handle_t *claim, double timeout);
+
 /* "its writer, PROGRAM[PID] on HOST,", or as much of that as is known. */
 short_text_t watch_writer(const watch_t *watch);
 
