@@ -215,8 +215,8 @@ static void wait_in_an_indexed_file(weir_status_t ending)
     child_t writers[RANKS];
     weir_reader_t *reader;
     int32_t next = 1;
-    enter_subfolder();
     char text[256];
+    enter_subfolder();
     configure(legs[0]);
     snprintf(text, sizeof text, "[fields]\nto = %s\n", legs[0]);
     write_text_file("reader.ini", text); /* which the writers' edit cannot overtake */

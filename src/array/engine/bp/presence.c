@@ -155,7 +155,8 @@ static weir_status_t judge(bp_lookout_t *lookout, const bp_source_t *source, con
     TRY(read_seal(file, source->presence_path, &seal));
     if (source->state == BP_CLOSED && seal.ends_at_exit && !lookout->follows_run)
         return WEIR_OK;
-    if (!lookout->watch.gone)
+    /* One that closed since the file was opened has gone too, and the next look tells that. */
+    if (!lookout->watch.gone || !bp_is_named(file->fd, source->presence_path))
         *state = BP_LIVE;
     else if (!seal.is_known || seal.checksum == source->checksum)
         *state = BP_ABANDONED;
