@@ -230,6 +230,11 @@ WEIR_API weir_bytes_t weir_cursor_bytes(weir_cursor_t *cursor);
 /* Text with one zero byte, at its end; "" on failure. */
 WEIR_API const char *weir_cursor_text(weir_cursor_t *cursor);
 
+/* ---- Limits ---- */
+
+/* The largest stripe_count: the most targets that Lustre stripes a file over. */
+#define WEIR_MAX_STRIPES 2000
+
 #ifdef __cplusplus
 }
 #endif

@@ -116,7 +116,7 @@ static void take_stripes(method_t *method)
     bool is_off = says(striping, "0");
     method->striping = is_off || count ? FOLDERS_STRIPES : method->kind->striping;
     if (!is_off && says(count, "-1"))
-        text_append(&method->stripes, "stripe_count=%d", MOST_STRIPES);
+        text_append(&method->stripes, "stripe_count=%d", WEIR_MAX_STRIPES);
     else if (!is_off && count && !says(count, "0"))
         text_append(&method->stripes, "stripe_count=%s", count);
     if (!is_off && size && !says(size, "0"))

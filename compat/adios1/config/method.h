@@ -4,8 +4,6 @@
 
 #include "config/group.h"
 
-enum { MOST_STRIPES = 2000 }; /* that Lustre gives a file */
-
 /* What a method asks of Lustre if it has no stripe_count. */
 typedef enum striping { FOLDERS_STRIPES, ONE_STRIPE, STRIPE_A_RANK } striping_t;
 

@@ -117,8 +117,9 @@ static char *implied_options(const planner_t *planner, const weir_location_t *lo
         offer(&options, location, "adaptive", text_copy("on"));
     striping_t striping = planner->method ? planner->method->striping : FOLDERS_STRIPES;
     if (striping != FOLDERS_STRIPES && can_stripe(location))
-        offer(&options, location, "stripe_count",
-              text_format("%d", striping == ONE_STRIPE ? 1 : MIN(planner->ranks, MOST_STRIPES)));
+        offer(
+            &options, location, "stripe_count",
+            text_format("%d", striping == ONE_STRIPE ? 1 : MIN(planner->ranks, WEIR_MAX_STRIPES)));
     if (!engine_is(location, "bp"))
         return options;
     if (plan_stays_indexed(planner, location))

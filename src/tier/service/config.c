@@ -122,10 +122,11 @@ static weir_status_t finish(settings_t *settings)
         return fail(WEIR_INVALID, "node names a folder, so it has no / and no leading dot");
     if (!settings->folder_count || !settings->tier_count)
         return fail(WEIR_INVALID, "it needs a folder in [tiers], and at least one [tier NAME]");
-    if (settings->stripe_count > 2000 || settings->stripe_size % (64 * KIB) ||
+    if (settings->stripe_count > WEIR_MAX_STRIPES || settings->stripe_size % (64 * KIB) ||
         !settings->stripe_size || settings->stripe_size > GIB)
-        return fail(WEIR_INVALID, "stripe_count is at most 2000, and stripe_size is a multiple of "
-                                  "64KiB up to 1GiB");
+        return fail(WEIR_INVALID,
+                    "stripe_count is at most %d, and stripe_size is a multiple of 64KiB up to 1GiB",
+                    WEIR_MAX_STRIPES);
     if (*settings->filesystem && !*settings->session)
         return fail(WEIR_INVALID, "filesystem needs the session in which the monitor runs");
     for (int i = 0; i < settings->tier_count; i++) {

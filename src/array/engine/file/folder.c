@@ -124,10 +124,9 @@ weir_status_t folder_sync_parent(int folder)
 
 weir_status_t stripes_check(uint64_t count, uint64_t size)
 {
-    enum { MOST_STRIPES = 2000 }; /* that Lustre gives a file */
-    if (count != WEIR_UNSET && (count == 0 || count > MOST_STRIPES))
+    if (count != WEIR_UNSET && (count == 0 || count > WEIR_MAX_STRIPES))
         return fail(WEIR_INVALID, "stripe_count=%" PRIu64 ": expected at least 1 and at most %d",
-                    count, MOST_STRIPES);
+                    count, WEIR_MAX_STRIPES);
     if (size != WEIR_UNSET && (size == 0 || size % SMALLEST_STRIPE || size > LARGEST_STRIPE))
         return fail(WEIR_INVALID, "stripe_size is %s; expected a multiple of 64KiB, up to 1GiB",
                     size_text(size).s);
