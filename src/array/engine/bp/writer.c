@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "array/engine/bp/ledger.h"
+#include "array/engine/file/opener.h"
 
 typedef enum verdict { CANCELLED, ALL_WRITTEN, WRITE_HELD } verdict_t;
 
@@ -19,8 +20,7 @@ typedef struct writer {
     bp_share_t share;
     order_t order;
     bool has_order;
-    pthread_t opener; /* of this rank's subfile */
-    bool has_opener;
+    opener_t opener;     /* of this rank's subfile */
     bp_ledger_t *ledger; /* on rank 0, as are the orders */
     order_t *orders;
 } writer_t;
@@ -38,8 +38,9 @@ static weir_status_t flush(const writer_t *writer)
     return fdatasync(output->fd) == 0 ? WEIR_OK : fail_errno("cannot flush '%s'", output->path);
 }
 
-static weir_status_t open_data(bp_share_t *share)
+static weir_status_t open_data(void *argument)
 {
+    bp_share_t *share = argument;
     bp_output_t *output = &share->output;
     int flags = O_WRONLY | O_CLOEXEC | (share->heading.has_subfiles ? O_CREAT : 0);
     if (output->fd < 0)
@@ -47,29 +48,15 @@ static weir_status_t open_data(bp_share_t *share)
     return output->fd < 0 ? fail_errno("cannot open '%s'", output->path) : WEIR_OK;
 }
 
-/* A failure is met again, and reported, by the first call that needs the file. */
-static void *open_early(void *share)
-{
-    (void)open_data(share);
-    return NULL;
-}
-
-static void await_opener(writer_t *writer)
-{
-    if (writer->has_opener)
-        pthread_join(writer->opener, NULL);
-    writer->has_opener = false;
-}
-
 static weir_status_t need_data(writer_t *writer)
 {
-    await_opener(writer);
+    opener_await(&writer->opener);
     return open_data(&writer->share);
 }
 
 static void free_writer(writer_t *writer)
 {
-    await_opener(writer);
+    opener_await(&writer->opener);
     bp_share_free(&writer->share);
     if (writer->ledger)
         bp_ledger_close(writer->ledger);
@@ -116,10 +103,10 @@ static weir_status_t open_output(writer_t *writer, weir_bytes_t briefing)
     if ((subfiles ? asprintf(&name, "%s.%zu", path, number) : asprintf(&name, "%s", path)) < 0)
         return fail_memory();
     share->output = (bp_output_t){-1, name};
-    /* Making many files at once keeps a metadata server busy, and the program need not wait. */
-    writer->has_opener = is_new && subfiles > 1 &&
-                         thread_start(&writer->opener, "weir-open", open_early, share) == WEIR_OK;
-    return writer->has_opener ? WEIR_OK : open_data(share);
+    if (!is_new || subfiles <= 1)
+        return open_data(share);
+    opener_start(&writer->opener, open_data, share);
+    return WEIR_OK;
 }
 
 static weir_status_t read_settings(writer_t *writer, const bp_settings_t *settings)

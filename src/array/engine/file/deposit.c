@@ -1,17 +1,8 @@
 #include "array/engine/file/deposit.h"
 
-/* A failure is met again, and reported, by the first write. */
-static void *open_early(void *output)
+static weir_status_t open_output(void *output)
 {
-    (void)output_ready(output);
-    return NULL;
-}
-
-static void await_opener(deposit_t *deposit)
-{
-    if (deposit->opening)
-        pthread_join(deposit->opener, NULL);
-    deposit->opening = false;
+    return output_ready(output);
 }
 
 weir_status_t deposit_open(deposit_t *deposit, const segment_t *segment, bool early)
@@ -26,14 +17,14 @@ weir_status_t deposit_open(deposit_t *deposit, const segment_t *segment, bool ea
     /* Otherwise a node whose own file is slow would have no other to compare it with. */
     for (size_t i = 0; spread->choice_count > 1 && i < spread->choice_count; i++)
         output_probe(&deposit->outputs[i]);
-    deposit->opening = early && thread_start(&deposit->opener, "weir-open", open_early,
-                                             deposit->outputs) == WEIR_OK;
+    if (early)
+        opener_start(&deposit->opener, open_output, deposit->outputs);
     return WEIR_OK;
 }
 
 void deposit_turn(deposit_t *deposit, uint64_t earlier_steps)
 {
-    await_opener(deposit);
+    opener_await(&deposit->opener);
     deposit->earlier_steps = earlier_steps;
     deposit->segment.serial = deposit->spread.lasting ? earlier_steps : 0;
     for (size_t i = 0; i < deposit->output_count; i++)
@@ -44,7 +35,7 @@ weir_status_t deposit_block(deposit_t *deposit, const weir_variable_t *variable,
                             const weir_block_t *block, const void *data, tally_t *tally)
 {
     spread_t *spread = &deposit->spread;
-    await_opener(deposit);
+    opener_await(&deposit->opener);
     if (variable->constant && spread->lasting)
         return output_block(deposit->lasting, variable, block, data, tally);
     if (spread->choice_count == 1)
@@ -58,7 +49,7 @@ weir_status_t deposit_block(deposit_t *deposit, const weir_variable_t *variable,
 
 weir_status_t deposit_seal(deposit_t *deposit, weir_buffer_t *placement, bool record_follows)
 {
-    await_opener(deposit);
+    opener_await(&deposit->opener);
     size_t shares = 0;
     for (size_t i = 0; i < deposit->output_count; i++)
         shares += deposit->outputs[i].begun;
@@ -81,7 +72,7 @@ weir_status_t deposit_seal(deposit_t *deposit, weir_buffer_t *placement, bool re
 
 void deposit_settle(deposit_t *deposit, bool keep)
 {
-    await_opener(deposit);
+    opener_await(&deposit->opener);
     for (size_t i = 0; i < deposit->output_count; i++)
         output_settle(&deposit->outputs[i], keep);
     spread_end_step(&deposit->spread, deposit->earlier_steps + 1);
@@ -89,7 +80,7 @@ void deposit_settle(deposit_t *deposit, bool keep)
 
 void deposit_close(deposit_t *deposit)
 {
-    await_opener(deposit);
+    opener_await(&deposit->opener);
     for (size_t i = 0; i < deposit->output_count; i++)
         output_close(&deposit->outputs[i]);
     packer_close(deposit->tools.packer);

@@ -2,6 +2,7 @@
 #ifndef WEIR_FILE_DEPOSIT_H
 #define WEIR_FILE_DEPOSIT_H
 
+#include "array/engine/file/opener.h"
 #include "array/engine/file/output.h"
 
 /* All zeros to begin with. The owner opens `spread` and fills `tools`. It must not move. */
@@ -13,9 +14,7 @@ typedef struct deposit {
     output_t outputs[MOST_CHOICES + 1]; /* one for each of the spread's choices */
     size_t output_count;
     output_t *lasting; /* takes the constants and, on rank 0, the records */
-
-    bool opening;
-    pthread_t opener;
+    opener_t opener;
 } deposit_t;
 
 /* `segment` is that of the first step. With `early`, a thread opens the rank's data file now. */
