@@ -63,7 +63,8 @@ def alone(program: str, *arguments: str) -> Trial:
 
 def throttled(location: str, nodes: int) -> Trial:
     def trial(bench: Bench) -> float:
-        remove(bench.folder / "run.weir")
+        for name in "run.weir", "run.bp", "run.bp.dir":
+            remove(bench.folder / name)
         return run_ranks(bench, 4, "output-targets", location, str(nodes))
 
     return trial
@@ -145,6 +146,8 @@ ROWS = [
             "adaptive, one node": throttled("run.weir?subfiles=4&adaptive=on", 1),
             "adaptive, four nodes": throttled("run.weir?adaptive=on", 4),
             "fixed": throttled("run.weir?subfiles=4", 1),
+            "BP3, adaptive": throttled("run.bp?adaptive=on", 4),
+            "BP3, fixed": throttled("run.bp?subfiles=4", 4),
         },
         [Goal("adaptive, one node", (), 0.8 * 620), Goal("adaptive, four nodes", (), 0.8 * 620)],
         most_repeats=1,

@@ -35,8 +35,13 @@ static int target_of(int fd)
     char link[32];
     char path[PATH_MAX] = "";
     snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
-    const char *name = readlink(link, path, sizeof path - 1) > 0 ? strstr(path, "/data-") : NULL;
-    return name ? (int)strtol(strchr(name + strlen("/data-"), '-') + 1, NULL, 10) % TARGETS : -1;
+    if (readlink(link, path, sizeof path - 1) <= 0)
+        return -1;
+    const char *name = strstr(path, "/data-");
+    const char *before = name                           ? strchr(name + strlen("/data-"), '-')
+                         : strstr(path, ".dir/run.bp.") ? strrchr(path, '.')
+                                                        : NULL;
+    return before ? (int)strtol(before + 1, NULL, 10) % TARGETS : -1;
 }
 
 WEIR_API ssize_t pwrite(int fd, const void *data, size_t size, off_t offset)
@@ -81,10 +86,10 @@ static void write_steps(const char *location, int rank, const double *values)
     check(weir_writer_close(writer));
 }
 
-static void verify(int rank, const double *values)
+static void verify(const char *location, int rank, const double *values)
 {
     weir_reader_t *reader;
-    check(weir_reader_open(&reader, "run.weir", NULL));
+    check(weir_reader_open(&reader, strstr(location, ".bp") ? "run.bp" : "run.weir", NULL));
     for (int step = 0; step < STEPS; step++) {
         check(weir_next_step(reader, 0));
         for (int block = rank * BLOCKS; block < (rank + 1) * BLOCKS; block++) {
@@ -122,7 +127,7 @@ int main(int argc, char **argv)
     write_steps(argv[1], rank, values);
     double seconds = now() - began;
     busy_until = NULL;
-    verify(rank, values);
+    verify(argv[1], rank, values);
     if (rank == 0)
         printf("%g\n", 1e-6 * STEPS * BLOCKS * LENGTH * sizeof(double) * ranks / seconds);
     MPI_Win_free(&window);

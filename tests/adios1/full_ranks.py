@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from processes import run
 from test_methods import BP, LUSTRE, Edited, printed_for, stored_steps, stripes_asked
-from toolchains import PROGRAMS, WeirTools, bpls, launch
+from toolchains import PROGRAMS, AdiosTools, WeirTools, bpls, launch
 
 RANKS, BLOCKS = 3, 16
 
@@ -14,6 +14,11 @@ RANKS, BLOCKS = 3, 16
 def parallel(tmp_path_factory):
     slow = PROGRAMS / "slow_target.c", *LUSTRE
     return WeirTools().build(PROGRAMS / "steps.c", *slow, folder=tmp_path_factory.mktemp("slow"))
+
+
+@pytest.fixture(scope="module")
+def on_adios(tmp_path_factory):
+    return AdiosTools().build(PROGRAMS / "steps.c", folder=tmp_path_factory.mktemp("adios"))
 
 
 def test_mpi_lustre_has_a_stripe_for_each_rank(parallel):
@@ -45,3 +50,22 @@ def test_only_adaptive_moves_blocks_from_a_slow_file(parallel, weir, method, nam
     assert share < 0.15 if method == "ADAPTIVE" else share == pytest.approx(1 / RANKS, rel=0.05)
     assert "ok, 3 steps" in weir("check", "x.weir").stdout
     assert weir("dump", "x.weir", "T", "--step=2", "--start=2,0").stdout == "220 221 222 223\n"
+
+
+@pytest.mark.parametrize(
+    "method, parameters",
+    [
+        ("MPI_AGGREGATE", "striping=0"),
+        *[("ADAPTIVE", given) for given in ("", "index=close", "codec=T=zlib", "stripe_size=1MiB")],
+    ],
+)
+def test_only_adaptive_moves_ranks_from_a_slow_subfile(parallel, on_adios, method, parameters):
+    writing = parallel, "write", "x.bp", method, parameters
+    run("env", f"BULK={BLOCKS}", "PRETENDED_LUSTRE=layouts", *launch(RANKS), *writing)
+    sizes = [path.stat().st_size for path in sorted(Path("x.bp.dir").iterdir())]
+    assert len(sizes) == RANKS and sum(sizes) >= 3 * RANKS * BLOCKS << 19
+    share = sizes[1] / sum(sizes)
+    assert share < 0.15 if method == "ADAPTIVE" else share == pytest.approx(1 / RANKS, rel=0.05)
+    for reader in parallel, on_adios:
+        assert run(*launch(0), reader, "read", "x.bp", BP, "").stdout == printed_for(RANKS)
+    assert "double T 3*{3, 4} = 0 / 223" in bpls("x.bp", "-l")

@@ -7,7 +7,8 @@
 /* That one set of ranks keeps open. Streams and pools do not count. */
 enum { MOST_OPEN_FILES = 16 };
 
-/* An open writer with index=commit copies its blocks, which above this costs more than a close. */
+/* An open writer with index=commit copies its blocks, which above this costs more than a close.
+ * An adaptive one stays open even so, or it would forget what it has timed. */
 enum { LARGEST_COPIED_STEP = 4 << 20 };
 
 static list_t kept; /* the one last used is last */
@@ -253,7 +254,7 @@ static int raise_first(int code, char *message)
 
 static bool stays_indexed(output_t *output)
 {
-    bool stays = output->bytes <= LARGEST_COPIED_STEP &&
+    bool stays = (output->bytes <= LARGEST_COPIED_STEP || output->destination->is_adaptive) &&
                  (output->team->rank || !stat(output->destination->indexed_path, &output->left));
     output->bytes = 0;
     return team_agrees(output->team, stays);

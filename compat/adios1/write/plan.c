@@ -185,6 +185,7 @@ static int add_destination(planner_t *planner, const char *name,
     destination->is_reported = getenv("WEIR_RUN");
     destination->only_files = destination->only_bp = true;
     destination->is_watched = planner->is_watched;
+    destination->is_adaptive = is_adaptive(planner) && planner->ranks > 1;
     for (size_t i = 0; i < resolution->location_count; i++)
         destination_include(destination, resolution->locations[i]);
     TRY(complete(planner, name, false, &destination->text));

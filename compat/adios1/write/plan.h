@@ -17,6 +17,7 @@ typedef struct destination {
     bool has_bp, only_bp;
     bool only_files;
     bool in_background;
+    bool is_adaptive;
     bool is_reported; /* to a workflow's runner, which records whether it was closed */
 } destination_t;
 

@@ -1,5 +1,6 @@
 /* How a ledger starts: on a new file, or where an old one left off. */
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "array/engine/bp/describe.h"
 #include "array/engine/bp/ledger.h"
@@ -21,7 +22,8 @@ static weir_status_t open_slots(bp_slots_t *slots, const weir_opening_t *opening
 static weir_status_t create(bp_ledger_t *ledger, const weir_opening_t *opening)
 {
     const bp_settings_t *settings = opening->settings;
-    uint64_t subfiles = settings->subfiles == WEIR_UNSET ? 0 : settings->subfiles;
+    uint64_t usual = settings->adaptive && opening->ranks > 1 ? (uint64_t)opening->ranks : 0;
+    uint64_t subfiles = settings->subfiles == WEIR_UNSET ? usual : settings->subfiles;
     ledger->index.dialect = (bp_dialect_t){.version = 3, .has_subfiles = subfiles > 0};
     ledger->heading.time = 1;
     ledger->heading.fortran = settings->order;
@@ -42,15 +44,18 @@ static weir_status_t check_appendable(const bp_dialect_t *dialect, const bp_sett
     return WEIR_OK;
 }
 
-/* If the last rank has the subfile of its own number, so have all, which spares sorting the blocks.
- * A step with more parts than those and one for attributes may have had writers of two kinds. */
+/* Most often each rank has written one part, to the subfile of its own number, and rank 0 perhaps
+ * one for attributes. That spares sorting the blocks. */
 static bool give_subfiles_by_rank(bp_part_t *parts, const bp_step_t *step, uint64_t subfiles)
 {
-    bool by_rank = step->parts.count <= subfiles + 1;
+    const uint32_t *numbers = step->parts.items;
+    bool by_rank = step->parts.count == subfiles || step->parts.count == subfiles + 1;
     for (size_t i = 0; by_rank && i < step->parts.count; i++)
-        by_rank = parts[step->parts.items[i]].rank < subfiles;
+        parts[numbers[i]].subfile = i < subfiles ? BP_NO_SUBFILE : 0;
+    for (size_t i = 0; by_rank && i < step->blocks.count; i++)
+        parts[numbers[step->blocks.items[i].subfile]].subfile = step->blocks.items[i].subfile;
     for (size_t i = 0; by_rank && i < step->parts.count; i++)
-        parts[step->parts.items[i]].subfile = parts[step->parts.items[i]].rank;
+        by_rank = parts[numbers[i]].subfile == parts[numbers[i]].rank;
     return by_rank;
 }
 
@@ -117,6 +122,18 @@ static weir_status_t recall_step(bp_ledger_t *ledger, past_t *past, weir_record_
     return notes_apply(&ledger->labels.stored, previous->sections[WEIR_SECTION_NOTES]);
 }
 
+/* An update's parts are listed after the step's others. Were two at one offset, a reader could
+ * not tell which is in which subfile, so the new ones start beyond all the old. */
+static void pass_old_parts(const bp_index_t *index, bp_slots_t *slots, uint32_t time)
+{
+    uint64_t least = 0;
+    for (size_t i = 0; i < index->parts.count; i++)
+        if (index->parts.items[i].time == time)
+            least = MAX(least, index->parts.items[i].offset + 1);
+    for (size_t file = 0; file < slots->files; file++)
+        slots->ends[file] = MAX(slots->ends[file], least);
+}
+
 static weir_status_t reopen(bp_ledger_t *ledger, const weir_opening_t *opening, past_t *past,
                             weir_resumption_t *resumption)
 {
@@ -132,6 +149,12 @@ static weir_status_t reopen(bp_ledger_t *ledger, const weir_opening_t *opening, 
 
     uint64_t subfiles;
     TRY(count_subfiles(&past->timeline, &subfiles));
+    /* The last ones may have been too slow to be given any block. */
+    while (settings->adaptive && index->dialect.has_subfiles &&
+           access(bp_subfile_path(&ledger->site, ledger->site.folder, subfiles).s, F_OK) == 0)
+        subfiles++;
+    if (settings->adaptive && !index->dialect.has_subfiles && opening->ranks > 1)
+        log_warning("'%s' has no subfiles, so adaptive=on can move nothing", opening->path);
     subfiles = settings->subfiles == WEIR_UNSET ? subfiles : settings->subfiles;
     bp_slots_t *slots = &ledger->slots;
     TRY(open_slots(slots, opening, subfiles));
@@ -147,6 +170,8 @@ static weir_status_t reopen(bp_ledger_t *ledger, const weir_opening_t *opening, 
     TRY(bp_site_reopen(&ledger->site, &ledger->index,
                        past->source.state == BP_CLOSED ? past->source.data_end : WEIR_UNSET,
                        slots->ends, slots->files));
+    if (settings->mode == BP_UPDATE && ledger->heading.has_subfiles)
+        pass_old_parts(&ledger->index, slots, last);
     bp_slots_begin(slots, steady);
     return WEIR_OK;
 }

@@ -11,6 +11,7 @@ enum { BP_STATISTICS_ON, BP_STATISTICS_MINMAX, BP_STATISTICS_OFF };
 typedef struct bp_settings {
     int format, mode, order, statistics, sync, index, view, unsupported;
     uint64_t subfiles, stripe_count, stripe_size;
+    bool adaptive;
     const char *group, *codec, *breaks;
 } bp_settings_t;
 

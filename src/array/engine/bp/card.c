@@ -75,6 +75,13 @@ static void decode_statistics(bp_in_t *in, uint64_t bitmap, bp_card_t *card)
                                                   : bp_take(in, bp_statistic_size(card->type, i));
 }
 
+uint64_t bp_card_data_end(const bp_card_t *card, bp_dialect_t dialect)
+{
+    return card->place.payload + (card->transform.data ? card->stored
+                                  : card->ndim ? volume_of(card, dialect) * bp_type_size(card->type)
+                                               : card->value.size);
+}
+
 static void decode_transform(bp_in_t *in, bp_card_t *card)
 {
     card->stored = volume_of(card, in->dialect);

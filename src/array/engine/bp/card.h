@@ -49,6 +49,9 @@ typedef struct bp_card {
 /* Fails the cursor if the card is malformed. `type` is that of its entry. */
 void bp_card_decode(bp_in_t *in, uint8_t type, bool is_attribute, bp_card_t *card);
 
+/* Where a block's data ends in its file. For a string it may be two bytes further. */
+uint64_t bp_card_data_end(const bp_card_t *card, bp_dialect_t dialect);
+
 /* The bytes of one statistic other than a histogram. */
 size_t bp_statistic_size(uint8_t type, int statistic);
 

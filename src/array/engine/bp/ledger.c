@@ -6,11 +6,9 @@
 #include "array/record.h"
 #include "array/remark.h"
 
-static uint32_t subfile_of(const bp_ledger_t *ledger, size_t rank)
+static uint32_t subfile_of(const bp_ledger_t *ledger, size_t file)
 {
-    const bp_slots_t *slots = &ledger->slots;
-    return ledger->heading.has_subfiles ? (uint32_t)bp_file_of(rank, slots->ranks, slots->files)
-                                        : BP_NO_SUBFILE;
+    return ledger->heading.has_subfiles ? (uint32_t)file : BP_NO_SUBFILE;
 }
 
 /* Placements come from this program's own ranks, and so are not checked. */
@@ -35,11 +33,18 @@ static weir_status_t find_rows(bp_ledger_t *ledger, size_t rank, weir_bytes_t pl
     return WEIR_OK;
 }
 
-static bool add_part(bp_ledger_t *ledger, uint32_t group, size_t rank, uint64_t offset)
+static bool add_part(bp_ledger_t *ledger, uint32_t group, size_t rank, size_t file, uint64_t offset)
 {
     return ARRAY_PUSH(ledger->fragment.parts,
                       (bp_part_t){group, (uint32_t)rank, ledger->heading.time,
-                                  subfile_of(ledger, rank), offset, ledger->heading.fortran, ""});
+                                  subfile_of(ledger, file), offset, ledger->heading.fortran, ""});
+}
+
+static int by_place(const void *first, const void *second)
+{
+    const bp_part_t *a = first, *b = second;
+    return a->subfile != b->subfile ? (a->subfile > b->subfile) - (a->subfile < b->subfile)
+                                    : (a->offset > b->offset) - (a->offset < b->offset);
 }
 
 /* Readers expect them by file and offset, and those of attributes last. */
@@ -47,17 +52,18 @@ static weir_status_t list_parts(bp_ledger_t *ledger, uint32_t group)
 {
     const bp_slots_t *slots = &ledger->slots;
     bool added = true;
-    for (size_t first = 0, end; first < slots->ranks; first = end) {
-        for (end = first;
-             end < slots->ranks && subfile_of(ledger, end) == subfile_of(ledger, first); end++)
-            if (slots->seats[end].usage.direct)
-                added &= add_part(ledger, group, end, slots->seats[end].slot.offset);
-        for (size_t rank = first; rank < end; rank++)
-            if (slots->seats[rank].usage.held)
-                added &= add_part(ledger, group, rank, slots->seats[rank].held_offset);
+    for (size_t rank = 0; rank < slots->ranks; rank++) {
+        const bp_seat_t *seat = &slots->seats[rank];
+        if (seat->usage.direct)
+            added &= add_part(ledger, group, rank, seat->file, seat->slot.offset);
+        if (seat->usage.held)
+            added &= add_part(ledger, group, rank, seat->file, seat->held_offset);
     }
+    if (ledger->fragment.parts.count)
+        qsort(ledger->fragment.parts.items, ledger->fragment.parts.count, sizeof(bp_part_t),
+              by_place);
     if (bp_packet_size(&ledger->labelled))
-        added &= add_part(ledger, group, 0, slots->extra_offset);
+        added &= add_part(ledger, group, 0, 0, slots->extra_offset);
     return added ? WEIR_OK : fail_memory();
 }
 
@@ -72,7 +78,7 @@ static uint8_t encode_card(bp_ledger_t *ledger, const weir_variable_t *variable,
     bp_row_t row;
     memcpy(&row, encoded, sizeof row);
     uint64_t base = row.held ? seat->held_offset : seat->slot.offset;
-    bp_place_t place = {base + row.offset, base + row.payload, subfile_of(ledger, rank),
+    bp_place_t place = {base + row.offset, base + row.payload, subfile_of(ledger, seat->file),
                         ledger->heading.time};
     bp_draft_t card = bp_card_begin(&ledger->cards, &place);
     if (is_long_text) {
@@ -172,7 +178,7 @@ static weir_status_t resume(bp_ledger_t *ledger)
 }
 
 weir_status_t bp_ledger_prepare(bp_ledger_t *ledger, const weir_record_t *record,
-                                const weir_bytes_t *placements, const bp_output_t *output)
+                                const weir_bytes_t *placements, bp_output_t *output)
 {
     TRY(failure_raise(&ledger->broken));
     if (ledger->heading.time == UINT32_MAX)

@@ -31,10 +31,9 @@ weir_status_t bp_ledger_open(bp_ledger_t *ledger, const weir_opening_t *opening,
                              weir_resumption_t *resumption);
 
 /* Places the parts of a step in ledger->slots, and encodes its index. Writes only the attributes,
- * and takes back an index that the file was given.
- */
+ * to `output`, which is file 0, and takes back an index that the file was given. */
 weir_status_t bp_ledger_prepare(bp_ledger_t *ledger, const weir_record_t *record,
-                                const weir_bytes_t *placements, const bp_output_t *output);
+                                const weir_bytes_t *placements, bp_output_t *output);
 
 /* Makes the prepared step part of the file, once its data is written. */
 weir_status_t bp_ledger_commit(bp_ledger_t *ledger);

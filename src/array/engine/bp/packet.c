@@ -3,6 +3,12 @@
 /* The methods of ADIOS that lay a file out so. */
 enum { METHOD_MPI = 0, METHOD_POSIX = 2 };
 
+uint64_t bp_packet_header_size(const char *group)
+{
+    enum { FIXED = 27 }; /* all that bp_packet_begin() puts before the list, but for the name */
+    return FIXED + strlen(group) + BP_LIST_HEADER;
+}
+
 void bp_packet_begin(bp_packet_t *packet, const bp_heading_t *heading)
 {
     weir_buffer_t *out = &packet->header;
@@ -36,22 +42,21 @@ void bp_packet_end(bp_packet_t *packet, weir_bytes_t attributes, uint32_t count)
     bp_patch(&packet->header, 0, bp_packet_size(packet), 8);
 }
 
-weir_status_t bp_packet_flush(bp_packet_t *packet, const bp_output_t *output, uint64_t offset)
+weir_status_t bp_packet_flush(bp_packet_t *packet, bp_output_t *output, uint64_t offset)
 {
     TRY(weir_buffer_status(&packet->bytes));
-    TRY(io_write_at(output->fd, packet->bytes.data, packet->bytes.size, offset + packet->written,
-                    output->path));
+    TRY(bp_output_write(output, packet->bytes.data, packet->bytes.size, offset + packet->written));
     packet->written += packet->bytes.size;
     packet->bytes.size = 0;
     return WEIR_OK;
 }
 
-weir_status_t bp_packet_finish(bp_packet_t *packet, const bp_output_t *output, uint64_t offset)
+weir_status_t bp_packet_finish(bp_packet_t *packet, bp_output_t *output, uint64_t offset)
 {
     const weir_buffer_t *header = &packet->header;
     TRY(weir_buffer_status(&packet->bytes));
     if (packet->written)
-        TRY(io_write_at(output->fd, header->data, header->size, offset, output->path));
+        TRY(bp_output_write(output, header->data, header->size, offset));
     else if (packet->bytes.size)
         memcpy(packet->bytes.data, header->data, header->size);
     return bp_packet_flush(packet, output, offset);

@@ -3,6 +3,7 @@
 #define WEIR_BP_PACKET_H
 
 #include "array/engine/bp/format.h"
+#include "array/engine/bp/output.h"
 
 /* What the parts of a writer's step have in common. */
 typedef struct bp_heading {
@@ -27,23 +28,20 @@ static inline uint64_t bp_packet_size(const bp_packet_t *packet)
     return packet->written + packet->bytes.size;
 }
 
+/* The bytes before a part's first block. */
+uint64_t bp_packet_header_size(const char *group);
+
 /* Starts the part, unless it has been. */
 void bp_packet_begin(bp_packet_t *packet, const bp_heading_t *heading);
 
 /* Ends the blocks. `attributes` holds `count` encoded ones. */
 void bp_packet_end(bp_packet_t *packet, weir_bytes_t attributes, uint32_t count);
 
-/* An open data file. */
-typedef struct bp_output {
-    int fd;
-    char *path;
-} bp_output_t;
-
 /* Writes what is held of a part that starts at `offset`. */
-weir_status_t bp_packet_flush(bp_packet_t *packet, const bp_output_t *output, uint64_t offset);
+weir_status_t bp_packet_flush(bp_packet_t *packet, bp_output_t *output, uint64_t offset);
 
 /* As bp_packet_flush(), for a part that has ended: it fills in the header too. */
-weir_status_t bp_packet_finish(bp_packet_t *packet, const bp_output_t *output, uint64_t offset);
+weir_status_t bp_packet_finish(bp_packet_t *packet, bp_output_t *output, uint64_t offset);
 
 void bp_packet_clear(bp_packet_t *packet);
 void bp_packet_free(bp_packet_t *packet);

@@ -15,8 +15,11 @@
 
 weir_status_t bp_share_open(bp_share_t *share, const bp_settings_t *settings)
 {
-    *share = (bp_share_t){.settings = settings, .output.fd = -1};
+    *share = (bp_share_t){.settings = settings};
     TRY(stripes_check(settings->stripe_count, settings->stripe_size));
+    if (settings->adaptive && settings->subfiles == 0)
+        return fail(WEIR_INVALID,
+                    "adaptive=on moves ranks between subfiles, and subfiles=0 asks for none");
     TRY(recipes_parse(settings->codec, &share->recipes));
     for (size_t i = 0; i < share->recipes.list.count; i++)
         if (share->recipes.list.items[i].codec > CODEC_ZLIB)
@@ -96,7 +99,7 @@ static weir_status_t encode_head(bp_share_t *share, const bp_extent_t *extent)
 
 static weir_status_t write_through(bp_share_t *share, const parcel_t *parcel, uint64_t offset)
 {
-    const bp_output_t *output = &share->output;
+    bp_output_t *output = share->output;
     size_t size = parcel->extent.stored, element = weir_type_size(parcel->extent.variable->type);
     /* ext4 otherwise accounts for each 4 KiB as it is written. The write reports any failure. */
     struct statfs system;
@@ -108,7 +111,7 @@ static weir_status_t write_through(bp_share_t *share, const parcel_t *parcel, ui
         size_t end = MIN(size, sent + piece - (offset + sent) % piece);
         size_t ahead = MAX(measured, MIN(size, align_up(end, element)));
         bp_measure_feed(&share->measure, parcel->data + measured, ahead - measured, NULL);
-        TRY(io_write_at(output->fd, parcel->data + sent, end - sent, offset + sent, output->path));
+        TRY(bp_output_write(output, parcel->data + sent, end - sent, offset + sent));
         measured = ahead;
         sent = end;
     }
@@ -169,7 +172,7 @@ static weir_status_t store(bp_share_t *share, const parcel_t *parcel, bp_row_t *
     memcpy(packet->bytes.data + head_at, share->head.data, share->head.size);
     packet->block_count++;
     if (goes_through || (!row->held && packet->bytes.size >= PIECE))
-        TRY(bp_packet_flush(packet, &share->output, share->slot.offset));
+        TRY(bp_packet_flush(packet, share->output, share->slot.offset));
     packet->written += goes_through ? size : 0;
     return WEIR_OK;
 }
@@ -229,7 +232,7 @@ weir_status_t bp_share_seal(bp_share_t *share, weir_bytes_t *placement)
     TRY(weir_buffer_status(&share->held.bytes));
     if (share->direct.block_count) {
         bp_packet_end(&share->direct, (weir_bytes_t){0}, 0);
-        TRY(bp_packet_finish(&share->direct, &share->output, share->slot.offset));
+        TRY(bp_packet_finish(&share->direct, share->output, share->slot.offset));
     }
     bp_usage_t usage = {bp_packet_size(&share->direct), bp_packet_size(&share->held)};
     memcpy(share->placement.data, &usage, sizeof usage);
@@ -245,9 +248,6 @@ void bp_share_clear(bp_share_t *share)
 
 void bp_share_free(bp_share_t *share)
 {
-    if (share->output.fd >= 0)
-        close(share->output.fd);
-    free(share->output.path);
     recipes_free(&share->recipes);
     bp_breaks_free(&share->breaks);
     bp_packet_free(&share->direct);

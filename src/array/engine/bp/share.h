@@ -24,7 +24,7 @@ typedef struct bp_share {
     recipes_t recipes;
     bp_breaks_t breaks;
     bp_heading_t heading;
-    bp_output_t output;
+    bp_output_t *output;
     bp_slot_t slot;
 
     bp_packet_t direct, held;

@@ -3,16 +3,26 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The seats of one file. */
+typedef struct bp_bench {
+    uint64_t end;
+    size_t left; /* to be given a slot */
+    bool steady;
+} bench_t;
+
 weir_status_t bp_slots_open(bp_slots_t *slots, size_t ranks, size_t files, uint64_t stripe)
 {
     *slots = (bp_slots_t){.ranks = ranks,
                           .files = files,
                           .stripe = stripe,
                           .seats = calloc(ranks, sizeof *slots->seats),
+                          .benches = calloc(files, sizeof *slots->benches),
                           .ends = calloc(2 * files, sizeof *slots->ends)};
-    if (!slots->seats || !slots->ends)
+    if (!slots->seats || !slots->benches || !slots->ends)
         return fail_memory();
     slots->next_ends = slots->ends + files;
+    for (size_t rank = 0; rank < ranks; rank++)
+        slots->seats[rank].next_file = bp_file_of(rank, ranks, files);
     return WEIR_OK;
 }
 
@@ -22,33 +32,23 @@ uint64_t bp_slots_start(const bp_slots_t *slots, uint64_t end, uint64_t size)
     return stripe && size >= stripe ? (end + stripe - 1) / stripe * stripe : end;
 }
 
-/* The seats of one file. */
-typedef struct bench {
-    bp_seat_t *seats;
-    size_t count;
-} bench_t;
-
-static bench_t bench_of(const bp_slots_t *slots, size_t file)
+/* Nothing lies after a file's last slot, so it has no limit. */
+static void give_slots(bp_slots_t *slots, bool steady)
 {
-    size_t first = (file * slots->ranks + slots->files - 1) / slots->files;
-    size_t end = ((file + 1) * slots->ranks + slots->files - 1) / slots->files;
-    return (bench_t){slots->seats + first, end - first};
-}
-
-static uint64_t size_of(const bp_seat_t *seat)
-{
-    return seat->usage.direct + seat->usage.held;
-}
-
-/* Nothing lies after the last slot, so it has no limit. */
-static void give_slots(const bp_slots_t *slots, bench_t bench, uint64_t end, bool steady)
-{
-    size_t last = steady ? bench.count - 1 : 0;
-    for (size_t i = 0; i < bench.count; i++) {
-        bp_seat_t *seat = &bench.seats[i];
-        end = bp_slots_start(slots, end, size_of(seat));
-        seat->next_slot = (bp_slot_t){end, i < last ? size_of(seat) : i == last ? INT64_MAX : 0};
-        end += i < last ? size_of(seat) : 0;
+    bp_seat_t *seats = slots->seats, *end = seats + slots->ranks;
+    for (size_t file = 0; file < slots->files; file++)
+        slots->benches[file] = (bench_t){slots->next_ends[file], 0, steady};
+    for (const bp_seat_t *seat = seats; seat < end; seat++) {
+        bench_t *bench = &slots->benches[seat->next_file];
+        bench->steady &= bp_seat_size(seat) == seat->last_size;
+        bench->left = bench->steady ? bench->left + 1 : 1;
+    }
+    for (bp_seat_t *seat = seats; seat < end; seat++) {
+        bench_t *bench = &slots->benches[seat->next_file];
+        uint64_t size = bp_seat_size(seat), start = bp_slots_start(slots, bench->end, size);
+        seat->next_slot = (bp_slot_t){start, bench->left > 1 ? size : bench->left ? INT64_MAX : 0};
+        bench->end = start + size;
+        bench->left -= bench->left > 0;
     }
 }
 
@@ -56,46 +56,43 @@ void bp_slots_begin(bp_slots_t *slots, bool steady)
 {
     for (size_t rank = 0; rank < slots->ranks; rank++)
         slots->seats[rank].usage = (bp_usage_t){slots->seats[rank].last_size, 0};
-    for (size_t file = 0; file < slots->files; file++)
-        give_slots(slots, bench_of(slots, file), slots->next_ends[file] = slots->ends[file],
-                   steady);
+    memcpy(slots->next_ends, slots->ends, slots->files * sizeof *slots->ends);
+    give_slots(slots, steady);
     bp_slots_accept(slots);
 }
 
 void bp_slots_plan(bp_slots_t *slots, uint64_t extra)
 {
-    for (size_t file = 0; file < slots->files; file++) {
-        bench_t bench = bench_of(slots, file);
-        uint64_t end = slots->ends[file];
-        bool steady = true;
-        for (const bp_seat_t *seat = bench.seats; seat < bench.seats + bench.count; seat++) {
-            if (seat->usage.direct)
-                end = seat->slot.offset + seat->usage.direct;
-            steady &= size_of(seat) == seat->last_size;
-        }
-        for (bp_seat_t *seat = bench.seats; seat < bench.seats + bench.count; seat++) {
-            seat->held_offset = end = bp_slots_start(slots, end, seat->usage.held);
-            end += seat->usage.held;
-        }
-        if (file == 0) {
-            slots->extra_offset = end;
-            end += extra;
-        }
-        give_slots(slots, bench, slots->next_ends[file] = end, steady);
+    uint64_t *ends = memcpy(slots->next_ends, slots->ends, slots->files * sizeof *ends);
+    for (const bp_seat_t *seat = slots->seats; seat < slots->seats + slots->ranks; seat++)
+        if (seat->usage.direct)
+            ends[seat->file] = seat->slot.offset + seat->usage.direct;
+    for (bp_seat_t *seat = slots->seats; seat < slots->seats + slots->ranks; seat++) {
+        seat->held_offset = bp_slots_start(slots, ends[seat->file], seat->usage.held);
+        ends[seat->file] = seat->held_offset + seat->usage.held;
     }
+    slots->extra_offset = ends[0];
+    ends[0] += extra;
+}
+
+void bp_slots_deal(bp_slots_t *slots)
+{
+    give_slots(slots, true);
 }
 
 void bp_slots_accept(bp_slots_t *slots)
 {
     memcpy(slots->ends, slots->next_ends, slots->files * sizeof *slots->ends);
     for (bp_seat_t *seat = slots->seats; seat < slots->seats + slots->ranks; seat++) {
+        seat->file = seat->next_file;
         seat->slot = seat->next_slot;
-        seat->last_size = size_of(seat);
+        seat->last_size = bp_seat_size(seat);
     }
 }
 
 void bp_slots_free(bp_slots_t *slots)
 {
     free(slots->seats);
+    free(slots->benches);
     free(slots->ends);
 }

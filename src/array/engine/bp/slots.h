@@ -16,21 +16,30 @@ typedef struct bp_usage {
 } bp_usage_t;
 
 typedef struct bp_seat {
-    bp_slot_t slot;   /* in this step */
-    bp_usage_t usage; /* likewise */
+    size_t file; /* these three are of this step */
+    bp_slot_t slot;
+    bp_usage_t usage;
     uint64_t last_size;
-    uint64_t held_offset; /* these two are set by a plan */
-    bp_slot_t next_slot;
+    uint64_t held_offset; /* set by a plan */
+    size_t next_file;     /* the rank's own, unless it is changed before a deal */
+    bp_slot_t next_slot;  /* set by a deal */
 } bp_seat_t;
+
+static inline uint64_t bp_seat_size(const bp_seat_t *seat)
+{
+    return seat->usage.direct + seat->usage.held;
+}
 
 typedef struct bp_slots {
     size_t ranks, files;
     uint64_t stripe; /* or 0 */
     bp_seat_t *seats;
     uint64_t *ends, *next_ends; /* of the data in each file, before and after this step */
+    struct bp_bench *benches;   /* one for each file, during a deal */
     uint64_t extra_offset;
 } bp_slots_t;
 
+/* A rank's own file. */
 static inline size_t bp_file_of(size_t rank, size_t ranks, size_t files)
 {
     return rank ? rank * files / ranks : 0;
@@ -47,8 +56,11 @@ uint64_t bp_slots_start(const bp_slots_t *slots, uint64_t end, uint64_t size);
  * held for two steps. */
 void bp_slots_begin(bp_slots_t *slots, bool steady);
 
-/* Given each seat's usage, places the held parts, `extra` bytes in file 0, and the next slots. */
+/* Given each seat's usage, places the held parts, and `extra` bytes in file 0. */
 void bp_slots_plan(bp_slots_t *slots, uint64_t extra);
+
+/* After a plan: gives each seat a slot in its next file. */
+void bp_slots_deal(bp_slots_t *slots);
 
 /* Moves on to the next step, as planned. */
 void bp_slots_accept(bp_slots_t *slots);

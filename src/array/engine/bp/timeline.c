@@ -95,7 +95,10 @@ static weir_status_t add_block(bp_timeline_t *timeline, bp_ref_t ref, const bp_c
     const bp_part_t *part = &timeline->index->parts.items[step->parts.items[0]];
     timeline->timeless.items[ref.entry->position] |= !may_be_timed(timeline->index, part, card);
     step->resolved = false;
-    bp_block_t block = {ref, card->place.offset, card->place.subfile, 0, 0};
+    bp_block_t block = {.ref = ref,
+                        .offset = card->place.offset,
+                        .end = bp_card_data_end(card, timeline->index->dialect),
+                        .subfile = card->place.subfile};
     return ARRAY_PUSH(step->blocks, block) ? WEIR_OK : fail_memory();
 }
 

@@ -12,7 +12,7 @@ typedef struct bp_ref {
 
 typedef struct bp_block {
     bp_ref_t ref;
-    uint64_t offset;
+    uint64_t offset, end;
     uint32_t subfile;
     uint32_t part, rank; /* once the step is resolved */
 } bp_block_t;

@@ -1,9 +1,8 @@
 /* Each rank writes its own parts. Rank 0 says where, and records the step once they all have. */
-#include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "array/engine/bp/balance.h"
 #include "array/engine/bp/ledger.h"
 #include "array/engine/file/opener.h"
 
@@ -12,6 +11,8 @@ typedef enum verdict { CANCELLED, ALL_WRITTEN, WRITE_HELD } verdict_t;
 /* What rank 0 tells each rank in a commit. */
 typedef struct order {
     uint64_t verdict, held_offset;
+    uint64_t probe_offset; /* in its own subfile, or WEIR_UNSET */
+    uint64_t next_file;
     bp_slot_t next_slot;
 } order_t;
 
@@ -20,9 +21,16 @@ typedef struct writer {
     bp_share_t share;
     order_t order;
     bool has_order;
-    opener_t opener;     /* of this rank's subfile */
-    bp_ledger_t *ledger; /* on rank 0, as are the orders */
+    bp_output_t own, away; /* its own data file, and the last other that it was sent to */
+    uint64_t own_file, away_file, file;
+    opener_t opener; /* of its own */
+    weir_buffer_t briefing;
+    const char *stem, *lasting_stem; /* of the data files' paths: now, and after a commit */
+    bool adapts;
+    bp_ledger_t *ledger; /* on rank 0, as is the rest */
     order_t *orders;
+    bp_balance_t balance;
+    gathered_t timings;
 } writer_t;
 
 static bool indexes_each_step(const writer_t *writer)
@@ -30,82 +38,158 @@ static bool indexes_each_step(const writer_t *writer)
     return writer->share.settings->index == BP_INDEX_AT_COMMIT;
 }
 
-static weir_status_t flush(const writer_t *writer)
+/* On NFS, a rank that may leave a subfile must not leave its bytes in the cache. */
+static weir_status_t flush(const writer_t *writer, bp_output_t *output)
 {
-    const bp_output_t *output = &writer->share.output;
-    if (!writer->share.settings->sync)
-        return indexes_each_step(writer) ? io_write_back(output->fd, output->path) : WEIR_OK;
-    return fdatasync(output->fd) == 0 ? WEIR_OK : fail_errno("cannot flush '%s'", output->path);
+    bool durable = writer->share.settings->sync;
+    return durable || indexes_each_step(writer) || writer->adapts ? bp_output_flush(output, durable)
+                                                                  : WEIR_OK;
 }
 
-static weir_status_t open_data(void *argument)
+static weir_status_t open_early(void *output)
 {
-    bp_share_t *share = argument;
-    bp_output_t *output = &share->output;
-    int flags = O_WRONLY | O_CLOEXEC | (share->heading.has_subfiles ? O_CREAT : 0);
-    if (output->fd < 0)
-        output->fd = open(output->path, flags, 0666);
-    return output->fd < 0 ? fail_errno("cannot open '%s'", output->path) : WEIR_OK;
+    return bp_output_open(output);
 }
 
-static weir_status_t need_data(writer_t *writer)
+static weir_status_t need_own(writer_t *writer)
 {
     opener_await(&writer->opener);
-    return open_data(&writer->share);
+    return bp_output_open(&writer->own);
+}
+
+/* Opens the file that takes this step. A rank's own must exist even if it takes none. */
+static weir_status_t need_data(writer_t *writer)
+{
+    TRY(need_own(writer));
+    writer->share.output = writer->file == writer->own_file ? &writer->own : &writer->away;
+    if (writer->file != writer->own_file &&
+        (writer->away.fd < 0 || writer->file != writer->away_file)) {
+        TRY(bp_output_aim(&writer->away, writer->stem, writer->file));
+        writer->away_file = writer->file;
+    }
+    return bp_output_open(writer->share.output);
 }
 
 static void free_writer(writer_t *writer)
 {
     opener_await(&writer->opener);
     bp_share_free(&writer->share);
+    bp_output_close(&writer->own);
+    bp_output_close(&writer->away);
+    weir_buffer_free(&writer->briefing);
     if (writer->ledger)
         bp_ledger_close(writer->ledger);
     free(writer->ledger);
     free(writer->orders);
+    bp_balance_free(&writer->balance);
+    gathered_free(&writer->timings);
     free(writer);
 }
 
-static weir_status_t open_ledger(writer_t *writer, const weir_opening_t *opening,
-                                 weir_resumption_t *resumption, weir_buffer_t *briefing)
+/* If an index is to lie where the slots would, the ranks get none and hold their blocks. */
+static void order_slots(writer_t *writer, bool index_follows)
 {
+    const bp_slots_t *slots = &writer->ledger->slots;
+    for (size_t rank = 0; rank < slots->ranks; rank++) {
+        writer->orders[rank].next_file = slots->seats[rank].next_file;
+        writer->orders[rank].next_slot =
+            index_follows ? (bp_slot_t){0} : slots->seats[rank].next_slot;
+    }
+}
+
+/* A probe goes past the end of the data, where the next step or the index will replace it. */
+static void order_probes(writer_t *writer)
+{
+    const bp_slots_t *slots = &writer->ledger->slots;
+    for (size_t rank = 0, next = 0; rank < slots->ranks; rank++) {
+        bool probes = bp_balance_wants_probes(&writer->balance) &&
+                      bp_file_of(rank, slots->ranks, slots->files) == next;
+        writer->orders[rank].probe_offset = probes ? slots->next_ends[next++] : WEIR_UNSET;
+    }
+}
+
+/* Collective. */
+static weir_status_t hear_order(writer_t *writer)
+{
+    return group_scatter(&writer->group, writer->orders, &writer->order, sizeof writer->order);
+}
+
+static void take_slot(writer_t *writer)
+{
+    writer->file = writer->order.next_file;
+    writer->share.slot = writer->order.next_slot;
+}
+
+/* Collective, while no rank is writing. Rank 0 hears the timings, and chooses the next files. */
+static weir_status_t rebalance(writer_t *writer, bp_timing_t timing)
+{
+    if (writer->order.probe_offset != WEIR_UNSET && need_own(writer) == WEIR_OK)
+        timing.probe =
+            bp_output_probe(&writer->own, writer->order.probe_offset, writer->share.settings->sync);
+    TRY(group_gather(&writer->group, (weir_bytes_t){&timing, sizeof timing}, &writer->timings));
+    if (writer->ledger)
+        bp_balance_plan(&writer->balance, &writer->ledger->slots, writer->timings.parts);
+    return WEIR_OK;
+}
+
+static weir_status_t open_ledger(writer_t *writer, const weir_opening_t *opening,
+                                 weir_resumption_t *resumption)
+{
+    weir_buffer_t *briefing = &writer->briefing;
     writer->orders = calloc((size_t)opening->ranks, sizeof *writer->orders);
     bp_ledger_t *ledger = writer->ledger = writer->orders ? calloc(1, sizeof *ledger) : NULL;
     if (!ledger)
         return fail_memory();
     ledger->heading.group = writer->share.heading.group;
     TRY(bp_ledger_open(ledger, opening, resumption));
-    const char *path = bp_site_data_path(&ledger->site);
-    if (!path)
+    const char *stem = bp_site_data_path(&ledger->site);
+    if (!stem)
         return fail_memory();
     weir_buffer_u32(briefing, ledger->heading.time);
     weir_buffer_u8(briefing, ledger->heading.fortran);
     weir_buffer_u64(briefing, ledger->site.subfiles);
     weir_buffer_u8(briefing, ledger->site.is_draft);
-    weir_buffer_text(briefing, path);
-    for (int rank = 0; rank < opening->ranks; rank++)
-        writer->orders[rank].next_slot = ledger->slots.seats[rank].slot;
+    weir_buffer_text(briefing, stem);
+    weir_buffer_raw(briefing, ledger->site.folder, strlen(ledger->site.folder));
+    weir_buffer_raw(briefing, strrchr(stem, '/'), strlen(strrchr(stem, '/')) + 1);
+    order_slots(writer, false);
+    order_probes(writer);
+    if (writer->share.settings->adaptive)
+        TRY(bp_balance_open(&writer->balance, ledger->slots.files));
     return weir_buffer_status(briefing);
 }
 
-static weir_status_t open_output(writer_t *writer, weir_bytes_t briefing)
+static weir_status_t open_output(writer_t *writer)
 {
     bp_share_t *share = &writer->share;
-    weir_cursor_t in = weir_cursor(briefing.data, briefing.size);
-    share->slot = writer->order.next_slot;
+    weir_cursor_t in = weir_cursor(writer->briefing.data, writer->briefing.size);
     share->heading.time = weir_cursor_u32(&in);
     share->heading.fortran = weir_cursor_u8(&in);
     uint64_t subfiles = weir_cursor_u64(&in);
     bool is_new = weir_cursor_u8(&in);
-    const char *path = weir_cursor_text(&in);
-    share->heading.has_subfiles = subfiles > 0;
-    size_t number = bp_file_of((size_t)writer->group.rank, (size_t)writer->group.ranks, subfiles);
-    char *name;
-    if ((subfiles ? asprintf(&name, "%s.%zu", path, number) : asprintf(&name, "%s", path)) < 0)
-        return fail_memory();
-    share->output = (bp_output_t){-1, name};
+    writer->stem = weir_cursor_text(&in);
+    writer->lasting_stem = weir_cursor_raw(&in, in.left);
+    writer->adapts = share->settings->adaptive && subfiles > 1;
+    writer->own_file = writer->order.next_file;
+    take_slot(writer);
+    TRY(bp_output_aim(&writer->own, writer->stem, subfiles ? writer->own_file : WEIR_UNSET));
+    writer->own.creates = share->heading.has_subfiles = subfiles > 0;
     if (!is_new || subfiles <= 1)
-        return open_data(share);
-    opener_start(&writer->opener, open_data, share);
+        return need_own(writer);
+    opener_start(&writer->opener, open_early, &writer->own);
+    return WEIR_OK;
+}
+
+/* Collective. The probes keep even the first step off a slow target. */
+static weir_status_t choose_first_files(writer_t *writer)
+{
+    TRY(rebalance(writer, (bp_timing_t){0}));
+    if (writer->ledger) {
+        bp_slots_begin(&writer->ledger->slots, false);
+        order_slots(writer, false);
+    }
+    TRY(hear_order(writer));
+    take_slot(writer);
     return WEIR_OK;
 }
 
@@ -121,17 +205,14 @@ static weir_status_t read_settings(writer_t *writer, const bp_settings_t *settin
 static weir_status_t start(writer_t *writer, const weir_opening_t *opening,
                            weir_resumption_t *resumption)
 {
-    weir_buffer_t briefing = {0};
-    weir_status_t status =
-        opening->rank == 0 ? open_ledger(writer, opening, resumption, &briefing) : WEIR_OK;
-    status = group_share(&writer->group, status, &briefing);
-    if (status == WEIR_OK)
-        status =
-            group_scatter(&writer->group, writer->orders, &writer->order, sizeof writer->order);
-    if (status == WEIR_OK)
-        status = open_output(writer, buffer_contents(&briefing));
-    weir_buffer_free(&briefing);
-    return status;
+    weir_status_t status = opening->rank == 0 ? open_ledger(writer, opening, resumption) : WEIR_OK;
+    TRY(group_share(&writer->group, status, &writer->briefing));
+    TRY(hear_order(writer));
+    status = open_output(writer);
+    if (!writer->adapts)
+        return status;
+    TRY(group_agree(&writer->group, status));
+    return choose_first_files(writer);
 }
 
 static weir_status_t writer_open(const weir_opening_t *opening, void **self,
@@ -141,6 +222,8 @@ static weir_status_t writer_open(const weir_opening_t *opening, void **self,
     const group_t group = {opening->group, opening->rank, opening->ranks};
     *resumption = (weir_resumption_t){.statistics = settings->statistics != BP_STATISTICS_OFF};
     writer_t *writer = calloc(1, sizeof *writer);
+    if (writer)
+        writer->own.fd = writer->away.fd = -1;
     weir_status_t status =
         group_agree(&group, writer ? read_settings(writer, settings) : fail_memory());
     if (!writer)
@@ -167,7 +250,7 @@ static weir_status_t writer_seal(void *self, weir_share_t *share)
     writer_t *writer = self;
     TRY(need_data(writer));
     TRY(bp_share_seal(&writer->share, &share->placement));
-    return writer->share.direct.block_count ? flush(writer) : WEIR_OK;
+    return writer->share.direct.block_count ? flush(writer, writer->share.output) : WEIR_OK;
 }
 
 static weir_status_t write_held(writer_t *writer)
@@ -175,17 +258,33 @@ static weir_status_t write_held(writer_t *writer)
     bp_share_t *share = &writer->share;
     if (!share->held.block_count)
         return WEIR_OK;
-    TRY(bp_packet_finish(&share->held, &share->output, writer->order.held_offset));
-    return flush(writer);
+    TRY(bp_packet_finish(&share->held, share->output, writer->order.held_offset));
+    return flush(writer, share->output);
+}
+
+static void deal_slots(writer_t *writer)
+{
+    bp_slots_deal(&writer->ledger->slots);
+    order_slots(writer, indexes_each_step(writer));
 }
 
 /* Collective. */
 static weir_status_t obey(writer_t *writer)
 {
     writer->has_order = true;
-    TRY(group_scatter(&writer->group, writer->orders, &writer->order, sizeof writer->order));
-    return writer->order.verdict == WRITE_HELD ? group_agree(&writer->group, write_held(writer))
-                                               : WEIR_OK;
+    TRY(hear_order(writer));
+    if (writer->order.verdict == CANCELLED)
+        return WEIR_OK;
+    const bp_output_t *output = writer->share.output;
+    double direct = output->seconds;
+    if (writer->order.verdict == WRITE_HELD)
+        TRY(group_agree(&writer->group, write_held(writer)));
+    if (!writer->adapts)
+        return WEIR_OK;
+    TRY(rebalance(writer, (bp_timing_t){.direct = direct, .held = output->seconds - direct}));
+    if (writer->ledger)
+        deal_slots(writer);
+    return hear_order(writer);
 }
 
 static void give_orders(writer_t *writer)
@@ -194,11 +293,14 @@ static void give_orders(writer_t *writer)
     verdict_t verdict = ALL_WRITTEN;
     for (size_t rank = 0; rank < slots->ranks; rank++)
         verdict = slots->seats[rank].usage.held ? WRITE_HELD : verdict;
-    /* If an index is to lie where the slots would, the ranks get none and hold their blocks. */
-    for (size_t rank = 0; rank < slots->ranks; rank++)
-        writer->orders[rank] =
-            (order_t){verdict, slots->seats[rank].held_offset,
-                      indexes_each_step(writer) ? (bp_slot_t){0} : slots->seats[rank].next_slot};
+    for (size_t rank = 0; rank < slots->ranks; rank++) {
+        writer->orders[rank].verdict = verdict;
+        writer->orders[rank].held_offset = slots->seats[rank].held_offset;
+    }
+    if (writer->adapts)
+        order_probes(writer);
+    else
+        deal_slots(writer);
 }
 
 static weir_status_t writer_publish(void *self, const weir_record_t *record,
@@ -206,9 +308,9 @@ static weir_status_t writer_publish(void *self, const weir_record_t *record,
 {
     (void)counters;
     writer_t *writer = self;
-    TRY(bp_ledger_prepare(writer->ledger, record, placements, &writer->share.output));
+    TRY(bp_ledger_prepare(writer->ledger, record, placements, &writer->own));
     if (bp_packet_size(&writer->ledger->labelled))
-        TRY(flush(writer));
+        TRY(flush(writer, &writer->own));
     give_orders(writer);
     TRY(obey(writer));
     TRY(bp_ledger_commit(writer->ledger));
@@ -233,20 +335,22 @@ static void writer_settle(void *self, bool published, uint64_t next_step)
     (void)next_step;
     writer_t *writer = self;
     if (published) {
-        writer->share.slot = writer->order.next_slot;
+        take_slot(writer);
+        writer->stem = writer->lasting_stem;
         writer->share.heading.time++;
     } else if (writer->ledger && writer->has_order) {
         bp_labels_forget(&writer->ledger->labels);
     }
     writer->has_order = false;
+    writer->own.seconds = writer->away.seconds = 0;
     bp_share_clear(&writer->share);
 }
 
 /* Every rank's file is closed first, which on NFS is when its data reaches the server. */
 static weir_status_t finish(writer_t *writer)
 {
-    bp_output_t *output = &writer->share.output;
-    weir_status_t status = need_data(writer);
+    bp_output_t *output = &writer->own;
+    weir_status_t status = need_own(writer);
     if (status == WEIR_OK && close(output->fd) != 0)
         status = fail_errno("cannot write '%s'", output->path);
     output->fd = -1;

@@ -11,6 +11,8 @@
 /* An idle subfile looks this much quicker after each step, so that in time it is tried again. */
 #define FORGIVENESS 0.8
 
+char gauge_zeros[SMALLEST_TIMED];
+
 double gauge_pace(const gauge_t *gauge, double otherwise)
 {
     double bytes = gauge->bytes;
@@ -37,9 +39,14 @@ void gauge_begin(gauge_t *gauge, uint64_t bytes, double quickest, double now)
 void gauge_end(gauge_t *gauge, uint64_t bytes, double began, double now)
 {
     double before = atomic_exchange(&gauge->last_done, now);
-    gauge->seconds = gauge->seconds + fmax(now - fmax(began, before), 0);
-    gauge->bytes = gauge->bytes + (double)bytes;
+    gauge_add(gauge, bytes, fmax(now - fmax(began, before), 0));
     gauge->under_way -= bytes;
+}
+
+void gauge_add(gauge_t *gauge, uint64_t bytes, double seconds)
+{
+    gauge->seconds = gauge->seconds + seconds;
+    gauge->bytes = gauge->bytes + (double)bytes;
     gauge->was_used = true;
 }
 

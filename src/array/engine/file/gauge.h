@@ -1,4 +1,5 @@
-/* How quick a subfile is and how much it has to do, as the ranks of a node see it together.
+/* How quick a subfile is and how much it has to do, as the ranks of a node see it together, or
+ * as rank 0 of a BP writer does.
  *
  * Ranks use it at once without a lock. A lost update only makes a forecast a little worse. */
 #ifndef WEIR_FILE_GAUGE_H
@@ -10,6 +11,13 @@
 
 /* Fewer bytes than this say more about latency than about speed. */
 enum { SMALLEST_TIMED = 128 << 10 };
+
+/* What a probe writes. It is not const, so that it takes no space in the library. */
+extern char gauge_zeros[SMALLEST_TIMED];
+
+/* Another node's data file must look this much quicker. One more writer halves a file's speed, and
+ * that alone is no reason to leave it. */
+#define AWAY_PENALTY 2.5
 
 /* All zeros to begin with. */
 typedef struct gauge {
@@ -31,6 +39,9 @@ double gauge_forecast(const gauge_t *gauge, uint64_t bytes, double quickest, dou
 /* Bracket a write. A flush is only ended, with 0 bytes. */
 void gauge_begin(gauge_t *gauge, uint64_t bytes, double quickest, double now);
 void gauge_end(gauge_t *gauge, uint64_t bytes, double began, double now);
+
+/* Counts work that was timed elsewhere. */
+void gauge_add(gauge_t *gauge, uint64_t bytes, double seconds);
 
 /* Makes the past count for less, once for each step. */
 void gauge_age(gauge_t *gauge, uint64_t step);

@@ -55,17 +55,16 @@ weir_status_t output_ready(output_t *output)
 
 void output_probe(output_t *output)
 {
-    static char zeros[SMALLEST_TIMED]; /* not const, so that it takes no space in the library */
     gauge_t *gauge = &output->choice->state->gauge;
     if (atomic_exchange(&gauge->was_used, true) || output_ready(output) != WEIR_OK)
         return;
-    uint64_t offset = take_from(output, 0, sizeof zeros);
+    uint64_t offset = take_from(output, 0, SMALLEST_TIMED);
     double began = clock_now();
-    gauge_begin(gauge, sizeof zeros, INFINITY, began);
-    if (handle_write(&output->file, zeros, sizeof zeros, offset) == WEIR_OK)
+    gauge_begin(gauge, SMALLEST_TIMED, INFINITY, began);
+    if (handle_write(&output->file, gauge_zeros, SMALLEST_TIMED, offset) == WEIR_OK)
         (void)handle_flush(&output->file, output->tools->durable);
-    gauge_end(gauge, sizeof zeros, began, clock_now());
-    handle_punch(&output->file, offset, sizeof zeros);
+    gauge_end(gauge, SMALLEST_TIMED, began, clock_now());
+    handle_punch(&output->file, offset, SMALLEST_TIMED);
 }
 
 static weir_status_t begin(output_t *output)

@@ -8,10 +8,6 @@ enum {
     MOST_REACHES = 4 /* the nodes in whose data files one may write; each costs a lane in all */
 };
 
-/* Another node's data file must look this much quicker. One more writer halves a file's speed, and
- * that alone is no reason to leave it. */
-#define AWAY_PENALTY 2.5
-
 static uint64_t turn_mark(uint64_t serial)
 {
     return serial / MOST_STEPS_APART << END_BITS;

@@ -1,0 +1,258 @@
+/* adaptive=on beside a simulated slow target. The ranks' clocks move only as they write, by what
+ * the target would have taken, so that the same blocks move on any machine. */
+#include <dlfcn.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "sample.h"
+
+enum { RANKS = 4, COLUMNS = 20000, ROW = COLUMNS * sizeof(double), PROBE = 128 << 10, NONE = -1 };
+
+typedef struct run {
+    const char *options;
+    uint64_t first, end;            /* steps */
+    int slow;                       /* the subfile */
+    uint64_t slow_from, slow_until; /* steps; with an end of 0, always */
+    bool hides;                     /* its cache takes a probe at once */
+    bool grows;                     /* the steps differ in size */
+    bool awaits_kill;
+} run_t;
+
+static const run_t *current;
+static uint64_t step, nanoseconds;
+
+int clock_gettime(clockid_t clock, struct timespec *time)
+{
+    if (!current)
+        return ((__typeof__(clock_gettime) *)dlsym(RTLD_NEXT, "clock_gettime"))(clock, time);
+    *time = (struct timespec){(time_t)(nanoseconds / 1000000000), (long)(nanoseconds % 1000000000)};
+    return 0;
+}
+
+static bool is_slow(int fd, size_t size)
+{
+    char link[32], path[PATH_MAX] = "";
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    REQUIRE(readlink(link, path, sizeof path - 1) > 0);
+    return strstr(path, ".dir/") && strtol(strrchr(path, '.') + 1, NULL, 10) == current->slow &&
+           step >= current->slow_from && (!current->slow_until || step < current->slow_until) &&
+           !(current->hides && size == PROBE);
+}
+
+ssize_t pwrite(int fd, const void *data, size_t size, off_t offset)
+{
+    if (current)
+        nanoseconds += size * (is_slow(fd, size) ? 100 : 5);
+    return ((__typeof__(pwrite) *)dlsym(RTLD_NEXT, "pwrite"))(fd, data, size, offset);
+}
+
+static weir_writer_t *open_on(weir_group_t group, const run_t *run)
+{
+    char location[128];
+    weir_options_t options = WEIR_OPTIONS_INIT;
+    weir_writer_t *writer;
+    options.group = group;
+    current = run;
+    step = run->first;
+    snprintf(location, sizeof location, "run.bp?%s", run->options);
+    REQUIRE_OK(weir_writer_open(&writer, location, &options));
+    return writer;
+}
+
+static void write_rank(weir_writer_t *writer, const char *name, int rank)
+{
+    REQUIRE_OK(weir_write(writer, name, WEIR_I32, &(weir_box_t){.ndim = 1, .count = {1}}, &rank));
+}
+
+static void write_steps(weir_group_t group, int rank, int ranks, void *argument)
+{
+    const run_t *run = argument;
+    weir_writer_t *writer = open_on(group, run);
+    for (; step < run->end; step++) {
+        write_rank(writer, "rank", rank);
+        REQUIRE_OK(weir_write(writer, "word", WEIR_STRING, NULL, rank ? "other" : ""));
+        commit_sample(writer, step, rank, ranks, COLUMNS + run->grows * step * 100);
+    }
+    if (run->awaits_kill) {
+        tell_parent("committed");
+        await_parent("never");
+    }
+    REQUIRE_OK(weir_writer_close(writer));
+}
+
+/* The index names neither a block's rank nor a part's subfile, so a reader must work them out. */
+static void require_owners(const char *name, uint64_t first, uint64_t end)
+{
+    weir_reader_t *reader;
+    REQUIRE_OK(weir_reader_open(&reader, "run.bp", NULL));
+    for (uint64_t at = first; at < end; at++) {
+        const weir_variable_t *variable;
+        REQUIRE_OK(weir_seek(reader, at));
+        REQUIRE_OK(weir_find_variable(reader, name, &variable));
+        REQUIRE_EQUAL(variable->block_count, RANKS);
+        for (size_t i = 0; i < RANKS; i++) {
+            const void *data;
+            REQUIRE_OK(weir_borrow_block(reader, name, WEIR_I32, i, &data));
+            REQUIRE_EQUAL(*(const int *)data, i);
+            REQUIRE_EQUAL(variable->blocks[i]->rank, i);
+        }
+    }
+    REQUIRE_OK(weir_reader_close(reader));
+}
+
+static void play(run_t run)
+{
+    child_t ranks[RANKS];
+    weir_status_t ending;
+    spawn_ranks(ranks, RANKS, write_steps, &run);
+    for (int rank = 0; run.awaits_kill && rank < RANKS; rank++)
+        wait_for_line(&ranks[rank], "committed");
+    for (int rank = 0; run.awaits_kill && rank < RANKS; rank++)
+        signal_child(&ranks[rank], SIGKILL);
+    if (!run.awaits_kill)
+        join_children(ranks, RANKS);
+    REQUIRE_EQUAL(check_sample("run.bp", &ending), run.end);
+    REQUIRE_STATUS(ending, run.awaits_kill ? WEIR_PEER_LOST : WEIR_END);
+    require_owners("rank", 0, run.end);
+}
+
+static const char *subfile(int number)
+{
+    static char path[32];
+    snprintf(path, sizeof path, "run.bp.dir/run.bp.%d", number);
+    return path;
+}
+
+/* The bytes of a subfile, in whole steps of one rank. */
+static uint64_t rows_in(int number)
+{
+    return bytes_under(subfile(number)) / ROW;
+}
+
+static void a_slow_subfile_gets_no_step_whatever_the_other_options(void **state)
+{
+    (void)state;
+    static const run_t runs[] = {
+        {"adaptive=on", .slow = 0},
+        {"adaptive=on", .slow = 3, .grows = true},
+        {"adaptive=on&subfiles=2", .slow = 0, .grows = true},
+        {"adaptive=on&subfiles=3", .slow = 1},
+        {"adaptive=on&index=commit", .slow = 1},
+        {"adaptive=on&stripe_size=64KiB", .slow = 2},
+        {"adaptive=on&codec=zlib:1", .slow = 1},
+    };
+    for (size_t i = 0; i < COUNT_OF(runs); i++) {
+        run_t run = runs[i];
+        run.end = 4;
+        enter_subfolder();
+        play(run);
+        REQUIRE_AT_MOST(bytes_under(subfile(run.slow)), 4096);
+    }
+}
+
+static void nothing_moves_without_the_option_or_without_a_cause(void **state)
+{
+    (void)state;
+    static const run_t runs[] = {{"subfiles=4", 0, 4, .slow = 1},
+                                 {"adaptive=on", 0, 4, .slow = NONE}};
+    for (size_t i = 0; i < COUNT_OF(runs); i++) {
+        play(runs[i]);
+        for (int number = 0; number < RANKS; number++)
+            REQUIRE_EQUAL(rows_in(number), 4);
+    }
+}
+
+static void a_target_is_left_when_it_slows_and_used_when_it_recovers(void **state)
+{
+    (void)state;
+    play((run_t){"adaptive=on", 0, 10, .slow = 2, .slow_from = 2});
+    REQUIRE_EQUAL(rows_in(2), 3);
+    play((run_t){"adaptive=on&index=commit", 0, 10, .slow = 2, .slow_until = 2});
+    REQUIRE_EQUAL(rows_in(2), 6);
+}
+
+static void a_target_that_deceives_the_probes_is_tried_ever_less_often(void **state)
+{
+    (void)state;
+    play((run_t){"adaptive=on", 0, 24, .slow = 1, .hides = true});
+    REQUIRE(rows_in(1) >= 2);
+    REQUIRE_AT_MOST(rows_in(1), 5);
+}
+
+/* Each subfile's own index must list the steps that have blocks in it, and no others. */
+static void require_steps_in(int number, uint64_t expected)
+{
+    weir_reader_t *reader;
+    const weir_variable_t *variable;
+    uint64_t steps = 0;
+    REQUIRE_OK(weir_reader_open(&reader, subfile(number), NULL));
+    for (; weir_next_step(reader, 0) == WEIR_OK; steps++)
+        REQUIRE_OK(weir_find_variable(reader, "T", &variable));
+    REQUIRE_OK(weir_reader_close(reader));
+    REQUIRE_EQUAL(steps, expected);
+}
+
+static void moved_steps_outlive_kills_and_appends(void **state)
+{
+    (void)state;
+    play((run_t){"adaptive=on", 0, 2, .slow = 3, .awaits_kill = true});
+    play((run_t){"adaptive=on&mode=append", 2, 4, .slow = 1});
+    play((run_t){"adaptive=on&mode=append", 4, 6, .slow = 2, .awaits_kill = true});
+    play((run_t){"mode=append", 6, 7, .slow = 2});
+    require_steps_in(0, 7);
+    for (int number = 1; number < RANKS; number++)
+        require_steps_in(number, 5);
+}
+
+static void update_last_step(weir_group_t group, int rank, int ranks, void *run)
+{
+    (void)ranks;
+    weir_writer_t *writer = open_on(group, run);
+    write_rank(writer, "later", rank);
+    REQUIRE_OK(weir_commit(writer));
+    REQUIRE_OK(weir_writer_close(writer));
+}
+
+static void an_update_may_go_to_other_subfiles_than_its_step(void **state)
+{
+    (void)state;
+    child_t ranks[RANKS];
+    /* Left after two steps, a subfile ends at the offset where the others' third begins. */
+    for (int slow = 0; slow < RANKS; slow++) {
+        play((run_t){"adaptive=on", 0, 3, .slow = slow, .slow_from = 1});
+        spawn_ranks(ranks, RANKS, update_last_step,
+                    &(run_t){"adaptive=on&mode=update", .slow = (slow + 2) % RANKS});
+        join_children(ranks, RANKS);
+        require_owners("rank", 0, 3);
+        require_owners("later", 2, 3);
+    }
+}
+
+static void a_file_needs_subfiles_for_it(void **state)
+{
+    (void)state;
+    weir_writer_t *writer;
+    REQUIRE_ERROR(weir_writer_open(&writer, "run.bp?adaptive=on&subfiles=0", NULL), WEIR_INVALID,
+                  "subfiles=0 asks for none");
+    play((run_t){"subfiles=0", 0, 1, .slow = NONE});
+    play((run_t){"adaptive=on&mode=append", 1, 2, .slow = NONE});
+    REQUIRE_EQUAL(entries_in("."), 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_slow_subfile_gets_no_step_whatever_the_other_options),
+        TEST(nothing_moves_without_the_option_or_without_a_cause),
+        TEST(a_target_is_left_when_it_slows_and_used_when_it_recovers),
+        TEST(a_target_that_deceives_the_probes_is_tried_ever_less_often),
+        TEST(moved_steps_outlive_kills_and_appends),
+        TEST(an_update_may_go_to_other_subfiles_than_its_step),
+        TEST(a_file_needs_subfiles_for_it),
+    };
+    return run_chosen_tests(tests, COUNT_OF(tests));
+}
