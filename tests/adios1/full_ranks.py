@@ -55,7 +55,7 @@ def test_only_adaptive_moves_blocks_from_a_slow_file(parallel, weir, method, nam
 @pytest.mark.parametrize(
     "method, parameters",
     [
-        ("MPI_AGGREGATE", "striping=0"),
+        ("MPI_AGGREGATE", ""),
         *[("ADAPTIVE", given) for given in ("", "index=close", "codec=T=zlib", "stripe_size=1MiB")],
     ],
 )
@@ -66,6 +66,15 @@ def test_only_adaptive_moves_ranks_from_a_slow_subfile(parallel, on_adios, metho
     assert len(sizes) == RANKS and sum(sizes) >= 3 * RANKS * BLOCKS << 19
     share = sizes[1] / sum(sizes)
     assert share < 0.15 if method == "ADAPTIVE" else share == pytest.approx(1 / RANKS, rel=0.05)
-    for reader in parallel, on_adios:
+    dumped = run("bpls", "-d", "-y", "-n", "12", "x.bp", "T").stdout
+    assert all(line.removesuffix(" K") in dumped for line in printed_for(RANKS).splitlines())
+    # ADIOS aborts on a read of a compressed variable with no selection, in its own files too.
+    for reader in [parallel] if "zlib" in parameters else [parallel, on_adios]:
         assert run(*launch(0), reader, "read", "x.bp", BP, "").stdout == printed_for(RANKS)
-    assert "double T 3*{3, 4} = 0 / 223" in bpls("x.bp", "-l")
+
+
+def test_adaptive_remembers_a_slow_subfile_that_probes_do_not_show(parallel):
+    """The first append opens a writer, and the third step goes by what that has timed."""
+    writing = parallel, "write", "x.bp", "ADAPTIVE", ""
+    run("env", f"BULK={BLOCKS}", "HIDES=1", *launch(RANKS), *writing)
+    assert Path("x.bp.dir/x.bp.1").stat().st_size // (BLOCKS << 19) == 2

@@ -196,7 +196,7 @@ weir_status_t bp_ledger_open(bp_ledger_t *ledger, const weir_opening_t *opening,
                              weir_resumption_t *resumption)
 {
     const bp_settings_t *settings = opening->settings;
-    ledger->as_adios = settings->view;
+    ledger->as_adios = ledger->labels.repeats = settings->view;
     TRY(bp_site_claim(&ledger->site, opening->path, settings));
     if (settings->mode == BP_CREATE)
         return create(ledger, opening);

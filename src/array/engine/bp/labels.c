@@ -105,7 +105,7 @@ static weir_status_t offer_attribute(bp_labels_t *labels, const char *owner,
 {
     bool differs;
     TRY(compare(labels, owner, value, &differs));
-    if (!differs)
+    if (!differs && !labels->repeats)
         return WEIR_OK;
     const char *path = owner ? owner : "", *name = value->name, *slash = strrchr(name, '/');
     size_t length = strlen(path);
@@ -209,7 +209,7 @@ weir_status_t bp_labels_choose(bp_labels_t *labels, const bp_index_t *index, con
 {
     const weir_step_t *step = &view->step;
     clear(labels);
-    if (changed || !labels->is_current)
+    if (changed || labels->repeats || !labels->is_current)
         TRY(offer_step(labels, index, step));
     labels->is_current = true;
     if (view->route.leg)

@@ -15,6 +15,7 @@ typedef struct bp_label {
 typedef struct bp_labels {
     notes_t stored;  /* what the file is known to say */
     bool is_current; /* `stored` has all of the last record's */
+    bool repeats; /* the user's in every step: ADIOS's step-by-step reader sees only a step's own */
     ARRAY_OF(bp_label_t) list;
     weir_buffer_t encoded; /* as a part holds them */
     weir_buffer_t statement, card;
