@@ -107,6 +107,11 @@ static uint64_t expected_size(const bp_seat_t *seat)
     return bp_seat_size(seat) ? bp_seat_size(seat) : SMALLEST_TIMED;
 }
 
+static size_t after(size_t file, size_t files)
+{
+    return file + 1 < files ? file + 1 : 0;
+}
+
 /* The quick subfiles, which are at least half, take guests in turn. Returns whether a slow one is
  * left with no rank. */
 static bool shift_ranks(bp_balance_t *balance, bp_slots_t *slots)
@@ -125,7 +130,7 @@ static bool shift_ranks(bp_balance_t *balance, bp_slots_t *slots)
         if (!is_slow(balance, seat->next_file))
             continue;
         while (is_slow(balance, host))
-            host = (host + 1) % slots->files;
+            host = after(host, slots->files);
         target_t *from = &targets[seat->next_file], *to = &targets[host];
         uint64_t size = expected_size(seat);
         if ((double)(to->load + size) * to->pace + NOTICEABLE < (double)from->load * from->pace) {
@@ -134,7 +139,7 @@ static bool shift_ranks(bp_balance_t *balance, bp_slots_t *slots)
             deserts |= !from->load;
             seat->next_file = host;
         }
-        host = (host + 1) % slots->files;
+        host = after(host, slots->files);
     }
     return deserts;
 }

@@ -46,7 +46,7 @@ static bool match_subfiles(const bp_index_t *index, const bp_step_t *step, bp_bl
         uint64_t header = bp_packet_header_size(index->groups.items[part->group]);
         expected[i] = (bp_block_t){.offset = part->offset + header, .part = step->parts.items[i]};
     }
-    for (size_t i = 0; i < step->blocks.count; i++) {
+    for (size_t i = 0; step->blocks.items && i < step->blocks.count; i++) {
         const bp_block_t *block = &step->blocks.items[i];
         if (i && block[-1].subfile == block->subfile && block[-1].end >= block->offset)
             continue;
