@@ -117,8 +117,9 @@ static char *implied_options(const planner_t *planner, const weir_location_t *lo
         offer(&options, location, "adaptive", text_copy("on"));
     striping_t striping = planner->method ? planner->method->striping : FOLDERS_STRIPES;
     if (striping != FOLDERS_STRIPES && can_stripe(location))
-        offer(&options, location, "stripe_count",
-              text_format("%d", striping == ONE_STRIPE ? 1 : MIN(planner->ranks, MOST_STRIPES)));
+        offer(
+            &options, location, "stripe_count",
+            text_format("%d", striping == ONE_STRIPE ? 1 : MIN(planner->ranks, WEIR_MAX_STRIPES)));
     if (!engine_is(location, "bp"))
         return options;
     if (plan_stays_indexed(planner, location))
@@ -186,6 +187,7 @@ static int add_destination(planner_t *planner, const char *name,
     destination->is_reported = getenv("WEIR_RUN");
     destination->only_files = destination->only_bp = true;
     destination->is_watched = planner->is_watched;
+    destination->is_adaptive = is_adaptive(planner) && planner->ranks > 1;
     for (size_t i = 0; i < resolution->location_count; i++)
         destination_include(destination, resolution->locations[i]);
     TRY(complete(planner, name, false, &destination->text));

@@ -14,6 +14,7 @@ typedef struct bp_settings {
     int format, mode, order, statistics, sync, index, end, follow, view, unsupported;
     double timeout;
     uint64_t subfiles, stripe_count, stripe_size;
+    bool adaptive;
     const char *group, *codec, *breaks;
 } bp_settings_t;
 
