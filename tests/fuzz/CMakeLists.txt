@@ -47,7 +47,7 @@ endif()
 
 if(TARGET weir-flow)
   weir_fuzz_target(workflow LIBRARIES weir_flow_objects REPLACES note_uses)
-  weir_fuzz_target(spool LIBRARIES weir_flow_objects REPLACES clerk_put)
+  weir_fuzz_target(spool LIBRARIES weir_flow_objects REPLACES clerk_put clerk_is_full)
   weir_fuzz_target(run LIBRARIES weir_flow_objects REPLACES
     tether_endpoint tether_attach tether_stop strays_kill weir_launch_cancel weir_contact_publish
     recorder_open recorder_started recorder_ended recorder_skipped recorder_event recorder_collect

@@ -11,12 +11,19 @@
 static uint64_t weight;
 
 void __wrap_clerk_put(clerk_t *clerk, const char *sql, cells_t cells);
+bool __wrap_clerk_is_full(clerk_t *clerk);
 
 void __wrap_clerk_put(clerk_t *clerk, const char *sql, cells_t cells)
 {
     (void)clerk, (void)sql;
     for (const cell_t *cell = cells.items; cell < cells.items + cells.count; cell++)
         weight += cell->type == SQLITE_TEXT && cell->text ? strlen(cell->text) : 1;
+}
+
+bool __wrap_clerk_is_full(clerk_t *clerk)
+{
+    (void)clerk;
+    return false;
 }
 
 static void on_step(void *context, const reported_step_t *step)

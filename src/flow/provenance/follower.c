@@ -216,11 +216,17 @@ static weir_status_t take_frame(follower_t *follower, weir_cursor_t *in, followe
         return fail(WEIR_CORRUPT, "a frame fails its checksum");
     if (in->failed)
         return WEIR_END;
-    for (weir_cursor_t records = weir_cursor(payload, size); records.left > 0;) {
+    weir_cursor_t records = weir_cursor(payload, size);
+    weir_cursor_raw(&records, follower->visited);
+    while (records.left > 0) {
         followed_t record = {0};
         TRY(follower_decode(follower, &records, &record));
-        TRY(visit(follower, &record, context));
+        weir_status_t status = visit(follower, &record, context);
+        if (status == WEIR_BUSY)
+            follower->visited = size - records.left;
+        TRY(status);
     }
+    follower->visited = 0;
     return WEIR_OK;
 }
 
@@ -243,8 +249,9 @@ weir_status_t follower_feed(follower_t *follower, uint64_t offset, weir_bytes_t 
     else
         weir_buffer_clear(partial);
     follower->position = start + taken + partial->size;
-    return status == WEIR_END ? WEIR_OK
-                              : status_context(status, "at byte %" PRIu64, follower->position);
+    return status == WEIR_END || status == WEIR_BUSY
+               ? WEIR_OK
+               : status_context(status, "at byte %" PRIu64, follower->position);
 }
 
 void follower_free(follower_t *follower)

@@ -51,6 +51,7 @@ typedef struct followed {
 typedef struct follower {
     uint64_t position;     /* of the next byte */
     weir_buffer_t partial; /* the bytes before it that are not yet a whole frame */
+    size_t visited;        /* of the next frame's payload, before a pause */
     bool has_ended;
 
     const char *name; /* that the program opened */
@@ -69,7 +70,8 @@ typedef weir_status_t followed_fn(const follower_t *follower, const followed_t *
                                   void *context);
 
 /* Takes the bytes from `offset` on, unless that leaves a gap. After a failure the position is that
- * of the frame that failed. */
+ * of the frame that failed. A visit that gives WEIR_BUSY has taken its record and asks for a pause,
+ * which is no failure: when its frame is fed again, the record after it comes next. */
 weir_status_t follower_feed(follower_t *follower, uint64_t offset, weir_bytes_t bytes,
                             followed_fn *visit, void *context);
 

@@ -171,7 +171,8 @@ static weir_status_t on_close(transcript_t *self, const followed_t *record)
     return WEIR_OK;
 }
 
-static weir_status_t visit(const follower_t *follower, const followed_t *record, void *self)
+/* A few bytes may make many rows, as when a reader of many variables enters a step. */
+static weir_status_t visit(const follower_t *follower, const followed_t *record, void *context)
 {
     static weir_status_t (*const handlers[])(transcript_t *, const followed_t *) = {
         [WEIR_SPOOL_HELLO] = on_hello,         [WEIR_SPOOL_PLACE] = on_place,
@@ -182,9 +183,11 @@ static weir_status_t visit(const follower_t *follower, const followed_t *record,
         [WEIR_SPOOL_ATTRIBUTE] = on_attribute, [WEIR_SPOOL_RANKS] = on_ranks,
     };
     (void)follower;
-    return record->kind < COUNT_OF(handlers) && handlers[record->kind]
-               ? handlers[record->kind](self, record)
-               : WEIR_OK;
+    transcript_t *self = context;
+    if (record->kind >= COUNT_OF(handlers) || !handlers[record->kind])
+        return WEIR_OK;
+    TRY(handlers[record->kind](self, record));
+    return clerk_is_full(self->roster->clerk) ? WEIR_BUSY : WEIR_OK;
 }
 
 weir_status_t transcript_feed(transcript_t *transcript, uint64_t offset, weir_bytes_t bytes)

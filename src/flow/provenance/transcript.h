@@ -31,7 +31,7 @@ typedef struct transcript {
     ARRAY_OF(int64_t) read;
 } transcript_t;
 
-/* As follower_feed(). */
+/* As follower_feed(). It pauses once the clerk is full. */
 weir_status_t transcript_feed(transcript_t *transcript, uint64_t offset, weir_bytes_t bytes);
 void transcript_free(transcript_t *transcript);
 

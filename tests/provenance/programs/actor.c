@@ -3,6 +3,7 @@
  *   to=NAME, from=NAME   open the writer or a reader; each close and detach ends one
  *   commit=N             N steps. In its k-th, rank r writes T = {k + r, k + r + 2}, P = {-k, -k},
  *                        n = k, and dt = what that is steered to, or 1
+ *   wide=N               from now on, each step that it writes or follows has N more: w0, w1, ...
  *   label=TEXT           sets T's attribute `units`
  *   labels               sets attributes of every kind; crowd=N sets N more
  *   next, seek=N         move the reader
@@ -26,8 +27,19 @@ typedef struct actor {
     int rank, ranks;
     weir_writer_t *writer;
     weir_reader_t *reader;
-    int64_t commits;
+    int64_t commits, width;
 } actor_t;
+
+typedef struct name {
+    char s[32];
+} name_t;
+
+static name_t numbered(char letter, int64_t number)
+{
+    name_t name;
+    snprintf(name.s, sizeof name.s, "%c%d", letter, (int)number);
+    return name;
+}
 
 static void commit(actor_t *self)
 {
@@ -44,6 +56,9 @@ static void commit(actor_t *self)
     reserved[0] = reserved[1] = -k;
     REQUIRE_OK(weir_write(self->writer, "dt", WEIR_F64, &box, (double[]){dt, dt}));
     REQUIRE_OK(weir_write(self->writer, "n", WEIR_I64, NULL, &self->commits));
+    for (int64_t i = 0; i < self->width; i++)
+        REQUIRE_OK(
+            weir_write(self->writer, numbered('w', i).s, WEIR_F64, &box, (double[]){k, k + 1}));
     REQUIRE_OK(weir_set_time(self->writer, k / 2));
     REQUIRE_OK(weir_commit(self->writer));
     self->commits++;
@@ -61,6 +76,8 @@ static void follow(actor_t *self, const char *name, bool relays)
     for (weir_status_t status; (status = weir_next_step(self->reader, WEIR_FOREVER)) != WEIR_END;) {
         REQUIRE_OK(status);
         read_variable(self, name);
+        for (int64_t i = 0; i < self->width; i++)
+            read_variable(self, numbered('w', i).s);
         if (relays)
             commit(self);
     }
@@ -98,10 +115,9 @@ static void set_labels(const actor_t *self)
 static void set_crowd(const actor_t *self, int64_t count)
 {
     for (int64_t i = 0; i < count; i++) {
-        char name[32];
-        snprintf(name, sizeof name, "a%d", (int)i);
+        name_t name = numbered('a', i);
         REQUIRE_OK(weir_set_attribute(self->writer, "P",
-                                      &(weir_attribute_t){name, WEIR_I64, false, 1, &i}));
+                                      &(weir_attribute_t){name.s, WEIR_I64, false, 1, &i}));
     }
 }
 
@@ -117,6 +133,8 @@ static void obey(actor_t *self, const char *word)
     else if (IS("commit"))
         for (long left = strtol(value, NULL, 10); left > 0; left--)
             commit(self);
+    else if (IS("wide"))
+        self->width = strtol(value, NULL, 10);
     else if (IS("label"))
         REQUIRE_OK(weir_set_attribute(self->writer, "T",
                                       &(weir_attribute_t){"units", WEIR_STRING, false, 1, &value}));
