@@ -69,6 +69,20 @@ def test_a_slow_partner_is_no_deadlock_and_a_flood_waits_for_it():
     assert "'source' has ended" in results("sink")[1]
 
 
+@pytest.mark.parametrize("puts, waits", [(10, False), (11, True)])
+def test_the_most_unread_puts(puts, waits):
+    """Eight are short of 64 MiB. The sink fetches one ahead, but gets none before the tuple."""
+    row = [(0, 999_999)]
+    write(
+        module("source", f"put sink {puts}", "tput 1 0 1 1", "forgive", writes=row),
+        module("sink", "tget 1 0 1", "get source 9", "forgive", reads=row),
+        rest="num_shared_bc = 1000000; tuple_space_size = 1;",
+    )
+    drive(2)
+    said = results("source")[0] + results("sink")[0]
+    assert ("never" in said, results("sink")[1]) == (waits, "0")
+
+
 def test_a_rank_that_fails_does_not_leave_the_others_in_mpi():
     write(module("pair", "fail", "ranks", size=2))
     assert "its other ranks go on" in drive(2, status=1).stderr

@@ -1,4 +1,5 @@
 /* The limits of arrays, files and streams. */
+#include <byteswap.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -132,14 +133,68 @@ static weir_status_t threads(uint64_t count)
     return write_with("codec=lz4&threads", count);
 }
 
+/* On a mock of Lustre, which notes the layout that it is given. */
+static weir_status_t write_striped(uint64_t count, uint64_t size)
+{
+    char options[64], ending[32];
+    snprintf(options, sizeof options, "stripe_count=%" PRIu64 "&stripe_size=%" PRIu64, count, size);
+    setenv("PRETENDED_LUSTRE", "layouts", 1);
+    weir_status_t status = write_to("a.weir", options);
+    unsetenv("PRETENDED_LUSTRE");
+    TRY(status);
+    snprintf(ending, sizeof ending, "%08x%04xffff\n", bswap_32((uint32_t)size),
+             bswap_16((uint16_t)count));
+    char *layouts = read_whole_file("layouts", NULL);
+    REQUIRE(strstr(layouts, ending));
+    free(layouts);
+    return WEIR_OK;
+}
+
 static weir_status_t stripe_count(uint64_t count)
 {
-    return write_with("stripe_count", count);
+    return write_striped(count, MIB);
 }
 
 static weir_status_t stripe_size(uint64_t size)
 {
-    return write_with("stripe_size", size);
+    return write_striped(1, size);
+}
+
+/* One step of two variables, which take `size` bytes together. */
+static weir_status_t commit_halves(const char *location, uint64_t size, const void *data)
+{
+    uint64_t first = size / 128 * 64;
+    REQUIRE_OK(weir_writer_open(&writer, location, NULL));
+    REQUIRE_OK(weir_write(writer, "a", WEIR_U8, &(weir_box_t){1, .count = {first}}, data));
+    weir_status_t status =
+        weir_write(writer, "b", WEIR_U8, &(weir_box_t){1, .count = {size - first}}, data);
+    if (status != WEIR_OK) {
+        weir_writer_abort(writer);
+        return status;
+    }
+    REQUIRE_OK(weir_commit(writer));
+    return weir_writer_close(writer);
+}
+
+/* No memory holds so much, but `null:` does not look at the elements. */
+static weir_status_t share_of_a_step(uint64_t size)
+{
+    return commit_halves("null:", size, "");
+}
+
+static weir_status_t background_step(uint64_t size)
+{
+    return commit_halves("a.weir?async=on&budget=1MiB", size, zeros(size));
+}
+
+static weir_status_t blocking_step(uint64_t size)
+{
+    return commit_halves("stream:s?readers=0&full=block&budget=1MiB", size, zeros(size));
+}
+
+static weir_status_t dropping_step(uint64_t size)
+{
+    return commit_halves("stream:s?readers=0&full=drop&budget=1MiB", size, zeros(size));
 }
 
 static weir_status_t group_name(uint64_t length)
@@ -188,8 +243,12 @@ const limit_t array_limits[] = {
     {"smallest tile", tile, 64, 63, .words = "64 elements"},
     {"largest tile", tile, 64 * KIB, .words = "64 KiB"},
     {"threads", threads, 32, .words = "1 to 32"},
-    {"stripe_count", stripe_count, 0, 2001, .words = "at most 2000"},
-    {"stripe_size", stripe_size, GIB, GIB + 64 * KIB, .words = "up to 1GiB"},
+    {"stripe_count on a mock Lustre", stripe_count, 2000, .words = "at most 2000"},
+    {"stripe_size on a mock Lustre", stripe_size, GIB, GIB + 64 * KIB, .words = "up to 1GiB"},
+    {"a rank's share of a step", share_of_a_step, 1ULL << 62, .words = "4 EiB in a step"},
+    {"a step in the background", background_step, MIB, .words = "budget is 1 MiB"},
+    {"a step under full=block", blocking_step, MIB, .words = "budget is 1 MiB"},
+    {"a step under full=drop", dropping_step, MIB, .words = "budget is 1 MiB"},
     {"name of a BP group", group_name, 4096, .words = "4096 bytes"},
     {"break points in BP", break_points, 65536, .words = "up to 65536"},
     {"bins of a histogram", bins, 1 << 20, .words = "1048576 bins"},

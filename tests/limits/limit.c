@@ -61,14 +61,14 @@ static void try_limit(void **state)
         cap(RLIMIT_AS,
             process_memory(getpid(), "VmSize") + (limit->space ? limit->space : 2 * GIB));
     if (limit->needs_session)
-        session_up("[domain d]\nhosts = localhost\n");
+        session_up("[domain d]\nhosts = localhost\nfilters = " BUILD_DIR
+                   "/tests/test_filters.so\n");
 
     REQUIRE(limit->reach(limit->past ? limit->past : limit->last + 1) != WEIR_OK);
     if (!strstr(weir_last_error(), limit->words))
         fail_msg("the refusal is \"%s\", without \"%s\"", weir_last_error(), limit->words);
     double refused = seconds_used();
-    if (limit->last)
-        REQUIRE_OK(limit->reach(limit->last));
+    REQUIRE_OK(limit->reach(limit->last));
     print_message("%.2f s at the limit, %.2f s past it\n", seconds_used() - refused,
                   refused - start);
     if (limit->needs_session)

@@ -12,7 +12,7 @@ typedef struct limit {
     /* Does a job of that size, and checks its result. Only the call that the limit may refuse gives
      * its status. */
     weir_status_t (*reach)(uint64_t size);
-    uint64_t last;     /* the size at the limit; 0 if that takes more than a test may use */
+    uint64_t last;     /* the size at the limit */
     uint64_t past;     /* the first beyond it; 0: the next */
     const char *words; /* of the refusal */
     uint64_t space;    /* the cap on address space; 0: 2 GiB */
@@ -25,6 +25,7 @@ extern const limit_t directory_limits[], costly_directory_limits[];
 extern const limit_t store_limits[], costly_store_limits[];
 extern const limit_t network_limits[], costly_network_limits[];
 extern const limit_t overlay_limits[], costly_overlay_limits[];
+extern const limit_t costly_group_limits[], costly_report_limits[];
 
 /* `tables` ends with NULL. `seconds` is the cap for each limit. */
 int try_limits(const limit_t *const *tables, unsigned seconds);

@@ -191,6 +191,13 @@ def daemons(count):
     return session(f"[domain d]\nhosts = n[1-{count}]")
 
 
+@limit(16 * MIB, "16 MiB", COSTLY)
+def session_file(size):
+    words = session("[domain d]\nhosts = " + numbered("node-{:09}", 1 << 20, ","))
+    Path("s.ini").write_text(Path("s.ini").read_text().ljust(size, "#"))
+    return words
+
+
 @limit(16 * MIB, "16 MiB", COSTLY, gibibytes=2)
 def topology_file(size):
     edges = "".join(f"n{(i - 1) // 32}->n{i}\n" for i in range(1, 1 << 20))

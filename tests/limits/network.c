@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <weir/rpc.h>
@@ -62,6 +63,56 @@ static weir_status_t address(uint64_t length)
 static weir_status_t message_limit(uint64_t size)
 {
     return closed(connect_pair(size, 0));
+}
+
+static weir_status_t largest_call(uint64_t size)
+{
+    REQUIRE_OK(connect_pair(2 * GIB, 0));
+    REQUIRE_OK(weir_rpc_register(server, "measure", measure, NULL));
+    return closed(call_with(size));
+}
+
+/* The sender cannot know the limit yet. The refusal is that the connection ends. */
+static weir_status_t early_message(uint64_t size)
+{
+    weir_endpoint_options_t options = WEIR_ENDPOINT_OPTIONS_INIT;
+    options.event_buffers = 4;
+    options.event_buffer_size = 1000;
+    REQUIRE_OK(weir_endpoint_open(&server, &options));
+    REQUIRE_OK(weir_endpoint_open(&client, &options));
+    weir_endpoint_lock(client);
+    REQUIRE_OK(weir_connect(client, weir_endpoint_address(server), weir_endpoint_secret(server),
+                            NULL, &connection, NULL));
+    REQUIRE_OK(weir_send(connection, zeros(size), size));
+    weir_endpoint_unlock(client);
+    weir_event_kind_t kind = WEIR_EVENT_ACCEPTED;
+    while (kind == WEIR_EVENT_ACCEPTED) {
+        const weir_event_t *event;
+        REQUIRE_OK(weir_event_next(server, PATIENCE, &event));
+        kind = event->kind;
+        REQUIRE(kind != WEIR_EVENT_MESSAGE || event->data.size == size);
+        weir_event_release(event);
+    }
+    return closed(kind == WEIR_EVENT_MESSAGE ? WEIR_OK : weir_fail(WEIR_PEER_LOST, "it ended"));
+}
+
+/* The limit on descriptors leaves room for 100. */
+static weir_status_t allocated_regions(uint64_t count)
+{
+    weir_region_t *region;
+    struct rlimit before;
+    client = NULL;
+    REQUIRE_OK(weir_endpoint_open(&server, NULL));
+    REQUIRE(getrlimit(RLIMIT_NOFILE, &before) == 0);
+    rlim_t most = 0;
+    for (int room = 0; room < 100; most++)
+        room += fcntl((int)most, F_GETFD) < 0;
+    REQUIRE(setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, before.rlim_max}) == 0);
+    weir_status_t status = WEIR_OK;
+    while (count-- && status == WEIR_OK)
+        status = weir_region_allocate(server, 1, WEIR_REMOTE_READ, &region);
+    REQUIRE(setrlimit(RLIMIT_NOFILE, &before) == 0);
+    return closed(status);
 }
 
 static weir_status_t workers(uint64_t threads)
@@ -235,12 +286,15 @@ static weir_status_t senders(uint64_t count)
 const limit_t network_limits[] = {
     {"an address", address, 511, .words = "511 bytes"},
     {"message_limit", message_limit, 2 * GIB, .words = "2 GiB"},
+    {"an early message", early_message, 1000, .words = "ended"},
+    {"allocated regions", allocated_regions, 100, .words = "Too many open files"},
     {"a multicast datagram", datagram, 65467, .words = "takes 65467"},
     {"hops", hops, 255, .words = "at most 255"},
     {0},
 };
 
 const limit_t costly_network_limits[] = {
+    {"the largest call", largest_call, 2 * GIB, 2 * GIB + KIB, .words = "2 GiB", .space = 16 * GIB},
     {"threads of workers", workers, 4096, .words = "1 to 4096", .space = 40 * GIB},
     {"pieces of a request", pieces, 1 << 22, .words = "4194304"},
     {"requests", requests, 1 << 24, .words = "16777216 requests", .space = 8 * GIB},

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include <weir/filter.h>
 #include <weir/launch.h>
 
 #include "../overlay/real/session.h"
@@ -71,26 +72,13 @@ static weir_status_t filter_text(uint64_t length)
     return subscribe_with(BEFORE "DATA_SUM(", "f64)\"] }", strlen(BEFORE "\"] }") + length);
 }
 
-static weir_status_t filter_with(const char *start, uint64_t number)
+static weir_status_t word_of_a_graph(uint64_t length)
 {
+    char graph[2048];
+    const char *word = text_of_length("", length);
+    snprintf(graph, sizeof graph, "digraph { SRC -> DATA_SUM -> SNK; SRC [comment=%s] }", word);
     REQUIRE_OK(attach("s"));
-    return detached(
-        subscribe("s", path_of("digraph { SRC -> \"%s%" PRIu64 ")\" -> SNK }", start, number).s));
-}
-
-static weir_status_t batch_size(uint64_t size)
-{
-    return filter_with("SYNC_BATCH(", size);
-}
-
-static weir_status_t bins(uint64_t count)
-{
-    return filter_with("DATA_HISTOGRAM(0,1,", count);
-}
-
-static weir_status_t top(uint64_t count)
-{
-    return filter_with("DATA_TOP(", count);
+    return detached(subscribe("s", graph));
 }
 
 static weir_status_t tag(uint64_t length)
@@ -105,37 +93,209 @@ static weir_status_t tag(uint64_t length)
     return WEIR_OK;
 }
 
+static weir_status_t kept_output(uint64_t size)
+{
+    weir_process_t *process;
+    path_t script = path_of("head -c %" PRIu64 " /dev/zero | tee /dev/stderr", size);
+    REQUIRE_OK(weir_launch(&process,
+                           WEIR_LAUNCH(.command = (const char *const[]){"sh", "-c", script.s, NULL},
+                                       .output = WEIR_OUTLET_KEEP, .errors = WEIR_OUTLET_KEEP)));
+    REQUIRE_OK(weir_process_wait(process, PATIENCE, NULL));
+    REQUIRE_EQUAL(weir_process_output(process).size, 16 * MIB);
+    REQUIRE_EQUAL(weir_process_errors(process).size, 16 * MIB);
+    bool has_overflowed = weir_process_overflowed(process);
+    weir_process_free(process);
+    return has_overflowed ? weir_fail(WEIR_FULL, "it overflowed") : WEIR_OK;
+}
+
+/* ---- A stream with a member at each end ---- */
+
+static end_t front, back;
+
+static weir_status_t parted(weir_status_t status)
+{
+    failure_t failure = {0};
+    failure_keep(&failure, status);
+    (void)weir_tree_detach(back.service, 0);
+    (void)weir_tree_detach(front.service, 0);
+    return failure_raise(&failure);
+}
+
+/* The back end comes second, so that a graph that is refused leaves only the front end. */
+static weir_status_t connect_ends(const char *filter)
+{
+    char graph[256];
+    snprintf(graph, sizeof graph, "digraph { SRC -> v -> SNK; v [filter=\"%s\"] }",
+             filter ? filter : "");
+    back.service = NULL;
+    REQUIRE_OK(weir_tree_attach(&front.service, "test", "test", WEIR_TREE_FRONT, NULL));
+    TRY(weir_tree_subscribe(&front.stream, front.service, "test",
+                            WEIR_TREE_GRAPHS(.up = filter ? graph : NULL, .backs = 1)));
+    back = join_stream(WEIR_TREE_BACK, NULL, -1, NULL);
+    return weir_tree_subscribers(front.stream, 1, LONG, NULL);
+}
+
+/* The caller releases it. */
+static const weir_tree_message_t *next_result(void)
+{
+    const weir_tree_message_t *message;
+    REQUIRE_OK(weir_tree_receive(front.stream, LONG, &message));
+    return message;
+}
+
+static weir_status_t pass_through(const char *filter, weir_bytes_t data, uint64_t result_size,
+                                  weir_bytes_t result_ending)
+{
+    TRY(connect_ends(filter));
+    TRY(weir_tree_send(back.stream, 0, data.data, data.size, LONG));
+    const weir_tree_message_t *result = next_result();
+    REQUIRE_EQUAL(result->data.size, result_size);
+    REQUIRE(memcmp((const char *)result->data.data + result_size - result_ending.size,
+                   result_ending.data, result_ending.size) == 0);
+    weir_tree_release(result);
+    return WEIR_OK;
+}
+
+/* EACH adds its parameters to what it is given. */
+static weir_status_t parameters(uint64_t count)
+{
+    char filter[64] = "EACH", stamps[64] = "", *end = filter + strlen(filter);
+    for (uint64_t i = 0; i < count; i++) {
+        end += sprintf(end, "%c%c%s", i ? ',' : '(', (int)('a' + i), i + 1 < count ? "" : ")");
+        sprintf(stamps + 2 * i, "|%c", (int)('a' + i));
+    }
+    return parted(pass_through(filter, (weir_bytes_t){"x", 1}, 1 + 2 * count,
+                               (weir_bytes_t){stamps, 2 * count}));
+}
+
+static weir_status_t batch_size(uint64_t size)
+{
+    return parted(connect_ends(path_of("SYNC_BATCH(%" PRIu64 ")", size).s));
+}
+
+/* The greatest value lies in the last bin, after which come three counts of others. */
+static weir_status_t bins(uint64_t count)
+{
+    const uint64_t ending[] = {1, 0, 0, 0};
+    return parted(pass_through(path_of("DATA_HISTOGRAM(0,1,%" PRIu64 ")", count).s,
+                               (weir_bytes_t){&(double){1}, sizeof(double)},
+                               (count + 3) * sizeof(uint64_t),
+                               (weir_bytes_t){ending, sizeof ending}));
+}
+
+static weir_status_t top(uint64_t count)
+{
+    size_t size = 2 * count * sizeof(double);
+    return parted(pass_through(path_of("DATA_TOP(%" PRIu64 ")", count).s,
+                               (weir_bytes_t){zeros(size), size}, count * sizeof(weir_tree_top_t),
+                               (weir_bytes_t){"", 0}));
+}
+
 static weir_status_t buffer(uint64_t size)
 {
-    end_t front = join_stream(WEIR_TREE_FRONT, NULL, -1, NULL);
-    end_t back = join_stream(WEIR_TREE_BACK, NULL, -1, NULL);
-    failure_t failure = {0};
-    if (failure_keep(&failure, weir_tree_send(back.stream, 0, zeros(size), size, LONG)) ==
-        WEIR_OK) {
-        const weir_tree_message_t *message;
-        REQUIRE_OK(weir_tree_receive(front.stream, LONG, &message));
-        REQUIRE_EQUAL(message->data.size, size);
-        weir_tree_release(message);
-    }
-    REQUIRE_OK(weir_tree_detach(back.service, LONG));
-    REQUIRE_OK(weir_tree_detach(front.service, LONG));
-    return failure_raise(&failure);
+    return parted(
+        pass_through(NULL, (weir_bytes_t){zeros(size), size}, size, (weir_bytes_t){"", 1}));
+}
+
+/* The refusal is that the next buffer comes without it. */
+static weir_status_t part_of_a_result(uint64_t size)
+{
+    REQUIRE_OK(connect_ends("DATA_CONCAT"));
+    REQUIRE_OK(weir_tree_send(back.stream, 0, zeros(size), size, LONG));
+    REQUIRE_OK(weir_tree_send(back.stream, 0, "z", 1, LONG));
+    const weir_tree_message_t *result = next_result();
+    size_t got = result->data.size;
+    weir_tree_release(result);
+    REQUIRE(got == size || got == 1);
+    return parted(got == 1 ? weir_fail(WEIR_FULL, "it was left out") : WEIR_OK);
+}
+
+typedef enum traffic { WAVES, CASTS, QUESTIONS, LETTERS } traffic_t;
+
+static weir_status_t send_one(traffic_t traffic, const void *data, size_t size, double patience)
+{
+    if (traffic == LETTERS)
+        return weir_tree_tell(front.service, weir_tree_self(back.service), 0, data, size, patience);
+    if (traffic == QUESTIONS)
+        return weir_tree_ask(front.stream, NULL, 0, data, size, patience, NULL);
+    return weir_tree_send((traffic == WAVES ? back : front).stream, 0, data, size, patience);
+}
+
+/* Nobody receives. The first send waits for the stream to open, and a later one only in vain. */
+static weir_status_t run_ahead(traffic_t traffic, uint64_t count, uint64_t size)
+{
+    const void *data = zeros(size);
+    weir_status_t status = WEIR_OK;
+    REQUIRE_OK(connect_ends("SYNC_WAVE"));
+    REQUIRE_OK(weir_tree_members(front.service, 1, LONG, NULL));
+    for (uint64_t i = 0; i < count && status == WEIR_OK; i++)
+        status = send_one(traffic, data, size, i == 0 ? LONG : 2);
+    return parted(status);
+}
+
+static weir_status_t small_waves(uint64_t count)
+{
+    return run_ahead(WAVES, count, 1);
+}
+
+static weir_status_t large_waves(uint64_t mebibytes)
+{
+    return run_ahead(WAVES, mebibytes, MIB);
+}
+
+static weir_status_t small_casts(uint64_t count)
+{
+    return run_ahead(CASTS, count, 1);
+}
+
+static weir_status_t large_casts(uint64_t mebibytes)
+{
+    return run_ahead(CASTS, mebibytes, MIB);
+}
+
+static weir_status_t questions(uint64_t count)
+{
+    return run_ahead(QUESTIONS, count, 1);
+}
+
+static weir_status_t small_letters(uint64_t count)
+{
+    return run_ahead(LETTERS, count, 1);
+}
+
+static weir_status_t large_letters(uint64_t mebibytes)
+{
+    return run_ahead(LETTERS, mebibytes, MIB);
 }
 
 const limit_t overlay_limits[] = {
     {"name of a service", service_name, 100, .words = "100 bytes", .needs_session = true},
     {"name of a stream", stream_name, 100, .words = "100 bytes", .needs_session = true},
     {"a filter's text", filter_text, 1024, .words = "1024 bytes", .needs_session = true},
+    {"parameters of a filter", parameters, 16, .words = "16 parameters", .needs_session = true},
     {"a program's tag", tag, 128, .words = "128 bytes"},
     {0},
 };
 
 const limit_t costly_overlay_limits[] = {
     {"a graph's text", graph_text, MIB, .words = "1 MiB", .needs_session = true},
+    {"a word of a graph", word_of_a_graph, 512, .words = "512 bytes", .needs_session = true},
+    {"output that is kept", kept_output, 16 * MIB, .words = "overflowed"},
     {"size of a batch", batch_size, 1 << 20, .words = "to 1048576", .needs_session = true},
     {"bins of a filter", bins, 65536, .words = "to 65536", .needs_session = true},
     {"k of DATA_TOP", top, 65536, .words = "to 65536", .needs_session = true},
     {"streams", streams, 1024, .words = "1024 streams", .needs_session = true},
     {"a buffer", buffer, 256 * MIB, .words = "256 MiB", .needs_session = true},
+    {"a part of a result", part_of_a_result, 256 * MIB - 32, .words = "left out",
+     .needs_session = true},
+    {"small waves ahead", small_waves, 1024, .words = "no front end has taken",
+     .needs_session = true},
+    {"large waves ahead", large_waves, 8, .words = "no front end has taken", .needs_session = true},
+    {"small casts ahead", small_casts, 512, 1024, .words = "have not been received",
+     .needs_session = true},
+    {"large casts ahead", large_casts, 8, .words = "have not been received", .needs_session = true},
+    {"questions ahead", questions, 1024, .words = "answers taken", .needs_session = true},
+    {"small letters ahead", small_letters, 256, .words = "has not taken", .needs_session = true},
+    {"large letters ahead", large_letters, 2, .words = "has not taken", .needs_session = true},
     {0},
 };

@@ -7,15 +7,18 @@
 #include <weir/tuples.h>
 
 #include "limit.h"
+#include "store/layout.h"
+
+#define TIB (1024 * GIB)
 
 static weir_server_t *server;
 static weir_pool_t *pool;
 
-static weir_status_t serve(int seat, const char *place)
+static weir_status_t serve_within(uint64_t budget, int seat, const char *place)
 {
     weir_server_options_t options = WEIR_SERVER_OPTIONS_INIT;
     weir_serve_options_t serving = WEIR_SERVE_OPTIONS_INIT;
-    options.memory = 3 * GIB;
+    options.memory = budget;
     serving.seat = seat;
     serving.persist = place;
     pool = NULL;
@@ -24,6 +27,11 @@ static weir_status_t serve(int seat, const char *place)
     TRY(weir_server_join(server, "/p", &serving));
     REQUIRE_OK(weir_pool_open(&pool, "/p", NULL));
     return WEIR_OK;
+}
+
+static weir_status_t serve(int seat, const char *place)
+{
+    return serve_within(3 * GIB, seat, place);
 }
 
 static weir_status_t closed(weir_status_t status)
@@ -106,11 +114,11 @@ static weir_status_t tuple_size(uint64_t size)
     return closed(pass_tuple("t", size));
 }
 
-static weir_status_t form_group(const char *name, uint64_t ranks)
+static weir_status_t form_group(const char *name)
 {
     weir_group_t group;
     REQUIRE_OK(serve(0, NULL));
-    TRY(weir_group_join(&group, pool, name, 0, (int)ranks, PATIENCE));
+    TRY(weir_group_join(&group, pool, name, 0, 1, PATIENCE));
     REQUIRE_OK(weir_barrier(group));
     weir_group_leave(group);
     return WEIR_OK;
@@ -118,12 +126,7 @@ static weir_status_t form_group(const char *name, uint64_t ranks)
 
 static weir_status_t group_name(uint64_t length)
 {
-    return closed(form_group(text_of_length("", length), 1));
-}
-
-static weir_status_t group_ranks(uint64_t count)
-{
-    return closed(form_group("g", count));
+    return closed(form_group(text_of_length("", length)));
 }
 
 static weir_status_t stage(const char *location)
@@ -159,6 +162,33 @@ static weir_status_t seats(uint64_t count)
     return closed(put_at((int)count - 1, NULL));
 }
 
+/* Only the layout by which members agree on their shards: one machine cannot run so many. */
+static weir_status_t simulated_members(uint64_t count)
+{
+    static applicant_t applicants[WEIR_SEATS + 1];
+    static layout_t made, told;
+    for (uint64_t i = 0; i < count; i++)
+        applicants[i] = (applicant_t){.id = i + 1, .seat = WEIR_ANY_SEAT, .replicas = 2};
+    made = (layout_t){.epoch = 1};
+    REQUIRE(layout_admit(&made, applicants, count, 1));
+    if (layout_find(&made, count) < 0)
+        return layout_check_applicant(&made, &applicants[count - 1]);
+
+    weir_buffer_t bytes = {0};
+    pool_layout_encode(&made, &bytes);
+    REQUIRE_OK(pool_layout_decode(&told, buffer_contents(&bytes)));
+    weir_buffer_free(&bytes);
+    REQUIRE_EQUAL(told.count, count);
+    for (unsigned shard = 0; shard < SHARDS; shard++) {
+        uint16_t holders[WEIR_SEATS];
+        bool is_orphaned;
+        REQUIRE_EQUAL(layout_holders(&told, shard, holders, &is_orphaned), 2);
+        REQUIRE(!is_orphaned && holders[0] != holders[1]);
+        REQUIRE(shard < HASHED_SHARDS || told.members[holders[0]].seat == shard - HASHED_SHARDS);
+    }
+    return WEIR_OK;
+}
+
 /* Blanks fill it out, since the system's limit on paths would come first. */
 static weir_status_t place_url(uint64_t length)
 {
@@ -167,12 +197,111 @@ static weir_status_t place_url(uint64_t length)
     return closed(put_at(0, url));
 }
 
+/* Only its first and last pages are touched, and so no others take memory. */
+static weir_status_t pass_sparse_value(uint64_t budget, uint64_t size)
+{
+    weir_key_t key = weir_key("k", NULL);
+    weir_value_t *value;
+    char *data;
+    REQUIRE_OK(serve_within(budget, 0, NULL));
+    TRY(weir_value_reserve(pool, key, size, &value, (void **)&data));
+    data[0] = 'a';
+    data[size - 1] = 'z';
+    REQUIRE_OK(weir_put_value(pool, key, value));
+    weir_value_release(value);
+    REQUIRE_OK(weir_get_value(pool, key, 0, &value));
+    const char *got = weir_value_data(value);
+    REQUIRE(got[0] == 'a' && got[size - 1] == 'z');
+    require_size(value, size);
+    return weir_drop(pool, key);
+}
+
 static weir_status_t value_size(uint64_t size)
 {
-    weir_value_t *value;
-    void *data;
+    return closed(pass_sparse_value(2 * TIB, size));
+}
+
+static weir_status_t value_in_a_budget(uint64_t size)
+{
+    return closed(pass_sparse_value(32 * GIB, size));
+}
+
+typedef struct crowd {
+    uint64_t left;
+    failure_t failure;
+    bool has_started;
+} crowd_t;
+
+static weir_status_t await_for_ever(void)
+{
+    return weir_get_start(pool, weir_key("never", NULL), WEIR_FOREVER, NULL, 0, NULL, NULL, NULL);
+}
+
+static void start_crowd(void *context)
+{
+    crowd_t *crowd = context;
+    while (crowd->left-- && failure_keep(&crowd->failure, await_for_ever()) == WEIR_OK)
+        continue;
+    crowd->has_started = true;
+}
+
+static bool has_started(void *crowd)
+{
+    return ((crowd_t *)crowd)->has_started;
+}
+
+static weir_status_t operations_in_a_callback(uint64_t count)
+{
+    crowd_t crowd = {.left = count};
+    weir_timer_t *timer;
     REQUIRE_OK(serve(0, NULL));
-    return closed(weir_value_reserve(pool, weir_key("k", NULL), size, &value, &data));
+    REQUIRE_OK(weir_timer_create(weir_pool_endpoint(pool), start_crowd, &crowd, &timer));
+    weir_timer_set(timer, 0);
+    REQUIRE_OK(weir_endpoint_wait(weir_pool_endpoint(pool), has_started, &crowd, PATIENCE));
+    weir_timer_free(timer);
+    return closed(failure_raise(&crowd.failure));
+}
+
+static void cancel(void *request)
+{
+    weir_request_cancel(request);
+}
+
+/* The refusal is that the last start returns only once the first has been cancelled. */
+static weir_status_t start_operations(bool reference, uint64_t count)
+{
+    weir_pool_options_t options = WEIR_POOL_OPTIONS_INIT;
+    weir_request_t *first;
+    weir_timer_t *timer;
+    options.reference = reference;
+    REQUIRE_OK(serve(0, NULL));
+    weir_pool_close(pool);
+    REQUIRE_OK(weir_pool_open(&pool, "/p", &options));
+    REQUIRE_OK(
+        weir_get_start(pool, weir_key("never", NULL), WEIR_FOREVER, NULL, 0, NULL, NULL, &first));
+    for (uint64_t i = 2; i < count; i++)
+        REQUIRE_OK(await_for_ever());
+
+    weir_endpoint_t *endpoint = weir_pool_endpoint(pool);
+    REQUIRE_OK(weir_timer_create(endpoint, cancel, first, &timer));
+    weir_endpoint_lock(endpoint);
+    weir_timer_set(timer, 1);
+    REQUIRE_OK(await_for_ever());
+    bool has_waited = weir_request_done(first);
+    weir_timer_free(timer);
+    weir_endpoint_unlock(endpoint);
+    weir_request_free(first);
+    return closed(has_waited ? weir_fail(WEIR_BUSY, "it waited") : WEIR_OK);
+}
+
+static weir_status_t operations(uint64_t count)
+{
+    return start_operations(false, count);
+}
+
+static weir_status_t operations_with_references(uint64_t count)
+{
+    return start_operations(true, count);
 }
 
 /* Each column takes a little more than its value. */
@@ -200,11 +329,13 @@ const limit_t store_limits[] = {
     {"name of a queue", queue_name, 1018, .words = "1018 bytes", ROOMY},
     {"a tag", tag, 1018, .words = "1018 bytes", ROOMY},
     {"name of a group", group_name, 1018, .words = "1018 bytes", ROOMY},
-    {"ranks of a group", group_ranks, 0, 65537, .words = "at most 65536", ROOMY},
     {"name of an array in a pool", array_name, 900, .words = "900 bytes", ROOMY},
     {"seats", seats, 1024, .words = "0 to 1023", ROOMY},
+    {"simulated members", simulated_members, 1024, .words = "1024 members"},
     {"a place's URL", place_url, 4095, .words = "4095 bytes", ROOMY},
-    {"a value", value_size, 0, 1024 * GIB + 1, .words = "1 TiB", ROOMY},
+    {"a sparse value", value_size, TIB, .words = "at most 1 TiB", .space = 5 * TIB},
+    {"a sparse value in a budget", value_in_a_budget, 31 * GIB - MIB, 31 * GIB,
+     .words = "of its 32 GiB", .space = TIB},
     {0},
 };
 
@@ -212,6 +343,10 @@ const limit_t costly_store_limits[] = {
     {"an operator's reply", operator_reply, GIB, .words = "1 GiB", ROOMY},
     {"an item of a queue", item_size, 1023 * MIB, .words = "1023 MiB", ROOMY},
     {"a tuple", tuple_size, 1023 * MIB, .words = "1023 MiB", ROOMY},
+    {"operations in a callback", operations_in_a_callback, 65536, .words = "65536 operations",
+     ROOMY},
+    {"operations", operations, 65536, .words = "waited", ROOMY},
+    {"operations with references", operations_with_references, 32768, .words = "waited", ROOMY},
     {"the answer for a row", row_answer, 1020, 1024, .words = "1 GiB", ROOMY},
     {0},
 };
