@@ -3,11 +3,7 @@
 
 #include "overlay/filter/catalog.h"
 
-enum {
-    BATCH_SIZE_MAX = 1 << 20,
-    HELD_BYTES_MAX = 64 << 20,
-    MOST_OPEN_BATCHES = 1024,
-};
+enum { BATCH_SIZE_MAX = 1 << 20 };
 
 /* How many of the members' buffers a batch has had through one of the branches that follow. */
 typedef struct share {
@@ -44,11 +40,6 @@ static weir_status_t open_batcher(vertex_t *vertex, const spec_t *spec)
         return fail(WEIR_INVALID, "ms is '%s'; expected 0 or more", spec->parameters[1]);
     batcher->wait = milliseconds / 1000;
     return WEIR_OK;
-}
-
-static size_t footprint(const packet_t *packet)
-{
-    return sizeof *packet + packet->from.range_count * sizeof *packet->from.ranges + packet->size;
 }
 
 static void batch_free(open_batch_t *batch)
@@ -115,7 +106,7 @@ static weir_status_t find_batch(vertex_t *vertex, const packet_t *packet, open_b
         if (has_room(vertex, *batch, packet))
             return WEIR_OK;
         TRY(let_go(vertex, i));
-    } else if (i == MOST_OPEN_BATCHES) {
+    } else if (i == MOST_HELD_TAGS) {
         TRY(let_go(vertex, 0));
     }
     open_batch_t fresh = {.tag = tag, .deadline = vertex->graph->turn.now + batcher->wait};

@@ -8,6 +8,9 @@ extern const filter_t sync_wave_filter, sync_tag_wave_filter, sync_tag_filter, s
     sync_tag_batch_filter, sum_filter, min_filter, max_filter, mean_filter, histogram_filter,
     top_filter, concat_filter, gather_filter, group_filter, merge_filter;
 
+/* Stand in for the wave filters at a join that has a batch within its branches. */
+extern const filter_t waiting_wave_filter, waiting_tag_wave_filter;
+
 /* Runs whichever filter is vertex->user. */
 extern const filter_t user_filter;
 

@@ -122,6 +122,19 @@ static waves_t waves_of(const char *text)
     return filter ? filter->waves : NO_WAVES;
 }
 
+/* Such a graph is sound, but its author may well have meant waves of the back ends. */
+static void warn_of_late_waves(const draft_t *draft)
+{
+    for (unsigned i = 0; i < draft->count; i++) {
+        vertices_t previous = draft->previous[i];
+        const char *given = draft->dot->nodes.items[i].values[0], *name = name_of(draft, i);
+        if (waves_of(given ? given : name) && !are_several(previous))
+            log_warning("the wave filter '%s' waits only for '%s', and not for every back end; for "
+                        "that, put it directly after SRC",
+                        name, name_of(draft, take_lowest(&previous)));
+    }
+}
+
 static weir_status_t compile(const dot_t *dot, bool upstream, weir_buffer_t *out)
 {
     if (dot->nodes.count > MOST_VERTICES)
@@ -140,6 +153,8 @@ static weir_status_t compile(const dot_t *dot, bool upstream, weir_buffer_t *out
     TRY(arrange(&draft, &plan));
     plan.waves = plan.count > 2 ? waves_of(plan.vertices[1].filter) : NO_WAVES;
     TRY(plan_check(&plan));
+    if (!plan.waves)
+        warn_of_late_waves(&draft);
     plan_encode(&plan, out);
     return weir_buffer_status(out);
 }

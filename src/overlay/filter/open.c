@@ -6,21 +6,37 @@
 static weir_status_t check_place(const plan_t *plan, const vertex_t *vertex)
 {
     const filter_t *filter = vertex->filter;
-    bool is_first = vertex->exit == 2 && plan->vertices[0].next == only(1);
-    /* A join has one set from each predecessor as it is. */
-    bool is_join = are_several(vertex->previous) && !(vertex->previous & only(0));
     if (!plan->upstream && (filter->waves || filter->release))
         return fail(WEIR_INVALID, "%s waits for buffers, and so works only upstream", filter->name);
-    if (filter->waves && !is_first && !is_join)
-        return fail(WEIR_INVALID, "%s must be the only successor of SRC, or join several filters",
-                    filter->name);
-    if (filter->waves && vertex->graph->may_hold)
-        return fail(WEIR_INVALID, "%s cannot follow a batch, since a join does not wait for one",
+    if (filter->waves && (vertex->previous & only(0)) && are_several(plan->vertices[0].next))
+        return fail(WEIR_INVALID,
+                    "%s makes waves of the back ends, and so must be the only successor of SRC",
                     filter->name);
     if (filter->release && plan->waves)
-        return fail(WEIR_INVALID, "%s cannot follow a wave filter, since a wave is never held back",
+        return fail(WEIR_INVALID,
+                    "%s cannot follow waves of the back ends, which are never held back",
                     filter->name);
     return WEIR_OK;
+}
+
+/* The nearest vertex that every way here leads through: for a join, where its branches part. */
+static unsigned fork_of(const vertex_t *vertex)
+{
+    vertices_t before = vertex->path & ~only(vertex->exit - 1U);
+    return MOST_VERTICES - 1 - (unsigned)__builtin_clzll(before | 1);
+}
+
+/* Chooses what does the work of a wave filter that follows other filters. */
+static void place_inner_wave(vertex_t *vertex)
+{
+    bool by_tag = vertex->filter->waves == TAG_WAVES;
+    if (vertex->holders >> (fork_of(vertex) + 1))
+        vertex->filter = by_tag ? &waiting_tag_wave_filter : &waiting_wave_filter;
+    else if (by_tag)
+        vertex->filter = &sync_tag_filter;
+    /* Batches that were merged from those of daemons below could differ from branch to branch. */
+    for (vertices_t holders = are_several(vertex->previous) ? vertex->holders : 0; holders;)
+        vertex->graph->vertices[take_lowest(&holders)].role = AT_ROOT;
 }
 
 static weir_status_t start(vertex_t *vertex, const spec_t *spec)
@@ -51,25 +67,36 @@ static weir_status_t open_vertex(const plan_t *plan, const filters_t *filters, b
         return WEIR_OK;
     TRY(filters_find(filters, spec.name, vertex));
     TRY(check_place(plan, vertex));
-    if (vertex->filter == &sync_tag_wave_filter && are_several(vertex->previous))
-        vertex->filter = &sync_tag_filter;
+    if (vertex->filter->waves && vertex->previous != only(0))
+        place_inner_wave(vertex);
     vertex->graph->may_hold |= vertex->filter->release != NULL;
     vertex->graph->has_users |= vertex->user != NULL;
     return start(vertex, &spec);
 }
 
+/* Its predecessors are open already. */
+static void trace(graph_t *graph, unsigned index)
+{
+    vertex_t *vertex = &graph->vertices[index];
+    vertices_t common = index > 0 ? ~(vertices_t)0 : 0;
+    for (vertices_t previous = vertex->previous; previous;) {
+        unsigned i = take_lowest(&previous);
+        const vertex_t *before = &graph->vertices[i];
+        common &= before->path;
+        vertex->holders |= before->holders;
+        if (before->filter && before->filter->release)
+            vertex->holders |= only(i);
+    }
+    vertex->path = common | only(index);
+    vertex->waits_for_fork = are_several(vertex->previous) && vertex->next;
+}
+
 /* Its predecessors are wired already. */
 static void wire(graph_t *graph, unsigned index)
 {
-    vertex_t *vertex = &graph->vertices[index];
-    vertices_t common = ~(vertices_t)0;
-    for (vertices_t previous = vertex->previous; previous;)
-        common &= graph->vertices[take_lowest(&previous)].path;
-    vertex->path = common | only(index);
-    unsigned parent = MOST_VERTICES - 1 - (unsigned)__builtin_clzll(common | 1);
-    if (index == graph->count - 1)
-        return;
-    if (are_several(vertex->previous))
+    const vertex_t *vertex = &graph->vertices[index];
+    unsigned parent = fork_of(vertex);
+    if (vertex->waits_for_fork)
         graph->vertices[parent].joins |= only(index);
     else if ((graph->below_root & only(parent)) && graph->vertices[parent].role == FORWARDS &&
              vertex->role != AT_ROOT)
@@ -78,8 +105,8 @@ static void wire(graph_t *graph, unsigned index)
 
 static void wire_all(graph_t *graph)
 {
-    graph->below_root = graph->vertices[0].path = only(0);
-    for (unsigned i = 1; i < graph->count; i++)
+    graph->below_root = only(0);
+    for (unsigned i = 1; i + 1 < graph->count; i++)
         wire(graph, i);
     for (vertices_t below = graph->below_root; below;) {
         unsigned i = take_lowest(&below);
@@ -100,6 +127,7 @@ static weir_status_t fill(graph_t *graph, const plan_t *plan, const filters_t *f
         vertex->next = plan->vertices[i].next;
         for (vertices_t next = vertex->next; next;)
             graph->vertices[take_lowest(&next)].previous |= only(i);
+        trace(graph, i);
         if (!(vertex->name = strdup(plan->vertices[i].name)))
             return fail_memory();
         if (i > 0 && i < plan->count - 1)

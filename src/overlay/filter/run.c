@@ -42,9 +42,14 @@ static uint64_t exit_of(const packet_t *packet, const void *unused)
     return packet->exit;
 }
 
+weir_status_t sort_by_exit(bundle_t *set)
+{
+    return bundle_sort(set, exit_of, NULL);
+}
+
 static weir_status_t feed_join(vertex_t *vertex)
 {
-    TRY(bundle_sort(&vertex->inbox, exit_of, NULL));
+    TRY(sort_by_exit(&vertex->inbox));
     return feed(vertex, &vertex->inbox);
 }
 
@@ -82,11 +87,6 @@ static weir_status_t deal(vertex_t *vertex, packet_t *packet)
     return status;
 }
 
-static bool is_join(const vertex_t *vertex)
-{
-    return are_several(vertex->previous) && !is_sink(vertex);
-}
-
 static weir_status_t branch(vertex_t *vertex, bundle_t *set)
 {
     graph_t *graph = vertex->graph;
@@ -101,7 +101,7 @@ static weir_status_t branch(vertex_t *vertex, bundle_t *set)
     TRY(feed(sink, &sink->inbox));
     for (vertices_t next = vertex->next; next;) {
         vertex_t *successor = &graph->vertices[take_lowest(&next)];
-        if (!is_join(successor))
+        if (!successor->waits_for_fork)
             TRY(feed(successor, &successor->inbox));
     }
     for (vertices_t joins = vertex->joins; joins;)
@@ -113,7 +113,7 @@ weir_status_t vertex_pass(vertex_t *vertex, bundle_t *set)
 {
     vertices_t next = within_reach(vertex->graph, vertex->next);
     vertex_t *successor = &vertex->graph->vertices[take_lowest(&next)];
-    if (next || is_join(successor))
+    if (next || successor->waits_for_fork)
         return branch(vertex, set);
     for (size_t i = 0; i < set->count; i++)
         set->items[i]->exit = MAX(set->items[i]->exit, vertex->exit);

@@ -1,4 +1,5 @@
-/* The filters that make sets and hold nothing. Waves come whole from the protocol. */
+/* The filters that make sets and hold nothing. A wave comes whole: from the protocol, from a single
+ * predecessor, or from the branches of a join. */
 #include "overlay/filter/catalog.h"
 
 static uint64_t tag_of(const packet_t *packet, const void *unused)

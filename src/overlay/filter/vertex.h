@@ -46,8 +46,10 @@ struct vertex {
     double deadline;
 
     vertices_t next, previous;
-    vertices_t path;  /* those that every way here leads through, and itself */
-    vertices_t joins; /* those where the branches that part here meet again */
+    vertices_t path;     /* those that every way here leads through, and itself */
+    vertices_t holders;  /* those that can hold packets, on any way here */
+    vertices_t joins;    /* those that wait for this one as their fork */
+    bool waits_for_fork; /* it runs once, on all that its predecessors made of a set there */
     bundle_t inbox;
     bundle_t made; /* unless run() leaves it empty, this goes on in place of the set */
 
@@ -66,6 +68,17 @@ struct graph {
     unsigned count;
     vertex_t vertices[];
 };
+
+/* For each filter that holds packets. */
+enum { HELD_BYTES_MAX = 64 << 20, MOST_HELD_TAGS = 1024 };
+
+static inline size_t footprint(const packet_t *packet)
+{
+    return sizeof *packet + packet->from.range_count * sizeof *packet->from.ranges + packet->size;
+}
+
+/* Puts what came to a join in the order of its predecessors. */
+weir_status_t sort_by_exit(bundle_t *set);
 
 /* Sends a set on to the vertex's successors, and leaves it empty even on failure. */
 weir_status_t vertex_pass(vertex_t *vertex, bundle_t *set);

@@ -87,7 +87,8 @@ weir_status_t back_send(subscription_t *subscription, const uint64_t *wave, outg
 {
     TRY(subscription_check(subscription));
     if (subscription->waves == NO_WAVES)
-        return wave ? fail(WEIR_INVALID, "its graph has no SYNC_WAVE or SYNC_TAG_WAVE")
+        return wave ? fail(WEIR_INVALID,
+                           "its graph has no SYNC_WAVE or SYNC_TAG_WAVE directly after SRC")
                     : send_data(subscription, buffer);
     uint64_t key = subscription->waves == TAG_WAVES ? buffer.tag : 0;
     if (subscription->tags.count >= WEIR_TREE_TAGS_MAX && !table_find(&subscription->tags, key))

@@ -7,9 +7,40 @@
 enum { MOST_INNER = 7, MOST_MEMBERS = 20, TAGS = 3 };
 
 /* Random graphs are made of these, on buffers of one double. */
-typedef enum step { PASS, BATCH, SHIFT, SUM, MAXIMUM, STEP_COUNT } step_t;
-static const char *const step_filters[] = {"SYNC_TAG", "SYNC_BATCH(100000,5)", "SHIFT(3)",
-                                           "DATA_SUM", "DATA_MAX"};
+typedef enum step {
+    PASS,
+    BATCH,
+    TAG_BATCH,
+    SHIFT,
+    SUM,
+    MAXIMUM,
+    WAVE,
+    TAG_WAVE,
+    STEP_COUNT
+} step_t;
+static const char *const step_filters[] = {"SYNC_TAG",
+                                           "SYNC_BATCH(100000,5)",
+                                           "SYNC_TAG_BATCH(100000,5)",
+                                           "SHIFT(3)",
+                                           "DATA_SUM",
+                                           "DATA_MAX",
+                                           "SYNC_WAVE",
+                                           "SYNC_TAG_WAVE"};
+
+/* What comes before them, ending in the vertex that they take for their source. */
+typedef struct head {
+    const char *text, *source;
+    uint32_t tags;
+    bool has_waves; /* of the back ends */
+} head_t;
+
+static const head_t heads[] = {
+    {"", "SRC", 1, false},
+    {"SRC -> SYNC_TAG;", "SYNC_TAG", TAGS, false},
+    {"SRC -> SYNC_WAVE;", "SYNC_WAVE", 1, true},
+    {"SRC -> SYNC_WAVE -> SYNC_TAG_WAVE;", "SYNC_TAG_WAVE", TAGS, true},
+    {"SRC -> m -> SYNC_TAG_WAVE; m [filter=\"SHIFT(0)\"];", "SYNC_TAG_WAVE", TAGS, false},
+};
 
 /* All that the model needs to know of a set of buffers. */
 typedef struct summary {
@@ -29,34 +60,41 @@ static summary_t after(step_t step, summary_t in)
     return step == SUM || step == MAXIMUM ? (summary_t){1, result, result} : in;
 }
 
-/* Vertex 0 is SRC, and the others are v1 and so on. */
+/* Vertex 0 is the head's source, and the others are v1 and so on. */
 typedef struct design {
     size_t count;
     step_t steps[1 + MOST_INNER];
     bool edges[1 + MOST_INNER][1 + MOST_INNER], ends[1 + MOST_INNER];
 } design_t;
 
-static weir_buffer_t random_plan(design_t *design, bool by_tag, uint64_t *random)
+static bool may_stand(step_t step, const head_t *head, bool follows_source)
+{
+    if (step == WAVE || step == TAG_WAVE)
+        return !follows_source || *head->text;
+    if (step == BATCH && head->tags > 1) /* it would put the tags together again */
+        return false;
+    return (step != BATCH && step != TAG_BATCH) || !head->has_waves;
+}
+
+static weir_buffer_t random_plan(design_t *design, const head_t *head, uint64_t *random)
 {
     *design = (design_t){.count = 2 + random_below(random, MOST_INNER)};
-    char body[2000] = "", names[1 + MOST_INNER][24] = {"SRC"};
-    size_t size = 0;
+    char body[2000], names[1 + MOST_INNER][24];
+    size_t size = (size_t)sprintf(body, "%s", head->text);
     bool leads_on[1 + MOST_INNER] = {0};
-    if (by_tag)
-        size += (size_t)sprintf(body, "SRC -> %s;", strcpy(names[0], "SYNC_TAG"));
+    sprintf(names[0], "%s", head->source);
     for (size_t to = 1; to < design->count; to++) {
-        /* A batch would put the tags together again. */
-        do
-            design->steps[to] = (step_t)random_below(random, STEP_COUNT);
-        while (by_tag && design->steps[to] == BATCH);
         sprintf(names[to], "v%zu", to);
-        size += (size_t)sprintf(body + size, "v%zu [filter=\"%s\"];", to,
-                                step_filters[design->steps[to]]);
         do {
             size_t from = random_below(random, to);
             design->edges[from][to] = leads_on[from] = true;
             size += (size_t)sprintf(body + size, "%s -> v%zu;", names[from], to);
-        } while (!random_below(random, 4));
+        } while (!random_below(random, 3));
+        do
+            design->steps[to] = (step_t)random_below(random, STEP_COUNT);
+        while (!may_stand(design->steps[to], head, design->edges[0][to]));
+        size += (size_t)sprintf(body + size, "v%zu [filter=\"%s\"];", to,
+                                step_filters[design->steps[to]]);
     }
     for (size_t i = 0; i < design->count; i++) {
         design->ends[i] = !leads_on[i] || !random_below(random, 4);
@@ -98,10 +136,11 @@ static void require_model(const design_t *design, weir_bytes_t plan, const bundl
 static void any_graph_on_any_tree_gives_what_one_process_would(void **state)
 {
     (void)state;
-    for (uint64_t round = 0, random = 1; round < 1500; round++) {
+    for (uint64_t round = 0, random = 1; round < 3000; round++) {
         design_t design;
-        uint32_t tags = round % 2 ? TAGS : 1;
-        weir_buffer_t plan = random_plan(&design, tags > 1, &random);
+        const head_t *head = &heads[round % COUNT_OF(heads)];
+        uint32_t tags = head->tags;
+        weir_buffer_t plan = random_plan(&design, head, &random);
         bundle_t members = {0};
         for (uint64_t id = 1 + random_below(&random, MOST_MEMBERS); id > 0; id--)
             add_packet(&members, id, (uint32_t)random_below(&random, tags),
@@ -199,6 +238,161 @@ static void a_batch_goes_when_it_is_full_or_due(void **state)
     REQUIRE_TEXT(send_letters(graph, AT(0.5), "AbBc"), "abc");
     REQUIRE(graph_deadline(graph) == 1.5);
     REQUIRE_TEXT(send_letters(graph, AT(1.5), "d"), "AB");
+    graph_free(graph);
+}
+
+static void a_wave_filter_after_one_filter_has_one_set_from_it(void **state)
+{
+    (void)state;
+    const char *cases[][2] = {
+        {"m -> SYNC_WAVE", "aBcDe"},
+        {"m -> SYNC_TAG_WAVE", "ace BD"},
+        {"m -> SYNC_TAG -> SYNC_WAVE", "ace BD"},
+        {"m -> \"SYNC_BATCH(2)\" -> SYNC_WAVE", "aB cD"},
+        {"m -> \"SYNC_BATCH(4)\" -> SYNC_TAG_WAVE", "ac BD"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char body[200];
+        snprintf(body, sizeof body, "SRC -> %s -> DATA_CONCAT -> SNK; m [filter=EACH]",
+                 cases[i][0]);
+        graph_t *graph = graph_of(body, true);
+        REQUIRE_TEXT(send_letters(graph, AT(0), "aBcDe"), cases[i][1]);
+        graph_free(graph);
+    }
+}
+
+/* The naive model: adds to `waves` the k-th batch of each size, for each k that all have reached.
+ */
+static void model_waves(const char *letters, const size_t *sizes, size_t count, bool flush,
+                        char *waves)
+{
+    for (size_t k = 0, length = strlen(letters);; k++) {
+        char wave[200] = "";
+        bool is_whole = true;
+        for (size_t i = 0; i < count; i++) {
+            is_whole &= (k + 1) * sizes[i] <= length;
+            if (k * sizes[i] < length)
+                strncat(wave, letters + k * sizes[i], sizes[i]);
+        }
+        if (flush ? !*wave : !is_whole)
+            return;
+        sprintf(waves + strlen(waves), "%s ", wave);
+    }
+}
+
+/* The letters come to a daemon or to the root above it, in random runs. With `by_tag` each case is
+ * a stream of its own. */
+static void check_waiting_join(bool by_tag, uint64_t *random)
+{
+    size_t sizes[3], count = 2 + random_below(random, 2);
+    char body[400], sent[2][32] = {""}, got[2][400] = {""};
+    int size =
+        sprintf(body, "w [filter=SYNC_%sWAVE]; w -> DATA_GATHER -> SNK;", by_tag ? "TAG_" : "");
+    for (size_t i = 0; i < count; i++) {
+        sizes[i] = 1 + random_below(random, 4);
+        size += sprintf(body + size, "SRC -> b%zu -> w; b%zu [filter=\"SYNC_%sBATCH(%zu%s)\"];", i,
+                        i, by_tag ? "TAG_" : "", sizes[i], random_below(random, 2) ? ",1000" : "");
+    }
+    graph_t *below = graph_of(body, true), *root = graph_of(body, true);
+    for (int turn = 0, letter = 0; turn <= 6; turn++) {
+        bundle_t bundle = {0};
+        for (uint64_t run = random_below(random, 4); run > 0; run--, letter++) {
+            uint32_t tag = (uint32_t)random_below(random, 2);
+            char text[] = {(char)((tag ? 'A' : 'a') + letter), '\0'};
+            add_text(&bundle, 0, tag, text);
+            *strchr(sent[by_tag && tag], '\0') = *text;
+        }
+        if (random_below(random, 2))
+            run_in_place(below, (turn_t){0}, &bundle);
+        run_in_place(root, (turn_t){.at_root = true, .flush = turn == 6}, &bundle);
+        for (size_t i = 0; i < bundle.count; i++) {
+            char *text = got[by_tag && bundle.items[i]->tag];
+            weir_tree_part_t part;
+            for (weir_bytes_t rest = packet_bytes(bundle.items[i]);
+                 weir_tree_next_part(&rest, &part);)
+                strncat(text, part.data.data, 1);
+            strncat(text, " ", 2);
+        }
+        bundle_free(&bundle);
+        for (int tag = 0; tag < 2; tag++) {
+            char wanted[400] = "";
+            model_waves(sent[tag], sizes, count, turn == 6, wanted);
+            REQUIRE_TEXT(got[tag], wanted);
+        }
+    }
+    graph_free(below);
+    graph_free(root);
+}
+
+static void a_wave_filter_at_a_join_waits_for_the_batches_in_its_branches(void **state)
+{
+    (void)state;
+    for (uint64_t round = 0, random = 1; round < 300; round++)
+        check_waiting_join(round % 2, &random);
+
+    graph_t *graph = graph_of("SRC -> m -> {b w}; b -> w -> DATA_CONCAT -> SNK; m [filter=EACH];"
+                              "b [filter=\"SYNC_BATCH(2,1000)\"]; w [filter=SYNC_WAVE]",
+                              true);
+    REQUIRE_TEXT(send_letters(graph, AT(0), "ab"), "abab");
+    REQUIRE_TEXT(send_letters(graph, AT(0), "c"), "");
+    REQUIRE(graph_deadline(graph) == 1);
+    REQUIRE_TEXT(send_letters(graph, AT(1), ""), "cc");
+    REQUIRE_TEXT(send_letters(graph, AT(1), "d"), "");
+    graph_free(graph);
+}
+
+static void the_branches_of_a_wave_have_the_same_batch(void **state)
+{
+    (void)state;
+    const char *body =
+        "SRC -> b -> {DATA_CONCAT SYNC_WAVE}; DATA_CONCAT -> SYNC_WAVE -> all -> SNK;"
+        "b [filter=\"SYNC_BATCH(4,1000)\"]; all [filter=DATA_CONCAT]";
+    graph_t *below = graph_of(body, true), *root = graph_of(body, true);
+    REQUIRE_TEXT(send_letters(root, AT(0), "ab"), "");
+    bundle_t bundle = {0};
+    for (const char *letter = "cde"; *letter; letter++)
+        add_packet(&bundle, 0, 0, letter, 1);
+    run_in_place(below, (turn_t){.flush = true}, &bundle);
+    run_in_place(root, AT_ROOT_NOW, &bundle);
+    REQUIRE_TEXT(take_texts(&bundle), "abcdabcd ee");
+    graph_free(below);
+    graph_free(root);
+}
+
+static void what_a_join_holds_is_bounded_and_none_of_it_is_lost(void **state)
+{
+    (void)state;
+    graph_t *graph = graph_of(
+        "SRC -> DATA_CONCAT -> w -> SNK; SRC -> \"DATA_TOP(1)\" -> \"SYNC_BATCH(9999)\" -> w;"
+        "w [filter=SYNC_TAG_WAVE]",
+        true);
+    bundle_t bundle = {0};
+    start_log();
+    for (uint32_t tag = 0; tag <= 1024; tag++) {
+        add_packet(&bundle, 0, tag, &(double){1}, 8);
+        run_in_place(graph, AT(0), &bundle);
+        REQUIRE_EQUAL(bundle.count, tag == 1024);
+    }
+    REQUIRE(strstr(end_log(), "'w' is over its limit of 64 MiB or 1024 tags"));
+    REQUIRE_EQUAL(bundle.items[0]->tag, 0);
+    bundle_clear(&bundle);
+    run_in_place(graph, AT_ROOT_NOW, &bundle);
+    REQUIRE_EQUAL(bundle.count, 1024 + 1025);
+    bundle_clear(&bundle);
+
+    /* DATA_TOP leaves out buffers of an odd size, so its branch stays silent. */
+    for (uint32_t i = 0; i < 5; i++) {
+        packet_t *packet = packet_make(0, SET_OF_ONE(i), 16 * MIB + 1);
+        REQUIRE_OK(bundle_add(&bundle, packet));
+        memset(packet->data, 0, packet->size);
+        run_in_place(graph, AT(0), &bundle);
+        REQUIRE_EQUAL(bundle.count, i >= 3);
+        REQUIRE(i < 3 || sets_equal(bundle.items[0]->from, SET_OF_ONE(i - 3)));
+        bundle_clear(&bundle);
+    }
+    run_in_place(graph, AT_ROOT_NOW, &bundle);
+    REQUIRE_EQUAL(bundle.count, 3);
+    bundle_free(&bundle);
     graph_free(graph);
 }
 
@@ -377,6 +571,10 @@ int main(void)
         TEST(a_daemon_sends_one_packet_for_each_branch),
         TEST(a_wave_filter_at_a_join_has_one_from_each_predecessor),
         TEST(a_batch_goes_when_it_is_full_or_due),
+        TEST(a_wave_filter_after_one_filter_has_one_set_from_it),
+        TEST(a_wave_filter_at_a_join_waits_for_the_batches_in_its_branches),
+        TEST(the_branches_of_a_wave_have_the_same_batch),
+        TEST(what_a_join_holds_is_bounded_and_none_of_it_is_lost),
         TEST(batches_count_members_buffers_across_daemons),
         TEST(what_batches_hold_is_bounded),
         TEST(the_example_library_maps_once_and_reduces_everywhere),

@@ -35,14 +35,10 @@ static void add_members(bundle_t *bundle)
         add_packet(bundle, 20 - 2 * i, i % 2, (double[]){1, 2}, i == 2 ? 16 : 8);
 }
 
-static void a_graph_is_usable_after_any_allocation_fails(void **state)
+/* The graph has a result for each tag, which begins with the sum. Gives the number of failures. */
+static uint64_t fail_each_allocation(const char *body)
 {
-    (void)state;
-    weir_buffer_t plan =
-        plan_of("SRC -> \"SYNC_BATCH(6,1)\" -> SYNC_TAG -> {DATA_SUM DATA_MEAN \"DATA_TOP(2)\" "
-                "DATA_GROUP f "
-                "\"DATA_HISTOGRAM(0,1,2)\"} -> DATA_CONCAT -> SNK; f [filter=\"SHIFT(1)\"]",
-                true);
+    weir_buffer_t plan = plan_of(body, true);
     uint64_t failures = 0;
     for (uint64_t which = 1, made = 1; made + 1 >= which; which++) {
         graph_t *graph = graph_from(&plan);
@@ -55,7 +51,7 @@ static void a_graph_is_usable_after_any_allocation_fails(void **state)
         made = allocations;
         REQUIRE((status == WEIR_OK || status == WEIR_NO_MEMORY) && in.count == 0);
         failures += status != WEIR_OK;
-        run_in_place(graph, AT_ROOT_NOW, &in); /* what the batch still held */
+        run_in_place(graph, AT_ROOT_NOW, &in); /* what was still held */
         bundle_clear(&in);
         add_members(&in);
         run_in_place(graph, AT_ROOT_NOW, &in);
@@ -65,8 +61,20 @@ static void a_graph_is_usable_after_any_allocation_fails(void **state)
         bundle_free(&out);
         graph_free(graph);
     }
-    REQUIRE(failures > 50);
     weir_buffer_free(&plan);
+    return failures;
+}
+
+static void a_graph_is_usable_after_any_allocation_fails(void **state)
+{
+    (void)state;
+    const char *forks =
+        "SRC -> \"SYNC_BATCH(6,1)\" -> SYNC_TAG -> {DATA_SUM DATA_MEAN \"DATA_TOP(2)\" "
+        "DATA_GROUP f \"DATA_HISTOGRAM(0,1,2)\"} -> DATA_CONCAT -> SNK; f [filter=\"SHIFT(1)\"]";
+    const char *waits = "SRC -> SYNC_TAG -> DATA_SUM -> w -> DATA_CONCAT -> SNK; "
+                        "SRC -> \"SYNC_BATCH(6)\" -> w; w [filter=SYNC_TAG_WAVE]";
+    REQUIRE(fail_each_allocation(forks) > 50);
+    REQUIRE(fail_each_allocation(waits) > 15);
 }
 
 int main(void)

@@ -82,16 +82,47 @@ static void a_bad_shape_is_refused_by_name(void **state)
         {"SRC -> a -> SNK", "'a' has no filter"},
         {"SRC -> a -> SNK; a [fliter=DATA_SUM]", "is 'fliter' meant"},
         {"SRC -> SYNC_WAVE -> SNK; SRC -> SNK", "only successor of SRC"},
-        {"SRC -> DATA_SUM -> SYNC_WAVE -> SNK; SRC -> SYNC_WAVE", "or join several filters"},
-        {"SRC -> {DATA_SUM \"SYNC_BATCH(2,5)\"} -> SYNC_WAVE -> SNK", "cannot follow a batch"},
-        {"SRC -> SYNC_TAG -> SYNC_TAG_WAVE -> SNK", "only successor of SRC"},
-        {"SRC -> SYNC_WAVE -> \"SYNC_BATCH(2)\" -> SNK", "cannot follow a wave"},
+        {"SRC -> DATA_SUM -> SYNC_WAVE -> SNK; SRC -> SYNC_WAVE", "only successor of SRC"},
+        {"SRC -> {DATA_SUM SYNC_TAG_WAVE} -> SNK", "only successor of SRC"},
+        {"SRC -> {DATA_SUM \"SYNC_BATCH(2)\"} -> \"SYNC_WAVE(2)\" -> SNK", "expected SYNC_WAVE()"},
+        {"SRC -> SYNC_WAVE -> \"SYNC_BATCH(2)\" -> SNK", "cannot follow waves of the back ends"},
         {"SRC ->\n-> SNK", "line 2"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         require_refusal(cases[i][0], true, cases[i][1]);
     require_refusal("SRC -> SYNC_WAVE -> SNK", false, "only upstream");
+    require_refusal("SRC -> DATA_SUM -> SYNC_WAVE -> SNK", false, "only upstream");
     require_refusal("SRC -> \"SYNC_TAG_BATCH(2,5)\" -> SNK", false, "only upstream");
+}
+
+static void a_wave_filter_may_follow_any_filter_and_warns_if_back_ends_make_no_waves(void **state)
+{
+    (void)state;
+    const struct {
+        const char *body;
+        waves_t waves;
+        const char *warning;
+    } cases[] = {
+        {"SRC -> m -> SYNC_WAVE -> DATA_SUM -> SNK; m [filter=\"SHIFT(1)\"]", NO_WAVES,
+         "'SYNC_WAVE' waits only for 'm', and not for every back end"},
+        {"w [filter=sync_tag_wave]; SRC -> SYNC_TAG -> w -> SNK", NO_WAVES,
+         "'w' waits only for 'SYNC_TAG'"},
+        {"SRC -> \"SYNC_BATCH(2)\" -> SYNC_WAVE -> \"SYNC_BATCH(3)\" -> SNK", NO_WAVES,
+         "put it directly after SRC"},
+        {"SRC -> SYNC_WAVE -> DATA_SUM -> w -> SNK; w [filter=SYNC_WAVE]", WAVES, NULL},
+        {"SRC -> SYNC_TAG_WAVE -> SYNC_WAVE -> SNK", TAG_WAVES, NULL},
+        {"SRC -> \"SYNC_BATCH(2,5)\" -> {DATA_SUM DATA_MAX} -> SYNC_WAVE -> SNK", NO_WAVES, NULL},
+        {"SRC -> {DATA_SUM \"SYNC_BATCH(2,5)\"} -> SYNC_WAVE -> SNK", NO_WAVES, NULL},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        start_log();
+        weir_buffer_t plan = plan_of(cases[i].body, true);
+        const char *log = end_log();
+        REQUIRE(cases[i].warning ? strstr(log, cases[i].warning) != NULL : !*log);
+        REQUIRE_EQUAL(plan_waves(buffer_contents(&plan)), cases[i].waves);
+        graph_free(graph_from(&plan));
+        weir_buffer_free(&plan);
+    }
 }
 
 static void a_bad_filter_is_refused_by_name(void **state)
@@ -165,7 +196,8 @@ static void damaged_plans_and_partial_results_do_no_harm(void **state)
     (void)state;
     weir_buffer_t plan =
         plan_of("SRC -> \"SYNC_TAG_BATCH(3,1)\" -> {DATA_SUM DATA_MEAN \"DATA_TOP(2)\" DATA_GROUP "
-                "DATA_CONCAT \"DATA_HISTOGRAM(0,1,2)\"} -> DATA_GATHER -> SNK; DATA_CONCAT -> SNK",
+                "DATA_CONCAT \"DATA_HISTOGRAM(0,1,2)\"} -> DATA_GATHER -> SNK; DATA_CONCAT -> SNK;"
+                "DATA_SUM -> {\"SYNC_BATCH(2)\" SYNC_TAG} -> SYNC_WAVE -> SNK",
                 true);
     size_t opened = 0, results = 0;
     for (uint64_t round = 0, random = 1; round < 6000; round++) {
@@ -198,9 +230,13 @@ int main(void)
 {
     setenv("WEIR_LOG", "off", 1);
     const struct CMUnitTest tests[] = {
-        TEST(a_graph_works_however_it_is_typed), TEST(an_empty_plan_passes_everything_on),
-        TEST(a_bad_shape_is_refused_by_name),    TEST(a_bad_filter_is_refused_by_name),
-        TEST(a_graph_has_up_to_64_vertices),     TEST(damaged_plans_and_partial_results_do_no_harm),
+        TEST(a_graph_works_however_it_is_typed),
+        TEST(an_empty_plan_passes_everything_on),
+        TEST(a_bad_shape_is_refused_by_name),
+        TEST(a_bad_filter_is_refused_by_name),
+        TEST(a_wave_filter_may_follow_any_filter_and_warns_if_back_ends_make_no_waves),
+        TEST(a_graph_has_up_to_64_vertices),
+        TEST(damaged_plans_and_partial_results_do_no_harm),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -244,6 +244,30 @@ static void batches_lose_nothing_when_their_back_ends_leave(void **state)
     session_down();
 }
 
+static void a_join_waits_for_its_batches_until_the_back_ends_leave(void **state)
+{
+    (void)state;
+    session_up(TREE);
+    cast_t cast =
+        assemble("digraph { SRC -> a -> \"DATA_SUM(u64)\" -> SYNC_WAVE -> DATA_CONCAT -> SNK;"
+                 "SRC -> b -> \"DATA_MAX(u64)\" -> SYNC_WAVE;"
+                 "a [filter=\"SYNC_BATCH(2,600000)\"]; b [filter=\"SYNC_BATCH(3)\"] }",
+                 NULL);
+    for (uint64_t i = 1; i <= 6; i++)
+        REQUIRE_OK(weir_tree_send(cast.backs[0].stream, 0, &i, sizeof i, LONG));
+    const uint64_t wanted[][2] = {{1 + 2, 3}, {3 + 4, 6}, {5 + 6}};
+    for (int wave = 0; wave < 3; wave++) {
+        for (int i = 0; wave == 2 && i < LEAVES; i++)
+            REQUIRE_OK(weir_tree_detach(cast.backs[i].service, LONG));
+        const weir_tree_message_t *message = next(cast.front, WEIR_TREE_DATA);
+        assert_int_equal(message->data.size, wave == 2 ? 8 : 16);
+        assert_memory_equal(message->data.data, wanted[wave], message->data.size);
+        weir_tree_release(message);
+    }
+    REQUIRE_OK(weir_tree_detach(cast.front.service, LONG));
+    session_down();
+}
+
 /* With so short a grace, nothing spaces the changes out, and each has the buffer sent again. */
 static void a_large_buffer_gets_through_while_another_member_comes_and_goes(void **state)
 {
@@ -418,6 +442,7 @@ int main(int argc, char **argv)
         SESSION_TEST(a_live_streams_graph_is_replaced_or_refused_by_name),
         SESSION_TEST(a_domains_filters_run_both_ways_and_their_absence_is_named),
         SESSION_TEST(batches_lose_nothing_when_their_back_ends_leave),
+        SESSION_TEST(a_join_waits_for_its_batches_until_the_back_ends_leave),
         SESSION_TEST(a_large_buffer_gets_through_while_another_member_comes_and_goes),
         SESSION_TEST(an_attachment_without_a_thread_is_served_by_progress),
         SESSION_TEST(a_flushed_buffer_has_left_its_process),
