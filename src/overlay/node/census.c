@@ -186,6 +186,13 @@ void stream_tick(stream_t *stream, double now)
         report(stream, now);
 }
 
+void streams_flush(node_t *node)
+{
+    FOR_EACH_VALUE (stream_t, stream, node->streams)
+        if (stream->is_holding)
+            mills_run_empty(stream, true);
+}
+
 void streams_uproot(node_t *node)
 {
     double now = machine_now(&node->machine);

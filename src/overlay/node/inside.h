@@ -126,6 +126,8 @@ bool census_hear(node_t *node, peer_t *peer, const record_t *record);
 void share_lose(share_t *share, loss_t loss);
 void stream_stir(stream_t *stream);
 void stream_tick(stream_t *stream, double now);
+/* Lets go what their graphs hold. */
+void streams_flush(node_t *node);
 /* The node has lost its parent, has found one, or has become the root. */
 void streams_uproot(node_t *node);
 void stream_free(stream_t *stream);

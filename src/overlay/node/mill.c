@@ -9,7 +9,6 @@ typedef struct task {
     turn_t turn;
     bundle_t in, out;
     double deadline;
-    bool may_hold;
     weir_status_t status;
     char *trouble;
 } task_t;
@@ -107,10 +106,8 @@ static void run(job_t *job)
     task->status = graph_run(task->mill->graph, task->turn, &task->in, &task->out);
     if (task->status != WEIR_OK)
         task->trouble = strdup(weir_last_error());
-    if (task->head.kind == RECORD_DATA) {
+    if (task->head.kind == RECORD_DATA)
         task->deadline = graph_deadline(task->mill->graph);
-        task->may_hold = !task->turn.flush && graph_may_hold(task->mill->graph);
-    }
 }
 
 static void pass_on(task_t *task)
@@ -121,7 +118,6 @@ static void pass_on(task_t *task)
     if (task->status != WEIR_OK)
         trouble(stream, stream->design.version, task->status, task->trouble);
     if (record.kind == RECORD_DATA && task->mill == stream->up) {
-        stream->is_holding = task->may_hold;
         stream->flush_due = task->deadline;
         machine_wake(machine, task->deadline);
     }
@@ -202,8 +198,9 @@ void grind(stream_t *stream, mill_t *mill, const record_t *head, bundle_t *in, b
     task_t task = {{run, finish, NULL}, stream, mill, *head, .in = *in, .deadline = INFINITY};
     task.turn = (turn_t){stream->node->is_root, flush, flush ? 0 : machine_now(machine)};
     *in = (bundle_t){0};
+    if (head->kind == RECORD_DATA && mill == stream->up)
+        stream->is_holding = !flush && graph_may_hold(mill->graph);
     if (machine->driver->work) {
-        stream->is_holding |= !flush;
         hand_over(&task);
         return;
     }

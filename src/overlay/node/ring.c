@@ -230,6 +230,8 @@ bool ring_welcomed(node_t *node, link_t *link, const record_t *welcome)
     if (!seeker_adopt(&node->seeker, link))
         return false;
     node->parents++;
+    if (node->is_root) /* no parent can take over what filters hold that run only at the root */
+        streams_flush(node);
     node->is_root = false;
     node->seeker.stagger = node->settings.grace / 4;
     bool sound = ring_hear(node, NULL, welcome);

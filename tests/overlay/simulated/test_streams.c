@@ -20,20 +20,24 @@ static actor_t *attach(world_t *world, uint32_t domain, uint32_t order, weir_tre
     return actor;
 }
 
+static void propose(subscription_t *stream, const char *filters)
+{
+    char dot[200];
+    snprintf(dot, sizeof dot, "digraph { SRC -> %s SNK }", filters);
+    weir_buffer_t plan = {0};
+    REQUIRE_OK(plan_compile(dot, true, &plan));
+    design_t design = {.up = parcel_copy(buffer_contents(&plan))};
+    subscription_propose(stream, &design);
+    design_free(&design);
+    weir_buffer_free(&plan);
+}
+
 static subscription_t *subscribe(actor_t *actor, const char *name, const char *filters)
 {
     subscription_t *stream;
     REQUIRE_OK(member_subscribe(actor->member, name, &stream));
-    if (filters) {
-        char dot[200];
-        snprintf(dot, sizeof dot, "digraph { SRC -> %s SNK }", filters);
-        weir_buffer_t plan = {0};
-        REQUIRE_OK(plan_compile(dot, true, &plan));
-        design_t design = {.up = parcel_copy(buffer_contents(&plan))};
-        subscription_propose(stream, &design);
-        design_free(&design);
-        weir_buffer_free(&plan);
-    }
+    if (filters)
+        propose(stream, filters);
     RUN_UNTIL(actor->world, subscription_confirm(stream) == WEIR_OK);
     return stream;
 }
@@ -312,6 +316,58 @@ static void the_next_front_end_gets_the_waves_that_the_last_did_not_take(void **
     world_free(&world);
 }
 
+static void a_join_lets_go_what_it_holds_when_its_graph_is_replaced(void **state)
+{
+    (void)state;
+    for (int has_workers = 0; has_workers < 2; has_workers++) {
+        world_t world = {.seed = 14, .has_workers = has_workers};
+        world_plant(&world, 3, (uint32_t[]){2, 0});
+        actor_t *front = attach(&world, 0, 1, WEIR_TREE_FRONT);
+        actor_t *back = attach(&world, 0, 2, WEIR_TREE_BACK);
+        subscription_t *results =
+            subscribe(front, "s", "{DATA_SUM \"SYNC_BATCH(4)\"} -> SYNC_WAVE ->");
+        send_number(back, subscribe(back, "s", NULL), 0, 1);
+        assert_int_equal(receive_all(front, results), 0);
+        propose(results, "");
+        assert_int_equal(receive_all(front, results), 2);
+        world_free(&world);
+    }
+}
+
+/* A daemon that is cut off is the root of its own members until the cut heals. */
+static void heal_while_holding(const char *filters, bool has_workers, uint64_t weight)
+{
+    world_t world = {.seed = 13, .has_workers = has_workers};
+    world_plant(&world, 3, (uint32_t[]){2, 0});
+    actor_t *daemon = daemon_at(&world, 0, 2);
+    actor_t *front = attach(&world, 0, 2, WEIR_TREE_FRONT);
+    actor_t *back = attach(&world, 0, 2, WEIR_TREE_BACK);
+    subscription_t *results = subscribe(front, "s", filters), *numbers = subscribe(back, "s", NULL);
+    daemon->is_cut_off = front->is_cut_off = back->is_cut_off = true;
+    world_cut(&world);
+    RUN_UNTIL(&world, daemon->node->is_root);
+    world_run(&world, 2 * TIMEOUT);
+    send_number(back, numbers, 0, 1);
+    assert_int_equal(receive_all(front, results), 0);
+
+    daemon->is_cut_off = front->is_cut_off = back->is_cut_off = false;
+    world_cut(&world);
+    RUN_UNTIL(&world, !daemon->node->is_root);
+    world_run(&world, 2 * TIMEOUT);
+    world_dismiss(back);
+    assert_int_equal(receive_all(front, results), weight);
+    world_free(&world);
+}
+
+static void a_root_that_finds_a_parent_loses_nothing_that_its_graph_held(void **state)
+{
+    (void)state;
+    for (int has_workers = 0; has_workers < 2; has_workers++) {
+        heal_while_holding("\"SYNC_BATCH(4)\" -> DATA_SUM ->", has_workers, 1);
+        heal_while_holding("{DATA_SUM \"SYNC_BATCH(4,600000)\"} -> SYNC_WAVE ->", has_workers, 2);
+    }
+}
+
 static void a_large_cast_stays_whole_when_a_downstream_graph_comes(void **state)
 {
     (void)state;
@@ -460,6 +516,8 @@ int main(void)
         cmocka_unit_test(a_front_end_that_does_not_receive_holds_back_its_own_stream_only),
         cmocka_unit_test(back_ends_come_and_go_between_the_waves_of_each_tag),
         cmocka_unit_test(the_next_front_end_gets_the_waves_that_the_last_did_not_take),
+        cmocka_unit_test(a_join_lets_go_what_it_holds_when_its_graph_is_replaced),
+        cmocka_unit_test(a_root_that_finds_a_parent_loses_nothing_that_its_graph_held),
         cmocka_unit_test(a_large_cast_stays_whole_when_a_downstream_graph_comes),
         cmocka_unit_test(a_large_letter_is_not_repeated_for_each_newcomer),
         cmocka_unit_test(a_reply_is_let_go_when_its_asker_leaves_and_returns_at_once),
