@@ -34,9 +34,6 @@ static void place_inner_wave(vertex_t *vertex)
         vertex->filter = by_tag ? &waiting_tag_wave_filter : &waiting_wave_filter;
     else if (by_tag)
         vertex->filter = &sync_tag_filter;
-    /* Batches that were merged from those of daemons below could differ from branch to branch. */
-    for (vertices_t holders = are_several(vertex->previous) ? vertex->holders : 0; holders;)
-        vertex->graph->vertices[take_lowest(&holders)].role = AT_ROOT;
 }
 
 static weir_status_t start(vertex_t *vertex, const spec_t *spec)
@@ -91,6 +88,17 @@ static void trace(graph_t *graph, unsigned index)
     vertex->waits_for_fork = are_several(vertex->previous) && vertex->next;
 }
 
+/* Batches that were merged from those of daemons below could differ from branch to branch. They
+ * cannot if a filter before the fork has brought the branches to the root already. */
+static void raise_batches(graph_t *graph, const vertex_t *join)
+{
+    for (vertices_t before = graph->vertices[fork_of(join)].path; before;)
+        if (graph->vertices[take_lowest(&before)].role != FORWARDS)
+            return;
+    for (vertices_t holders = join->holders; holders;)
+        graph->vertices[take_lowest(&holders)].role = AT_ROOT;
+}
+
 /* Its predecessors are wired already. */
 static void wire(graph_t *graph, unsigned index)
 {
@@ -105,6 +113,9 @@ static void wire(graph_t *graph, unsigned index)
 
 static void wire_all(graph_t *graph)
 {
+    for (unsigned i = 1; i + 1 < graph->count; i++)
+        if (are_several(graph->vertices[i].previous))
+            raise_batches(graph, &graph->vertices[i]);
     graph->below_root = only(0);
     for (unsigned i = 1; i + 1 < graph->count; i++)
         wire(graph, i);

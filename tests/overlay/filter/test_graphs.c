@@ -31,7 +31,7 @@ static const char *const step_filters[] = {"SYNC_TAG",
 typedef struct head {
     const char *text, *source;
     uint32_t tags;
-    bool has_waves; /* of the back ends */
+    bool bars_batches;
 } head_t;
 
 static const head_t heads[] = {
@@ -73,7 +73,7 @@ static bool may_stand(step_t step, const head_t *head, bool follows_source)
         return !follows_source || *head->text;
     if (step == BATCH && head->tags > 1) /* it would put the tags together again */
         return false;
-    return (step != BATCH && step != TAG_BATCH) || !head->has_waves;
+    return (step != BATCH && step != TAG_BATCH) || !head->bars_batches;
 }
 
 static weir_buffer_t random_plan(design_t *design, const head_t *head, uint64_t *random)
@@ -104,29 +104,51 @@ static weir_buffer_t random_plan(design_t *design, const head_t *head, uint64_t 
     return plan_of(body, true);
 }
 
+static size_t vertex_of(weir_bytes_t plan, const packet_t *packet)
+{
+    const char *name = plan_exit_name(plan, packet->exit);
+    return *name == 'v' ? (size_t)(name[1] - '0') : 0;
+}
+
 static summary_t summary_of(const bundle_t *bundle, uint32_t tag, weir_bytes_t plan, size_t vertex)
 {
     summary_t summary = {0};
     for (size_t i = 0; i < bundle->count; i++) {
         const packet_t *packet = bundle->items[i];
-        const char *name = plan_exit_name(plan, packet->exit);
         double value = *(const double *)packet->data;
-        if (packet->tag == tag && (*name == 'v' ? (size_t)(name[1] - '0') : 0) == vertex)
+        if (packet->tag == tag && vertex_of(plan, packet) == vertex)
             summary = merged(summary, (summary_t){1, value, value});
     }
     return summary;
 }
 
-static void require_model(const design_t *design, weir_bytes_t plan, const bundle_t *members,
-                          const bundle_t *out, uint32_t tag)
+/* From model[0], what each of the other vertices puts out. */
+static void run_model(const design_t *design, summary_t *model)
 {
-    summary_t model[1 + MOST_INNER] = {summary_of(members, tag, plan, 0)};
     for (size_t to = 0; to < design->count; to++) {
         for (size_t from = 0; from < to; from++)
             if (design->edges[from][to])
                 model[to] = merged(model[to], model[from]);
         if (model[to].count > 0)
             model[to] = after(design->steps[to], model[to]);
+    }
+}
+
+static bundle_t random_members(uint32_t tags, uint64_t *random)
+{
+    bundle_t members = {0};
+    for (uint64_t id = 1 + random_below(random, MOST_MEMBERS); id > 0; id--)
+        add_packet(&members, id, (uint32_t)random_below(random, tags),
+                   &(double){(double)random_below(random, 1000)}, 8);
+    return members;
+}
+
+static void require_model(const design_t *design, weir_bytes_t plan, const bundle_t *members,
+                          const bundle_t *out, uint32_t tag)
+{
+    summary_t model[1 + MOST_INNER] = {summary_of(members, tag, plan, 0)};
+    run_model(design, model);
+    for (size_t to = 0; to < design->count; to++) {
         summary_t got = summary_of(out, tag, plan, to),
                   wanted = design->ends[to] ? model[to] : (summary_t){0};
         REQUIRE(got.count == wanted.count && got.sum == wanted.sum && got.max == wanted.max);
@@ -141,13 +163,52 @@ static void any_graph_on_any_tree_gives_what_one_process_would(void **state)
         const head_t *head = &heads[round % COUNT_OF(heads)];
         uint32_t tags = head->tags;
         weir_buffer_t plan = random_plan(&design, head, &random);
-        bundle_t members = {0};
-        for (uint64_t id = 1 + random_below(&random, MOST_MEMBERS); id > 0; id--)
-            add_packet(&members, id, (uint32_t)random_below(&random, tags),
-                       &(double){(double)random_below(&random, 1000)}, 8);
+        bundle_t members = random_members(tags, &random);
         bundle_t out = run_tree(&plan, &members, 0, &random);
         for (uint32_t tag = 0; tag < tags; tag++)
             require_model(&design, buffer_contents(&plan), &members, &out, tag);
+        bundle_free(&out);
+        bundle_free(&members);
+        weir_buffer_free(&plan);
+    }
+}
+
+/* Wherever the batches were cut, each of a reducing vertex's results is what the model makes of the
+ * members that it names, and each member is in one of them. */
+static void require_whole_batches(const design_t *design, weir_bytes_t plan,
+                                  const bundle_t *members, const bundle_t *out, size_t vertex)
+{
+    uint64_t seen = 0;
+    for (size_t i = 0; i < out->count; i++) {
+        const packet_t *result = out->items[i];
+        if (vertex_of(plan, result) != vertex)
+            continue;
+        summary_t model[1 + MOST_INNER] = {0};
+        for (size_t j = 0; j < members->count; j++) {
+            double value = *(const double *)members->items[j]->data;
+            if (!sets_meet(result->from, members->items[j]->from))
+                continue;
+            REQUIRE(!(seen >> j & 1));
+            seen |= (uint64_t)1 << j;
+            model[0] = merged(model[0], (summary_t){1, value, value});
+        }
+        run_model(design, model);
+        REQUIRE(model[0].count <= 4 && model[vertex].sum == *(const double *)result->data);
+    }
+    REQUIRE_EQUAL(seen, ((uint64_t)1 << members->count) - 1);
+}
+
+static void any_graph_after_a_timed_batch_works_on_whole_batches(void **state)
+{
+    (void)state;
+    const head_t head = {"SRC -> b; b [filter=\"SYNC_BATCH(4,1000)\"];", "b", 1, true};
+    for (uint64_t round = 0, random = 1; round < 1000; round++) {
+        design_t design;
+        weir_buffer_t plan = random_plan(&design, &head, &random);
+        bundle_t members = random_members(1, &random), out = run_tree(&plan, &members, 0, &random);
+        for (size_t i = 1; i < design.count; i++)
+            if (design.ends[i] && (design.steps[i] == SUM || design.steps[i] == MAXIMUM))
+                require_whole_batches(&design, buffer_contents(&plan), &members, &out, i);
         bundle_free(&out);
         bundle_free(&members);
         weir_buffer_free(&plan);
@@ -341,22 +402,41 @@ static void a_wave_filter_at_a_join_waits_for_the_batches_in_its_branches(void *
     graph_free(graph);
 }
 
-static void the_branches_of_a_wave_have_the_same_batch(void **state)
+/* The root has "ab" when "cde" comes from a daemon, in `risen` packets. */
+static void check_join_after_batch(const char *middle, size_t risen, const char *results)
 {
-    (void)state;
-    const char *body =
-        "SRC -> b -> {DATA_CONCAT SYNC_WAVE}; DATA_CONCAT -> SYNC_WAVE -> all -> SNK;"
-        "b [filter=\"SYNC_BATCH(4,1000)\"]; all [filter=DATA_CONCAT]";
+    char body[300];
+    snprintf(body, sizeof body,
+             "SRC -> b -> %s -> all -> SNK; b [filter=\"SYNC_BATCH(4,1000)\"];"
+             "all [filter=DATA_CONCAT]",
+             middle);
     graph_t *below = graph_of(body, true), *root = graph_of(body, true);
     REQUIRE_TEXT(send_letters(root, AT(0), "ab"), "");
     bundle_t bundle = {0};
     for (const char *letter = "cde"; *letter; letter++)
         add_packet(&bundle, 0, 0, letter, 1);
     run_in_place(below, (turn_t){.flush = true}, &bundle);
+    size_t count = bundle.count;
     run_in_place(root, AT_ROOT_NOW, &bundle);
-    REQUIRE_TEXT(take_texts(&bundle), "abcdabcd ee");
+    REQUIRE_TEXT(take_texts(&bundle), results);
+    REQUIRE_EQUAL(count, risen);
     graph_free(below);
     graph_free(root);
+}
+
+static void the_branches_of_a_join_have_the_same_batch(void **state)
+{
+    (void)state;
+    check_join_after_batch("{DATA_CONCAT all}; DATA_CONCAT", 3, "abcdabcd ee");
+    check_join_after_batch("{DATA_CONCAT SYNC_WAVE}; DATA_CONCAT -> SYNC_WAVE", 3, "abcdabcd ee");
+}
+
+static void a_batch_that_is_reduced_before_the_fork_is_made_at_every_daemon(void **state)
+{
+    (void)state;
+    check_join_after_batch("DATA_CONCAT -> {SYNC_TAG all}; SYNC_TAG", 1, "abab cdecde");
+    check_join_after_batch("DATA_CONCAT -> {SYNC_TAG SYNC_WAVE}; SYNC_TAG -> SYNC_WAVE", 1,
+                           "abab cdecde");
 }
 
 static void what_a_join_holds_is_bounded_and_none_of_it_is_lost(void **state)
@@ -380,9 +460,13 @@ static void what_a_join_holds_is_bounded_and_none_of_it_is_lost(void **state)
     REQUIRE_EQUAL(bundle.count, 1024 + 1025);
     bundle_clear(&bundle);
 
-    /* DATA_TOP leaves out buffers of an odd size, so its branch stays silent. */
-    for (uint32_t i = 0; i < 5; i++) {
-        packet_t *packet = packet_make(0, SET_OF_ONE(i), 16 * MIB + 1);
+    /* DATA_TOP leaves out buffers of an odd size, so its branch stays silent. The first three are
+     * within 2 KiB of the limit. */
+    const size_t sizes[] = {2 * KIB + 1, 32 * MIB - 2 * KIB + 1, 32 * MIB - 2 * KIB + 1,
+                            2 * KIB + 1, 2 * KIB + 1};
+    start_log();
+    for (uint32_t i = 0; i < COUNT_OF(sizes); i++) {
+        packet_t *packet = packet_make(0, SET_OF_ONE(i), sizes[i]);
         REQUIRE_OK(bundle_add(&bundle, packet));
         memset(packet->data, 0, packet->size);
         run_in_place(graph, AT(0), &bundle);
@@ -390,20 +474,23 @@ static void what_a_join_holds_is_bounded_and_none_of_it_is_lost(void **state)
         REQUIRE(i < 3 || sets_equal(bundle.items[0]->from, SET_OF_ONE(i - 3)));
         bundle_clear(&bundle);
     }
+    REQUIRE(!strstr(end_log(), "over its limit"));
     run_in_place(graph, AT_ROOT_NOW, &bundle);
     REQUIRE_EQUAL(bundle.count, 3);
     bundle_free(&bundle);
     graph_free(graph);
 }
 
-/* Four daemons in a row get buffers at random times, and run when their graphs ask. */
+/* Four daemons in a row get buffers at random times, and run when their graphs ask. Gives how many
+ * are in no sum. */
 static uint64_t run_batches(const char *body, uint64_t size, bool exact, uint64_t *random)
 {
     enum { DAEMONS = 4, SENT = 60 };
+    weir_buffer_t plan = plan_of(body, true);
     graph_t *graphs[DAEMONS];
     for (int i = 0; i < DAEMONS; i++)
-        graphs[i] = graph_of(body, true);
-    uint64_t counted = 0, sent = 0;
+        graphs[i] = graph_from(&plan);
+    uint64_t in_sums = 0, in_means = 0, sent = 0;
     for (int tick = 0, idle = 0; idle < 3 * DAEMONS; tick++, idle += sent == SENT) {
         bundle_t bundle = {0};
         for (int i = DAEMONS; i-- > 0;) {
@@ -413,17 +500,24 @@ static uint64_t run_batches(const char *body, uint64_t size, bool exact, uint64_
                 run_in_place(graphs[i], (turn_t){.at_root = i == 0, .now = tick}, &bundle);
         }
         for (size_t i = 0; i < bundle.count; i++) {
-            const double *pair = bundle.items[i]->data;
-            uint64_t senders = weir_tree_set_size(bundle.items[i]->from);
-            REQUIRE(bundle.items[i]->size == 16 && pair[0] == (double)senders && pair[1] == 1);
+            const packet_t *packet = bundle.items[i];
+            const char *name = plan_exit_name(buffer_contents(&plan), packet->exit);
+            size_t sums = strcmp(name, "DATA_MEAN") != 0, means = strcmp(name, "DATA_SUM") != 0;
+            const double *values = packet->data;
+            uint64_t senders = weir_tree_set_size(packet->from);
+            REQUIRE_EQUAL(packet->size, 8 * (sums + means));
+            REQUIRE((!sums || values[0] == (double)senders) && (!means || values[sums] == 1));
             REQUIRE(exact ? senders == size : senders <= size);
-            counted += senders;
+            in_sums += sums * senders;
+            in_means += means * senders;
         }
         bundle_free(&bundle);
     }
     for (int i = 0; i < DAEMONS; i++)
         graph_free(graphs[i]);
-    return SENT - counted;
+    weir_buffer_free(&plan);
+    REQUIRE_EQUAL(in_sums, in_means);
+    return SENT - in_sums;
 }
 
 static void batches_count_members_buffers_across_daemons(void **state)
@@ -433,9 +527,8 @@ static void batches_count_members_buffers_across_daemons(void **state)
         int size = 1 + (int)random_below(&random, 14);
         bool exact = round % 2;
         char body[200];
-        snprintf(body, sizeof body,
-                 "SRC -> \"SYNC_BATCH(%d%s)\" -> {DATA_SUM DATA_MEAN} -> DATA_CONCAT -> SNK", size,
-                 exact ? "" : ",2000");
+        snprintf(body, sizeof body, "SRC -> \"SYNC_BATCH(%d%s)\" -> {DATA_SUM DATA_MEAN} -> %s SNK",
+                 size, exact ? "" : ",2000", round % 4 < 2 ? "DATA_CONCAT ->" : "");
         REQUIRE_EQUAL(run_batches(body, (uint64_t)size, exact, &random), exact ? 60 % size : 0);
     }
 }
@@ -568,12 +661,14 @@ int main(void)
     setenv("WEIR_LOG", "off", 1);
     const struct CMUnitTest tests[] = {
         TEST(any_graph_on_any_tree_gives_what_one_process_would),
+        TEST(any_graph_after_a_timed_batch_works_on_whole_batches),
         TEST(a_daemon_sends_one_packet_for_each_branch),
         TEST(a_wave_filter_at_a_join_has_one_from_each_predecessor),
         TEST(a_batch_goes_when_it_is_full_or_due),
         TEST(a_wave_filter_after_one_filter_has_one_set_from_it),
         TEST(a_wave_filter_at_a_join_waits_for_the_batches_in_its_branches),
-        TEST(the_branches_of_a_wave_have_the_same_batch),
+        TEST(the_branches_of_a_join_have_the_same_batch),
+        TEST(a_batch_that_is_reduced_before_the_fork_is_made_at_every_daemon),
         TEST(what_a_join_holds_is_bounded_and_none_of_it_is_lost),
         TEST(batches_count_members_buffers_across_daemons),
         TEST(what_batches_hold_is_bounded),
