@@ -38,10 +38,10 @@ static int target_of(int fd)
     if (readlink(link, path, sizeof path - 1) <= 0)
         return -1;
     const char *name = strstr(path, "/data-");
-    const char *before = name                           ? strchr(name + strlen("/data-"), '-')
-                         : strstr(path, ".dir/run.bp.") ? strrchr(path, '.')
-                                                        : NULL;
-    return before ? (int)strtol(before + 1, NULL, 10) % TARGETS : -1;
+    if (!name && !strstr(path, ".dir/run.bp."))
+        return -1;
+    const char *before = name ? strchr(name + strlen("/data-"), '-') : strrchr(path, '.');
+    return (int)strtol(before + 1, NULL, 10) % TARGETS;
 }
 
 WEIR_API ssize_t pwrite(int fd, const void *data, size_t size, off_t offset)
