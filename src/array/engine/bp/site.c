@@ -186,11 +186,11 @@ weir_status_t bp_site_create(bp_site_t *site, size_t subfiles)
     return bp_site_stripe(site, site->draft_folder);
 }
 
-const char *bp_site_data_path(bp_site_t *site)
+const char *bp_site_data_path(bp_site_t *site, bool of_draft)
 {
     if (!site->subfiles)
-        return site->is_draft ? site->draft : site->path;
-    return joined(site, site->is_draft ? site->draft_folder : site->folder, leaf_of(site) - 1);
+        return of_draft ? site->draft : site->path;
+    return joined(site, of_draft ? site->draft_folder : site->folder, leaf_of(site) - 1);
 }
 
 weir_status_t bp_site_flush(const bp_site_t *site, int fd, const char *path)

@@ -40,8 +40,8 @@ weir_status_t bp_site_create(bp_site_t *site, size_t subfiles);
 weir_status_t bp_site_reopen(bp_site_t *site, const bp_index_t *index, uint64_t index_offset,
                              uint64_t *ends, size_t files);
 
-/* The data file that ranks open now; with subfiles, they add a dot and their number. */
-const char *bp_site_data_path(bp_site_t *site);
+/* The data file that ranks open; with subfiles, they add a dot and their number. */
+const char *bp_site_data_path(bp_site_t *site, bool of_draft);
 
 /* Adds a record to the journal, and puts a draft in place. */
 weir_status_t bp_site_commit(bp_site_t *site, weir_buffer_t *record);

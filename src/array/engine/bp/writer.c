@@ -1,10 +1,9 @@
 /* Each rank writes its own parts. Rank 0 says where, and records the step once they all have. */
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "array/engine/bp/balance.h"
 #include "array/engine/bp/ledger.h"
-#include "array/engine/file/opener.h"
+#include "array/engine/bp/outlet.h"
 
 typedef enum verdict { CANCELLED, ALL_WRITTEN, WRITE_HELD } verdict_t;
 
@@ -21,11 +20,9 @@ typedef struct writer {
     bp_share_t share;
     order_t order;
     bool has_order;
-    bp_output_t own, away; /* its own data file, and the last other that it was sent to */
-    uint64_t own_file, away_file, file;
-    opener_t opener; /* of its own */
-    weir_buffer_t briefing;
-    const char *stem, *lasting_stem; /* of the data files' paths: now, and after a commit */
+    bp_outlet_t outlet;
+    uint64_t file;          /* that takes this step */
+    weir_buffer_t briefing; /* holds the outlet's stems */
     bool adapts;
     bp_ledger_t *ledger; /* on rank 0, as is the rest */
     order_t *orders;
@@ -46,36 +43,15 @@ static weir_status_t flush(const writer_t *writer, bp_output_t *output)
                                                                   : WEIR_OK;
 }
 
-static weir_status_t open_early(void *output)
-{
-    return bp_output_open(output);
-}
-
-static weir_status_t need_own(writer_t *writer)
-{
-    opener_await(&writer->opener);
-    return bp_output_open(&writer->own);
-}
-
-/* Opens the file that takes this step. A rank's own must exist even if it takes none. */
 static weir_status_t need_data(writer_t *writer)
 {
-    TRY(need_own(writer));
-    writer->share.output = writer->file == writer->own_file ? &writer->own : &writer->away;
-    if (writer->file != writer->own_file &&
-        (writer->away.fd < 0 || writer->file != writer->away_file)) {
-        TRY(bp_output_aim(&writer->away, writer->stem, writer->file));
-        writer->away_file = writer->file;
-    }
-    return bp_output_open(writer->share.output);
+    return bp_outlet_reach(&writer->outlet, writer->file, &writer->share.output);
 }
 
 static void free_writer(writer_t *writer)
 {
-    opener_await(&writer->opener);
+    bp_outlet_close(&writer->outlet);
     bp_share_free(&writer->share);
-    bp_output_close(&writer->own);
-    bp_output_close(&writer->away);
     weir_buffer_free(&writer->briefing);
     if (writer->ledger)
         bp_ledger_close(writer->ledger);
@@ -123,9 +99,9 @@ static void take_slot(writer_t *writer)
 /* Collective, while no rank is writing. Rank 0 hears the timings, and chooses the next files. */
 static weir_status_t rebalance(writer_t *writer, bp_timing_t timing)
 {
-    if (writer->order.probe_offset != WEIR_UNSET && need_own(writer) == WEIR_OK)
-        timing.probe =
-            bp_output_probe(&writer->own, writer->order.probe_offset, writer->share.settings->sync);
+    if (writer->order.probe_offset != WEIR_UNSET)
+        timing.probe = bp_outlet_probe(&writer->outlet, writer->order.probe_offset,
+                                       writer->share.settings->sync);
     TRY(group_gather(&writer->group, (weir_bytes_t){&timing, sizeof timing}, &writer->timings));
     if (writer->ledger)
         bp_balance_plan(&writer->balance, &writer->ledger->slots, writer->timings.parts);
@@ -142,16 +118,16 @@ static weir_status_t open_ledger(writer_t *writer, const weir_opening_t *opening
         return fail_memory();
     ledger->heading.group = writer->share.heading.group;
     TRY(bp_ledger_open(ledger, opening, resumption));
-    const char *stem = bp_site_data_path(&ledger->site);
-    if (!stem)
+    const char *stem = bp_site_data_path(&ledger->site, ledger->site.is_draft);
+    const char *lasting_stem = bp_site_data_path(&ledger->site, false);
+    if (!stem || !lasting_stem)
         return fail_memory();
     weir_buffer_u32(briefing, ledger->heading.time);
     weir_buffer_u8(briefing, ledger->heading.fortran);
     weir_buffer_u64(briefing, ledger->site.subfiles);
     weir_buffer_u8(briefing, ledger->site.is_draft);
     weir_buffer_text(briefing, stem);
-    weir_buffer_raw(briefing, ledger->site.folder, strlen(ledger->site.folder));
-    weir_buffer_raw(briefing, strrchr(stem, '/'), strlen(strrchr(stem, '/')) + 1);
+    weir_buffer_text(briefing, lasting_stem);
     order_slots(writer, false);
     order_probes(writer);
     if (writer->share.settings->adaptive)
@@ -167,17 +143,12 @@ static weir_status_t open_output(writer_t *writer)
     share->heading.fortran = weir_cursor_u8(&in);
     uint64_t subfiles = weir_cursor_u64(&in);
     bool is_new = weir_cursor_u8(&in);
-    writer->stem = weir_cursor_text(&in);
-    writer->lasting_stem = weir_cursor_raw(&in, in.left);
+    writer->outlet.stem = weir_cursor_text(&in);
+    writer->outlet.lasting_stem = weir_cursor_text(&in);
+    share->heading.has_subfiles = subfiles > 0;
     writer->adapts = share->settings->adaptive && subfiles > 1;
-    writer->own_file = writer->order.next_file;
     take_slot(writer);
-    TRY(bp_output_aim(&writer->own, writer->stem, subfiles ? writer->own_file : WEIR_UNSET));
-    writer->own.creates = share->heading.has_subfiles = subfiles > 0;
-    if (!is_new || subfiles <= 1)
-        return need_own(writer);
-    opener_start(&writer->opener, open_early, &writer->own);
-    return WEIR_OK;
+    return bp_outlet_open(&writer->outlet, writer->file, subfiles, is_new);
 }
 
 /* Collective. The probes keep even the first step off a slow target. */
@@ -223,7 +194,7 @@ static weir_status_t writer_open(const weir_opening_t *opening, void **self,
     *resumption = (weir_resumption_t){.statistics = settings->statistics != BP_STATISTICS_OFF};
     writer_t *writer = calloc(1, sizeof *writer);
     if (writer)
-        writer->own.fd = writer->away.fd = -1;
+        writer->outlet = BP_OUTLET_INIT;
     weir_status_t status =
         group_agree(&group, writer ? read_settings(writer, settings) : fail_memory());
     if (!writer)
@@ -308,9 +279,9 @@ static weir_status_t writer_publish(void *self, const weir_record_t *record,
 {
     (void)counters;
     writer_t *writer = self;
-    TRY(bp_ledger_prepare(writer->ledger, record, placements, &writer->own));
+    TRY(bp_ledger_prepare(writer->ledger, record, placements, &writer->outlet.own));
     if (bp_packet_size(&writer->ledger->labelled))
-        TRY(flush(writer, &writer->own));
+        TRY(flush(writer, &writer->outlet.own));
     give_orders(writer);
     TRY(obey(writer));
     TRY(bp_ledger_commit(writer->ledger));
@@ -336,25 +307,18 @@ static void writer_settle(void *self, bool published, uint64_t next_step)
     writer_t *writer = self;
     if (published) {
         take_slot(writer);
-        writer->stem = writer->lasting_stem;
         writer->share.heading.time++;
     } else if (writer->ledger && writer->has_order) {
         bp_labels_forget(&writer->ledger->labels);
     }
     writer->has_order = false;
-    writer->own.seconds = writer->away.seconds = 0;
+    bp_outlet_settle(&writer->outlet, published);
     bp_share_clear(&writer->share);
 }
 
-/* Every rank's file is closed first, which on NFS is when its data reaches the server. */
 static weir_status_t finish(writer_t *writer)
 {
-    bp_output_t *output = &writer->own;
-    weir_status_t status = need_own(writer);
-    if (status == WEIR_OK && close(output->fd) != 0)
-        status = fail_errno("cannot write '%s'", output->path);
-    output->fd = -1;
-    TRY(group_agree(&writer->group, status));
+    TRY(group_agree(&writer->group, bp_outlet_finish(&writer->outlet)));
     if (!writer->ledger)
         return WEIR_OK;
     TRY(bp_ledger_finish(writer->ledger));
