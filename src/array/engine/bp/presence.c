@@ -101,8 +101,11 @@ weir_status_t bp_presence_show(bp_presence_t *presence)
     return status;
 }
 
-weir_status_t bp_presence_seal(const bp_presence_t *presence, weir_bytes_t index, bool durable)
+weir_status_t bp_presence_seal(bp_presence_t *presence, weir_bytes_t index, bool durable)
 {
+    /* It was removed, and a commit failed to make it again. */
+    if (!presence->claim.file.open)
+        TRY(bp_presence_show(presence));
     return write_seal(presence, kernel_checksum(index.data, index.size), durable);
 }
 

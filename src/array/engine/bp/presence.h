@@ -18,7 +18,7 @@ typedef struct bp_presence {
 weir_status_t bp_presence_show(bp_presence_t *presence);
 
 /* Names the encoded index that the BP file is about to get. */
-weir_status_t bp_presence_seal(const bp_presence_t *presence, weir_bytes_t index, bool durable);
+weir_status_t bp_presence_seal(bp_presence_t *presence, weir_bytes_t index, bool durable);
 
 /* Removes the file; or, if the BP file `is_unclosed`, leaves it to say so. */
 void bp_presence_end(bp_presence_t *presence, bool is_unclosed);
