@@ -1,6 +1,7 @@
 /* adaptive=on beside a simulated slow target. The ranks' clocks move only as they write, by what
  * the target would have taken, so that the same blocks move on any machine. */
 #include <dlfcn.h>
+#include <errno.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -20,10 +21,13 @@ typedef struct run {
     bool hides;                     /* its cache takes a probe at once */
     bool grows;                     /* the steps differ in size */
     bool awaits_kill;
+    const char *name; /* of the one variable, if the ranks write only their numbers */
+    unsigned idle;    /* a bit for each that then writes nothing */
 } run_t;
 
 static const run_t *current;
 static uint64_t step, nanoseconds;
+static bool is_full;
 
 int clock_gettime(clockid_t clock, struct timespec *time)
 {
@@ -45,6 +49,10 @@ static bool is_slow(int fd, size_t size)
 
 ssize_t pwrite(int fd, const void *data, size_t size, off_t offset)
 {
+    if (is_full) {
+        errno = ENOSPC;
+        return -1;
+    }
     if (current)
         nanoseconds += size * (is_slow(fd, size) ? 100 : 5);
     return ((__typeof__(pwrite) *)dlsym(RTLD_NEXT, "pwrite"))(fd, data, size, offset);
@@ -201,7 +209,7 @@ static void moved_steps_outlive_kills_and_appends(void **state)
     (void)state;
     play((run_t){"adaptive=on", 0, 2, .slow = 3, .awaits_kill = true});
     play((run_t){"adaptive=on&mode=append", 2, 4, .slow = 1});
-    play((run_t){"adaptive=on&mode=append", 4, 6, .slow = 2, .awaits_kill = true});
+    play((run_t){"adaptive=on&mode=append&index=commit", 4, 6, .slow = 2, .awaits_kill = true});
     play((run_t){"mode=append", 6, 7, .slow = 2});
     require_steps_in(0, 7);
     for (int number = 1; number < RANKS; number++)
@@ -232,6 +240,126 @@ static void an_update_may_go_to_other_subfiles_than_its_step(void **state)
     }
 }
 
+/* A step with no time has no part for attributes. */
+static void write_ranks_alone(weir_group_t group, int rank, int ranks, void *argument)
+{
+    (void)ranks;
+    const run_t *run = argument;
+    weir_writer_t *writer = open_on(group, run);
+    for (; step < run->end; step++) {
+        if (!(run->idle >> rank & 1))
+            write_rank(writer, run->name, rank);
+        REQUIRE_OK(weir_commit(writer));
+    }
+    REQUIRE_OK(weir_writer_close(writer));
+}
+
+static void play_ranks_alone(int count, run_t run)
+{
+    child_t ranks[RANKS];
+    spawn_ranks(ranks, count, write_ranks_alone, &run);
+    join_children(ranks, count);
+}
+
+/* Every block must hold the number of the rank that it is said to be from. */
+static uint64_t count_owned_blocks(const char *location)
+{
+    weir_reader_t *reader;
+    weir_status_t status;
+    uint64_t count = 0;
+    REQUIRE_OK(weir_reader_open(&reader, location, NULL));
+    while ((status = weir_next_step(reader, 0)) == WEIR_OK) {
+        const weir_step_t *found = weir_current_step(reader);
+        for (size_t v = 0; v < found->variable_count; v++) {
+            const weir_variable_t *variable = found->variables[v];
+            for (size_t i = 0; i < variable->block_count; i++, count++) {
+                const void *data;
+                REQUIRE_OK(weir_borrow_block(reader, variable->name, WEIR_I32, i, &data));
+                REQUIRE_EQUAL(variable->blocks[i]->rank, *(const int *)data);
+            }
+        }
+    }
+    REQUIRE_STATUS(status, WEIR_END);
+    REQUIRE_OK(weir_reader_close(reader));
+    return count;
+}
+
+static void require_owned_blocks(uint64_t expected)
+{
+    uint64_t in_subfiles = 0;
+    REQUIRE_EQUAL(count_owned_blocks("run.bp"), expected);
+    for (int number = 0; access(subfile(number), F_OK) == 0; number++)
+        in_subfiles += count_owned_blocks(subfile(number));
+    REQUIRE_EQUAL(in_subfiles, expected);
+}
+
+static void a_moved_update_of_rank_0_is_not_taken_for_attributes(void **state)
+{
+    (void)state;
+    play_ranks_alone(RANKS, (run_t){"subfiles=4", 0, 2, .slow = NONE, .name = "first"});
+    play_ranks_alone(RANKS, (run_t){"adaptive=on&mode=update", 0, 2, .idle = 14, .name = "later"});
+    play_ranks_alone(RANKS, (run_t){"mode=append", 0, 1, .slow = NONE, .name = "first"});
+    require_owned_blocks(3 * RANKS + 2);
+}
+
+static void ranks_may_be_idle_or_fewer_in_any_run(void **state)
+{
+    (void)state;
+    static const char *const others[] = {"", "&index=commit", "&codec=zlib", "&view=adios"};
+    unsigned seed = 1;
+    for (int file = 0; file < 4; file++) {
+        uint64_t expected = 0;
+        enter_subfolder();
+        for (int i = 0; i < 6; i++) {
+            char options[64], name[] = {(char)('a' + i), '\0'};
+            int ranks = i ? 2 + rand_r(&seed) % (RANKS - 1) : RANKS;
+            run_t run = {options, .name = name};
+            run.end = 1 + (uint64_t)rand_r(&seed) % 3;
+            run.slow = rand_r(&seed) % RANKS;
+            run.idle = (unsigned)rand_r(&seed) % ((1U << ranks) - 1);
+            const char *mode = rand_r(&seed) % 2 ? "append" : "update";
+            snprintf(options, sizeof options, "adaptive=on&mode=%s%s", mode,
+                     others[rand_r(&seed) % (int)COUNT_OF(others)]);
+            play_ranks_alone(ranks, run);
+            expected += run.end * (uint64_t)(ranks - __builtin_popcount(run.idle));
+            require_owned_blocks(expected);
+        }
+    }
+}
+
+/* Each step fails once, on a rank that is moved or on another. */
+static void write_with_failures(weir_group_t group, int rank, int ranks, void *argument)
+{
+    const run_t *run = argument;
+    weir_writer_t *writer = open_on(group, run);
+    for (; step < run->end; step++) {
+        write_rank(writer, "lost", rank);
+        is_full = rank == 1 + (int)step % (ranks - 1);
+        REQUIRE_STATUS(weir_commit(writer), WEIR_FULL);
+        is_full = false;
+        write_rank(writer, "rank", rank);
+        commit_sample(writer, step, rank, ranks, COLUMNS);
+    }
+    REQUIRE_OK(weir_writer_close(writer));
+}
+
+static void a_step_that_finds_no_room_spoils_no_other(void **state)
+{
+    (void)state;
+    static const char *const options[] = {"adaptive=on", "adaptive=on&index=commit&sync=commit"};
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        child_t ranks[RANKS];
+        weir_status_t ending;
+        spawn_ranks(ranks, RANKS, write_with_failures, &(run_t){options[i], 0, 4, .slow = 1});
+        join_children(ranks, RANKS);
+        REQUIRE_EQUAL(check_sample("run.bp", &ending), 4);
+        REQUIRE_STATUS(ending, WEIR_END);
+        require_owners("rank", 0, 4);
+        REQUIRE_EQUAL(rows_in(1), 0);
+        REQUIRE_EQUAL(entries_in("."), 2);
+    }
+}
+
 static void a_file_needs_subfiles_for_it(void **state)
 {
     (void)state;
@@ -252,6 +380,9 @@ int main(void)
         TEST(a_target_that_deceives_the_probes_is_tried_ever_less_often),
         TEST(moved_steps_outlive_kills_and_appends),
         TEST(an_update_may_go_to_other_subfiles_than_its_step),
+        TEST(a_moved_update_of_rank_0_is_not_taken_for_attributes),
+        TEST(ranks_may_be_idle_or_fewer_in_any_run),
+        TEST(a_step_that_finds_no_room_spoils_no_other),
         TEST(a_file_needs_subfiles_for_it),
     };
     return run_chosen_tests(tests, COUNT_OF(tests));

@@ -46,17 +46,28 @@ static weir_status_t check_appendable(const bp_dialect_t *dialect, const bp_sett
 
 /* Most often each rank has written one part, to the subfile of its own number, and rank 0 perhaps
  * one for attributes. That spares sorting the blocks. */
-static bool give_subfiles_by_rank(bp_part_t *parts, const bp_step_t *step, uint64_t subfiles)
+static bool give_subfiles_by_rank(const bp_index_t *index, const bp_step_t *step, uint64_t subfiles)
 {
+    bp_part_t *parts = index->parts.items;
     const uint32_t *numbers = step->parts.items;
-    bool by_rank = step->parts.count == subfiles || step->parts.count == subfiles + 1;
-    for (size_t i = 0; by_rank && i < step->parts.count; i++)
+    if (step->parts.count != subfiles && step->parts.count != subfiles + 1)
+        return false;
+    for (size_t i = 0; i < step->parts.count; i++)
         parts[numbers[i]].subfile = i < subfiles ? BP_NO_SUBFILE : 0;
-    for (size_t i = 0; by_rank && i < step->blocks.count; i++)
-        parts[numbers[step->blocks.items[i].subfile]].subfile = step->blocks.items[i].subfile;
-    for (size_t i = 0; by_rank && i < step->parts.count; i++)
-        by_rank = parts[numbers[i]].subfile == parts[numbers[i]].rank;
-    return by_rank;
+    uint64_t header = bp_packet_header_size(index->groups.items[parts[numbers[0]].group]);
+    const bp_part_t *extra = step->parts.count > subfiles ? &parts[numbers[subfiles]] : NULL;
+    for (size_t i = 0; i < step->blocks.count; i++) {
+        const bp_block_t *block = &step->blocks.items[i];
+        bp_part_t *part = &parts[numbers[block->subfile]];
+        if (block->offset == part->offset + header)
+            part->subfile = block->subfile;
+        else if (extra && block->subfile && block->offset == extra->offset + header)
+            return false; /* rank 0 may have updated the step in another subfile */
+    }
+    for (size_t i = 0; i < step->parts.count; i++)
+        if (parts[numbers[i]].subfile != parts[numbers[i]].rank)
+            return false;
+    return true;
 }
 
 /* The subfiles' own indexes are made again at the close, so every part must know its subfile. */
@@ -68,7 +79,7 @@ static weir_status_t count_subfiles(const bp_timeline_t *timeline, uint64_t *cou
         uint64_t used = 0;
         for (size_t i = 0; i < step->blocks.count; i++)
             used = MAX(used, (uint64_t)step->blocks.items[i].subfile + 1);
-        if (!give_subfiles_by_rank(timeline->index->parts.items, step, used))
+        if (!give_subfiles_by_rank(timeline->index, step, used))
             TRY(bp_timeline_resolve(timeline, step));
         *count = MAX(*count, used);
     }
