@@ -109,6 +109,26 @@ def test_the_two_take_turns_at_appending(weir, raw, method):
     weir("check", "run.bp")
 
 
+def test_posix_appends_after_a_step_that_some_subfiles_lack(weir, raw):
+    """As when their ranks were idle, or had been moved. At first, one has had no step at all."""
+    configure("POSIX")
+    ranks = [Orders() for _ in range(RANKS)]
+    for step, rank in enumerate([1, 0]):
+        ranks[rank].write("counted", np.array(expected([step]), "int32").reshape(6, 5))
+        for orders in ranks:
+            orders.commit()
+    run_ranks(f"run.bp?subfiles={RANKS}&group=run&index=commit", ranks)
+    adios("a", 2, 3)
+    assert np.frombuffer(raw("run.bp", "counted"), "i4").tolist() == expected(range(3))
+    ranks = [Orders() for _ in range(RANKS)]
+    ranks[2].write("counted", np.array(expected([3]), "int32").reshape(6, 5))
+    run_ranks("run.bp?mode=append&group=run", [orders.commit() for orders in ranks])
+    adios("a", 4, 5)
+    assert np.frombuffer(raw("run.bp", "counted"), "i4").tolist() == expected(range(5))
+    assert values(entries(bpls("-d", "run.bp", "counted"))["counted"].body) == expected(range(5))
+    assert "ok, 5 steps" in weir("check", "run.bp").stdout
+
+
 def test_groups_lists_and_what_weir_cannot_hold(weir):
     configure(transform="bzip2")
     adios("w", 0, 1, ranks=1, WRITE_LISTS="1", WRITE_LONG_DOUBLE="1")

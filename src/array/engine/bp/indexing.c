@@ -119,7 +119,7 @@ static weir_status_t write_index(bp_site_t *site, int fd, const bp_index_t *inde
     return bp_site_flush(site, fd, path);
 }
 
-static weir_status_t finish_subfile(bp_site_t *site, size_t number, uint64_t end)
+static weir_status_t write_piece(bp_site_t *site, size_t number, uint64_t end)
 {
     int fd;
     uint64_t size;
@@ -131,13 +131,38 @@ static weir_status_t finish_subfile(bp_site_t *site, size_t number, uint64_t end
     return status;
 }
 
+/* ADIOS's POSIX method numbers a rank's next step from the index of that rank's subfile. So one
+ * that has nothing of the last step lists an empty part of it. ADIOS copies that to the file's
+ * index, where it must not be taken to own any block: so it is rank 0's, and lies `beyond` all. */
+static weir_status_t finish_subfile(bp_site_t *site, const bp_index_t *index, size_t number,
+                                    uint64_t end, uint64_t beyond)
+{
+    bp_index_t *piece = &site->pieces[number];
+    const bp_part_t *last = index->parts.count ? &index->parts.items[index->parts.count - 1] : NULL;
+    if (!last ||
+        (piece->parts.count && piece->parts.items[piece->parts.count - 1].time >= last->time))
+        return write_piece(site, number, end);
+    bp_part_t empty = *last;
+    empty.rank = 0;
+    empty.offset = beyond;
+    TRY(bp_index_group(piece, index->groups.items[last->group], &empty.group));
+    if (!ARRAY_PUSH(piece->parts, empty))
+        return fail_memory();
+    weir_status_t status = write_piece(site, number, end);
+    piece->parts.count--;
+    return status;
+}
+
 static weir_status_t finish_subfiles(bp_site_t *site, bp_index_t *index, const uint64_t *ends)
 {
     if (!site->pieces && !(site->pieces = calloc(site->subfiles, sizeof *site->pieces)))
         return fail_memory();
     TRY(bp_index_split(index, site->pieces, site->subfiles));
+    uint64_t beyond = 0;
     for (size_t i = 0; i < site->subfiles; i++)
-        TRY(finish_subfile(site, i, ends[i]));
+        beyond = MAX(beyond, ends[i] + 1);
+    for (size_t i = 0; i < site->subfiles; i++)
+        TRY(finish_subfile(site, index, i, ends[i], beyond));
     return WEIR_OK;
 }
 
