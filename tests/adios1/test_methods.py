@@ -9,9 +9,9 @@ import time
 from pathlib import Path
 
 import pytest
-from processes import BUILD, SOURCE, require, run
+from processes import BUILD, SOURCE, require, run, until
 from toolchains import PROGRAMS, WeirTools, bpls, launch
-from workflows import until, write
+from workflows import write
 
 BP, DATASPACES, DIMES, FLEXPATH = "0345"
 TO_BP = "POSIX MPI MPI_LUSTRE MPI_AMR MPI_AGGREGATE ADAPTIVE".split()
@@ -395,6 +395,12 @@ def test_provenance_reaches_the_workflow(serial, weir, others, place):
     weir("run", "w.cfg")
     series = json.loads(weir("prov", "series", place, "T", "--json").stdout)
     assert (series["min"], series["max"]) == ([0, 100, 200], [3, 103, 203])
+
+
+def test_a_section_may_deny_adaptive_its_subfiles(serial):
+    Path("weir.ini").write_text("[fields]\nto = x.bp?subfiles=0\n")
+    run(serial, "write", "x.bp", "ADAPTIVE", "")
+    assert "T 3*{1, 4}" in bpls("x.bp") and not Path("x.bp.dir").exists()
 
 
 def test_adaptive_spreads_a_weir_file(serial):

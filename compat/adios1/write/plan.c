@@ -102,6 +102,12 @@ static bool is_adaptive(const planner_t *planner)
     return false;
 }
 
+static bool refuses_subfiles(const weir_location_t *location)
+{
+    const weir_setting_t *subfiles = weir_find_setting(location, "subfiles");
+    return subfiles && subfiles->given && strcmp(subfiles->value, "0") == 0;
+}
+
 static char *implied_options(const planner_t *planner, const weir_location_t *location)
 {
     const group_t *group = planner->group;
@@ -113,7 +119,7 @@ static char *implied_options(const planner_t *planner, const weir_location_t *lo
             &options, location, "mode",
             text_copy(planner->mode == UPDATE && engine_is(location, "bp") ? "update" : "append"));
     offer_storage(&options, location, group);
-    if (is_adaptive(planner))
+    if (is_adaptive(planner) && !refuses_subfiles(location))
         offer(&options, location, "adaptive", text_copy("on"));
     striping_t striping = planner->method ? planner->method->striping : FOLDERS_STRIPES;
     if (striping != FOLDERS_STRIPES && can_stripe(location))
