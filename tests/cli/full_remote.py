@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from far import AWKWARD, either_way, ends, far, noise, steps_in, tree
-from processes import run, until
+from processes import SOURCE, run, until
 from puppet import PROGRAM, Orders, field, run_ranks, write_steps
 from sshd import sshd
 
@@ -230,6 +230,16 @@ def test_other_formats_and_home_paths(weir, sample, ssh):
     weir("diff", "run.bp", Path(ssh[-1]).parent / "run.bp")
     assert "cannot become" in weir("cp", "run.weir", far("x.nc"), status=1).stderr
     assert "no such file" in weir("cp", far("none"), "x", status=1).stderr
+
+
+def test_an_unclosed_bp_file_is_refused_with_a_remedy(weir, ssh):
+    shutil.copytree(SOURCE / "tests/bp/version-1", ".", dirs_exist_ok=True)
+    assert "not closed" in weir("cp", "run.bp", far("sent.bp"), status=1).stderr
+    assert "not closed" in weir("cp", far("run.bp"), "sent.bp", status=1).stderr
+    assert not Path("sent.bp").exists()
+    weir("cp", "run.bp", "whole.bp")
+    weir("cp", "whole.bp", far("sent.bp"))
+    weir("diff", "run.bp", "sent.bp")
 
 
 def test_a_refused_login_is_told(weir, sample, ssh, monkeypatch):

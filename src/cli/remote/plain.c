@@ -62,6 +62,21 @@ static weir_status_t push_file(const transfer_t *transfer, place_t to, const cha
     return status;
 }
 
+/* Until a BP3 file is closed its index is in a journal, without which a copy would not open. */
+static weir_status_t check_closed(const transfer_t *transfer)
+{
+    place_t journal = {transfer->from.far, text_of("%s.weir-journal", transfer->from.path)};
+    kind_t kind;
+    weir_status_t status = transfer_probe(transfer, journal, &kind);
+    free(journal.path);
+    if (status != WEIR_OK || kind == KIND_NONE)
+        return status;
+    return weir_fail(WEIR_BUSY,
+                     "%s is not closed; on its own host, copy its steps to another file with "
+                     "`weir cp`, and send that",
+                     transfer->from_label);
+}
+
 /* The data of a BP3 file may be in a folder beside it, in files that bear its name. */
 static weir_status_t send_subfiles(const transfer_t *transfer, bool renamed)
 {
@@ -89,10 +104,12 @@ weir_status_t transfer_plain(transfer_t *transfer)
     if (transfer->from_kind == KIND_FOLDER)
         return send_folder(transfer, transfer->from, transfer->to);
 
+    bool is_bp = ends_with(transfer->from.path, ".bp");
+    if (is_bp)
+        TRY(check_closed(transfer));
     const char *name, *new_name;
     place_t from = split(transfer->from, &name), to = split(transfer->to, &new_name);
-    weir_status_t status =
-        ends_with(name, ".bp") ? send_subfiles(transfer, strcmp(name, new_name) != 0) : WEIR_OK;
+    weir_status_t status = is_bp ? send_subfiles(transfer, strcmp(name, new_name) != 0) : WEIR_OK;
     if (status == WEIR_OK && to.far)
         status = push_file(transfer, to, new_name);
     else if (status == WEIR_OK)
