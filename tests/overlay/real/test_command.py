@@ -7,21 +7,13 @@ import os
 import shlex
 import signal
 import socket
-import time
 from pathlib import Path
 
 import pytest
-from processes import BUILD, PATIENCE, SOURCE, run
+from processes import BUILD, SOURCE, run, until
 from sshd import sshd
 
 LOAD = BUILD / "examples/load"
-
-
-def until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def started_here(folder):
