@@ -261,6 +261,23 @@ def test_a_wrong_question_gets_its_cause(api, status, query, cause):
     assert cause in api.refusal(status, "values", **RUN, **query)
 
 
+@pytest.mark.parametrize(
+    "target, cause",
+    [
+        ("variables?data=run.weir&earlier=2", "earlier='2'"),
+        ("point?data=run.weir&var=label&earlier=", "earlier=''"),
+        ("values?data=run.weir&var=T&step=1&step=2", "'step' is given twice"),
+        ("download?data=run.weir&var=u&series=y", "series='y'"),
+        ("download?data=run.weir&var=u&series=1&select=0,:", "takes no select"),
+        ("file?path=a.log&download=all", "download='all'"),
+        ("file?path=a.log&offset=0.5", "whole number"),
+    ],
+)
+def test_a_parameter_is_refused_rather_than_passed_over(api, target, cause):
+    with api.open("GET", f"/api/{target}") as response:
+        assert response.status == 400 and cause in response.read().decode()
+
+
 def test_downloads(api):
     def loaded(name, **query):
         return np.load(io.BytesIO(api.raw("download", **RUN, var=name, format="npy", **query)))

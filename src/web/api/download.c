@@ -19,10 +19,11 @@ static void close_export(void *state, weir_status_t outcome)
 static weir_status_t prepare(const request_t *request, export_t *export)
 {
     quantity_t *quantity = &export->quantity;
-    uint64_t step = NEWEST_STEP;
+    uint64_t step = NEWEST_STEP, reach;
     const char *steps = parameter(request, "steps");
     TRY(subject_open(request, quantity));
     TRY(parameter_count(request, "step", 0, UINT64_MAX, &step));
+    TRY(read_reach(request, &reach));
     if (steps && step != NEWEST_STEP)
         return fail(WEIR_INVALID, "give either step or steps");
     export->steps = quantity->steps;
@@ -31,7 +32,7 @@ static weir_status_t prepare(const request_t *request, export_t *export)
     if (steps && export->steps.first == export->steps.end)
         return fail(WEIR_NOT_FOUND, "there is no step in %.50s", steps);
     if (!steps) {
-        TRY(quantity_enter_last(quantity, step, earlier_reach(request)));
+        TRY(quantity_enter_last(quantity, step, reach));
         export->steps = (steps_t){quantity->step, quantity->step + 1};
     }
     return export_survey(export, parameter(request, "select"));
@@ -43,10 +44,16 @@ static weir_status_t get_download(request_t *request)
     const export_format_t *format = NULL;
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         format = is_among(name, formats[i]->name) ? formats[i] : format;
-    bool is_series = parameter_is_on(request, "series");
+    bool is_series = false;
+    TRY(parameter_switch(request, "series", &is_series));
     if (!format || (is_series && format != &csv_format))
         return fail(WEIR_INVALID, "format is csv%s",
                     is_series ? " for a series" : ", npy or netcdf");
+    if (is_series && (parameter(request, "select") || parameter(request, "step") ||
+                      parameter(request, "earlier")))
+        return fail(
+            WEIR_INVALID,
+            "a series is of the whole variable over steps, and takes no select, step or earlier");
     if (is_series)
         return download_series(request);
 

@@ -74,6 +74,6 @@ static weir_status_t get_events(request_t *request)
 }
 
 const route_t event_routes[] = {
-    {"GET", "events", ROLE_READ, "data run file list", get_events, LOAD_LIGHT},
+    {"GET", "events", ROLE_READ, "data run file list ...", get_events, LOAD_LIGHT},
     {0},
 };

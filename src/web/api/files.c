@@ -94,9 +94,13 @@ static weir_status_t get_file(request_t *request)
     path_t real;
     double place = 0;
     uint64_t limit = UINT64_MAX, size;
+    bool is_download = false;
     int fd;
     TRY(parameter_required(request, "path", &path));
     TRY(parameter_number(request, "offset", &place));
+    if (place != trunc(place))
+        return fail(WEIR_INVALID, "offset is a whole number, not %g", place);
+    TRY(parameter_switch(request, "download", &is_download));
     TRY(parameter_count(request, "limit", 0, UINT64_MAX, &limit));
     TRY(file_find_for(&request->viewer, path, &real));
     TRY(open_plain(real.s, path, &fd, &size));
@@ -105,7 +109,7 @@ static weir_status_t get_file(request_t *request)
     TRY(reply_file(request, media_of(real.s)->type, fd, offset, MIN(limit, size - offset)));
     MHD_add_response_header(request->response, "Weir-Offset", path_of("%" PRIu64, offset).s);
     MHD_add_response_header(request->response, "Weir-Size", path_of("%" PRIu64, size).s);
-    if (parameter_is_on(request, "download"))
+    if (is_download)
         reply_as_download(request, basename(real.s), "");
     return WEIR_OK;
 }

@@ -7,9 +7,9 @@
 /* A row of a table that ends with a NULL method. */
 typedef struct route {
     const char *method;
-    const char *path; /* after /api/. One that ends in a slash goes on with an item's id */
-    role_t role;      /* the least that may use it */
-    const char *parameters;
+    const char *path;       /* after /api/. One that ends in a slash goes on with an item's id */
+    role_t role;            /* the least that may use it */
+    const char *parameters; /* parted by blanks. With "..." they may repeat */
     weir_status_t (*handle)(request_t *request);
     load_t load;
 } route_t;

@@ -2,9 +2,12 @@
 
 enum { STREAM_TRIES = 4, MOST_EARLIER = 1000 };
 
-uint64_t earlier_reach(const request_t *request)
+weir_status_t read_reach(const request_t *request, uint64_t *reach)
 {
-    return parameter_is_on(request, "earlier") ? MOST_EARLIER : 0;
+    bool earlier = false;
+    TRY(parameter_switch(request, "earlier", &earlier));
+    *reach = earlier ? MOST_EARLIER : 0;
+    return WEIR_OK;
 }
 
 weir_status_t subject_read(const request_t *request, subject_t *subject)
@@ -28,8 +31,10 @@ static weir_status_t answer_at(request_t *request, quantity_t *quantity, uint64_
                                weir_status_t (*answer)(request_t *request, quantity_t *quantity))
 {
     source_t *source = quantity->sources[0];
+    uint64_t reach;
+    TRY(read_reach(request, &reach));
     for (int tries = 1;; tries++) {
-        TRY(quantity_enter_last(quantity, step, earlier_reach(request)));
+        TRY(quantity_enter_last(quantity, step, reach));
         weir_status_t status = answer(request, quantity);
         if (status != WEIR_NOT_FOUND || !source->is_stream || tries == STREAM_TRIES)
             return status;

@@ -10,7 +10,7 @@
 #define SUBJECT_AT SUBJECT "step earlier select "
 
 /* How many steps before the one that is asked for may stand in for it. */
-uint64_t earlier_reach(const request_t *request);
+weir_status_t read_reach(const request_t *request, uint64_t *reach);
 
 weir_status_t subject_read(const request_t *request, subject_t *subject);
 

@@ -111,10 +111,11 @@ static weir_status_t answer_point(request_t *request, quantity_t *quantity)
 static weir_status_t answer_text(request_t *request, quantity_t *quantity)
 {
     source_t *source = quantity->sources[0];
-    uint64_t index = quantity->steps.end - 1;
+    uint64_t index = quantity->steps.end - 1, reach;
     const weir_variable_t *variable;
     TRY(parameter_count(request, "step", 0, UINT64_MAX, &index));
-    for (uint64_t reach = earlier_reach(request);; reach--, index--) {
+    TRY(read_reach(request, &reach));
+    for (;; reach--, index--) {
         if (quantity->expression || source_seek(source, index) != WEIR_OK)
             return WEIR_END;
         if (weir_find_variable(source->reader, quantity->name, &variable) == WEIR_OK)

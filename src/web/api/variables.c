@@ -116,10 +116,11 @@ static weir_status_t describe(source_t *source, uint64_t step, uint64_t reach, j
 static weir_status_t get_variables(request_t *request)
 {
     const char *name;
-    uint64_t step = NEWEST_STEP, reach = earlier_reach(request);
+    uint64_t step = NEWEST_STEP, reach;
     dataset_t dataset;
     TRY(parameter_required(request, "data", &name));
     TRY(parameter_count(request, "step", 0, UINT64_MAX, &step));
+    TRY(read_reach(request, &reach));
     TRY(dataset_find_for(&request->viewer, &dataset, name));
 
     opener_t opener = dataset_opener(request);

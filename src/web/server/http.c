@@ -107,6 +107,9 @@ static weir_status_t read_query(request_t *request, const route_t *route)
         if (!is_among(key, route->parameters) || key[strspn(key, "abcdefghijklmnopqrstuvwxyz")])
             return fail(WEIR_INVALID, "the parameter '%.50s' is unknown; this route has: %s", key,
                         *route->parameters ? route->parameters : "none");
+        for (size_t j = 0; j < i && !is_among("...", route->parameters); j++)
+            if (words_match(key, request->parameters[j].key))
+                return fail(WEIR_INVALID, "the parameter '%s' is given twice", key);
     }
     return WEIR_OK;
 }

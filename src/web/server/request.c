@@ -59,9 +59,11 @@ weir_status_t parameter_number(const request_t *request, const char *key, double
                : fail(WEIR_INVALID, "%s is a number, not '%.50s'", key, text);
 }
 
-bool parameter_is_on(const request_t *request, const char *key)
+weir_status_t parameter_switch(const request_t *request, const char *key, bool *value)
 {
-    return parameter(request, key) && is_among(parameter(request, key), "1 true on yes");
+    const char *text = parameter(request, key);
+    return text ? weir_option_parse(&(weir_option_t){key, .kind = WEIR_OPTION_SWITCH}, text, value)
+                : WEIR_OK;
 }
 
 static weir_status_t reply(request_t *request, const char *media_type,

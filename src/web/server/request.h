@@ -39,7 +39,7 @@ weir_status_t parameter_required(const request_t *request, const char *key, cons
 weir_status_t parameter_count(const request_t *request, const char *key, uint64_t least,
                               uint64_t most, uint64_t *value);
 weir_status_t parameter_number(const request_t *request, const char *key, double *value);
-bool parameter_is_on(const request_t *request, const char *key);
+weir_status_t parameter_switch(const request_t *request, const char *key, bool *value);
 
 /* Takes over `json`. */
 weir_status_t reply_json(request_t *request, json_t *json);
