@@ -57,6 +57,7 @@ def test_a_source_that_could_not_run_or_would_land_elsewhere_is_refused(api):
     assert "has no source" in cause(source=None)
     assert "must use the source" in cause(command=["true"])
     assert "named 'source'" in cause(inputs=[{"name": "source", "type": "text"}])
+    assert "type must be one of" in cause(inputs=[{"name": "a", "type": "Number"}])
     assert "256" in cause(413, source={"file": "x.sh", "text": "#" * (256 << 10)})
     assert api.get("scripts")["scripts"] == []
 

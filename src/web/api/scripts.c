@@ -6,7 +6,8 @@
 
 #define INPUT_TYPES "number integer step range text variable boolean choice data file"
 #define OUTPUT_TYPES "image images text data file"
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+#define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
+#define NAME_CHARACTERS LOWER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 enum { MOST_PARTS = 100 };
 
@@ -102,7 +103,8 @@ static weir_status_t check_part(json_t *part, bool is_input, json_t *seen)
         return fail(WEIR_INVALID, "the name '%.100s' must be its own, of letters, digits and _",
                     name);
     json_object_set_new(seen, name, json_true());
-    if (!is_of_type(part, is_input ? INPUT_TYPES : OUTPUT_TYPES))
+    const char *type = field_text(part, "type");
+    if (type[strspn(type, LOWER_CASE)] || !is_of_type(part, is_input ? INPUT_TYPES : OUTPUT_TYPES))
         return fail(WEIR_INVALID, "its type must be one of: %s",
                     is_input ? INPUT_TYPES : OUTPUT_TYPES);
     if (file && !is_plain_name(file))
