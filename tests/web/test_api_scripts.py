@@ -45,6 +45,25 @@ def test_each_analysis_runs_and_keeps_the_source_of_its_time(api):
     assert "analyses/say.1/say" in [node.get("path") for node in nodes]
 
 
+def test_a_mark_in_a_name_is_not_taken_for_an_option(api):
+    given = {"file": "a?n=1, b.txt", "stream": "stream:c,d", "pool": "pool:/p/e?f@g&h"}
+    Path(given["file"]).touch()
+    made = api.post(
+        "scripts",
+        name="say",
+        command=["sh", "-c", 'printf "%s|" "$@" >"$0"', "{out}", "{file}", "{stream}", "{pool}"],
+        inputs=[{"name": name, "type": "data"} for name in given],
+        outputs=[{"name": "out", "type": "text", "file": "o?n=2.txt"}],
+    )["id"]
+    out = analyse(api, script=made, inputs=given)["out"]
+    assert {node.get("path") for node in api.get("lineage", path=out)["nodes"]} == {
+        None,
+        out,
+        given["file"],
+    }
+    assert Path(out).read_text() == r"a?n=1, b.txt|stream:c\,d|pool:/p/e\?f?directory=g\&h|"
+
+
 def test_a_source_that_could_not_run_or_would_land_elsewhere_is_refused(api):
     def cause(status=400, **changes):
         return api.refusal(status, "scripts", "POST", **JOIN | changes)

@@ -99,20 +99,36 @@ static weir_status_t gather(analysis_t *analysis, request_t *request)
     return WEIR_OK;
 }
 
-/* A path from the root, which is where the script runs, and which no program takes for an option.
- */
+static path_t escaped(const char *text)
+{
+    weir_buffer_t out = {0};
+    words_escape(&out, text, SPECIAL_MARKS);
+    put_bytes(&out, "", 0);
+    path_t whole = path_of("%s", out.failed ? "" : (char *)out.data);
+    weir_buffer_free(&out);
+    return whole;
+}
+
+/* A file becomes a path from the root, where the script runs, that no program takes for an option.
+ * A stream or pool becomes a location. */
 static weir_status_t take_path(analysis_t *analysis, const char *name, path_t *word)
 {
     dataset_t dataset;
     TRY(dataset_find(&dataset, name));
-    const char *id = dataset.id.s, *at = strchr(id, '@');
+    const char *id = dataset.id.s;
     if (dataset.kind == DATASET_FILE && !path_version(dataset.real.s))
         return fail(WEIR_NOT_FOUND, "there is no '%s'", id);
     if (dataset.kind == DATASET_FILE)
         json_array_append_new(analysis->reads, text_json(id));
     json_array_append_new(analysis->origins, results_origin_of(id));
-    *word = dataset.kind == DATASET_POOL ? path_of("%.*s?directory=%s", (int)(at - id), id, at + 1)
-                                         : path_of("%s%s", *id == '-' ? "./" : "", id);
+    if (dataset.kind == DATASET_POOL)
+        *word = path_of("pool:%s?directory=%s",
+                        escaped(after_prefix(history_location(&dataset).s, "pool:")).s,
+                        escaped(site_relative(dataset.real.s)).s);
+    else if (dataset.kind == DATASET_STREAM)
+        *word = path_of("stream:%s", escaped(site_relative(dataset.real.s)).s);
+    else
+        *word = path_of("%s%s", *id == '-' ? "./" : "", id);
     return WEIR_OK;
 }
 
@@ -212,12 +228,16 @@ static json_t *fill_in(const char *text, const json_t *words)
     return word;
 }
 
+/* The runner would take what follows a question mark for options, unless that is escaped. */
 static json_t *literals_json(const json_t *paths)
 {
     json_t *list = json_array();
-    for (size_t i = 0; i < json_array_size(paths); i++)
-        json_array_append_new(
-            list, literal_json(path_of("./%s", json_string_value(json_array_get(paths, i))).s));
+    for (size_t i = 0; i < json_array_size(paths); i++) {
+        const char *path = json_string_value(json_array_get(paths, i));
+        path_t place =
+            strchr(path, '?') ? path_of("file:./%s", escaped(path).s) : path_of("./%s", path);
+        json_array_append_new(list, literal_json(place.s));
+    }
     return list;
 }
 
