@@ -172,6 +172,15 @@ def test_runs_in_a_list(api, weir):
     assert api.get("run", run="weir-runs/w.10002")["state"] == "done"
 
 
+def test_entries_of_a_folder(api):
+    Path("many").mkdir()
+    for numbers, truncated in (range(10_000), False), (["more"], True):
+        for number in numbers:
+            Path(f"many/{number}").touch()
+        listing = api.get("folder", path="many")
+        assert (len(listing["entries"]), listing["truncated"]) == (10_000, truncated)
+
+
 def test_data_sets_of_a_pool(api, serve):
     serve()
     for numbers, truncated in ((0, 100), False), ((100, 101), True):

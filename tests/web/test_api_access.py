@@ -213,6 +213,7 @@ def test_a_layout_of_a_later_format_is_refused_and_left_as_it_is(api):
     other = api.post("layouts", name="a", layout={})
     listing = api.get("layouts")
     assert listing["layouts"] == [other] and cause in listing["damaged"][0]
+    assert listing["damaged"][0].startswith("'.weir-web/layouts/")
     assert path.read_text() == later
 
 

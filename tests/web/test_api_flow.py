@@ -284,7 +284,8 @@ def test_the_queue_of_a_simulated_slurm(monkeypatch):
 
 
 def test_the_monitors_metrics_and_alerts(api, weir, monkeypatch):
-    assert "--session" in api.get("monitor")["error"]
+    absent = api.get("monitor")
+    assert "--session" in absent["error"] and absent["truncated"] is False
     with Center(weir, monkeypatch) as center, serving() as api:
         lustre("oss1", "ldlm/namespaces/f/lock_count", 50)
         center.collect("oss1")

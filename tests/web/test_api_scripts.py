@@ -25,6 +25,7 @@ def api():
 def analyse(api, **body):
     """Gives the analysis once it is done, with the path of its first output."""
     analysis = api.post("analyses", **body)
+    assert api.get(f"analyses/{analysis['id']}") == analysis
     await_state(api, analysis["run"], "done")
     return analysis | {"out": analysis["outputs"][0]["path"]}
 

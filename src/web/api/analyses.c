@@ -4,6 +4,7 @@
 
 #include <weir/flow.h>
 
+#include "web/api/collections.h"
 #include "web/api/routes.h"
 #include "web/api/scripts.h"
 #include "web/editor/syntax.h"
@@ -348,12 +349,11 @@ static weir_status_t post_analysis(request_t *request)
     json_object_set(item, "machine", json_object_get(request->body, "machine"));
     if (status == WEIR_OK)
         status = store_write("analyses", item);
-    json_object_del(item, "origins");
     json_decref(analysis.script);
     json_decref(analysis.words);
     json_decref(analysis.reads);
     json_decref(analysis.writes);
-    return reply_if(request, status, item);
+    return reply_if(request, status, item_shown(&request->viewer, item));
 }
 
 const route_t analysis_routes[] = {{"POST", "analyses", ROLE_OWNER, "", post_analysis, LOAD_LIGHT},

@@ -143,7 +143,7 @@ static bool may_see(const viewer_t *viewer, const json_t *item, json_t *verdicts
             may_see_name(viewer, data, verdicts));
 }
 
-static json_t *shown(const viewer_t *viewer, json_t *item)
+json_t *item_shown(const viewer_t *viewer, json_t *item)
 {
     json_object_set_new(item, "editable",
                         json_boolean(viewer->role >= ROLE_NOTE && is_author(viewer, item)));
@@ -177,7 +177,7 @@ static weir_status_t get_items(request_t *request)
     for (size_t i = 0; i < json_array_size(all); i++) {
         json_t *item = json_array_get(all, i);
         if (passes_filters(request, item) && may_see(viewer, item, verdicts))
-            json_array_append(items, shown(viewer, item));
+            json_array_append(items, item_shown(viewer, item));
     }
     json_decref(verdicts);
     json_decref(all);
@@ -198,7 +198,7 @@ static weir_status_t get_item(request_t *request)
 {
     json_t *item;
     weir_status_t status = read_item(request, false, &item);
-    return reply_if(request, status, shown(&request->viewer, item));
+    return reply_if(request, status, item_shown(&request->viewer, item));
 }
 
 /* Lays the body's fields over the item, and stores it. Fields from a later Weir stay. */
@@ -229,7 +229,7 @@ static weir_status_t post_item(request_t *request)
     if (status == WEIR_OK && collection_of(request)->fields == collaborator_fields &&
         (status = collaborator_issue_token(item, &token)) == WEIR_OK)
         json_object_set_new(item, "token", json_string(token.s));
-    return reply_if(request, status, shown(viewer, item));
+    return reply_if(request, status, item_shown(viewer, item));
 }
 
 /* A client that sends back an item's "modified" changes only the item that it has seen. */
@@ -256,7 +256,7 @@ static weir_status_t change_item(request_t *request)
         status = removes ? store_remove(collection_of(request)->name, id_of(request))
                          : change(request, item);
     pthread_mutex_unlock(&change_lock);
-    return reply_if(request, status, item ? shown(&request->viewer, item) : json_object());
+    return reply_if(request, status, item ? item_shown(&request->viewer, item) : json_object());
 }
 
 /* clang-format off */

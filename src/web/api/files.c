@@ -123,13 +123,15 @@ static weir_status_t get_folder(request_t *request)
     if (!folder)
         return fail_errno("cannot list '%s'", real.s);
     json_t *entries = json_array();
-    for (const struct dirent *entry;
-         json_array_size(entries) < MOST_LISTED && (entry = readdir(folder));) {
+    bool truncated = false;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
         path_t inner = path_of("%s/%s", real.s[1] ? real.s : "", entry->d_name), target;
         struct stat about;
         if (entry->d_name[0] == '.' || !realpath(inner.s, target.s) || !site_relative(target.s) ||
             stat(target.s, &about) != 0)
             continue;
+        if ((truncated = json_array_size(entries) == MOST_LISTED))
+            break;
         json_array_append_new(
             entries,
             OBJECT("name", text_json(entry->d_name), "path", text_json(site_relative(inner.s)),
@@ -138,7 +140,7 @@ static weir_status_t get_folder(request_t *request)
     }
     closedir(folder);
     list_sort(entries, "name", false);
-    return reply_json(request, OBJECT("entries", entries));
+    return reply_json(request, OBJECT("entries", entries, "truncated", json_boolean(truncated)));
 }
 
 const route_t file_routes[] = {

@@ -116,7 +116,8 @@ static weir_status_t ask_monitor(const request_t *request, json_t *answer)
 
 static weir_status_t get_monitor(request_t *request)
 {
-    json_t *answer = OBJECT("metrics", json_array(), "alerts", json_array());
+    json_t *answer =
+        OBJECT("metrics", json_array(), "alerts", json_array(), "truncated", json_false());
     return reply_if_available(request, ask_monitor(request, answer), answer);
 }
 

@@ -95,7 +95,7 @@ weir_status_t store_list(const char *collection, json_t *items, json_t *damaged)
         if (status == WEIR_OK)
             json_array_append_new(items, item);
         else if (status != WEIR_NOT_FOUND && damaged)
-            json_array_append_new(damaged, text_json(weir_last_error()));
+            json_array_append_new(damaged, error_json());
     }
     closedir(folder);
     list_sort(items, "created", false);
