@@ -243,6 +243,25 @@ def test_a_runs_results_their_lineage_and_an_analysis_of_them(api, weir):
     assert all(row["replaced"] for row in api.get("run", run=run)["datasets"])
 
 
+def test_the_latest_run_is_not_compared_with_the_others_for_each_data_set(api, weir):
+    def run_and_count_reads(number, count):
+        def reads():
+            return int(Path(f"/proc/{api.pid}/io").read_text().split("syscr:")[1].split()[0])
+
+        names = [f"{index}.nc" for index in range(count)]
+        weir("run", write(shell("m", f"touch {' '.join(names)}", outputs=names)))
+        before = reads()
+        assert replaced(number) == [False] * count
+        return reads() - before
+
+    def replaced(number):
+        return [row["replaced"] for row in api.get("run", run=f"weir-runs/w.{number}")["datasets"]]
+
+    run_and_count_reads(1, 1)
+    assert run_and_count_reads(2, 40) < 2 * run_and_count_reads(3, 1)
+    assert replaced(2) == [True] + [False] * 39
+
+
 def test_a_script_takes_a_range_and_makes_many_images(api):
     loop = 'for n in $(seq $(echo "$0" | tr : " ")); do touch "$1$n.png"; done'
     script = {"name": "frames", "command": ["sh", "-c", loop, "{r}", "{out}"]}

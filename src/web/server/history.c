@@ -215,7 +215,30 @@ void history_makers(const json_t *runs, const char *name, json_t *makers)
     json_decref(by_home);
 }
 
-static void add_product(const char *run, const json_t *row, products_t *products)
+/* Whether the folder's other runs had all ended when this one began. Their rows are kept, so this
+ * costs far less than asking them all about each data set. */
+static bool is_after_all_others(const char *run)
+{
+    path_t runs = folder_of(run);
+    json_t *own = history_row(run);
+    double started = json_number_value(json_object_get(own, "started"));
+    json_decref(own);
+    DIR *folder = opendir(path_of("%s/%s", site.root.s, runs.s).s);
+    bool is_after = folder;
+    for (const struct dirent *entry; is_after && (entry = readdir(folder));) {
+        path_t other = path_of("%s/%s", runs.s, entry->d_name);
+        if (entry->d_name[0] == '.' || strcmp(other.s, run) == 0 || !history_version(other.s))
+            continue;
+        json_t *row = history_row(other.s), *ended = json_object_get(row, "ended");
+        is_after = json_is_number(ended) && json_number_value(ended) < started;
+        json_decref(row);
+    }
+    if (folder)
+        closedir(folder);
+    return is_after;
+}
+
+static void add_product(const char *run, bool is_latest, const json_t *row, products_t *products)
 {
     json_t *datasets = products->datasets, *files = products->files;
     const char *location = field_text(row, "location");
@@ -232,7 +255,8 @@ static void add_product(const char *run, const json_t *row, products_t *products
     json_t *item = is_data ? dataset_json(name.s) : OBJECT("path", text_json(name.s));
     json_object_set(item, "module", json_object_get(row, "module"));
     if (is_data) {
-        json_object_set_new(item, "replaced", json_boolean(!history_has_data(run, name.s)));
+        json_object_set_new(item, "replaced",
+                            json_boolean(!is_latest && !history_has_data(run, name.s)));
     } else {
         json_object_set(item, "attempt", json_object_get(row, "attempt"));
         json_object_set(item, "step", json_object_get(row, "step"));
@@ -243,12 +267,13 @@ static void add_product(const char *run, const json_t *row, products_t *products
 weir_status_t history_products(const char *run, products_t *products)
 {
     weir_question_t question = *WEIR_QUESTION(.run = basename(run), .limit = PAGE_ROWS);
+    bool is_latest = is_after_all_others(run);
     for (int pages = 0; pages < MOST_PAGES && (pages == 0 || question.after); pages++) {
         json_t *page;
         TRY(history_ask(run_home(run).s, WEIR_TOPIC_DATA, &question, &page));
         const json_t *rows = json_object_get(page, "data");
         for (size_t i = 0; i < json_array_size(rows); i++)
-            add_product(run, json_array_get(rows, i), products);
+            add_product(run, is_latest, json_array_get(rows, i), products);
         question.after = (uint64_t)json_integer_value(json_object_get(page, "next"));
         json_decref(page);
     }
