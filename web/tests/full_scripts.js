@@ -123,6 +123,15 @@ suite("scripts", {
     assert.equal(fs.readFileSync(copy, "utf8"), edited);
   },
 
+  async "an edit keeps a range's bounds"(site) {
+    const page = await site.open("#/analysis");
+    const inputs = [{ name: "steps", type: "range", min: 1, max: 9 }];
+    const { id } = await post(page, "scripts", { name: "cut", command: ["true"], inputs });
+    await button(page, "Edit cut").click();
+    await confirm(page, "Save");
+    assert.deepEqual(JSON.parse(site.read(`.weir-web/scripts/${id}.json`)).inputs, inputs);
+  },
+
   async "a step's note is drawn below the plots of a movie, for three seconds"(site) {
     site.python(`
 with netCDF4.Dataset("a.nc", "w") as file:

@@ -25,6 +25,8 @@ const INPUTS = [
 ];
 const OUTPUTS = ["image", "images", "text", "data", "file"];
 
+const hasBounds = (type: string) => isNumeric(type) || type === "range";
+
 /** An input as it is typed. */
 type Typed = Omit<ScriptInput, "default" | "choices"> & { default: string; choices: string };
 
@@ -45,7 +47,7 @@ function inputFrom({ name, type, label, min, max, ...typed }: Typed): ScriptInpu
     throw new Error(`The default of ${name} is not true or false.`);
   return {
     ...{ name: name.trim(), type, label: label || undefined, default: text ? value : undefined },
-    ...(isNumeric(type) && { min, max }),
+    ...(hasBounds(type) && { min, max }),
     ...(type === "choice" && { choices: splitWords(typed.choices) }),
   };
 }
@@ -182,7 +184,7 @@ export function ScriptDialog(props: {
               onChange={(text) => change({ default: text })}
             />
             <div class="row bounds">
-              {isNumeric(row.type) &&
+              {hasBounds(row.type) &&
                 (["min", "max"] as const).map((bound) => (
                   <NumberInput
                     key={bound}
