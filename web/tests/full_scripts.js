@@ -132,6 +132,20 @@ suite("scripts", {
     assert.deepEqual(JSON.parse(site.read(`.weir-web/scripts/${id}.json`)).inputs, inputs);
   },
 
+  async "an edit gives back no access that was taken meanwhile"(site) {
+    site.copyFerret("etopo120.cdf", "a.cdf");
+    const page = await site.open("#/sharing");
+    const { id } = await post(page, "collaborators", { name: "G", role: "note", runs: ["a.cdf"] });
+    await button(page, "Edit G").click();
+    await page.evaluate(
+      (url) => fetch(url, { method: "PUT", body: '{"role": "read"}' }),
+      `api/collaborators/${id}`,
+    );
+    await button(page, "Save").click();
+    await alerts(page, "someone has changed it");
+    assert.equal(JSON.parse(site.read(`.weir-web/collaborators/${id}.json`)).role, "read");
+  },
+
   async "a step's note is drawn below the plots of a movie, for three seconds"(site) {
     site.python(`
 with netCDF4.Dataset("a.nc", "w") as file:

@@ -128,9 +128,8 @@ export function ScriptDialog(props: {
       outputs,
       source: source.text ? { ...source, file: source.file.trim() } : null,
       shared,
-      modified: script.modified,
     };
-    props.onSaved((await saveItem("scripts", script.id, item)).id);
+    props.onSaved((await saveItem("scripts", script, item)).id);
   };
 
   return (

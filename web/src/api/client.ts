@@ -1,7 +1,7 @@
 // Requests to the server. Each failure becomes an Error that names the cause.
 
 import { signal } from "@preact/signals";
-import type { Collections, Session } from "./types";
+import type { Collections, Item, Session } from "./types";
 
 export type Parameters = Record<string, string | number | null | undefined>;
 
@@ -51,14 +51,16 @@ export async function send<T>(
   return (await request(api(route), options)).json() as Promise<T>;
 }
 
-/** Adds an item to a collection, or with `id` changes one. A field that is left out then stays as
- * it was, and one that is null goes. */
+/** Adds an item to a collection; or changes `old`, unless someone else has since. A field that is
+ * left out then stays as it was, and one that is null goes. */
 export function saveItem<Name extends keyof Collections>(
   name: Name,
-  id: string | undefined,
+  old: Partial<Item> | undefined,
   fields: object,
 ): Promise<Collections[Name]> {
-  return id ? send("PUT", `${name}/${id}`, fields) : send("POST", name, fields);
+  return old?.id
+    ? send("PUT", `${name}/${old.id}`, { ...fields, modified: old.modified })
+    : send("POST", name, fields);
 }
 
 interface Header {

@@ -21,7 +21,7 @@ export function LayoutsDialog({ onClose }: { onClose(): void }) {
   const save = async () => {
     refuseLater(old?.layout);
     const item = { name: name.trim(), layout: currentView(), run: shared ? audience : null };
-    await saveItem("layouts", old?.id, item);
+    await saveItem("layouts", old, item);
     setName("");
     layouts.reload();
   };

@@ -23,7 +23,7 @@ export function MachineDialog(props: {
       program: typed.program.trim() || null,
       ssh: typed.ssh.trim() ? splitWords(typed.ssh) : null,
     };
-    await saveItem("machines", id, item);
+    await saveItem("machines", props.machine, item);
     props.onSaved();
   };
   const field = (key: keyof typeof typed, label: string, placeholder?: string, hint?: string) => (

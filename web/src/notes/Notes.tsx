@@ -3,7 +3,7 @@
 import { Pencil, StickyNote } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { mayNote, send } from "../api/client";
+import { mayNote, saveItem } from "../api/client";
 import type { Collection } from "../api/live";
 import type { Collections, NoteTarget } from "../api/types";
 import { useAction } from "../ui/action";
@@ -59,7 +59,7 @@ function NoteItem(props: { note: Note; place: ComponentChildren; onChange(): voi
   const editing = seen !== undefined;
   const overtaken = editing && seen !== note.modified;
   const save = async (text: string) => {
-    await send("PUT", `notes/${note.id}`, { text, modified: note.modified }).finally(onChange);
+    await saveItem("notes", note, { text }).finally(onChange);
     setSeen(undefined);
   };
   return (
@@ -103,7 +103,8 @@ export function Notes(props: {
   place(note: Note): ComponentChildren;
 }) {
   const { notes, target } = props;
-  const add = (text: string) => send("POST", "notes", { ...target, text }).then(notes.reload);
+  const add = (text: string) =>
+    saveItem("notes", undefined, { ...target, text }).then(notes.reload);
   return (
     <div class="notes stack">
       {mayNote() && (

@@ -31,7 +31,7 @@ export function CollaboratorDialog(props: {
 
   const save = async () => {
     if (!runs.length) throw new Error("Choose a run or data set to share.");
-    props.onSaved(await saveItem("collaborators", id, { name: name.trim(), role, runs }));
+    props.onSaved(await saveItem("collaborators", collaborator, { name: name.trim(), role, runs }));
   };
   const choice = (run: string) => (
     <Check
