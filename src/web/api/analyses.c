@@ -8,6 +8,7 @@
 #include "web/api/routes.h"
 #include "web/api/scripts.h"
 #include "web/editor/syntax.h"
+#include "web/server/disk.h"
 #include "web/server/history.h"
 #include "web/server/launch.h"
 #include "web/server/results.h"

@@ -4,6 +4,7 @@
 
 #include "web/api/routes.h"
 #include "web/api/scripts.h"
+#include "web/server/disk.h"
 #include "web/server/history.h"
 #include "web/server/store.h"
 

@@ -2,6 +2,7 @@
 #include "web/api/files.h"
 #include "web/api/routes.h"
 #include "web/server/catalog.h"
+#include "web/server/disk.h"
 #include "web/server/history.h"
 #include "web/server/launch.h"
 

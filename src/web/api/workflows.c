@@ -4,6 +4,7 @@
 #include "web/api/routes.h"
 #include "web/editor/syntax.h"
 #include "web/server/catalog.h"
+#include "web/server/disk.h"
 #include "web/server/history.h"
 #include "web/server/launch.h"
 #include "web/server/program.h"

@@ -5,6 +5,7 @@
 #include <weir/expression.h>
 
 #include "web/data/region.h"
+#include "web/data/variable.h"
 
 typedef struct operand {
     weir_term_t term;

@@ -1,5 +1,7 @@
 #include "web/server/budget.h"
 
+#include "web/server/wait.h"
+
 #define PATIENCE 60.0 /* seconds */
 
 typedef struct budget {
@@ -16,16 +18,6 @@ static budget_t budgets[] = {
 static bool has_room(const budget_t *budget)
 {
     return budget->used + budget->each <= budget->size;
-}
-
-bool wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, double deadline)
-{
-    double left = deadline - clock_now();
-    struct timespec until;
-    clock_gettime(CLOCK_MONOTONIC, &until);
-    long nanoseconds = until.tv_nsec + (long)(fmax(left, 0) * 1e9);
-    until = (struct timespec){until.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
-    return left > 0 && pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &until) == 0;
 }
 
 weir_status_t budget_take(portion_t *held, load_t load)

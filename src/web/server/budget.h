@@ -2,8 +2,6 @@
 #ifndef WEIR_WEB_SERVER_BUDGET_H
 #define WEIR_WEB_SERVER_BUDGET_H
 
-#include <pthread.h>
-
 #include "web/print.h"
 
 /* Downloads may go on for hours, so they have a budget of their own. Light work has none. */
@@ -22,8 +20,5 @@ weir_status_t budget_take(portion_t *held, load_t load);
 
 /* Changes what is held, without waiting. */
 void budget_set(portion_t *held, size_t bytes);
-
-/* Waits on a condition until a time of clock_now(). False if that has come. */
-bool wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, double deadline);
 
 #endif

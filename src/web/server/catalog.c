@@ -8,6 +8,7 @@
 #include <weir/store.h>
 
 #include "web/server/dataset.h"
+#include "web/server/disk.h"
 #include "web/server/history.h"
 #include "web/server/site.h"
 

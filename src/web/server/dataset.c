@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "web/server/disk.h"
 #include "web/server/program.h"
 #include "web/server/revival.h"
 #include "web/server/site.h"

@@ -4,6 +4,7 @@
 
 #include <weir/flow.h>
 
+#include "web/server/disk.h"
 #include "web/server/launch.h"
 #include "web/server/site.h"
 

@@ -6,6 +6,7 @@
 
 #include <weir/flow.h>
 
+#include "web/server/disk.h"
 #include "web/server/history.h"
 #include "web/server/program.h"
 #include "web/server/site.h"

@@ -5,11 +5,9 @@
 #include <stdatomic.h>
 #include <sys/stat.h>
 
-#include "web/print.h"
+#include "web/server/digits.h"
 
 #define HDF5_LOCKING "HDF5_USE_FILE_LOCKING"
-
-enum { TOKEN_BYTES = 24 };
 
 /* Set before the first request, but for `stopping`. */
 typedef struct site {
@@ -37,20 +35,5 @@ const char *site_relative(const char *real);
 
 /* Whether a name along a relative path starts with a dot. */
 bool path_is_hidden(const char *relative);
-
-/* Changes when what is at the path does; 0 if nothing is there. Exact as a double. */
-uint64_t path_version(const char *absolute);
-double modified_time(const struct stat *about);
-
-/* Reads a regular file of at most `most` bytes, and puts a zero byte after it. */
-weir_status_t file_load(const char *absolute, size_t most, weir_buffer_t *contents);
-
-/* Replaces or makes a file, all at once. An old one keeps its mode. */
-weir_status_t file_store(const char *absolute, const char *text, mode_t mode);
-
-/* These fill in twice as many hexadecimal digits as bytes, and a zero byte. */
-enum { DIGEST_BYTES = 32 };
-weir_status_t random_digits(char *digits, size_t bytes);
-void digest_digits(char *digits, const char *text);
 
 #endif

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "web/server/disk.h"
 #include "web/server/site.h"
 
 #define STORE_FOLDER ".weir-web"

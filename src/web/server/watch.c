@@ -4,13 +4,13 @@
 
 #include <xxhash.h>
 
-#include "web/server/budget.h"
 #include "web/server/catalog.h"
 #include "web/server/dataset.h"
 #include "web/server/history.h"
 #include "web/server/revival.h"
 #include "web/server/site.h"
 #include "web/server/store.h"
+#include "web/server/wait.h"
 
 /* In seconds. */
 #define LEAST_PAUSE 0.05
