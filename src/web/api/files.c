@@ -23,11 +23,9 @@ static const struct media {
     {"webm", "video/webm", "file"},
     {"npy", "application/octet-stream", "file"},
     {"html", "text/html; charset=utf-8", NULL},
-    {"js mjs", "text/javascript; charset=utf-8", NULL},
+    {"js", "text/javascript; charset=utf-8", NULL},
     {"css", "text/css; charset=utf-8", NULL},
     {"woff2", "font/woff2", NULL},
-    {"ico", "image/x-icon", NULL},
-    {"map", "application/json", NULL},
 };
 
 static const struct media *media_of(const char *path)

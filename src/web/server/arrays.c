@@ -53,7 +53,8 @@ static weir_status_t next_piece(void *state, weir_buffer_t *out)
         return WEIR_OK;
     }
     if (!array->name) {
-        buffer_print(out, sending->is_binary ? "%.0s" : "%s", "}");
+        if (!sending->is_binary)
+            buffer_print(out, "}");
         return WEIR_END;
     }
     size_t first = sending->done, end = MIN(first + PIECE, array->count), width = width_of(array);

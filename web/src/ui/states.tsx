@@ -7,11 +7,11 @@ import { causeOf } from "../api/client";
 import type { Query } from "../api/query";
 import { Button } from "./controls";
 
-export function Loading({ children = "Loading" }: { children?: ComponentChildren }) {
+export function Loading() {
   return (
     <div class="state loading" role="status">
       <span class="spinner" />
-      {children}
+      Loading
     </div>
   );
 }
