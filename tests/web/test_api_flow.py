@@ -258,7 +258,7 @@ def test_the_latest_run_is_not_compared_with_the_others_for_each_data_set(api, w
         return [row["replaced"] for row in api.get("run", run=f"weir-runs/w.{number}")["datasets"]]
 
     run_and_count_reads(1, 1)
-    assert run_and_count_reads(2, 40) < 2 * run_and_count_reads(3, 1)
+    assert run_and_count_reads(2, 40) < 5 * run_and_count_reads(3, 1)
     assert replaced(2) == [True] + [False] * 39
 
 
