@@ -38,3 +38,11 @@ void clock_sleep(double seconds)
     span.tv_nsec = (long)((seconds - (double)span.tv_sec) * 1e9);
     nanosleep(&span, NULL);
 }
+
+bool clock_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, double deadline)
+{
+    if (isinf(deadline))
+        return pthread_cond_wait(condition, mutex) == 0;
+    struct timespec until = {(time_t)deadline, (long)(fmod(deadline, 1) * 1e9)};
+    return pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &until) == 0;
+}

@@ -2,6 +2,9 @@
 #ifndef WEIR_BASE_CLOCK_H
 #define WEIR_BASE_CLOCK_H
 
+#include <pthread.h>
+#include <stdbool.h>
+
 double clock_now(void);
 
 /* Seconds since 1970: for people and records, never for a deadline. */
@@ -15,5 +18,8 @@ double clock_left(double deadline);
 
 /* Sleeps for about that long; a signal may cut it short. */
 void clock_sleep(double seconds);
+
+/* Waits on a condition, with its mutex held. False if the deadline ended the wait. */
+bool clock_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, double deadline);
 
 #endif

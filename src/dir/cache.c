@@ -16,7 +16,7 @@ static void pause_after_failure(weir_dir_t *dir)
 {
     log_debug("%s", weir_last_error());
     double deadline = clock_deadline(RETRY_PAUSE);
-    while (!dir->closing && dir_sleep(dir, deadline))
+    while (!dir->closing && clock_wait(&dir->changed, &dir->mutex, deadline))
         continue;
 }
 
@@ -136,7 +136,7 @@ static void *refresh_slots(void *argument)
         if (slot)
             refresh(mount, slot);
         else
-            dir_sleep(dir, soonest);
+            clock_wait(&dir->changed, &dir->mutex, soonest);
     }
     pthread_mutex_unlock(&dir->mutex);
     return NULL;

@@ -1,22 +1,11 @@
 /* Opening and closing. */
 #include "dir/dir.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define LEASE_SHORTEST 0.1
 #define LEASE_LONGEST 86400.0
-
-bool dir_sleep(weir_dir_t *dir, double deadline)
-{
-    if (isinf(deadline)) {
-        pthread_cond_wait(&dir->changed, &dir->mutex);
-        return true;
-    }
-    struct timespec until = {(time_t)deadline, (long)(fmod(deadline, 1) * 1e9)};
-    return pthread_cond_clockwait(&dir->changed, &dir->mutex, CLOCK_MONOTONIC, &until) == 0;
-}
 
 static void mount_free(mount_t *mount)
 {

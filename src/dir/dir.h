@@ -72,9 +72,6 @@ struct weir_dir {
 
 /* ---- dir.c ---- */
 
-/* Waits on `changed`, with the mutex held. False once the deadline has passed. */
-bool dir_sleep(weir_dir_t *dir, double deadline);
-
 /* Finds or opens the directory at a location. */
 weir_status_t dir_mount(weir_dir_t *dir, const char *location, mount_t **mount);
 

@@ -59,7 +59,7 @@ static bool await_renewal(weir_dir_lease_t *lease, double at_least)
     double due = lease->valid_until - (TRUSTED_SHARE - 0.25) * dir->options.lease;
     double deadline = clock_deadline(fmax(due - uptime(), at_least));
     pthread_mutex_lock(&dir->mutex);
-    while (!lease->leaving && dir_sleep(dir, deadline))
+    while (!lease->leaving && clock_wait(&dir->changed, &dir->mutex, deadline))
         continue;
     bool stays = !lease->leaving;
     pthread_mutex_unlock(&dir->mutex);

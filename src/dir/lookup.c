@@ -65,7 +65,7 @@ static void await_cache(weir_dir_t *dir, const char *path, size_t members, doubl
     const slot_t *slot;
     while (cache_find(dir, path, &slot) == WEIR_OK &&
            !(slot && slot->entry && slot->entry->member_count >= members) &&
-           dir_sleep(dir, deadline))
+           clock_wait(&dir->changed, &dir->mutex, deadline))
         continue;
     pthread_mutex_unlock(&dir->mutex);
 }

@@ -44,7 +44,7 @@ static update_t *await_update(weir_dir_t *dir)
 {
     pthread_mutex_lock(&dir->mutex);
     while (!dir->closing && !dir->waiting.first)
-        dir_sleep(dir, INFINITY);
+        clock_wait(&dir->changed, &dir->mutex, INFINITY);
     pthread_mutex_unlock(&dir->mutex);
     return dequeue(dir, &dir->waiting);
 }

@@ -1,7 +1,5 @@
 #include "web/server/budget.h"
 
-#include "web/server/wait.h"
-
 #define PATIENCE 60.0 /* seconds */
 
 typedef struct budget {
@@ -25,7 +23,7 @@ weir_status_t budget_take(portion_t *held, load_t load)
     budget_t *budget = &budgets[load];
     double deadline = clock_deadline(PATIENCE);
     pthread_mutex_lock(&lock);
-    while (!has_room(budget) && wait_until(&freed, &lock, deadline))
+    while (!has_room(budget) && clock_wait(&freed, &lock, deadline))
         continue;
     bool is_taken = has_room(budget);
     *held = (portion_t){load, is_taken ? budget->each : 0};

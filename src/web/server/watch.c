@@ -10,7 +10,6 @@
 #include "web/server/revival.h"
 #include "web/server/site.h"
 #include "web/server/store.h"
-#include "web/server/wait.h"
 
 /* In seconds. */
 #define LEAST_PAUSE 0.05
@@ -179,7 +178,7 @@ static void *keep_watch(void *context)
     while (!watch->has_ended) {
         double pause = watch->kind->look(watch), until = clock_now() + pause;
         pthread_mutex_lock(&lock);
-        while (!site.stopping && wait_until(&stopped, &lock, until))
+        while (!site.stopping && clock_wait(&stopped, &lock, until))
             continue;
         watch->has_ended = site.stopping || watch->followers == 0;
         pthread_mutex_unlock(&lock);
@@ -271,7 +270,7 @@ void follower_wait(follower_t *follower, double timeout, weir_buffer_t *out)
 {
     double deadline = clock_deadline(timeout);
     pthread_mutex_lock(&lock);
-    while (!site.stopping && !put_changes(follower, out) && wait_until(&changed, &lock, deadline))
+    while (!site.stopping && !put_changes(follower, out) && clock_wait(&changed, &lock, deadline))
         continue;
     pthread_mutex_unlock(&lock);
 }
