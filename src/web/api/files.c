@@ -1,16 +1,14 @@
-/* The page's bundle, and the logs, images and other files under the root. */
+/* The logs, images and other files under the root. */
 #include <dirent.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 #include "web/api/files.h"
 #include "web/api/routes.h"
+#include "web/server/disk.h"
 
 enum { MOST_LISTED = 10000 };
 
 static const struct media {
-    const char *endings, *type;
-    const char *kind; /* NULL: only in the bundle */
+    const char *endings, *type, *kind;
 } media[] = {
     {"png", "image/png", "image"},
     {"jpg jpeg", "image/jpeg", "image"},
@@ -22,10 +20,6 @@ static const struct media {
     {"mp4", "video/mp4", "file"},
     {"webm", "video/webm", "file"},
     {"npy", "application/octet-stream", "file"},
-    {"html", "text/html; charset=utf-8", NULL},
-    {"js", "text/javascript; charset=utf-8", NULL},
-    {"css", "text/css; charset=utf-8", NULL},
-    {"woff2", "font/woff2", NULL},
 };
 
 static const struct media *media_of(const char *path)
@@ -39,42 +33,6 @@ static const struct media *media_of(const char *path)
 const char *file_kind(const char *path)
 {
     return media_of(path) && !path_is_hidden(path) ? media_of(path)->kind : NULL;
-}
-
-static weir_status_t open_plain(const char *path, const char *name, int *fd, uint64_t *size)
-{
-    struct stat about;
-    if ((*fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)) < 0)
-        return fail_errno("cannot open '%.300s'", name);
-    if (fstat(*fd, &about) != 0 || !S_ISREG(about.st_mode) || fcntl(*fd, F_SETFL, 0) != 0) {
-        close(*fd);
-        return fail(WEIR_NOT_FOUND, "'%.300s' is not a plain file", name);
-    }
-    *size = (uint64_t)about.st_size;
-    return WEIR_OK;
-}
-
-weir_status_t check_bundle(void)
-{
-    if (access(path_of("%s/index.html", site.bundle.s).s, R_OK) == 0)
-        return WEIR_OK;
-    return fail(
-        WEIR_NOT_FOUND,
-        "the page has not been built, so only /api/ is served. Install Node.js and npm, "
-        "and run make again; or install Weir from its source archive or .deb, which have it");
-}
-
-weir_status_t get_page(request_t *request)
-{
-    TRY(check_bundle());
-    const char *name = strcmp(request->url, "/") == 0 ? "/index.html" : request->url;
-    if (strcmp(request->method, "GET") != 0 || *name != '/' || path_is_hidden(name) ||
-        !media_of(name))
-        return fail(WEIR_NOT_FOUND, "there is no such page");
-    int fd;
-    uint64_t size;
-    TRY(open_plain(path_of("%s%s", site.bundle.s, name).s, name, &fd, &size));
-    return reply_file(request, media_of(name)->type, fd, 0, size);
 }
 
 weir_status_t file_find_for(const viewer_t *viewer, const char *path, path_t *real)
@@ -101,7 +59,7 @@ static weir_status_t get_file(request_t *request)
     TRY(parameter_switch(request, "download", &is_download));
     TRY(parameter_count(request, "limit", 0, UINT64_MAX, &limit));
     TRY(file_find_for(&request->viewer, path, &real));
-    TRY(open_plain(real.s, path, &fd, &size));
+    TRY(file_open(real.s, path, &fd, &size));
     uint64_t offset =
         (uint64_t)(place < 0 ? fmax((double)size + place, 0) : fmin(place, (double)size));
     TRY(reply_file(request, media_of(real.s)->type, fd, offset, MIN(limit, size - offset)));

@@ -20,8 +20,4 @@ extern const route_t analysis_routes[], collection_routes[], download_routes[], 
 
 weir_status_t route_find(request_t *request, const route_t **route);
 
-/* Answers what is not under /api/, from the bundle. */
-weir_status_t get_page(request_t *request);
-weir_status_t check_bundle(void);
-
 #endif

@@ -22,6 +22,19 @@ double modified_time(const struct stat *about)
     return (double)about->st_mtim.tv_sec + 1e-9 * (double)about->st_mtim.tv_nsec;
 }
 
+weir_status_t file_open(const char *absolute, const char *name, int *fd, uint64_t *size)
+{
+    struct stat about;
+    if ((*fd = open(absolute, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)) < 0)
+        return fail_errno("cannot open '%.300s'", name);
+    if (fstat(*fd, &about) != 0 || !S_ISREG(about.st_mode) || fcntl(*fd, F_SETFL, 0) != 0) {
+        close(*fd);
+        return fail(WEIR_NOT_FOUND, "'%.300s' is not a plain file", name);
+    }
+    *size = (uint64_t)about.st_size;
+    return WEIR_OK;
+}
+
 static weir_status_t load(int fd, const char *path, size_t most, weir_buffer_t *contents)
 {
     struct stat about;

@@ -10,6 +10,9 @@
 uint64_t path_version(const char *absolute);
 double modified_time(const struct stat *about);
 
+/* Opens a regular file to read, and never waits for a pipe. Errors call it `name`. */
+weir_status_t file_open(const char *absolute, const char *name, int *fd, uint64_t *size);
+
 /* Reads a regular file of at most `most` bytes, and puts a zero byte after it. */
 weir_status_t file_load(const char *absolute, size_t most, weir_buffer_t *contents);
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "web/api/routes.h"
+#include "web/server/bundle.h"
 
 enum { MOST_CONNECTIONS = 256, IDLE_SECONDS = 30, BODY_BYTES = 1 << 20, HEADER_BYTES = 64 << 10 };
 
@@ -131,7 +132,7 @@ static weir_status_t read_body(request_t *request)
 static weir_status_t serve(request_t *request)
 {
     if (!is_for_api(request))
-        return get_page(request);
+        return bundle_serve(request);
     const route_t *route;
     TRY(route_find(request, &route));
     if (request->viewer.role < route->role)

@@ -4,8 +4,8 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "web/api/routes.h"
 #include "web/handover.h"
+#include "web/server/bundle.h"
 #include "web/server/dataset.h"
 #include "web/server/http.h"
 #include "web/server/revival.h"
@@ -42,7 +42,7 @@ static weir_status_t open_listener(char **argv, uint16_t port, int *listener)
         return revival_resume(argv, listener);
     TRY(http_listen(&port, listener));
     TRY(revival_prepare(argv, *listener));
-    if (check_bundle() != WEIR_OK)
+    if (bundle_check() != WEIR_OK)
         log_warning("%s", weir_last_error());
     printf("http://127.0.0.1:%u/?token=%s\n", port, site.token);
     return fflush(stdout) == 0 ? WEIR_OK : fail_errno("cannot print the address");
