@@ -46,7 +46,57 @@ function colourAt(panel, shares) {
   }, shares);
 }
 
+/** The same of an image by weir plot, in one list, at shares of the way across its frame. */
+function coloursOfPng(page, bytes, shares) {
+  return page.evaluate(
+    async ([bytes, shares]) => {
+      const image = await createImageBitmap(new Blob([Uint8Array.from(bytes)]));
+      const context = new OffscreenCanvas(image.width, 1).getContext("2d");
+      context.drawImage(image, 0, -200);
+      const { data } = context.getImageData(0, 0, image.width, 1);
+      const row = new Uint32Array(data.buffer);
+      const frame = 0xff80726b;
+      const left = row.indexOf(frame);
+      const width = row.indexOf(frame, left + 10) - left;
+      const places = shares.map((share) => 4 * Math.round(left + share * width));
+      return places.flatMap((at) => [...data.slice(at, at + 3)]);
+    },
+    [[...bytes], shares],
+  );
+}
+
 suite("plots", {
+  async "weir plot has the page's colour maps"(site) {
+    const cells = 12;
+    site.python(`
+with netCDF4.Dataset("a.nc", "w") as file:
+    file.createDimension("y", 2), file.createDimension("x", ${cells})
+    file.createVariable("T", "f8", ("y", "x"))[:] = np.arange(${cells}) - 3`);
+    const page = await site.open(viewOf({ panels: [{ kind: "field", data: "a.nc", var: "T" }] }));
+    const panel = region(page, "T, field");
+    await button(panel, "Plot settings").click();
+    const buttons = panel.getByRole("group", { name: "Colour map" }).getByRole("button");
+    await buttons.first().waitFor();
+    const maps = await buttons.allInnerTexts();
+    const plot = (map) => site.run("weir", "plot", "a.nc", "T", "--colormap", map, "-o", "T.png");
+    assert.throws(
+      () => plot("none"),
+      ({ stderr }) => stderr.includes(maps.join("|")),
+    );
+
+    const shares = Array.from({ length: cells }, (_, cell) => (cell + 0.5) / cells);
+    for (const map of maps) {
+      plot(map);
+      const drawn = await coloursOfPng(page, fs.readFileSync(site.path("T.png")), shares);
+      await button(panel, map).click();
+      await until(async () => {
+        const shown = await Promise.all(shares.map((share) => colourAt(panel, [share, 0.3])));
+        // The page has 256 levels, and weir plot goes straight between 33.
+        return shown.flat().every((level, index) => Math.abs(level - drawn[index]) <= 6);
+      });
+    }
+  },
+
   async "a field's pixels lie where its coordinates say, and runs can be subtracted"(site) {
     site.python(MADE("a.nc", 0) + MADE("b.nc", 0.5));
     const page = await site.open(
@@ -58,7 +108,7 @@ suite("plots", {
     assert.deepEqual(await colourAt(panel, [0.05, 0.95]), [0x44, 0x01, 0x54], "and its first");
 
     await button(panel, "Plot settings").click();
-    await button(panel, "grey").click();
+    await button(panel, "gray").click();
     await field(panel, "Upside down").check();
     await until(async () => `${await colourAt(panel, [0.95, 0.95])}` === "255,255,255");
     await button(panel, "Fit all steps").click();

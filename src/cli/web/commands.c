@@ -52,7 +52,7 @@ const command_t plot_command = {
             {"block", "N", .help = "which block of a rank-local array (0)"},
             {"min", "X", .help = "the low end of the scale (the data's)"},
             {"max", "X", .help = "its high end"},
-            {"colormap", "NAME", .help = "viridis, magma, coolwarm or gray"},
+            {"colormap", "NAME", .help = "viridis, inferno, cividis, turbo, blue-red or gray"},
             {"pixels", "WxH", .help = "the image's width and height (800x600)"},
             {"title", "TEXT", .help = "in place of the name and step"},
         },

@@ -2,19 +2,10 @@
 
 #include <float.h>
 
+#include "web/plot/colours.h"
+
 enum { FRAME = 0x6B7280, GRID = 0xE8EAEE, LINE = 0x1F62C4, BAND = 0xC9DCF7 };
-enum { STOPS = 9, MOST_TICKS = 24 };
-
-/* Evenly spaced samples of Matplotlib's maps of these names. */
-static const uint32_t colour_maps[][STOPS] = {
-    {0x440154, 0x472D7B, 0x3B528B, 0x2C728E, 0x21918C, 0x28AE80, 0x5EC962, 0xADDC30, 0xFDE725},
-    {0x000004, 0x1D1147, 0x51127C, 0x832681, 0xB73779, 0xE75263, 0xFC8961, 0xFEC488, 0xFCFDBF},
-    {0x3B4CC0, 0x6282EA, 0x8DB0FE, 0xB9D0F9, 0xDDDDDD, 0xF5C4AC, 0xF4987A, 0xDD5F4B, 0xB40426},
-    {0x000000, 0x202020, 0x404040, 0x606060, 0x808080, 0x9F9F9F, 0xBFBFBF, 0xDFDFDF, 0xFFFFFF},
-};
-
-/* For each map, a colour that it lacks. */
-static const uint32_t mask_colours[COUNT_OF(colour_maps)] = {0xD9DCE1, 0xD9DCE1, FRAME, BAND};
+enum { MOST_TICKS = 24 };
 
 typedef struct scale {
     double low, high;
@@ -202,19 +193,6 @@ void figure_draw_line(canvas_t *canvas, const figure_t *figure)
 
 /* ---- Fields ---- */
 
-static uint32_t colour_of(int map, double share)
-{
-    double place = fmin(fmax(share, 0), 1) * (STOPS - 1);
-    int stop = MIN((int)place, STOPS - 2);
-    uint32_t colour = 0;
-    for (int shift = 0; shift < 24; shift += 8) {
-        double from = colour_maps[map][stop] >> shift & 0xFF;
-        double to = colour_maps[map][stop + 1] >> shift & 0xFF;
-        colour |= (uint32_t)lrint(from + (to - from) * (place - stop)) << shift;
-    }
-    return colour;
-}
-
 /* Half a cell beyond the first and the last coordinate, which rise or fall throughout. */
 static void cell_bounds(const double *centres, size_t count, double *bounds)
 {
@@ -274,8 +252,7 @@ void figure_draw_field(canvas_t *canvas, const figure_t *figure, int colour_map)
             column = cell_at(&chart.x, figure->x, figure->columns, x, column);
             double value = figure->values[row * figure->columns + column];
             canvas_fill(canvas, (rectangle_t){x, y, x + 1, y + 1},
-                        isnan(value) ? mask_colours[colour_map]
-                                     : colour_of(colour_map, share_of(&shades, value)));
+                        colour_of(colour_map, share_of(&shades, value)));
         }
     }
     draw_colour_bar(canvas, &chart, &shades, colour_map, figure->value_label);

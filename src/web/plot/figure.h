@@ -15,11 +15,9 @@ typedef struct figure {
     bool y_points_down;
 } figure_t;
 
-#define COLOUR_MAPS "viridis|magma|coolwarm|gray"
-
 void figure_draw_line(canvas_t *canvas, const figure_t *figure);
 
-/* `colour_map` is a position in COLOUR_MAPS. */
+/* `colour_map` is one of colours.h. */
 void figure_draw_field(canvas_t *canvas, const figure_t *figure, int colour_map);
 
 #endif

@@ -2,6 +2,7 @@
 #include "web/data/sample.h"
 #include "web/data/series.h"
 #include "web/handover.h"
+#include "web/plot/colours.h"
 #include "web/plot/figure.h"
 
 #define STREAM_PATIENCE 60.0 /* seconds */
@@ -94,6 +95,11 @@ static void draw(job_t *job, figure_t *figure)
     figure->title = word(job, "title") ? word(job, "title") : figure->title;
     figure->min = isnan(job->min) ? fmin(figure->min, job->max) : job->min;
     figure->max = isnan(job->max) ? fmax(figure->max, job->min) : job->max;
+    if (figure->y && job->colour_map == MAP_BLUE_RED && isnan(job->min) && isnan(job->max) &&
+        figure->min < 0 && figure->max > 0) {
+        figure->max = fmax(figure->max, -figure->min);
+        figure->min = -figure->max;
+    }
     if (figure->y)
         figure_draw_field(&job->canvas, figure, job->colour_map);
     else

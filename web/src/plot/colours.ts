@@ -4,13 +4,14 @@ import * as d3 from "d3-scale-chromatic";
 import type { Numbers } from "../api/types";
 import { makeCanvas } from "./pen";
 
+/** `weir plot` has the same, in src/web/plot/colours.c. Stored views have these names. */
 export const MAPS = {
   viridis: d3.interpolateViridis,
   inferno: d3.interpolateInferno,
   cividis: d3.interpolateCividis,
   turbo: d3.interpolateTurbo,
   "blue-red": (t: number) => d3.interpolateRdBu(1 - t),
-  grey: (t: number) => d3.interpolateGreys(1 - t),
+  gray: (t: number) => `hsl(0 0% ${100 * t}%)`,
 };
 export type MapName = keyof typeof MAPS;
 
