@@ -1,7 +1,7 @@
 // What the page says of a list that was cut.
 
 import assert from "node:assert/strict";
-import { button, shows } from "./actions.js";
+import { button, confirm, field, shows } from "./actions.js";
 import { suite } from "./site.js";
 
 suite("limits", {
@@ -15,6 +15,19 @@ suite("limits", {
     const page = await site.open("#/run?id=weir-runs/w.1");
     await shows(page, "It has more data, files or events than are listed.");
     await shows(page, "Files (5000)");
+  },
+
+  async "the picker says so of a folder that is too large, and of no other"(site) {
+    site.run("sh", "-c", "mkdir big && cd big && seq 10001 | xargs touch && touch ../small.c");
+    const page = await site.open("#/editor?new=1");
+    await field(page, "File").fill("w.cfg");
+    await confirm(page, "Create");
+    await button(page, "ModMaker").click();
+    const notice = page.getByText("The folder is too large to list in full.");
+    await button(page, "small.c").waitFor();
+    assert.equal(await notice.count(), 0);
+    await button(page, "big").click();
+    await notice.waitFor();
   },
 
   async "a simulated monitor with too many rows is asked for a group at a time"(site) {
