@@ -11,9 +11,9 @@ import pytest
 from api import await_state, calling, cube, serving, write_on_request
 from interpreter import python_with_weir
 from monitoring import Center, lustre
-from processes import BUILD, require
+from processes import BUILD, require, until
 from sshd import sshd
-from workflows import gate, open_gate, shell, until, write
+from workflows import gate, open_gate, shell, sim, write
 
 TYPED = """\ufeff# A heading
 
@@ -260,6 +260,19 @@ def test_the_latest_run_is_not_compared_with_the_others_for_each_data_set(api, w
     run_and_count_reads(1, 1)
     assert run_and_count_reads(2, 40) < 5 * run_and_count_reads(3, 1)
     assert replaced(2) == [True] + [False] * 39
+
+
+def test_a_writer_that_gave_no_step_is_not_credited_with_what_was_there(api, weir):
+    def replaced(number):
+        (row,) = api.get("run", run=f"weir-runs/w.{number}")["datasets"]
+        return row["replaced"]
+
+    for steps in "0", "0":
+        weir("run", write(sim(steps, "a.weir?mode=append")))
+    assert [replaced(1), replaced(2)] == [False, False]
+    for steps in "2", "0":
+        weir("run", write(sim(steps, "a.weir?mode=append")))
+    assert [replaced(number) for number in (1, 3, 4)] == [True, False, True]
 
 
 def test_a_script_takes_a_range_and_makes_many_images(api):

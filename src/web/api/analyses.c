@@ -39,8 +39,8 @@ static weir_status_t replace_data(json_t *id, const json_t *datasets, const char
         return fail(WEIR_NOT_FOUND, "%s wrote nothing with the name of %s", run,
                     json_string_value(id));
     if (json_is_true(json_object_get(same, "replaced")))
-        return fail(WEIR_NOT_FOUND, "what %s wrote to %s has been replaced by a later run", run,
-                    field_text(same, "id"));
+        return fail(WEIR_NOT_FOUND, "%s has another run's data, not that of %s",
+                    field_text(same, "id"), run);
     json_string_set(id, field_text(same, "id"));
     return WEIR_OK;
 }

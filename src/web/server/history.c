@@ -239,6 +239,16 @@ static bool is_after_all_others(const char *run)
     return is_after;
 }
 
+/* A writer that has given no step leaves what was there, even that of an earlier run. */
+static bool is_replaced(const char *run, bool is_latest, const json_t *row, const char *name)
+{
+    if (!field_text(row, "engine") || json_integer_value(json_object_get(row, "end_step")) >
+                                          json_integer_value(json_object_get(row, "first_step")))
+        return !is_latest && !history_has_data(run, name);
+    path_t maker = last_maker(run_home(run).s, field_text(row, "location"), true);
+    return *maker.s && strcmp(maker.s, basename(run)) != 0;
+}
+
 static void add_product(const char *run, bool is_latest, const json_t *row, products_t *products)
 {
     json_t *datasets = products->datasets, *files = products->files;
@@ -257,7 +267,7 @@ static void add_product(const char *run, bool is_latest, const json_t *row, prod
     json_object_set(item, "module", json_object_get(row, "module"));
     if (is_data) {
         json_object_set_new(item, "replaced",
-                            json_boolean(!is_latest && !history_has_data(run, name.s)));
+                            json_boolean(is_replaced(run, is_latest, row, name.s)));
     } else {
         json_object_set(item, "attempt", json_object_get(row, "attempt"));
         json_object_set(item, "step", json_object_get(row, "step"));

@@ -24,7 +24,7 @@ function Name({ id, kind, replaced }: Dataset) {
         <Icon size={15} />
         {id}
       </a>
-      {replaced && <Badge state="replaced">replaced by a later run</Badge>}
+      {replaced && <Badge state="replaced">has another run's data</Badge>}
     </span>
   );
 }
