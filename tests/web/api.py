@@ -10,8 +10,7 @@ from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
 import numpy as np
-from processes import BUILD, PATIENCE, Background
-from workflows import until
+from processes import BUILD, PATIENCE, Background, until
 
 HOSTILE = '=cmd|"<b>x</b>", y'
 FILL = -999

@@ -13,8 +13,8 @@ import pytest
 from api import calling, serving, write_to_pool
 from interpreter import python_with_weir
 from monitoring import Center, lustre
-from processes import BUILD, PATIENCE, capped, run
-from workflows import shell, sim, until, write
+from processes import BUILD, PATIENCE, capped, run, until
+from workflows import shell, sim, write
 
 
 @pytest.fixture

@@ -32,8 +32,7 @@ from api import (
 )
 from interpreter import python_with_weir
 from numpy.testing import assert_allclose, assert_array_equal
-from processes import FERRET_DATA, PATIENCE, require, run
-from workflows import until
+from processes import FERRET_DATA, PATIENCE, require, run, until
 
 RUN = {"data": "run.weir"}
 

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 from api import HOSTILE, await_state, serving
+from processes import until
 from sshd import sshd
-from workflows import shell, until, write
+from workflows import shell, write
 
 JOIN = {
     "name": "join",
