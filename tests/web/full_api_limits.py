@@ -13,8 +13,8 @@ import pytest
 from api import calling, serving, write_to_pool
 from interpreter import python_with_weir
 from monitoring import Center, lustre
-from processes import BUILD, PATIENCE, capped, run
-from workflows import shell, sim, until, write
+from processes import BUILD, PATIENCE, capped, run, until
+from workflows import shell, sim, write
 
 
 @pytest.fixture
@@ -170,6 +170,15 @@ def test_runs_in_a_list(api, weir):
         assert listing["truncated"] == truncated
         copy_run(10_001 + truncated)
     assert api.get("run", run="weir-runs/w.10002")["state"] == "done"
+
+
+def test_entries_of_a_folder(api):
+    Path("many").mkdir()
+    for numbers, truncated in (range(10_000), False), (["more"], True):
+        for number in numbers:
+            Path(f"many/{number}").touch()
+        listing = api.get("folder", path="many")
+        assert (len(listing["entries"]), listing["truncated"]) == (10_000, truncated)
 
 
 def test_data_sets_of_a_pool(api, serve):
