@@ -1,7 +1,6 @@
 #include "flow/provenance/clerk.h"
 
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 /* Seconds: for a batch to gather, and before one that failed is tried again. */
@@ -94,10 +93,9 @@ static weir_status_t write_batch(clerk_t *clerk, bool may_remove, uint64_t *remo
 static void pause_for(clerk_t *clerk, double seconds, bool heeds_queue)
 {
     double deadline = clock_deadline(seconds);
-    struct timespec until = {(time_t)deadline, (long)(1e9 * (deadline - floor(deadline)))};
     while (!clerk->is_stopping && !(heeds_queue && clerk->queue.size >= FULL_QUEUE) &&
            clock_left(deadline) > 0)
-        pthread_cond_timedwait(&clerk->work, &clerk->mutex, &until);
+        clock_wait(&clerk->work, &clerk->mutex, deadline);
 }
 
 static void gather(clerk_t *clerk)
@@ -152,11 +150,8 @@ weir_status_t clerk_start(clerk_t **result, database_t *database)
         return fail_memory();
     *clerk = (clerk_t){.database = *database,
                        .mutex = PTHREAD_MUTEX_INITIALIZER,
+                       .work = PTHREAD_COND_INITIALIZER,
                        .progress = PTHREAD_COND_INITIALIZER};
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&clerk->work, &monotonic);
     weir_status_t status = thread_start(&clerk->thread, "weir-record", run, clerk);
     if (status != WEIR_OK) {
         free(clerk);

@@ -1,26 +1,18 @@
 #include "array/engine/file/claim.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <time.h>
 
 /* Opening cannot wait without end, even under timeout=never. */
 #define LONGEST_SILENCE_BY_DEFAULT 60.0
 
 static void *keep_beating(void *argument)
 {
-    enum { SECOND = 1000000000 };
     claim_t *claim = argument;
     pthread_mutex_lock(&claim->mutex);
     while (claim->beating) {
-        struct timespec due;
-        clock_gettime(CLOCK_MONOTONIC, &due);
-        due.tv_nsec += (long)(PULSE_PERIOD * SECOND);
-        due.tv_sec += due.tv_nsec / SECOND;
-        due.tv_nsec %= SECOND;
-        int woken = pthread_cond_timedwait(&claim->stop, &claim->mutex, &due);
-        if (woken == ETIMEDOUT && pulse_beat(&claim->pulse, &claim->file) != WEIR_OK)
+        bool is_due = !clock_wait(&claim->stop, &claim->mutex, clock_deadline(PULSE_PERIOD));
+        if (is_due && pulse_beat(&claim->pulse, &claim->file) != WEIR_OK)
             log_debug("a heartbeat was missed: %s", weir_last_error());
     }
     pthread_mutex_unlock(&claim->mutex);
@@ -29,11 +21,7 @@ static void *keep_beating(void *argument)
 
 weir_status_t claim_start_beating(claim_t *claim)
 {
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&claim->stop, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    pthread_cond_init(&claim->stop, NULL);
     pthread_mutex_init(&claim->mutex, NULL);
     claim->beating = true;
     weir_status_t status = thread_start(&claim->thread, "weir-heartbeat", keep_beating, claim);
