@@ -157,6 +157,38 @@ size_t layout_heirs(const layout_t *layout, unsigned shard, uint16_t *members)
     return rank(layout, shard, is_wanted, MIN(layout->replicas, WEIR_SEATS), members);
 }
 
+int layout_primary(const layout_t *layout, unsigned shard)
+{
+    uint16_t first;
+    return rank(layout, shard, is_settled_and_alive, 1, &first) > 0 ? first : -1;
+}
+
+/* Whether rank() would give the member. In a large pool it is nearly always outscored by the first
+ * few that are looked at. */
+static bool ranks_within(const layout_t *layout, unsigned shard, bool (*counts)(const placed_t *),
+                         size_t most, size_t position)
+{
+    if (!counts(&layout->members[position]))
+        return false;
+    uint64_t own = score(shard, layout->members[position].seat);
+    size_t ahead = 0;
+    for (size_t i = 0; i < layout->count && ahead < most; i++) {
+        if (!counts(&layout->members[i]))
+            continue;
+        uint64_t other = score(shard, layout->members[i].seat);
+        ahead += other > own || (other == own && i < position);
+    }
+    return ahead < most;
+}
+
+bool layout_involves(const layout_t *layout, unsigned shard, size_t position)
+{
+    const placed_t *member = &layout->members[position];
+    return ranks_within(layout, shard, is_wanted, layout->replicas, position) ||
+           (!member->dead && ranks_within(layout, shard, is_settled, layout->replicas, position)) ||
+           ranks_within(layout, shard, is_settled_and_alive, 1, position);
+}
+
 /* ---- Succession ---- */
 
 /* A dead member keeps its place for as long as shards are placed by it. */
@@ -169,14 +201,31 @@ static void forget_the_dead(layout_t *layout)
     layout->count = kept;
 }
 
+/* Members and applicants are in much the same order, so here and in is_listed() each search starts
+ * where the last one ended. */
+static bool has_applied(const applicant_t *applicants, size_t count, uint64_t id, size_t *at)
+{
+    for (size_t i = 0; i < count; i++, *at = (*at + 1) % count)
+        if (applicants[*at].id == id)
+            return true;
+    return false;
+}
+
+static bool is_listed(const layout_t *layout, uint64_t id, size_t *at)
+{
+    for (size_t i = 0; i < layout->count; i++, *at = (*at + 1) % layout->count)
+        if (layout->members[*at].id == id)
+            return true;
+    return false;
+}
+
 bool layout_bury(layout_t *layout, const applicant_t *applicants, size_t count)
 {
     bool changed = false;
+    size_t at = 0;
     for (size_t i = 0; i < layout->count; i++) {
         placed_t *member = &layout->members[i];
-        bool absent = !member->dead;
-        for (size_t j = 0; j < count && absent; j++)
-            absent = applicants[j].id != member->id;
+        bool absent = !member->dead && !has_applied(applicants, count, member->id, &at);
         member->dead |= absent;
         member->wanted &= !absent;
         changed |= absent;
@@ -229,9 +278,6 @@ weir_status_t layout_check_applicant(const layout_t *layout, const applicant_t *
 
 static bool add(layout_t *layout, const applicant_t *applicant)
 {
-    for (size_t i = 0; i < layout->count; i++)
-        if (layout->members[i].id == applicant->id)
-            return false;
     if (layout_check_applicant(layout, applicant) != WEIR_OK)
         return false;
     if (!replicas_are_fixed(layout))
@@ -254,10 +300,12 @@ bool layout_admit(layout_t *layout, const applicant_t *applicants, size_t count,
     if (afresh)
         place_by_the_wanted(layout);
     bool changed = false;
+    size_t at = 0;
     /* Those that ask for a seat go first, so that it is not given away. */
     for (int round = 0; round < 2; round++)
         for (size_t i = 0; i < count; i++)
-            if ((applicants[i].seat == WEIR_ANY_SEAT) == (round == 1))
+            if ((applicants[i].seat == WEIR_ANY_SEAT) == (round == 1) &&
+                !is_listed(layout, applicants[i].id, &at))
                 changed |= add(layout, &applicants[i]);
     if (!afresh || !any_member(layout, is_wanted))
         return changed;

@@ -64,6 +64,12 @@ size_t layout_holders(const layout_t *layout, unsigned shard, uint16_t *members,
 /* Those that will hold it once the move is over. */
 size_t layout_heirs(const layout_t *layout, unsigned shard, uint16_t *members);
 
+/* The position of the first holder, or -1. */
+int layout_primary(const layout_t *layout, unsigned shard);
+/* Whether the member is a holder or an heir. Over all shards, a member looks at a number of others
+ * that grows only as the logarithm of the pool's size. */
+bool layout_involves(const layout_t *layout, unsigned shard, size_t position);
+
 /* Each of these says whether it changed the layout. None of them advances the epoch. */
 
 /* Marks those that are not among the applicants as dead. */

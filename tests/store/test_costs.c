@@ -1,18 +1,21 @@
 /* Work that must grow no faster than the job. The servers run in this process, where the linker
- * puts a counter in front of two of their functions. */
+ * puts a counter in front of some of their functions. */
 #include <stdatomic.h>
 
 #include <weir/compute.h>
 
-#include "store/server/server.h"
+#include "store/server/relay.h"
 #undef COUNT_OF
 #include "values.h"
 
-static _Atomic uint64_t rows_seen, operators_run;
+static _Atomic uint64_t rows_seen, operators_run, shards_placed, epochs_entered, sweeps;
 
 /* NOLINTBEGIN(*reserved-identifier,cert-dcl*) */
 __typeof__(shelf_slot) __real_shelf_slot, __wrap_shelf_slot;
 __typeof__(run_operate) __real_run_operate, __wrap_run_operate;
+__typeof__(layout_holders) __real_layout_holders, __wrap_layout_holders;
+__typeof__(member_adopt) __real_member_adopt, __wrap_member_adopt;
+__typeof__(primary_reach_out) __real_primary_reach_out, __wrap_primary_reach_out;
 
 item_t *__wrap_shelf_slot(const shelf_t *shelf, size_t slot)
 {
@@ -26,9 +29,28 @@ verdict_t __wrap_run_operate(job_t *job)
     operators_run++;
     return __real_run_operate(job);
 }
+
+size_t __wrap_layout_holders(const layout_t *layout, unsigned shard, uint16_t *members,
+                             bool *orphaned)
+{
+    shards_placed++;
+    return __real_layout_holders(layout, shard, members, orphaned);
+}
+
+weir_status_t __wrap_member_adopt(member_t *member, const layout_t *layout)
+{
+    epochs_entered++;
+    return __real_member_adopt(member, layout);
+}
+
+void __wrap_primary_reach_out(member_t *member)
+{
+    sweeps++;
+    __real_primary_reach_out(member);
+}
 /* NOLINTEND(*reserved-identifier,cert-dcl*) */
 
-static weir_server_t *serve(uint64_t memory)
+static weir_server_t *serve_with(uint64_t memory, const weir_serve_options_t *serving)
 {
     weir_server_options_t options = WEIR_SERVER_OPTIONS_INIT;
     options.memory = memory;
@@ -36,8 +58,13 @@ static weir_server_t *serve(uint64_t memory)
     weir_server_t *server;
     REQUIRE_OK(weir_server_open(&server, &options));
     REQUIRE_OK(weir_server_load(server, PROBE_PLUGIN));
-    REQUIRE_OK(weir_server_join(server, TEST_POOL, NULL));
+    REQUIRE_OK(weir_server_join(server, TEST_POOL, serving));
     return server;
+}
+
+static weir_server_t *serve(uint64_t memory)
+{
+    return serve_with(memory, NULL);
 }
 
 /* ---- Listing rows ---- */
@@ -341,6 +368,39 @@ static void of_a_queues_takers_a_departure_runs_only_the_first(void **state)
     weir_server_close(server);
 }
 
+/* ---- Joining ---- */
+
+static weir_server_t *serve_replicas(void)
+{
+    weir_serve_options_t serving = WEIR_SERVE_OPTIONS_INIT;
+    serving.replicas = 2;
+    return serve_with(0, &serving);
+}
+
+/* A join takes two epochs. In each, only its primary ranks a shard's holders, and a member goes
+ * through its shards a few times, not once for each member that answers it. */
+static void a_join_places_each_shard_once_in_each_epoch(void **state)
+{
+    (void)state;
+    enum { MEMBERS = 12 };
+    weir_server_t *servers[MEMBERS];
+    for (size_t i = 0; i < MEMBERS - 1; i++)
+        servers[i] = serve_replicas();
+    weir_pool_t *pool = test_pool(NULL);
+    await_members(pool, MEMBERS - 1);
+    pool_totals(pool);
+    shards_placed = epochs_entered = sweeps = 0;
+    servers[MEMBERS - 1] = serve_replicas();
+    await_members(pool, MEMBERS);
+    put_numbered(pool, 200, 1);
+    REQUIRE(shards_placed >= SHARDS);
+    REQUIRE_AT_MOST(shards_placed, 3 * SHARDS);
+    REQUIRE_AT_MOST(sweeps, 6 * epochs_entered);
+    weir_pool_close(pool);
+    for (size_t i = MEMBERS; i--;)
+        weir_server_close(servers[i]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -349,6 +409,7 @@ int main(void)
         TEST(abandoned_listings_keep_little_and_none_of_the_budget),
         TEST(a_departure_runs_only_the_calls_that_it_may_concern),
         TEST(of_a_queues_takers_a_departure_runs_only_the_first),
+        TEST(a_join_places_each_shard_once_in_each_epoch),
     };
     return run_chosen_tests(tests, COUNT_OF(tests));
 }

@@ -59,11 +59,47 @@ static void shards_spread_evenly_and_move_only_to_a_newcomer(void **state)
     }
 }
 
+/* Seats are few, so that members often stand beside their successors. */
+static void make_at_random(uint64_t *seed)
+{
+    static const uint32_t replicas[] = {1, 2, 3, WEIR_EVERY_MEMBER};
+    layout.replicas = replicas[random_below(seed, COUNT_OF(replicas))];
+    layout.count = 1 + random_below(seed, 12);
+    for (size_t i = 0; i < layout.count; i++) {
+        bool dead = random_below(seed, 3) == 0;
+        layout.members[i] = (placed_t){i + 1, (uint16_t)random_below(seed, 10), .dead = dead};
+        layout.members[i].settled = dead || random_below(seed, 3);
+        layout.members[i].wanted = !dead && random_below(seed, 3);
+    }
+}
+
+static void a_members_own_view_agrees_with_the_whole_placement(void **state)
+{
+    (void)state;
+    uint64_t seed = 1;
+    for (int round = 0; round < 50000; round++) {
+        make_at_random(&seed);
+        unsigned shard = (unsigned)random_below(&seed, HASHED_SHARDS);
+        shard = round % 4 ? shard : HASHED_SHARDS + shard % 10;
+        uint16_t placed[2 * WEIR_SEATS];
+        bool orphaned;
+        size_t count = layout_holders(&layout, shard, placed, &orphaned);
+        REQUIRE(layout_primary(&layout, shard) == (count ? placed[0] : -1));
+        count += layout_heirs(&layout, shard, placed + count);
+        unsigned involved = 0;
+        for (size_t i = 0; i < count; i++)
+            involved |= 1u << placed[i];
+        for (size_t i = 0; i < layout.count; i++)
+            REQUIRE_EQUAL(layout_involves(&layout, shard, i), involved >> i & 1);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(version_1_is_read_and_written),
         TEST(shards_spread_evenly_and_move_only_to_a_newcomer),
+        TEST(a_members_own_view_agrees_with_the_whole_placement),
     };
     return run_chosen_tests(tests, COUNT_OF(tests));
 }

@@ -49,12 +49,11 @@ link_t *pool_route(weir_pool_t *pool, uint16_t shard)
 {
     if (pool->routes[shard])
         return pool->routes[shard];
-    uint16_t holders[WEIR_SEATS];
-    bool orphaned;
-    if (layout_holders(&pool->layout, shard, holders, &orphaned) == 0)
+    int primary = layout_primary(&pool->layout, shard);
+    if (primary < 0)
         return NULL;
     return pool->routes[shard] =
-               pool->path ? link_get(pool, pool->layout.members[holders[0]].id, NULL) : pool->own;
+               pool->path ? link_get(pool, pool->layout.members[primary].id, NULL) : pool->own;
 }
 
 /* ---- Following the directory ---- */

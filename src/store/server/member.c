@@ -155,17 +155,18 @@ static void place(const layout_t *layout, bool moving, unsigned shard, placement
     uint16_t heirs[WEIR_SEATS];
     placement->count = placement->holders =
         layout_holders(layout, shard, placement->members, &placement->orphaned);
-    size_t heir_count = moving && placement->holders > 0 ? layout_heirs(layout, shard, heirs) : 0;
+    size_t heir_count = moving ? layout_heirs(layout, shard, heirs) : 0;
     for (size_t i = 0; i < heir_count; i++)
         if (!is_among(placement->members, placement->holders, heirs[i]))
             placement->members[placement->count++] = heirs[i];
 }
 
-static weir_status_t lead(member_t *member, const layout_t *layout, shard_t *shard,
-                          const placement_t *placement)
+static weir_status_t lead(member_t *member, const layout_t *layout, shard_t *shard)
 {
+    placement_t placement;
+    place(layout, member->moving, shard_number(member, shard), &placement);
     /* What an heir had of an orphan may be out of date, and no value is better than a wrong one. */
-    if (placement->orphaned && shard->role != ROLE_PRIMARY)
+    if (placement.orphaned && shard->role != ROLE_PRIMARY)
         give_up(member, shard);
     shard->role = ROLE_PRIMARY;
     if (shard->source && layout_find(layout, shard->source) < 0)
@@ -173,15 +174,15 @@ static weir_status_t lead(member_t *member, const layout_t *layout, shard_t *sha
     if (shard->source && !peer_get(member, shard->source))
         return fail_memory();
     member->out_of_step += shard->source != 0;
-    if (placement->count > 1 &&
-        !(shard->followers = calloc(placement->count - 1, sizeof *shard->followers)))
+    if (placement.count > 1 &&
+        !(shard->followers = calloc(placement.count - 1, sizeof *shard->followers)))
         return fail_memory();
-    for (size_t i = 1; i < placement->count; i++) {
-        peer_t *peer = peer_get(member, layout->members[placement->members[i]].id);
+    for (size_t i = 1; i < placement.count; i++) {
+        peer_t *peer = peer_get(member, layout->members[placement.members[i]].id);
         if (!peer)
             return fail_memory();
         shard->followers[shard->follower_count++] =
-            (follower_t){.peer = peer, .required = i < placement->holders};
+            (follower_t){.peer = peer, .required = i < placement.holders};
         member->out_of_step++;
     }
     return WEIR_OK;
@@ -201,16 +202,15 @@ weir_status_t member_adopt(member_t *member, const layout_t *layout)
     member->moving = layout_is_moving(layout);
     for (unsigned number = 0; number < SHARDS; number++) {
         shard_t *shard = &member->shards[number];
-        placement_t placement;
-        place(layout, member->moving, number, &placement);
-        if (layout->identity != member->layout.identity ||
-            !is_among(placement.members, placement.count, self))
+        int primary =
+            layout_involves(layout, number, (size_t)self) ? layout_primary(layout, number) : -1;
+        if (layout->identity != member->layout.identity || primary < 0)
             give_up(member, shard);
-        if (!is_among(placement.members, placement.count, self))
+        if (primary < 0)
             continue;
-        shard->primary = layout->members[placement.members[0]].id;
-        if (placement.members[0] == self)
-            TRY(lead(member, layout, shard, &placement));
+        shard->primary = layout->members[primary].id;
+        if (primary == self)
+            TRY(lead(member, layout, shard));
         else
             shard->role = ROLE_REPLICA;
     }

@@ -270,8 +270,9 @@ static weir_status_t hear(peer_t *peer, weir_bytes_t message)
     memcpy(&receipt, in.next + in.left, sizeof receipt);
     peer->applied = MAX(peer->applied, receipt.applied);
     peer->received = receipt.received;
-    if (receipt.epoch > peer->epoch) {
-        peer->epoch = (uint32_t)receipt.epoch;
+    peer->epoch = MAX(peer->epoch, (uint32_t)receipt.epoch);
+    if (peer->awaited && peer->epoch >= member->layout.epoch) {
+        peer->awaited = false;
         primary_reach_out(member);
     }
     for (weir_bytes_t record; next_record(&in, &record);) {

@@ -77,6 +77,7 @@ static bool take_over(member_t *member, shard_t *shard)
 {
     peer_t *predecessor = peer_find(member, shard->source);
     if (predecessor && predecessor->epoch < member->layout.epoch) {
+        predecessor->awaited = true;
         peer_greet(predecessor);
         return false;
     }

@@ -138,6 +138,7 @@ struct peer {
     bool starved; /* it had no room for a copy */
     bool warned, warned_of_room;
     bool wanting;                /* credit has been asked for */
+    bool awaited;                /* a shard is taken over once it reaches this epoch */
     uint32_t told;               /* the epoch that it was last told of */
     uint32_t epoch;              /* that it is known to have reached */
     uint32_t ready;              /* the epoch in which it has reported that its heirs are in step */
