@@ -3,12 +3,12 @@
 import os
 import signal
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
 from actors import ACTOR, actor, prov
-from processes import capped, run
+from processes import PATIENCE, capped, run
 from workflows import gate, open_gate, shell, until, write
 
 BOTH_SIDES = pytest.mark.parametrize("past", [False, True])
@@ -19,9 +19,9 @@ STEP_BYTES = 54 * WIDTH
 FITTING = ((4 << 20) - 100 * WIDTH) // STEP_BYTES  # the rest is for the variables' names
 
 
-def steps_recorded(weir, steps, loses_spool):
-    """A task reads while the database is locked, and the runner meets all its reports at once.
-    If its spool is then emptied, only what the runner had queued can be recorded."""
+@contextmanager
+def locked_run(weir, steps):
+    """A task reads while the database is locked, and the runner meets all its reports at once."""
     run(ACTOR, "to=a.weir", f"wide={WIDTH - 1}", f"commit={steps}", "close")
     calls = f"touch=began await=1.open from=a.weir wide={WIDTH - 1} each=T touch=read detach"
     write(actor("reader", calls), shell("last", f"touch ended; {gate(2)}", depends=["reader"]))
@@ -35,6 +35,12 @@ def steps_recorded(weir, steps, loses_spool):
         until(Path("read").exists)
         runner.send_signal(signal.SIGCONT)
         until(Path("ended").exists)
+        yield runner, database
+
+
+def steps_recorded(weir, steps, loses_spool):
+    """If the spool is emptied, only what the runner had queued can be recorded."""
+    with locked_run(weir, steps) as (runner, database):
         (spool,) = Path("weir-runs/w.1/reports").glob("*/*")
         if loses_spool:
             os.truncate(spool, 0)
@@ -57,6 +63,17 @@ def test_no_more_rows_are_queued(weir):
 
 def test_the_other_rows_wait_in_their_spool(weir):
     assert steps_recorded(weir, 5 * FITTING, loses_spool=False) == 5 * FITTING
+
+
+def test_rows_that_are_left_behind_at_the_end_are_reported(weir):
+    """The runner stops waiting for the database, which then takes what was queued after all."""
+    with locked_run(weir, 5 * FITTING) as (runner, database):
+        open_gate(2)
+        runner.wait_for("provenance is held back")
+        database.execute("COMMIT")
+        errors = (runner.said + runner.communicate(timeout=PATIENCE)[1]).decode()
+        (rows,) = database.execute("SELECT count(*) FROM reads").fetchone()
+    assert (rows < 5 * FITTING * WIDTH) == ("until the run is resumed" in errors)
 
 
 def test_a_step_whose_names_alone_fill_the_queue(weir):

@@ -157,7 +157,11 @@ weir_status_t database_open(database_t *database, const char *folder, database_m
     sqlite3_db_config(database->handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     sqlite3_busy_timeout(database->handle, 5000);
     TRY(check_version(database));
-    if (mode != DATABASE_WRITE || !database->is_blank)
+    if (mode != DATABASE_WRITE)
+        return WEIR_OK;
+    /* Or else each row of a long transaction would wait anew for a reader's lock, and none fail. */
+    TRY(database_run(database, "PRAGMA cache_spill = OFF", NO_CELLS, NULL, NULL));
+    if (!database->is_blank)
         return WEIR_OK;
     database->is_blank = false;
     return sqlite3_exec(database->handle, schema, NULL, NULL, NULL) == SQLITE_OK

@@ -333,8 +333,15 @@ weir_status_t intake_close(intake_t *intake)
     if (!intake)
         return WEIR_OK;
     intake->is_closing = true;
+    intake->is_behind = false;
     if (intake->timer)
         collect_all(intake);
+    /* The clerk may yet write all that it has, and so have nothing to report. */
+    if (intake->is_behind)
+        failure_keep(
+            &intake->failure,
+            fail(WEIR_IO,
+                 "provenance is incomplete until the run is resumed: the database was held up"));
     weir_timer_free(intake->timer);
     (void)weir_rpc_register(intake->setup->endpoint, WEIR_SPOOL_CALL, NULL, NULL);
     tdestroy(intake->spools, free_spool);
