@@ -122,17 +122,20 @@ static weir_status_t parted(weir_status_t status)
 }
 
 /* The back end comes second, so that a graph that is refused leaves only the front end. */
-static weir_status_t connect_ends(const char *filter)
+static weir_status_t connect_graph(const char *graph)
 {
-    char graph[256];
-    snprintf(graph, sizeof graph, "digraph { SRC -> v -> SNK; v [filter=\"%s\"] }",
-             filter ? filter : "");
     back.service = NULL;
     REQUIRE_OK(weir_tree_attach(&front.service, "test", "test", WEIR_TREE_FRONT, NULL));
     TRY(weir_tree_subscribe(&front.stream, front.service, "test",
-                            WEIR_TREE_GRAPHS(.up = filter ? graph : NULL, .backs = 1)));
+                            WEIR_TREE_GRAPHS(.up = graph, .backs = 1)));
     back = join_stream(WEIR_TREE_BACK, NULL, -1, NULL);
     return weir_tree_subscribers(front.stream, 1, LONG, NULL);
+}
+
+static weir_status_t connect_ends(const char *filter)
+{
+    return connect_graph(
+        filter ? path_of("digraph { SRC -> v -> SNK; v [filter=\"%s\"] }", filter).s : NULL);
 }
 
 /* The caller releases it. */
@@ -208,6 +211,49 @@ static weir_status_t part_of_a_result(uint64_t size)
     weir_tree_release(result);
     REQUIRE(got == size || got == 1);
     return parted(got == 1 ? weir_fail(WEIR_FULL, "it was left out") : WEIR_OK);
+}
+
+/* The refusal is that it goes before its batch is full. */
+static weir_status_t held_in_a_batch(uint64_t size)
+{
+    REQUIRE_OK(connect_graph("digraph { SRC -> \"SYNC_BATCH(2)\" -> DATA_CONCAT -> SNK }"));
+    REQUIRE_OK(weir_tree_send(back.stream, 0, zeros(size), size, LONG));
+    REQUIRE_OK(weir_tree_send(back.stream, 0, "z", 1, LONG));
+    const weir_tree_message_t *result = next_result();
+    size_t got = result->data.size;
+    weir_tree_release(result);
+    REQUIRE(got == size || got == size + 1);
+    return parted(got == size ? weir_fail(WEIR_FULL, "it went early") : WEIR_OK);
+}
+
+/* A buffer of about a MiB counts 137 bytes more than its size, and its sender's id. */
+static void send_counting_as(uint64_t bytes)
+{
+    weir_buffer_t id = {0};
+    weir_buffer_varint(&id, weir_tree_self(back.service));
+    REQUIRE_OK(weir_tree_send(back.stream, 0, zeros(bytes), bytes - 137 - id.size, LONG));
+    weir_buffer_free(&id);
+}
+
+/* Nobody receives. A link that is full keeps the next buffer from going, and a back end keeps one
+ * that cannot go. So the last of four is refused if the first two fill both links. */
+static weir_status_t fill_links(uint64_t down, uint64_t up)
+{
+    REQUIRE_OK(connect_ends(NULL));
+    send_counting_as(down);
+    send_counting_as(up);
+    REQUIRE_OK(weir_tree_send(back.stream, 0, "y", 1, LONG));
+    return parted(weir_tree_send(back.stream, 0, "z", 1, 2));
+}
+
+static weir_status_t ahead_on_the_way_up(uint64_t size)
+{
+    return fill_links(MIB, size);
+}
+
+static weir_status_t ahead_on_the_way_down(uint64_t size)
+{
+    return fill_links(size, MIB);
 }
 
 typedef enum traffic { WAVES, CASTS, QUESTIONS, LETTERS } traffic_t;
@@ -287,6 +333,12 @@ const limit_t costly_overlay_limits[] = {
     {"streams", streams, 1024, .words = "1024 streams", .needs_session = true},
     {"a buffer", buffer, 256 * MIB, .words = "256 MiB", .needs_session = true},
     {"a part of a result", part_of_a_result, 256 * MIB - 32, .words = "left out",
+     .needs_session = true},
+    {"held in a batch", held_in_a_batch, 64 * MIB - 64, .words = "went early",
+     .needs_session = true},
+    {"ahead on the way up", ahead_on_the_way_up, MIB - 1, .words = "no front end has taken",
+     .needs_session = true},
+    {"ahead on the way down", ahead_on_the_way_down, MIB - 1, .words = "no front end has taken",
      .needs_session = true},
     {"small waves ahead", small_waves, 1024, .words = "no front end has taken",
      .needs_session = true},

@@ -1,4 +1,5 @@
 /* The limits of a pool, which has one member in this process. */
+#include <ftw.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -162,7 +163,7 @@ static weir_status_t seats(uint64_t count)
     return closed(put_at((int)count - 1, NULL));
 }
 
-/* Only the layout by which members agree on their shards: one machine cannot run so many. */
+/* Only the layout by which members agree on their shards: two cores cannot run so many. */
 static weir_status_t simulated_members(uint64_t count)
 {
     static applicant_t applicants[WEIR_SEATS + 1];
@@ -224,6 +225,69 @@ static weir_status_t value_size(uint64_t size)
 static weir_status_t value_in_a_budget(uint64_t size)
 {
     return closed(pass_sparse_value(32 * GIB, size));
+}
+
+/* ---- A persisted pool, of whose 32 MiB new data may take 31 ---- */
+
+static weir_status_t put_column(const char *row, uint64_t column, uint64_t size)
+{
+    return weir_put(pool, weir_key_bytes(row, strlen(row), &column, sizeof column), zeros(size),
+                    size);
+}
+
+/* Each of the two values pushes the other out. */
+static weir_status_t reload_value(uint64_t size)
+{
+    weir_value_t *value;
+    REQUIRE_OK(serve_within(32 * MIB, 0, "saved"));
+    TRY(weir_put(pool, weir_key("a", NULL), zeros(size), size));
+    REQUIRE_OK(weir_put(pool, weir_key("b", NULL), zeros(size), size));
+    REQUIRE_OK(weir_get_value(pool, weir_key("a", NULL), 0, &value));
+    require_size(value, size);
+    return WEIR_OK;
+}
+
+static weir_status_t persisted_value(uint64_t size)
+{
+    return closed(reload_value(size));
+}
+
+static weir_status_t persisted_row(uint64_t mebibytes)
+{
+    weir_cells_t *cells;
+    REQUIRE_OK(serve_within(32 * MIB, 0, "saved"));
+    for (uint64_t i = 0; i < 2 * mebibytes; i++)
+        REQUIRE_OK(put_column(i < mebibytes ? "old" : "new", i, MIB));
+    weir_status_t status = weir_get_row(pool, weir_key("old", NULL), NULL, &cells);
+    if (status == WEIR_OK) {
+        REQUIRE_EQUAL(cells->count, mebibytes);
+        weir_cells_free(cells);
+    }
+    return closed(status);
+}
+
+static uint64_t inodes;
+
+static int count_inode(const char *path, const struct stat *info, int type)
+{
+    (void)path, (void)info, (void)type;
+    inodes++;
+    return 0;
+}
+
+/* A simulation of a disk of 100 inodes. Five are for the place, the pool's folder, its mark, its
+ * batches and the row's shard. Values that are replaced or dropped must give theirs back. */
+static weir_status_t values_in_100_inodes(uint64_t count)
+{
+    REQUIRE_OK(serve_within(32 * MIB, 0, "saved"));
+    for (uint64_t i = 0; i < 2 * count; i++)
+        REQUIRE_OK(put_column("r", i % count, 1 + i));
+    REQUIRE_OK(put_column("r", count, 1));
+    REQUIRE_OK(weir_drop(pool, weir_key_bytes("r", 1, &count, sizeof count)));
+    REQUIRE_OK(closed(WEIR_OK));
+    inodes = 0;
+    REQUIRE(ftw("saved", count_inode, 16) == 0);
+    return inodes > 100 ? weir_fail(WEIR_FULL, "too many inodes") : WEIR_OK;
 }
 
 typedef struct crowd {
@@ -347,6 +411,10 @@ const limit_t costly_store_limits[] = {
      ROOMY},
     {"operations", operations, 65536, .words = "waited", ROOMY},
     {"operations with references", operations_with_references, 32768, .words = "waited", ROOMY},
+    {"a persisted value", persisted_value, 31 * MIB - 128 * KIB, 31 * MIB, .words = "no room",
+     ROOMY},
+    {"a persisted row", persisted_row, 30, .words = "at once", ROOMY},
+    {"inodes of a folder", values_in_100_inodes, 95, .words = "inodes", ROOMY},
     {"the answer for a row", row_answer, 1020, 1024, .words = "1 GiB", ROOMY},
     {0},
 };

@@ -155,35 +155,39 @@ static void what_is_not_persisted_is_not_evicted(void **state)
     weir_server_close(server);
 }
 
-/* A key and its bookkeeping count too, and the first put may be on its way to the backend. */
-static void require_wait_after(uint64_t memory, uint64_t unsaved)
+static bool put_waits_after(uint64_t memory, uint64_t unsaved)
 {
-    enum { SIZE = 8000 };
+    enum { SIZE = 8000, BOOKKEEPING = 128 };
     static char data[SIZE];
     enter_subfolder();
     weir_server_t *server = serve(memory, true);
     weir_pool_t *pool = test_pool(NULL);
     stalled = true;
-    weir_request_t *request = NULL;
-    uint64_t count = 0;
-    do {
-        REQUIRE(count <= unsaved / SIZE + 3);
-        weir_request_free(request);
-        REQUIRE_OK(weir_put_start(pool, numbered(++count), data, SIZE, 0, NULL, &request));
-        REQUIRE_STATUS(weir_get(pool, numbered(0), NULL, 0, NULL), WEIR_NOT_FOUND);
-    } while (weir_request_done(request));
-    REQUIRE(count > unsaved / (SIZE + 200));
+    for (uint64_t left = unsaved, count = unsaved / SIZE; count > 0; count--) {
+        uint64_t share = left / count;
+        REQUIRE_OK(weir_put(pool, weir_key_bytes(&count, sizeof count, NULL, 0), data,
+                            share - BOOKKEEPING - sizeof count));
+        left -= share;
+    }
+    weir_request_t *request;
+    REQUIRE_OK(weir_put_start(pool, numbered(1), "", 0, 0, NULL, &request));
+    REQUIRE_STATUS(weir_get(pool, numbered(0), NULL, 0, NULL), WEIR_NOT_FOUND);
+    bool waits = !weir_request_done(request);
     stalled = false;
     REQUIRE_OK(weir_request_wait(request, 60));
+    weir_request_free(request);
     weir_pool_close(pool);
     weir_server_close(server);
+    return waits;
 }
 
 static void writers_wait_while_too_much_is_unsaved(void **state)
 {
     (void)state;
-    require_wait_after(256 * MIB, 4 * MIB);
-    require_wait_after(32 * MIB, MIB);
+    REQUIRE(!put_waits_after(256 * MIB, 4 * MIB - 1));
+    REQUIRE(put_waits_after(256 * MIB, 4 * MIB));
+    REQUIRE(!put_waits_after(32 * MIB, MIB - 1));
+    REQUIRE(put_waits_after(32 * MIB, MIB));
 }
 
 static void a_full_backend_is_reported_and_outlasted(void **state)
