@@ -19,11 +19,11 @@ static void use(weir_connection_t *connection)
     weir_region_key_t key = ask_for_key(connection);
     weir_request_t *request;
     uint64_t drawn, leader;
-    check(weir_rma_fetch_add(connection, key, COUNTER, 1, &drawn, NULL, &request));
+    check(weir_rma_fetch_add_u64(connection, key, COUNTER, 1, &drawn, NULL, &request));
     wait_and_free(request);
 
     uint64_t ticket = drawn + 1;
-    check(weir_rma_compare_swap(connection, key, LEADER, 0, ticket, &leader, NULL, &request));
+    check(weir_rma_compare_swap_u64(connection, key, LEADER, 0, ticket, &leader, NULL, &request));
     wait_and_free(request);
     printf("ticket %" PRIu64 ", leader %" PRIu64 "\n", ticket, leader == 0 ? ticket : leader);
 }

@@ -456,15 +456,16 @@ WEIR_API weir_status_t weir_rma_write(weir_connection_t *connection, const weir_
 /* Atomic operations on an aligned 64-bit word, also with respect to the owner's C11 atomics.
  * A sum wraps around. *before, unless NULL, gets the word's earlier value by the time the request
  * is done. */
-WEIR_API weir_status_t weir_rma_fetch_add(weir_connection_t *connection, weir_region_key_t key,
-                                          uint64_t offset, uint64_t addend, uint64_t *before,
-                                          const weir_request_options_t *options,
-                                          weir_request_t **request);
-WEIR_API weir_status_t weir_rma_compare_swap(weir_connection_t *connection, weir_region_key_t key,
-                                             uint64_t offset, uint64_t expected, uint64_t desired,
-                                             uint64_t *before,
-                                             const weir_request_options_t *options,
-                                             weir_request_t **request);
+WEIR_API weir_status_t weir_rma_fetch_add_u64(weir_connection_t *connection, weir_region_key_t key,
+                                              uint64_t offset, uint64_t addend, uint64_t *before,
+                                              const weir_request_options_t *options,
+                                              weir_request_t **request);
+WEIR_API weir_status_t weir_rma_compare_swap_u64(weir_connection_t *connection,
+                                                 weir_region_key_t key, uint64_t offset,
+                                                 uint64_t expected, uint64_t desired,
+                                                 uint64_t *before,
+                                                 const weir_request_options_t *options,
+                                                 weir_request_t **request);
 
 /* The same on an aligned 32-bit word. Operations of different widths on the same bytes need not be
  * atomic with each other. */

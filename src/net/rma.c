@@ -241,18 +241,19 @@ static weir_status_t submit_atomic(weir_connection_t *connection, frame_type_t t
     return submit(connection, transfer, options, request);
 }
 
-weir_status_t weir_rma_fetch_add(weir_connection_t *connection, weir_region_key_t key,
-                                 uint64_t offset, uint64_t addend, uint64_t *before,
-                                 const weir_request_options_t *options, weir_request_t **request)
+weir_status_t weir_rma_fetch_add_u64(weir_connection_t *connection, weir_region_key_t key,
+                                     uint64_t offset, uint64_t addend, uint64_t *before,
+                                     const weir_request_options_t *options,
+                                     weir_request_t **request)
 {
     weir_rma_piece_t word = {key, offset, NULL, sizeof *before};
     return submit_atomic(connection, FRAME_FETCH_ADD, word, addend, 0, before, options, request);
 }
 
-weir_status_t weir_rma_compare_swap(weir_connection_t *connection, weir_region_key_t key,
-                                    uint64_t offset, uint64_t expected, uint64_t desired,
-                                    uint64_t *before, const weir_request_options_t *options,
-                                    weir_request_t **request)
+weir_status_t weir_rma_compare_swap_u64(weir_connection_t *connection, weir_region_key_t key,
+                                        uint64_t offset, uint64_t expected, uint64_t desired,
+                                        uint64_t *before, const weir_request_options_t *options,
+                                        weir_request_t **request)
 {
     weir_rma_piece_t word = {key, offset, NULL, sizeof *before};
     return submit_atomic(connection, FRAME_COMPARE_SWAP, word, expected, desired, before, options,

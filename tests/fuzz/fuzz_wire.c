@@ -126,7 +126,7 @@ static void ask(host_t *host)
     start_reading(peer);
     REQUIRE_OK(
         weir_rma_write(peer, &(weir_rma_piece_t){2, 0, host->read_only, SIZE}, 1, counted, NULL));
-    REQUIRE_OK(weir_rma_fetch_add(peer, 3, 0, 1, &host->before, counted, NULL));
+    REQUIRE_OK(weir_rma_fetch_add_u64(peer, 3, 0, 1, &host->before, counted, NULL));
     REQUIRE_OK(weir_map(peer, 4, counted, NULL));
     /* The second use of a key asks for a window. */
     start_reading(peer);

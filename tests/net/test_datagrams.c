@@ -363,7 +363,7 @@ static void what_a_kind_cannot_do_is_refused(void **state)
     REQUIRE_ERROR(weir_send(connection, "x", 1), WEIR_UNSUPPORTED, "only receives");
     connection = enter(endpoint, GROUP, WEIR_MULTICAST_SEND, NULL);
     REQUIRE_ERROR(weir_rpc_notify(connection, "echo", NULL, 0), WEIR_UNSUPPORTED, "messages only");
-    REQUIRE_ERROR(weir_rma_fetch_add(connection, 1, 0, 1, NULL, NULL, NULL), WEIR_UNSUPPORTED,
+    REQUIRE_ERROR(weir_rma_fetch_add_u64(connection, 1, 0, 1, NULL, NULL, NULL), WEIR_UNSUPPORTED,
                   "messages only");
 
     /* The listener's one port is taken. */

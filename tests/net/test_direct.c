@@ -36,8 +36,8 @@ static void allocated_memory_is_reached_while_its_owner_is_stopped(void **state)
     memset(client.buffer, 0, 8);
     REQUIRE_OK(transfer_region(&client, weir_rma_write, ALLOCATED, 0, SIZE));
     weir_request_t *request;
-    REQUIRE_OK(
-        weir_rma_fetch_add(client.connection, client.keys[ALLOCATED], 0, 41, NULL, NULL, &request));
+    REQUIRE_OK(weir_rma_fetch_add_u64(client.connection, client.keys[ALLOCATED], 0, 41, NULL, NULL,
+                                      &request));
     REQUIRE_OK(complete_request(request));
     REQUIRE_OK(weir_rma_fetch_add_u32(client.connection, client.keys[ALLOCATED], 4, 1, NULL, NULL,
                                       &request));

@@ -68,11 +68,11 @@ static void a_region_is_registered_once_and_then_reached_by_the_library(void **s
     uint64_t before;
     weir_request_t *request;
     words[3] = 40;
-    REQUIRE_OK(weir_rma_fetch_add(pair.dialled, key, 24, 2, &before, NULL, &request));
+    REQUIRE_OK(weir_rma_fetch_add_u64(pair.dialled, key, 24, 2, &before, NULL, &request));
     REQUIRE(finish(request) == WEIR_OK && before == 40);
-    REQUIRE_OK(weir_rma_compare_swap(pair.dialled, key, 24, 40, 7, &before, NULL, &request));
+    REQUIRE_OK(weir_rma_compare_swap_u64(pair.dialled, key, 24, 40, 7, &before, NULL, &request));
     REQUIRE(finish(request) == WEIR_OK && before == 42 && words[3] == 42);
-    REQUIRE_OK(weir_rma_compare_swap(pair.dialled, key, 24, 42, 7, &before, NULL, &request));
+    REQUIRE_OK(weir_rma_compare_swap_u64(pair.dialled, key, 24, 42, 7, &before, NULL, &request));
     REQUIRE(finish(request) == WEIR_OK && before == 42 && words[3] == 7);
     uint32_t half;
     REQUIRE_OK(weir_rma_fetch_add_u32(pair.dialled, key, 24, UINT32_MAX, &half, NULL, &request));
@@ -98,7 +98,7 @@ static void a_held_key_gives_no_more_than_the_region_grants(void **state)
     memset(buffer, 0, SIZE);
     REQUIRE_STATUS(finish(start(&pair, true, key, buffer)), WEIR_DENIED);
     weir_request_t *request;
-    REQUIRE_OK(weir_rma_fetch_add(pair.dialled, key, 0, 1, NULL, NULL, &request));
+    REQUIRE_OK(weir_rma_fetch_add_u64(pair.dialled, key, 0, 1, NULL, NULL, &request));
     REQUIRE_STATUS(finish(request), WEIR_DENIED);
     REQUIRE_OK(
         weir_rma_read(pair.dialled, &(weir_rma_piece_t){key, 1, buffer, SIZE}, 1, NULL, &request));

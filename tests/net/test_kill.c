@@ -89,7 +89,7 @@ static void reach(weir_connection_t *connection, const weir_region_key_t *keys)
                           counted, NULL));
     started(weir_rma_write(connection, &(weir_rma_piece_t){keys[1], 8, side.registered, LARGE}, 1,
                            counted, NULL));
-    started(weir_rma_fetch_add(connection, keys[1], 0, 1, NULL, counted, NULL));
+    started(weir_rma_fetch_add_u64(connection, keys[1], 0, 1, NULL, counted, NULL));
 }
 
 static void on_event(const weir_event_t *event, void *context)

@@ -166,7 +166,7 @@ static void atomics_count_exactly(void **state)
     uint64_t before[COUNT];
     for (int i = 0; i < COUNT; i++)
         REQUIRE_OK(
-            weir_rma_fetch_add(connections[i % 2], key, 8, 3, &before[i], NULL, &requests[i]));
+            weir_rma_fetch_add_u64(connections[i % 2], key, 8, 3, &before[i], NULL, &requests[i]));
     REQUIRE_OK(weir_request_wait_all(requests, COUNT, PATIENCE));
     bool seen[COUNT] = {0};
     for (int i = 0; i < COUNT; i++) {
@@ -175,15 +175,15 @@ static void atomics_count_exactly(void **state)
     }
     const uint64_t swaps[][3] = {{1, 2, 3 * COUNT}, {3 * COUNT, 9, 3 * COUNT}, {0, 0, 9}};
     for (int i = 0; i < 3; i++) {
-        REQUIRE_OK(weir_rma_compare_swap(client.connection, key, 8, swaps[i][0], swaps[i][1],
-                                         before, NULL, requests));
+        REQUIRE_OK(weir_rma_compare_swap_u64(client.connection, key, 8, swaps[i][0], swaps[i][1],
+                                             before, NULL, requests));
         REQUIRE_OK(complete_request(requests[0]));
         assert_int_equal(before[0], swaps[i][2]);
     }
-    REQUIRE_OK(weir_rma_fetch_add(client.connection, key, 4, 1, NULL, NULL, requests));
+    REQUIRE_OK(weir_rma_fetch_add_u64(client.connection, key, 4, 1, NULL, NULL, requests));
     REQUIRE_ERROR(complete_request(requests[0]), WEIR_INVALID, "aligned");
-    REQUIRE_OK(
-        weir_rma_fetch_add(client.connection, client.keys[WRITE_ONLY], 0, 1, NULL, NULL, requests));
+    REQUIRE_OK(weir_rma_fetch_add_u64(client.connection, client.keys[WRITE_ONLY], 0, 1, NULL, NULL,
+                                      requests));
     REQUIRE_STATUS(complete_request(requests[0]), WEIR_DENIED);
     client_finish(&client);
 }
@@ -246,8 +246,8 @@ static void a_32_bit_atomic_keeps_to_its_word(void **state)
             REQUIRE_ERROR(swap_u32(&client, region, outside[i], 0, 1, NULL), WEIR_INVALID,
                           "outside");
         weir_request_t *request;
-        REQUIRE_OK(
-            weir_rma_fetch_add(client.connection, client.keys[region], 4, 1, NULL, NULL, &request));
+        REQUIRE_OK(weir_rma_fetch_add_u64(client.connection, client.keys[region], 4, 1, NULL, NULL,
+                                          &request));
         REQUIRE_ERROR(complete_request(request), WEIR_INVALID, "aligned to 8");
     }
     uint32_t before = 77;
@@ -271,8 +271,8 @@ static void a_fence_and_a_completion_message_follow_the_data(void **state)
     /* Without the fence, this would overtake the data of the write. */
     uint64_t last;
     weir_request_t *request;
-    REQUIRE_OK(weir_rma_fetch_add(client.connection, piece.key, SIZE - 8, 0, &last,
-                                  WEIR_REQUEST(.fence = true), &request));
+    REQUIRE_OK(weir_rma_fetch_add_u64(client.connection, piece.key, SIZE - 8, 0, &last,
+                                      WEIR_REQUEST(.fence = true), &request));
     REQUIRE_OK(complete_request(request));
     assert_true(has_pattern(&last, 8, 77, SIZE - 8));
     assert_string_equal(next_line(&client.owner), "whole 1");
@@ -351,8 +351,8 @@ static void an_abort_purges_one_connection_and_a_new_one_resumes(void **state)
     weir_request_t *purged[4] = {start_partial_read(&client, FILE_REGION)};
     signal_child(&client.owner, SIGSTOP);
     purged[1] = start_bulk(&client, weir_rma_write, REGISTERED);
-    REQUIRE_OK(weir_rma_fetch_add(client.connection, client.keys[SPARSE], 0, 1, lent,
-                                  WEIR_REQUEST(.fence = true), &purged[2]));
+    REQUIRE_OK(weir_rma_fetch_add_u64(client.connection, client.keys[SPARSE], 0, 1, lent,
+                                      WEIR_REQUEST(.fence = true), &purged[2]));
     weir_endpoint_lock(client.endpoint);
     REQUIRE_OK(weir_rpc_start(client.connection, "keys", lent, 4 * SIZE, NULL, &purged[3]));
     weir_endpoint_unlock(client.endpoint);

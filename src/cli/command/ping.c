@@ -59,7 +59,7 @@ static weir_status_t find_contact(const char *target, weir_contact_t *contact)
 static weir_status_t round_trip(weir_connection_t *connection, double timeout)
 {
     weir_request_t *request;
-    TRY(weir_rma_fetch_add(connection, 0, 0, 0, NULL, NULL, &request));
+    TRY(weir_rma_fetch_add_u64(connection, 0, 0, 0, NULL, NULL, &request));
     weir_status_t status = weir_request_wait(request, timeout);
     weir_request_free(request);
     if (status == WEIR_TIMEOUT)

@@ -175,7 +175,7 @@ static weir_status_t fetch_and_add(client_t *client, uint64_t count)
     for (; count > 0; count--) {
         uint64_t before;
         weir_request_t *request;
-        TRY(weir_rma_fetch_add(client->connection, client->key, 0, 1, &before, NULL, &request));
+        TRY(weir_rma_fetch_add_u64(client->connection, client->key, 0, 1, &before, NULL, &request));
         weir_status_t status = weir_request_wait(request, WEIR_FOREVER);
         weir_request_free(request);
         TRY(status);
