@@ -47,6 +47,9 @@ typedef struct weir_opening {
     weir_group_t group; /* private to this writer or reader; for the collective calls only */
     bool (*interrupted)(void *context); /* as in weir_options_t; may be NULL */
     void *context;
+    /* A reader came by a section or a switch, so it wants all of the run's steps, even from a
+     * writer that leaves its file complete after each. */
+    bool follows_run;
 } weir_opening_t;
 
 /* What a writer's engine reports when it is opened. */

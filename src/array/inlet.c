@@ -7,15 +7,12 @@
 weir_status_t inlet_open(const opened_t *opened, const location_t *location, locations_t *resolved,
                          inlet_t **result)
 {
-    /* A reader that goes where the writer does is not done when a file is. */
-    const weir_option_t *follow = option_find(location->engine->options, "follow", WEIR_FOR_READER);
-    if (follow && (resolved || opened->locations.by_section))
-        (void)weir_option_parse(follow, "run", location->settings);
     inlet_t *inlet = calloc(1, sizeof *inlet);
     weir_status_t mine = inlet ? WEIR_OK : fail_memory();
     if (inlet) {
         inlet->location = location;
         inlet->opening = opening_for(opened, location);
+        inlet->opening.follows_run = resolved || opened->locations.by_section;
         mine = location->engine->reader->open(&inlet->opening, &inlet->self);
     }
     failure_t failure = {0};

@@ -25,9 +25,10 @@ typedef struct run {
     unsigned idle;    /* a bit for each that then writes nothing */
 } run_t;
 
-static const run_t *current;
+/* The heartbeat's thread keeps the real clock and disk. */
+static _Thread_local const run_t *current;
+static _Thread_local bool is_full;
 static uint64_t step, nanoseconds;
-static bool is_full;
 
 int clock_gettime(clockid_t clock, struct timespec *time)
 {

@@ -103,9 +103,9 @@ static void a_writer_on_another_node_is_known_by_its_heartbeat(void **state)
     setenv("SHIM_OTHER_NODE", "1", 1);
     child_t writer = start_writer("run.bp?index=commit");
     unsetenv("SHIM_OTHER_NODE");
-    REQUIRE_OK(weir_reader_open(&reader, "run.bp?timeout=0.6s", NULL));
+    REQUIRE_OK(weir_reader_open(&reader, "run.bp?timeout=1.2s", NULL));
     require_step(reader, 0);
-    REQUIRE_STATUS(weir_next_step(reader, 0.7), WEIR_TIMEOUT);
+    REQUIRE_STATUS(weir_next_step(reader, 1.3), WEIR_TIMEOUT);
     end_by(&writer, "kill");
     REQUIRE_STATUS(weir_next_step(reader, WEIR_FOREVER), WEIR_PEER_LOST);
     REQUIRE_OK(weir_reader_close(reader));
@@ -184,7 +184,10 @@ static void under_end_exit_only_the_run_outlasts_a_commit(void **state)
 static void under_end_commit_nothing_does(void **state)
 {
     (void)state;
-    weir_writer_t *writer = begin_sample("run.bp?index=commit&end=commit", 2);
+    weir_writer_t *writer;
+    REQUIRE_ERROR(weir_writer_open(&writer, "run.bp?end=commit", NULL), WEIR_INVALID,
+                  "without index=commit");
+    writer = begin_sample("run.bp?index=commit&end=commit", 2);
     require_steps("run.bp?follow=run", 2, WEIR_END);
     REQUIRE_EQUAL(entries_in("."), 1);
     REQUIRE_OK(weir_writer_close(writer));

@@ -1,6 +1,7 @@
 #include "write/plan.h"
 
 #include <libgen.h>
+#include <strings.h>
 #include <sys/statfs.h>
 #include <unistd.h>
 
@@ -128,10 +129,12 @@ static char *implied_options(const planner_t *planner, const weir_location_t *lo
             text_format("%d", striping == ONE_STRIPE ? 1 : MIN(planner->ranks, WEIR_MAX_STRIPES)));
     if (!engine_is(location, "bp"))
         return options;
-    if (plan_stays_indexed(planner, location))
+    bool stays_indexed = plan_stays_indexed(planner, location);
+    if (stays_indexed)
         offer(&options, location, "index", text_copy("commit"));
     /* Each adios_close() is a close. Only a section's readers can be told that the run goes on. */
-    offer(&options, location, "end", text_copy(planner->is_watched ? "exit" : "commit"));
+    if (stays_indexed || strcasecmp(weir_find_setting(location, "index")->value, "commit") == 0)
+        offer(&options, location, "end", text_copy(planner->is_watched ? "exit" : "commit"));
     offer(&options, location, "group", text_copy(group->name));
     offer(&options, location, "view", text_copy("adios"));
     offer(&options, location, "order", text_copy(group->is_fortran ? "fortran" : "c"));

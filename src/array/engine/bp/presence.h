@@ -25,7 +25,7 @@ void bp_presence_end(bp_presence_t *presence, bool is_unclosed);
 
 /* The reader's side. */
 typedef struct bp_lookout {
-    bool follows_run; /* the option follow=run */
+    bool follows_run; /* it waits for a writer with end=exit too */
     double timeout;
     watch_t watch;
 } bp_lookout_t;

@@ -41,8 +41,9 @@ static weir_status_t reader_open(const weir_opening_t *opening, void **self)
         return fail_memory();
     weir_status_t status = bp_fetcher_open(&reader->fetcher, opening->path);
     reader->source = bp_source(reader->fetcher.path);
-    reader->lookout = (bp_lookout_t){.follows_run = settings->follow == BP_FOLLOW_RUN,
-                                     .timeout = settings->timeout};
+    reader->lookout =
+        (bp_lookout_t){.follows_run = opening->follows_run || settings->follow == BP_FOLLOW_RUN,
+                       .timeout = settings->timeout};
     reader->timeline = (bp_timeline_t){.index = &reader->source.index, .group = settings->group};
     reader->describer = (bp_describer_t){.source = &reader->source,
                                          .timeline = &reader->timeline,

@@ -20,6 +20,8 @@ weir_status_t bp_share_open(bp_share_t *share, const bp_settings_t *settings)
     if (settings->adaptive && settings->subfiles == 0)
         return fail(WEIR_INVALID,
                     "adaptive=on moves ranks between subfiles, and subfiles=0 asks for none");
+    if (settings->end != BP_END_AT_CLOSE && settings->index != BP_INDEX_AT_COMMIT)
+        return fail(WEIR_INVALID, "end= has no effect without index=commit");
     TRY(recipes_parse(settings->codec, &share->recipes));
     for (size_t i = 0; i < share->recipes.list.count; i++)
         if (share->recipes.list.items[i].codec > CODEC_ZLIB)
