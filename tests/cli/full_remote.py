@@ -232,14 +232,15 @@ def test_other_formats_and_home_paths(weir, sample, ssh):
     assert "no such file" in weir("cp", far("none"), "x", status=1).stderr
 
 
-def test_an_unclosed_bp_file_is_refused_with_a_remedy(weir, ssh):
+@pytest.mark.parametrize("name", ["run.bp", "indexed.bp"])
+def test_an_unclosed_bp_file_is_refused_with_a_remedy(weir, ssh, name):
     shutil.copytree(SOURCE / "tests/bp/version-1", ".", dirs_exist_ok=True)
-    assert "not closed" in weir("cp", "run.bp", far("sent.bp"), status=1).stderr
-    assert "not closed" in weir("cp", far("run.bp"), "sent.bp", status=1).stderr
+    assert "not closed" in weir("cp", name, far("sent.bp"), status=1).stderr
+    assert "not closed" in weir("cp", far(name), "sent.bp", status=1).stderr
     assert not Path("sent.bp").exists()
-    weir("cp", "run.bp", "whole.bp")
+    weir("cp", name, "whole.bp")
     weir("cp", "whole.bp", far("sent.bp"))
-    weir("diff", "run.bp", "sent.bp")
+    weir("diff", name, "sent.bp")
 
 
 def test_a_refused_login_is_told(weir, sample, ssh, monkeypatch):

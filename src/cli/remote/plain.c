@@ -62,15 +62,19 @@ static weir_status_t push_file(const transfer_t *transfer, place_t to, const cha
     return status;
 }
 
-/* Until a BP3 file is closed its index is in a journal, without which a copy would not open. */
+/* A BP3 file has one of these beside it until it is closed. A copy of its bytes might not open. */
 static weir_status_t check_closed(const transfer_t *transfer)
 {
-    place_t journal = {transfer->from.far, text_of("%s.weir-journal", transfer->from.path)};
-    kind_t kind;
-    weir_status_t status = transfer_probe(transfer, journal, &kind);
-    free(journal.path);
-    if (status != WEIR_OK || kind == KIND_NONE)
-        return status;
+    static const char *const endings[] = {"weir-journal", "weir-writer"};
+    kind_t kind = KIND_NONE;
+    for (size_t i = 0; i < COUNT_OF(endings) && kind == KIND_NONE; i++) {
+        place_t beside = {transfer->from.far, text_of("%s.%s", transfer->from.path, endings[i])};
+        weir_status_t status = transfer_probe(transfer, beside, &kind);
+        free(beside.path);
+        TRY(status);
+    }
+    if (kind == KIND_NONE)
+        return WEIR_OK;
     return weir_fail(WEIR_BUSY,
                      "%s is not closed; on its own host, copy its steps to another file with "
                      "`weir cp`, and send that",
