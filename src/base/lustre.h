@@ -6,6 +6,13 @@
 #include <stdint.h>
 #include <sys/ioctl.h>
 
+enum { SMALLEST_STRIPE = 1 << 16, LARGEST_STRIPE = 1 << 30 };
+
+static inline bool is_stripe_size(uint64_t size)
+{
+    return size > 0 && size % SMALLEST_STRIPE == 0 && size <= LARGEST_STRIPE;
+}
+
 /* LL_IOC_LOV_SETSTRIPE with a lov_user_md_v1. On another file system errno is ENOTTY. */
 static inline bool lustre_set_stripes(int fd, uint64_t count, uint64_t size)
 {

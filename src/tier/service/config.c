@@ -122,8 +122,7 @@ static weir_status_t finish(settings_t *settings)
         return fail(WEIR_INVALID, "node names a folder, so it has no / and no leading dot");
     if (!settings->folder_count || !settings->tier_count)
         return fail(WEIR_INVALID, "it needs a folder in [tiers], and at least one [tier NAME]");
-    if (settings->stripe_count > WEIR_MAX_STRIPES || settings->stripe_size % (64 * KIB) ||
-        !settings->stripe_size || settings->stripe_size > GIB)
+    if (settings->stripe_count > WEIR_MAX_STRIPES || !is_stripe_size(settings->stripe_size))
         return fail(WEIR_INVALID,
                     "stripe_count is at most %d, and stripe_size is a multiple of 64KiB up to 1GiB",
                     WEIR_MAX_STRIPES);

@@ -101,16 +101,6 @@ static weir_status_t gather(analysis_t *analysis, request_t *request)
     return WEIR_OK;
 }
 
-static path_t escaped(const char *text)
-{
-    weir_buffer_t out = {0};
-    words_escape(&out, text, SPECIAL_MARKS);
-    put_bytes(&out, "", 0);
-    path_t whole = path_of("%s", out.failed ? "" : (char *)out.data);
-    weir_buffer_free(&out);
-    return whole;
-}
-
 /* A file becomes a path from the root, where the script runs, that no program takes for an option.
  * A stream or pool becomes a location. */
 static weir_status_t take_path(analysis_t *analysis, const char *name, path_t *word)
@@ -123,15 +113,17 @@ static weir_status_t take_path(analysis_t *analysis, const char *name, path_t *w
     if (dataset.kind == DATASET_FILE)
         json_array_append_new(analysis->reads, text_json(id));
     json_array_append_new(analysis->origins, results_origin_of(id));
-    if (dataset.kind == DATASET_POOL)
-        *word = path_of("pool:%s?directory=%s",
-                        escaped(after_prefix(history_location(&dataset).s, "pool:")).s,
-                        escaped(site_relative(dataset.real.s)).s);
-    else if (dataset.kind == DATASET_STREAM)
-        *word = path_of("stream:%s", escaped(site_relative(dataset.real.s)).s);
-    else
+    if (dataset.kind == DATASET_FILE) {
         *word = path_of("%s%s", *id == '-' ? "./" : "", id);
-    return WEIR_OK;
+        return WEIR_OK;
+    }
+    weir_buffer_t location = {0};
+    dataset_put_location(&dataset, site_relative(dataset.real.s), &location);
+    weir_status_t status = weir_buffer_status(&location);
+    if (status == WEIR_OK)
+        *word = path_of("%s", (char *)location.data);
+    weir_buffer_free(&location);
+    return status;
 }
 
 static weir_status_t take_input(analysis_t *analysis, const json_t *input)
@@ -236,9 +228,16 @@ static json_t *literals_json(const json_t *paths)
     json_t *list = json_array();
     for (size_t i = 0; i < json_array_size(paths); i++) {
         const char *path = json_string_value(json_array_get(paths, i));
-        path_t place =
-            strchr(path, '?') ? path_of("file:./%s", escaped(path).s) : path_of("./%s", path);
-        json_array_append_new(list, literal_json(place.s));
+        weir_buffer_t place = {0};
+        if (strchr(path, '?')) {
+            buffer_print(&place, "file:./");
+            words_escape(&place, path, SPECIAL_MARKS);
+            put_bytes(&place, "", 0);
+        } else {
+            buffer_print(&place, "./%s", path);
+        }
+        json_array_append_new(list, place.failed ? json_null() : literal_json((char *)place.data));
+        weir_buffer_free(&place);
     }
     return list;
 }

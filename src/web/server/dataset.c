@@ -79,17 +79,23 @@ static void put_escaped(weir_buffer_t *out, const char *text)
     put_bytes(out, "", 0);
 }
 
-static weir_status_t put_location(const dataset_t *dataset, weir_buffer_t *out)
+void dataset_put_location(const dataset_t *dataset, const char *real, weir_buffer_t *out)
 {
     if (dataset->kind == DATASET_POOL) {
         const char *path = after_prefix(dataset->id.s, "pool:");
         buffer_print(out, "pool:");
         put_escaped(out, path_of("%.*s", (int)strcspn(path, "@"), path).s);
-        buffer_print(out, "?" PEER_TIMEOUT "&directory=");
+        buffer_print(out, "?directory=");
     }
     buffer_print(out, "%s", dataset->kind == DATASET_STREAM ? "stream:" : "");
-    put_escaped(out, dataset->real.s);
-    buffer_print(out, "%s", dataset->kind == DATASET_STREAM ? "?" PEER_TIMEOUT : "");
+    put_escaped(out, real);
+}
+
+static weir_status_t put_location(const dataset_t *dataset, weir_buffer_t *out)
+{
+    dataset_put_location(dataset, dataset->real.s, out);
+    if (dataset->kind != DATASET_FILE)
+        buffer_print(out, "%c" PEER_TIMEOUT, dataset->kind == DATASET_POOL ? '&' : '?');
     return weir_buffer_status(out);
 }
 

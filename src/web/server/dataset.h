@@ -21,6 +21,9 @@ weir_status_t dataset_find_for(const viewer_t *viewer, dataset_t *dataset, const
 /* Its id, name, kind and format. */
 json_t *dataset_json(const char *id);
 
+/* Appends the location that opens it, with `real` in place of its own. */
+void dataset_put_location(const dataset_t *dataset, const char *real, weir_buffer_t *out);
+
 /* The format that the ending of a file or folder stands for, or NULL. */
 const char *dataset_format(const char *path);
 

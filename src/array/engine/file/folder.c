@@ -127,7 +127,7 @@ weir_status_t stripes_check(uint64_t count, uint64_t size)
     if (count != WEIR_UNSET && (count == 0 || count > WEIR_MAX_STRIPES))
         return fail(WEIR_INVALID, "stripe_count=%" PRIu64 ": expected at least 1 and at most %d",
                     count, WEIR_MAX_STRIPES);
-    if (size != WEIR_UNSET && (size == 0 || size % SMALLEST_STRIPE || size > LARGEST_STRIPE))
+    if (size != WEIR_UNSET && !is_stripe_size(size))
         return fail(WEIR_INVALID, "stripe_size is %s; expected a multiple of 64KiB, up to 1GiB",
                     size_text(size).s);
     return WEIR_OK;

@@ -28,7 +28,7 @@ typedef struct weave {
     uint64_t stripe;
 } weave_t;
 
-enum { MOST_LANES = 1 << 24, SMALLEST_STRIPE = 1 << 16, LARGEST_STRIPE = 1 << 30 };
+enum { MOST_LANES = 1 << 24 };
 
 bool weave_is_valid(weave_t weave);
 
