@@ -73,11 +73,11 @@ static void *watch(void *unused)
         if (progress.bar && progress.steps_begun && tick >= TICKS_OF_PATIENCE)
             draw();
         struct timespec until;
-        clock_gettime(CLOCK_REALTIME, &until);
+        clock_gettime(CLOCK_MONOTONIC, &until);
         until.tv_nsec += 1000000000 / TICKS_A_SECOND;
         until = (struct timespec){until.tv_sec + until.tv_nsec / 1000000000,
                                   until.tv_nsec % 1000000000};
-        pthread_cond_timedwait(&stopping, &lock, &until);
+        pthread_cond_clockwait(&stopping, &lock, CLOCK_MONOTONIC, &until);
     }
     pthread_mutex_unlock(&lock);
     return unused;
