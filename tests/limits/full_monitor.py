@@ -8,8 +8,8 @@ import socket
 import time
 
 import pytest
-from monitoring import Center, Traffic, job_entry, lustre, put, until
-from processes import PATIENCE, capped
+from monitoring import Center, Traffic, job_entry, lustre, put
+from processes import PATIENCE, capped, until
 
 LISTING = "41|al|fusion|n1\n"
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 from actors import ACTOR, actor, prov
-from processes import PATIENCE, capped, run
-from workflows import gate, open_gate, shell, until, write
+from processes import PATIENCE, capped, run, until
+from workflows import gate, open_gate, shell, write
 
 BOTH_SIDES = pytest.mark.parametrize("past", [False, True])
 DATABASE = "weir-runs/w.1/provenance.db"

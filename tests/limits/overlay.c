@@ -200,15 +200,22 @@ static weir_status_t buffer(uint64_t size)
         pass_through(NULL, (weir_bytes_t){zeros(size), size}, size, (weir_bytes_t){"", 1}));
 }
 
-/* The refusal is that the next buffer comes without it. */
-static weir_status_t part_of_a_result(uint64_t size)
+/* Sends a buffer of `size` and one of a byte, and gives the size of the first result. */
+static size_t first_result_of_two(uint64_t size)
 {
-    REQUIRE_OK(connect_ends("DATA_CONCAT"));
     REQUIRE_OK(weir_tree_send(back.stream, 0, zeros(size), size, LONG));
     REQUIRE_OK(weir_tree_send(back.stream, 0, "z", 1, LONG));
     const weir_tree_message_t *result = next_result();
     size_t got = result->data.size;
     weir_tree_release(result);
+    return got;
+}
+
+/* The refusal is that the next buffer comes without it. */
+static weir_status_t part_of_a_result(uint64_t size)
+{
+    REQUIRE_OK(connect_ends("DATA_CONCAT"));
+    size_t got = first_result_of_two(size);
     REQUIRE(got == size || got == 1);
     return parted(got == 1 ? weir_fail(WEIR_FULL, "it was left out") : WEIR_OK);
 }
@@ -217,11 +224,7 @@ static weir_status_t part_of_a_result(uint64_t size)
 static weir_status_t held_in_a_batch(uint64_t size)
 {
     REQUIRE_OK(connect_graph("digraph { SRC -> \"SYNC_BATCH(2)\" -> DATA_CONCAT -> SNK }"));
-    REQUIRE_OK(weir_tree_send(back.stream, 0, zeros(size), size, LONG));
-    REQUIRE_OK(weir_tree_send(back.stream, 0, "z", 1, LONG));
-    const weir_tree_message_t *result = next_result();
-    size_t got = result->data.size;
-    weir_tree_release(result);
+    size_t got = first_result_of_two(size);
     REQUIRE(got == size || got == size + 1);
     return parted(got == size ? weir_fail(WEIR_FULL, "it went early") : WEIR_OK);
 }

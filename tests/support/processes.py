@@ -17,7 +17,7 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WEIR_BUILD_DIR", SOURCE / "build")).resolve()
 FERRET_DATA = Path("/usr/share/ferret-vis/data")
 PATIENCE = 120  # seconds after which a wait is a failure
-# For Open MPI on this machine, where something other than the test starts mpirun.
+# For Open MPI on one host, where something other than the test starts mpirun.
 MPI_SETTINGS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
