@@ -41,21 +41,26 @@ weir_writer_t *begin_sample(const char *location, uint64_t steps)
     return writer;
 }
 
+void check_step(weir_reader_t *reader, uint64_t step)
+{
+    const weir_variable_t *variable;
+    const void *data;
+    uint64_t stored;
+    REQUIRE_OK(weir_read(reader, "step", WEIR_U64, NULL, &stored, sizeof stored));
+    REQUIRE(stored == step && weir_current_step(reader)->time == (double)step / 2);
+    REQUIRE_OK(weir_find_variable(reader, "T", &variable));
+    REQUIRE_OK(weir_borrow(reader, "T", WEIR_F64, NULL, &data));
+    for (uint64_t i = 0; i < variable->bytes / sizeof(double); i++)
+        REQUIRE(((const double *)data)[i] == value_at(step, i));
+}
+
 uint64_t check_sample(const char *location, weir_status_t *ending)
 {
     weir_reader_t *reader;
-    uint64_t step = 0, stored;
+    uint64_t step = 0;
     REQUIRE_OK(weir_reader_open(&reader, location, NULL));
-    for (; (*ending = weir_next_step(reader, 0)) == WEIR_OK; step++) {
-        const weir_variable_t *variable;
-        const void *data;
-        REQUIRE_OK(weir_read(reader, "step", WEIR_U64, NULL, &stored, sizeof stored));
-        REQUIRE(stored == step && weir_current_step(reader)->time == (double)step / 2);
-        REQUIRE_OK(weir_find_variable(reader, "T", &variable));
-        REQUIRE_OK(weir_borrow(reader, "T", WEIR_F64, NULL, &data));
-        for (uint64_t i = 0; i < variable->bytes / sizeof(double); i++)
-            REQUIRE(((const double *)data)[i] == value_at(step, i));
-    }
+    for (; (*ending = weir_next_step(reader, 0)) == WEIR_OK; step++)
+        check_step(reader, step);
     REQUIRE_OK(weir_reader_close(reader));
     return step;
 }

@@ -12,6 +12,9 @@ void commit_sample(weir_writer_t *writer, uint64_t step, int rank, int ranks, ui
 /* Opens a writer and commits the first steps, with all else that a file can hold. */
 weir_writer_t *begin_sample(const char *location, uint64_t steps);
 
+/* Fails the test on a wrong value in the reader's current step. */
+void check_step(weir_reader_t *reader, uint64_t step);
+
 /* Counts the steps, and fails the test on a wrong value. *ending is what stopped it. */
 uint64_t check_sample(const char *location, weir_status_t *ending);
 

@@ -8,13 +8,16 @@
 
 #define FIXTURE SOURCE_DIR "/tests/bp/version-1/indexed.bp"
 
+/* Columns that reach past the old end of the file, which NFS may go on showing. */
+enum { BEYOND_THE_INDEX = 4000 };
+
 /* Commits a step for each "commit", and ends as it is told to. */
 static void write_as_told(void *location)
 {
     weir_writer_t *writer = begin_sample(location, 1);
     const char *line;
     for (uint64_t step = 1; tell_parent("done"), strcmp(line = parent_line(), "commit") == 0;)
-        commit_sample(writer, step++, 0, 1, 12);
+        commit_sample(writer, step++, 0, 1, BEYOND_THE_INDEX);
     if (strcmp(line, "exit") == 0)
         exit(0);
     if (strcmp(line, "abort") == 0)
@@ -48,10 +51,8 @@ static void end_by(child_t *writer, const char *way)
 
 static void require_step(weir_reader_t *reader, uint64_t expected)
 {
-    uint64_t step;
     REQUIRE_OK(weir_next_step(reader, WEIR_FOREVER));
-    REQUIRE_OK(weir_read(reader, "step", WEIR_U64, NULL, &step, sizeof step));
-    REQUIRE_EQUAL(step, expected);
+    check_step(reader, expected);
 }
 
 static void require_steps(const char *location, uint64_t steps, weir_status_t expected)
@@ -81,10 +82,10 @@ static void follow(const char *to, const char *from, const char *way, weir_statu
 static void a_reader_that_has_caught_up_waits_until_the_close(void **state)
 {
     (void)state;
-    follow("run.bp?index=commit", "run.bp", "close", WEIR_END);
+    follow("run.bp?index=commit&codec=zlib", "run.bp", "close", WEIR_END);
     REQUIRE_EQUAL(entries_in("."), 1);
     enter_subfolder();
-    follow("parts.bp?index=commit&subfiles=1", "parts.bp", "close", WEIR_END);
+    follow("parts.bp?index=commit&subfiles=1&codec=zlib", "parts.bp", "close", WEIR_END);
     REQUIRE_EQUAL(entries_in("."), 2);
 }
 
@@ -130,7 +131,8 @@ static void a_reader_that_races_the_writer_loses_no_step(void **state)
     wait_for_line(&writer, "begun");
     REQUIRE_OK(weir_reader_open(&reader, "run.bp", NULL));
     while ((status = weir_next_step(reader, 0)) == WEIR_OK || status == WEIR_TIMEOUT)
-        seen += status == WEIR_OK;
+        if (status == WEIR_OK)
+            check_step(reader, seen++);
     REQUIRE_STATUS(status, WEIR_END);
     REQUIRE_EQUAL(seen, steps);
     REQUIRE_OK(weir_reader_close(reader));

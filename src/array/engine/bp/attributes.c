@@ -65,8 +65,10 @@ static weir_status_t read_array(bp_describer_t *describer, const bp_block_t *blo
     char *data = scratch_take(&describer->memory, entry.block.bytes + 1);
     if (!data)
         return fail_memory();
-    bp_directions_t directions = {
-        source->about.st_ino, source->index.dialect, {0}, buffer_contents(&describer->inlined)};
+    bp_directions_t directions = {.inode = source->about.st_ino,
+                                  .changes = source->changes,
+                                  .dialect = source->index.dialect,
+                                  .inlined = buffer_contents(&describer->inlined)};
     weir_piece_t piece = {&entry.block, box.start, box.count};
     weir_transfer_t transfer = {&entry.variable, box.start, box.count, data, 1, &piece};
     TRY(bp_fetcher_attach(describer->fetcher, &directions));

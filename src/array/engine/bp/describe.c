@@ -50,6 +50,7 @@ static weir_status_t encode_directions(bp_describer_t *describer)
     TRY(weir_buffer_status(&describer->inlined));
     weir_buffer_clear(out);
     weir_buffer_u64(out, describer->source->about.st_ino);
+    weir_buffer_u64(out, describer->source->changes);
     weir_buffer_u8(out, dialect->swapped);
     weir_buffer_u8(out, dialect->has_subfiles);
     weir_buffer_bytes(out, describer->spots.data, describer->spots.size);
@@ -61,6 +62,7 @@ bp_directions_t bp_directions(weir_bytes_t encoded)
 {
     weir_cursor_t in = weir_cursor(encoded.data, encoded.size);
     bp_directions_t directions = {.inode = weir_cursor_u64(&in)};
+    directions.changes = weir_cursor_u64(&in);
     directions.dialect.swapped = weir_cursor_u8(&in);
     directions.dialect.has_subfiles = weir_cursor_u8(&in);
     directions.spots = weir_cursor_bytes(&in);

@@ -11,6 +11,7 @@
 #include <zlib.h>
 
 #include "array/box.h"
+#include "array/engine/bp/source.h"
 
 /* Runs shorter than this are read together, through a window that stays in the cache. */
 #define LONG_RUN (16 * KIB)
@@ -100,11 +101,39 @@ static weir_status_t open_folder(bp_fetcher_t *fetcher)
                 "its data is in the folder '%s', which must stay beside it: %m", folder);
 }
 
+typedef struct store {
+    int fd;
+    const char *path;
+    char name[NAME_MAX + 16];
+} store_t;
+
+static void name_subfile(const bp_fetcher_t *fetcher, uint32_t subfile, store_t *store)
+{
+    snprintf(store->name, sizeof store->name, "%s.%" PRIu32, fetcher->stem, subfile);
+    store->path = store->name;
+}
+
+/* A file that has been replaced does not change any more, and stays open. */
+static void reopen_all(bp_fetcher_t *fetcher)
+{
+    bp_reopen(AT_FDCWD, fetcher->path, &fetcher->fd);
+    for (size_t i = 0; i < BP_OPEN_SUBFILES; i++) {
+        if (fetcher->subfiles[i].fd < 0)
+            continue;
+        store_t store;
+        name_subfile(fetcher, fetcher->subfiles[i].number, &store);
+        bp_reopen(fetcher->folder, store.path, &fetcher->subfiles[i].fd);
+    }
+}
+
 /* The folder is opened first, so that it is the file's own if the file is the right one. */
 weir_status_t bp_fetcher_attach(bp_fetcher_t *fetcher, const bp_directions_t *directions)
 {
     if (directions->dialect.has_subfiles && fetcher->folder < 0)
         TRY(open_folder(fetcher));
+    if (fetcher->fd >= 0 && fetcher->changes != directions->changes)
+        reopen_all(fetcher);
+    fetcher->changes = directions->changes;
     if (fetcher->fd >= 0)
         return WEIR_OK;
     struct stat about;
@@ -119,20 +148,13 @@ weir_status_t bp_fetcher_attach(bp_fetcher_t *fetcher, const bp_directions_t *di
     return WEIR_OK;
 }
 
-typedef struct store {
-    int fd;
-    const char *path;
-    char name[NAME_MAX + 16];
-} store_t;
-
 static weir_status_t find_store(bp_fetcher_t *fetcher, uint32_t subfile, store_t *store)
 {
     store->fd = fetcher->fd;
     store->path = fetcher->path;
     if (fetcher->folder < 0)
         return WEIR_OK;
-    snprintf(store->name, sizeof store->name, "%s.%" PRIu32, fetcher->stem, subfile);
-    store->path = store->name;
+    name_subfile(fetcher, subfile, store);
     __typeof__(fetcher->subfiles[0]) *slot = &fetcher->subfiles[subfile % BP_OPEN_SUBFILES];
     if (slot->fd >= 0 && slot->number != subfile) {
         close(slot->fd);

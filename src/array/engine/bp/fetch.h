@@ -21,6 +21,7 @@ typedef struct bp_spot {
 /* What one rank needs to find the blocks of a step. */
 typedef struct bp_directions {
     uint64_t inode;
+    uint64_t changes; /* as in the source */
     bp_dialect_t dialect;
     weir_bytes_t spots; /* one for each block, by its offset in units of BLOCK_ALIGNMENT */
     weir_bytes_t inlined;
@@ -45,6 +46,7 @@ typedef struct bp_fetcher {
     char *path;
     char *stem; /* the subfiles' name, before its number */
     int fd, folder;
+    uint64_t changes; /* that its descriptors show */
     struct {
         int fd;
         uint32_t number;
@@ -57,7 +59,8 @@ typedef struct bp_fetcher {
 /* Close it even after a failure. */
 weir_status_t bp_fetcher_open(bp_fetcher_t *fetcher, const char *path);
 
-/* Opens the file, once. Fails unless it is the one that the directions are for. */
+/* Opens the file, and again when it has changed. Fails unless it is the one that the directions are
+ * for. */
 weir_status_t bp_fetcher_attach(bp_fetcher_t *fetcher, const bp_directions_t *directions);
 
 /* Copies one piece of a transfer from the block at `spot`. */

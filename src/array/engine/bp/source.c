@@ -20,6 +20,19 @@ bool bp_is_named(int fd, const char *path)
     return fstat(fd, &ours) == 0 && stat(path, &named) == 0 && ours.st_ino == named.st_ino;
 }
 
+bool bp_reopen(int folder, const char *path, int *fd)
+{
+    struct stat ours, named;
+    int again = openat(folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (again < 0)
+        return false;
+    bool is_ours =
+        fstat(*fd, &ours) == 0 && fstat(again, &named) == 0 && ours.st_ino == named.st_ino;
+    close(is_ours ? *fd : again);
+    *fd = is_ours ? again : *fd;
+    return is_ours;
+}
+
 static weir_status_t name_beside(const char *path, const char *ending, char **name)
 {
     free(*name);
@@ -49,6 +62,7 @@ static void forget(bp_source_t *source)
     source->journal.end = 0;
     source->state = BP_UNREAD;
     source->edition++;
+    source->changes++;
     bp_index_free(&source->index);
 }
 
@@ -73,7 +87,12 @@ static weir_status_t load_index(bp_source_t *source, uint64_t start)
 static weir_status_t follow_journal(bp_source_t *source)
 {
     source->state = bp_journal_is_held(source->journal.fd) ? BP_LIVE : BP_ABANDONED;
+    uint64_t end = source->journal.end;
     TRY(bp_journal_read(&source->journal, &source->index));
+    if (source->journal.end != end) {
+        source->changes++;
+        bp_source_reopen(source);
+    }
     struct stat about;
     if (fstat(source->fd, &about) != 0)
         return fail_errno("cannot read '%s'", source->path);
@@ -156,15 +175,7 @@ weir_status_t bp_source_refresh(bp_source_t *source)
 
 bool bp_source_reopen(bp_source_t *source)
 {
-    struct stat ours, named;
-    int fd = open(source->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
-        return bp_is_named(source->fd, source->path);
-    bool is_ours =
-        fstat(source->fd, &ours) == 0 && fstat(fd, &named) == 0 && ours.st_ino == named.st_ino;
-    close(is_ours ? source->fd : fd);
-    source->fd = is_ours ? fd : source->fd;
-    return is_ours;
+    return bp_reopen(AT_FDCWD, source->path, &source->fd) || bp_is_named(source->fd, source->path);
 }
 
 void bp_source_close(bp_source_t *source)

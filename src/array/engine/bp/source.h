@@ -22,6 +22,7 @@ typedef struct bp_source {
     uint64_t checksum; /* of the file's own index, under BP_CLOSED */
     bp_index_t index;
     uint64_t edition; /* rises whenever the index is replaced, and not only added to */
+    uint64_t changes; /* rises in either case */
 } bp_source_t;
 
 /* `path` must last as long as the source. */
@@ -31,10 +32,14 @@ bp_source_t bp_source(const char *path);
  * stays with it, even if another takes its name. */
 weir_status_t bp_source_refresh(bp_source_t *source);
 
-/* Opens the file again, which on NFS is what shows its changes. False if it has lost its name. */
+/* As bp_reopen(). False if the file has lost its name. */
 bool bp_source_reopen(bp_source_t *source);
 
 void bp_source_close(bp_source_t *source);
+
+/* Opens a file again in place of *fd, which on NFS is what shows its changes. False, with *fd as it
+ * was, unless `path` opens the same file. */
+bool bp_reopen(int folder, const char *path, int *fd);
 
 /* Whether `path` leads to the open file. */
 bool bp_is_named(int fd, const char *path);
