@@ -123,13 +123,8 @@ void summing_start(summing_t *summing, world_t *world, const actor_t *front_daem
     world_run(world, 0.02); /* so that no back end is the second at its daemon */
     enlist(summing, &summing->front, front_daemon, true);
 
-    weir_buffer_t plan = {0};
-    REQUIRE_OK(
-        plan_compile("digraph { SRC -> SYNC_WAVE -> \"DATA_SUM(u64)\" -> SNK }", true, &plan));
-    design_t design = {.quorum = summing->back_count, .up = parcel_copy(buffer_contents(&plan))};
-    subscription_propose(summing->front.stream, &design);
-    design_free(&design);
-    weir_buffer_free(&plan);
+    propose_graph(summing->front.stream, "SYNC_WAVE -> \"DATA_SUM(u64)\" ->", UPSTREAM,
+                  summing->back_count);
     RUN_UNTIL(world, summing->front.stream->view.open);
     world_run(world, 0.2);
 }

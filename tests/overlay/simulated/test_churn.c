@@ -79,14 +79,9 @@ static void speak(game_t *game, size_t index)
 
 static void propose(game_t *game, subscription_t *stream)
 {
-    char dot[200];
-    snprintf(dot, sizeof dot, "digraph { SRC -> %s -> SNK }", game->graphs[one_in(game, 2)]);
-    weir_buffer_t plan = {0};
-    REQUIRE_OK(plan_compile(dot, true, &plan));
-    design_t design = {.up = parcel_copy(buffer_contents(&plan))};
-    subscription_propose(stream, &design);
-    design_free(&design);
-    weir_buffer_free(&plan);
+    char filters[200];
+    snprintf(filters, sizeof filters, "%s ->", game->graphs[one_in(game, 2)]);
+    propose_graph(stream, filters, UPSTREAM, 0);
 }
 
 static void come_back(player_t *player)

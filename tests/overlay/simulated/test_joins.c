@@ -134,12 +134,8 @@ static void begin(game_t *game, unsigned domains)
     for (size_t i = 0; i < PLAYERS; i++)
         if (i != LATE)
             enlist(game, i, domains);
-    weir_buffer_t plan = {0};
-    REQUIRE_OK(plan_compile("digraph { SRC -> SYNC_WAVE -> DATA_GATHER -> SNK }", true, &plan));
-    design_t design = {.quorum = PLAYERS - 2, .up = parcel_copy(buffer_contents(&plan))};
-    subscription_propose(game->players[FRONT].stream, &design);
-    design_free(&design);
-    weir_buffer_free(&plan);
+    propose_graph(game->players[FRONT].stream, "SYNC_WAVE -> DATA_GATHER ->", UPSTREAM,
+                  PLAYERS - 2);
     RUN_UNTIL(world, game->players[FRONT].stream->view.open);
 }
 

@@ -20,24 +20,12 @@ static actor_t *attach(world_t *world, uint32_t domain, uint32_t order, weir_tre
     return actor;
 }
 
-static void propose(subscription_t *stream, const char *filters)
-{
-    char dot[200];
-    snprintf(dot, sizeof dot, "digraph { SRC -> %s SNK }", filters);
-    weir_buffer_t plan = {0};
-    REQUIRE_OK(plan_compile(dot, true, &plan));
-    design_t design = {.up = parcel_copy(buffer_contents(&plan))};
-    subscription_propose(stream, &design);
-    design_free(&design);
-    weir_buffer_free(&plan);
-}
-
 static subscription_t *subscribe(actor_t *actor, const char *name, const char *filters)
 {
     subscription_t *stream;
     REQUIRE_OK(member_subscribe(actor->member, name, &stream));
     if (filters)
-        propose(stream, filters);
+        propose_graph(stream, filters, UPSTREAM, 0);
     RUN_UNTIL(actor->world, subscription_confirm(stream) == WEIR_OK);
     return stream;
 }
@@ -328,7 +316,7 @@ static void a_join_lets_go_what_it_holds_when_its_graph_is_replaced(void **state
             subscribe(front, "s", "{DATA_SUM \"SYNC_BATCH(4)\"} -> SYNC_WAVE ->");
         send_number(back, subscribe(back, "s", NULL), 0, 1);
         assert_int_equal(receive_all(front, results), 0);
-        propose(results, "");
+        propose_graph(results, "", UPSTREAM, 0);
         assert_int_equal(receive_all(front, results), 2);
         world_free(&world);
     }
@@ -383,12 +371,7 @@ static void a_large_cast_stays_whole_when_a_downstream_graph_comes(void **state)
         data[i] = (unsigned char)(i % 251);
     REQUIRE_OK(front_cast(from, &(casting_t){.buffer = {0, {data, SIZE}}}));
 
-    weir_buffer_t plan = {0};
-    REQUIRE_OK(plan_compile("digraph { SRC -> DATA_GATHER -> SNK }", false, &plan));
-    design_t design = {.down = parcel_copy(buffer_contents(&plan))};
-    subscription_propose(from, &design);
-    design_free(&design);
-    weir_buffer_free(&plan);
+    propose_graph(from, "DATA_GATHER ->", DOWNSTREAM, 0);
     const weir_tree_message_t *cast;
     RUN_UNTIL(&world, subscription_receive(to, &cast) == WEIR_OK);
     assert_true(bytes_equal(cast->data, (weir_bytes_t){data, SIZE}));

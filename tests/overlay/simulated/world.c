@@ -422,3 +422,15 @@ void world_free(world_t *world)
     free((void *)world->actors.items);
     free(world->events.items);
 }
+
+void propose_graph(subscription_t *stream, const char *filters, way_t way, uint64_t quorum)
+{
+    weir_buffer_t plan = {0};
+    REQUIRE_OK(
+        plan_compile(path_of("digraph { SRC -> %s SNK }", filters).s, way == UPSTREAM, &plan));
+    design_t design = {.quorum = quorum};
+    *(way == UPSTREAM ? &design.up : &design.down) = parcel_copy(buffer_contents(&plan));
+    subscription_propose(stream, &design);
+    design_free(&design);
+    weir_buffer_free(&plan);
+}

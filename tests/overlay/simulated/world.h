@@ -61,6 +61,11 @@ void world_cut(world_t *world);
 /* Runs a member's program, for a test that has given it something to do. */
 void world_prod(actor_t *actor);
 
+typedef enum way { UPSTREAM, DOWNSTREAM } way_t;
+
+/* Proposes the graph "SRC -> `filters` SNK", so each filter is followed by its arrow. */
+void propose_graph(subscription_t *stream, const char *filters, way_t way, uint64_t quorum);
+
 /* For the allocator of a test that sets `to_refuse`. */
 bool world_refuses_allocation(void);
 
