@@ -284,8 +284,7 @@ weir_status_t bp_fetch_soon(bp_fetcher_t *fetcher, const bp_directions_t *direct
 static int by_place(const void *first, const void *second)
 {
     const bp_span_t *a = first, *b = second;
-    return a->subfile != b->subfile ? (a->subfile > b->subfile) - (a->subfile < b->subfile)
-                                    : (a->offset > b->offset) - (a->offset < b->offset);
+    return bp_compare_places(a->subfile, a->offset, b->subfile, b->offset);
 }
 
 /* Reads the span at *next, and those that follow it closely. */

@@ -129,4 +129,17 @@ bool bp_is_long_text(const weir_variable_t *variable);
 /* Turns big-endian elements around. */
 void bp_swap(void *data, size_t bytes, weir_type_t type);
 
+static inline int bp_compare(uint64_t a, uint64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+/* The order in which parts and blocks lie: by subfile, and then by offset. */
+static inline int bp_compare_places(uint32_t subfile, uint64_t offset, uint32_t other_subfile,
+                                    uint64_t other_offset)
+{
+    return subfile != other_subfile ? bp_compare(subfile, other_subfile)
+                                    : bp_compare(offset, other_offset);
+}
+
 #endif

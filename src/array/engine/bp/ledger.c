@@ -43,8 +43,7 @@ static bool add_part(bp_ledger_t *ledger, uint32_t group, size_t rank, size_t fi
 static int by_place(const void *first, const void *second)
 {
     const bp_part_t *a = first, *b = second;
-    return a->subfile != b->subfile ? (a->subfile > b->subfile) - (a->subfile < b->subfile)
-                                    : (a->offset > b->offset) - (a->offset < b->offset);
+    return bp_compare_places(a->subfile, a->offset, b->subfile, b->offset);
 }
 
 /* Readers expect them by file and offset, and those of attributes last. */

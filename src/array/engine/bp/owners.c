@@ -4,32 +4,26 @@
 #include "array/engine/bp/packet.h"
 #include "array/engine/bp/timeline.h"
 
-static int compare(uint64_t a, uint64_t b)
-{
-    return (a > b) - (a < b);
-}
-
 static int by_place(const void *first, const void *second)
 {
     const bp_block_t *a = first, *b = second;
-    return a->subfile != b->subfile ? compare(a->subfile, b->subfile)
-                                    : compare(a->offset, b->offset);
+    return bp_compare_places(a->subfile, a->offset, b->subfile, b->offset);
 }
 
 static int by_entry(const void *first, const void *second)
 {
     const bp_block_t *a = first, *b = second;
     if (a->ref.entry != b->ref.entry)
-        return compare(a->ref.entry->position, b->ref.entry->position);
-    return a->rank != b->rank ? compare(a->rank, b->rank) : compare(a->ref.at, b->ref.at);
+        return bp_compare(a->ref.entry->position, b->ref.entry->position);
+    return a->rank != b->rank ? bp_compare(a->rank, b->rank) : bp_compare(a->ref.at, b->ref.at);
 }
 
 static int by_offset(const void *first, const void *second)
 {
     const bp_block_t *a = first, *b = second;
     if (a->offset != b->offset)
-        return compare(a->offset, b->offset);
-    return a->part != b->part ? compare(a->part, b->part) : compare(a->subfile, b->subfile);
+        return bp_compare(a->offset, b->offset);
+    return a->part != b->part ? bp_compare(a->part, b->part) : bp_compare(a->subfile, b->subfile);
 }
 
 /* Nor does the index say which subfile a part is in. A part's first block lies just past its
