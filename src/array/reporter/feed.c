@@ -282,10 +282,11 @@ static weir_status_t name_spool(feed_t *feed, const char *folder)
 /* The runner removes an attempt's folder whenever it is empty. */
 static weir_status_t create_spool(feed_t *feed, const char *folder)
 {
+    int tries = 0;
     do {
         TRY(name_spool(feed, folder));
         feed->fd = io_create_in_folder(feed->path, O_RDWR | O_EXCL);
-    } while (feed->fd < 0 && errno == EEXIST);
+    } while (feed->fd < 0 && errno == EEXIST && ++tries < 100);
     return feed->fd >= 0 ? WEIR_OK : fail_errno("cannot create '%s'", feed->path);
 }
 
