@@ -192,6 +192,7 @@ static void index_commit_lets_go_of_the_file_between_steps(void **state)
     weir_writer_t *first = begin_sample("run.bp?index=commit", 3), *second;
     require_steps("run.bp", 3, WEIR_TIMEOUT);
     REQUIRE(access(JOURNAL, F_OK) != 0);
+    REQUIRE_EQUAL(entries_in("."), 2); /* the file, and its writer's presence */
 
     REQUIRE_OK(weir_writer_open(&second, "run.bp?mode=append", NULL));
     REQUIRE_ERROR(weir_commit(first), WEIR_BUSY, "another writer");
