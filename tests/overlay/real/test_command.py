@@ -26,6 +26,10 @@ def started_here(folder):
     return found
 
 
+def await_quiet(folder):
+    until(lambda: not started_here(folder))
+
+
 class Tree:
     def __init__(self, weir, state):
         self.weir, self.state = weir, state
@@ -44,20 +48,22 @@ class Tree:
         where = [] if "--local" in flags or "--session" in flags else ["--session", "s"]
         return self("exec", *where, *flags, "--", "sh", "-c", script, **options)
 
-    def await_quiet(self):
-        until(lambda: not started_here(self.state))
-
 
 @pytest.fixture
 def tree(weir, tmp_path, monkeypatch):
+    """Every test must end its daemons, and they must end with no sanitizer's report."""
     state = tmp_path / "state"
     monkeypatch.setenv("WEIR_TREE_STATE", str(state))
     for name in "ASAN_OPTIONS", "UBSAN_OPTIONS":
         monkeypatch.setenv(name, f"{os.environ[name]}:log_path={tmp_path}/sanitizer")
     yield Tree(weir, state)
-    for process in started_here(state):
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(process, signal.SIGKILL)
+    # Daemons end a moment after `down`, and killing one then would cut its leak check short.
+    try:
+        await_quiet(state)
+    finally:
+        for process in started_here(state):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(process, signal.SIGKILL)
     assert [report.read_text() for report in tmp_path.glob("sanitizer.*")] == []
 
 
@@ -92,7 +98,6 @@ def test_exec_groups_reduces_and_names_the_leaves_that_failed(tree):
     assert "3 failed: its daemon is not within reach" in tree.shell("true", status=1).stderr
     assert "lost: local:3" in tree("status", "s").stdout
     tree("down", "s")
-    tree.await_quiet()
 
 
 def test_a_local_tree_lasts_as_long_as_its_command(tree, weir):
@@ -103,13 +108,13 @@ def test_a_local_tree_lasts_as_long_as_its_command(tree, weir):
         tree.shell("echo $WEIR_LEAF", "--local", "5", "--fanout", "2", "--reduce", "sum").stdout
         == "10\n"
     )
-    tree.await_quiet()
+    await_quiet(tree.state)
     waiting = weir.start(
         "tree", "exec", "--local", "2", "--", "sh", "-c", "touch $WEIR_LEAF; sleep 1000"
     )
     until(lambda: Path("0").exists() and Path("1").exists())
     waiting.kill()
-    tree.await_quiet()
+    await_quiet(tree.state)
     assert not tree.state.exists()
 
 
@@ -125,7 +130,7 @@ def test_status_follows_a_change_of_manager(tree):
     assert (after["role"], after["parent"]) == ("manager", "a:2") and after["epoch"] > 1
     assert tree.shell("echo $WEIR_TREE_DOMAIN", "--domain", "b").stdout == "b:[0-1]: b\n"
     tree("down", "s")
-    tree.await_quiet()
+    await_quiet(tree.state)
     assert "session 's'" in tree("status", "s", status=1).stderr
 
 
@@ -139,7 +144,7 @@ def test_daemons_start_down_the_tree_by_ssh(tree):
         assert tree.shell("echo x", "--hosts", "top,n2").stdout == "n2,top: x\n"
         assert "no daemon on n9" in tree.shell("true", "--hosts", "n9", status=1).stderr
         tree("down", "s")
-        tree.await_quiet()
+        await_quiet(tree.state)
 
 
 def test_daemons_start_down_the_tree_by_a_mock_srun(tree):
@@ -148,7 +153,6 @@ def test_daemons_start_down_the_tree_by_a_mock_srun(tree):
     assert tree.shell("echo x", "--all").stdout == "n[1-3]: x\n"
     assert "--nodelist=n3\n" in Path("srun.log").read_text()
     tree("down", "s")
-    tree.await_quiet()
 
 
 def test_a_daemon_that_cannot_start_is_named_and_the_rest_are_stopped(tree):
@@ -160,7 +164,6 @@ def test_a_daemon_that_cannot_start_is_named_and_the_rest_are_stopped(tree):
     text = "[domain d]\nhosts = a, b, c, bad\nfanout = 2\nlauncher = ssh\nlauncher_command = "
     errors = tree.up(text + os.path.abspath("ssh"), status=1).stderr
     assert "the daemon on bad did not start (exit status 255): no route" in errors
-    tree.await_quiet()
 
 
 def test_a_daemon_that_dies_while_others_start_is_named(tree):
@@ -172,7 +175,6 @@ def test_a_daemon_that_dies_while_others_start_is_named(tree):
     text = "[domain d]\nhosts = a, bad\nlauncher = ssh\nlauncher_command = "
     errors = tree.up(text + os.path.abspath("ssh"), status=1).stderr
     assert "the daemon on bad has died (exit status 9)" in errors
-    tree.await_quiet()
 
 
 @pytest.mark.parametrize(
@@ -201,7 +203,6 @@ def test_a_group_may_attach_but_not_end_the_session(tree):
     assert (contact.stat().st_mode & 0o777, contact.parent.stat().st_mode & 0o777) == (0o640, 0o755)
     assert "only when its owner" in tree("down", "s", status=1).stderr
     os.kill(tree.daemons()["d:0"]["pid"], signal.SIGUSR1)
-    tree.await_quiet()
 
 
 def test_with_launching_off_nothing_is_run(tree):
@@ -210,7 +211,6 @@ def test_with_launching_off_nothing_is_run(tree):
     assert not Path("ran").exists()
     assert {path.stat().st_mode & 0o77 for path in tree.state.rglob("*")} == {0}
     tree("down", "s")
-    tree.await_quiet()
 
 
 @contextlib.contextmanager
@@ -262,7 +262,7 @@ def test_a_persistent_overlay_heals_and_launches_sessions_and_back_ends(tree, we
         tree("down", "s")
         for daemon in daemons:
             assert f"resources used: role=daemon pid={daemon.pid} " in daemon.finish().stderr
-        tree.await_quiet()
+        await_quiet(tree.state)
 
 
 @pytest.mark.parametrize(
