@@ -1,5 +1,6 @@
 """Stripes, switching and adaptive writing on several ranks. Lustre and a slow target are mocks."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -73,8 +74,19 @@ def test_only_adaptive_moves_ranks_from_a_slow_subfile(parallel, on_adios, metho
         assert run(*launch(0), reader, "read", "x.bp", BP, "").stdout == printed_for(RANKS)
 
 
-def test_adaptive_remembers_a_slow_subfile_that_probes_do_not_show(parallel):
+@pytest.mark.parametrize("method", [("ADAPTIVE", ""), ("MPI_AGGREGATE", "adaptive=Yes")])
+def test_adaptive_remembers_a_slow_subfile_that_probes_do_not_show(parallel, method):
     """The first append opens a writer, and the third step goes by what that has timed."""
-    writing = parallel, "write", "x.bp", "ADAPTIVE", ""
+    writing = parallel, "write", "x.bp", *method
     run("env", f"BULK={BLOCKS}", "HIDES=1", *launch(RANKS), *writing)
     assert Path("x.bp.dir/x.bp.1").stat().st_size // (BLOCKS << 19) == 2
+
+
+def test_large_steps_are_copied_only_while_adapting(parallel, start):
+    def peak_mebibytes(parameters):
+        writing = parallel, "write", "fast.bp", "ADAPTIVE", parameters
+        _, status, usage = os.wait4(start("env", "BULK=512", *launch(2), *writing).pid, 0)
+        assert status == 0
+        return usage.ru_maxrss >> 10
+
+    assert peak_mebibytes("adaptive=off") < 256 <= peak_mebibytes("")  # a rank's step

@@ -109,6 +109,16 @@ static bool refuses_subfiles(const weir_location_t *location)
     return subfiles && subfiles->given && strcmp(subfiles->value, "0") == 0;
 }
 
+static bool adapts(const planner_t *planner, const weir_location_t *location)
+{
+    static const weir_option_t alone = {.key = "adaptive", .kind = WEIR_OPTION_SWITCH};
+    const weir_setting_t *setting = weir_find_setting(location, "adaptive");
+    bool is_on;
+    if (!setting || !setting->given)
+        return is_adaptive(planner) && !refuses_subfiles(location);
+    return weir_option_parse(&alone, setting->value, &is_on) == WEIR_OK && is_on;
+}
+
 static char *implied_options(const planner_t *planner, const weir_location_t *location)
 {
     const group_t *group = planner->group;
@@ -120,7 +130,7 @@ static char *implied_options(const planner_t *planner, const weir_location_t *lo
             &options, location, "mode",
             text_copy(planner->mode == UPDATE && engine_is(location, "bp") ? "update" : "append"));
     offer_storage(&options, location, group);
-    if (is_adaptive(planner) && !refuses_subfiles(location))
+    if (adapts(planner, location))
         offer(&options, location, "adaptive", text_copy("on"));
     striping_t striping = planner->method ? planner->method->striping : FOLDERS_STRIPES;
     if (striping != FOLDERS_STRIPES && can_stripe(location))
@@ -196,7 +206,7 @@ static int add_destination(planner_t *planner, const char *name,
     destination->is_reported = getenv("WEIR_RUN");
     destination->only_files = destination->only_bp = true;
     destination->is_watched = planner->is_watched;
-    destination->is_adaptive = is_adaptive(planner) && planner->ranks > 1;
+    destination->is_adaptive = adapts(planner, first) && planner->ranks > 1;
     for (size_t i = 0; i < resolution->location_count; i++)
         destination_include(destination, resolution->locations[i]);
     TRY(complete(planner, name, false, &destination->text));
