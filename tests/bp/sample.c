@@ -65,6 +65,13 @@ uint64_t check_sample(const char *location, weir_status_t *ending)
     return step;
 }
 
+void require_steps(const char *location, uint64_t steps, weir_status_t expected)
+{
+    weir_status_t ending;
+    REQUIRE_EQUAL(check_sample(location, &ending), steps);
+    REQUIRE_STATUS(ending, expected);
+}
+
 /* Into a buffer of exactly that size, so that AddressSanitizer guards its end. */
 static weir_status_t read_box(weir_reader_t *reader, const weir_variable_t *variable,
                               const weir_box_t *box, uint64_t bytes)

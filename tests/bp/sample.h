@@ -18,6 +18,8 @@ void check_step(weir_reader_t *reader, uint64_t step);
 /* Counts the steps, and fails the test on a wrong value. *ending is what stopped it. */
 uint64_t check_sample(const char *location, weir_status_t *ending);
 
+void require_steps(const char *location, uint64_t steps, weir_status_t expected);
+
 /* Reads whatever the location claims to hold, and gives the first failure or WEIR_END. */
 weir_status_t read_blindly(const char *location);
 

@@ -116,7 +116,6 @@ static void require_owners(const char *name, uint64_t first, uint64_t end)
 static void play(run_t run)
 {
     child_t ranks[RANKS];
-    weir_status_t ending;
     spawn_ranks(ranks, RANKS, write_steps, &run);
     for (int rank = 0; run.awaits_kill && rank < RANKS; rank++)
         wait_for_line(&ranks[rank], "committed");
@@ -124,8 +123,7 @@ static void play(run_t run)
         signal_child(&ranks[rank], SIGKILL);
     if (!run.awaits_kill)
         join_children(ranks, RANKS);
-    REQUIRE_EQUAL(check_sample("run.bp", &ending), run.end);
-    REQUIRE_STATUS(ending, run.awaits_kill ? WEIR_PEER_LOST : WEIR_END);
+    require_steps("run.bp", run.end, run.awaits_kill ? WEIR_PEER_LOST : WEIR_END);
     require_owners("rank", 0, run.end);
 }
 
@@ -350,11 +348,9 @@ static void a_step_that_finds_no_room_spoils_no_other(void **state)
     static const char *const options[] = {"adaptive=on", "adaptive=on&index=commit&sync=commit"};
     for (size_t i = 0; i < COUNT_OF(options); i++) {
         child_t ranks[RANKS];
-        weir_status_t ending;
         spawn_ranks(ranks, RANKS, write_with_failures, &(run_t){options[i], 0, 4, .slow = 1});
         join_children(ranks, RANKS);
-        REQUIRE_EQUAL(check_sample("run.bp", &ending), 4);
-        REQUIRE_STATUS(ending, WEIR_END);
+        require_steps("run.bp", 4, WEIR_END);
         require_owners("rank", 0, 4);
         REQUIRE_EQUAL(rows_in(1), 0);
         REQUIRE_EQUAL(entries_in("."), 2);

@@ -55,13 +55,6 @@ static void require_step(weir_reader_t *reader, uint64_t expected)
     check_step(reader, expected);
 }
 
-static void require_steps(const char *location, uint64_t steps, weir_status_t expected)
-{
-    weir_status_t ending;
-    REQUIRE_EQUAL(check_sample(location, &ending), steps);
-    REQUIRE_STATUS(ending, expected);
-}
-
 /* The last step is committed while the reader is not looking, just before the end. */
 static void follow(const char *to, const char *from, const char *way, weir_status_t ending)
 {

@@ -10,13 +10,6 @@
 #define JOURNAL "run.bp.weir-journal"
 #define FIXTURE SOURCE_DIR "/tests/bp/version-1/"
 
-static void require_steps(const char *location, uint64_t steps, weir_status_t expected)
-{
-    weir_status_t ending;
-    REQUIRE_EQUAL(check_sample(location, &ending), steps);
-    REQUIRE_STATUS(ending, expected);
-}
-
 static void a_file_cut_short_anywhere_is_an_error(void **state)
 {
     (void)state;

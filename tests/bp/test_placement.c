@@ -24,13 +24,6 @@ int rename(const char *from, const char *to)
     return ((__typeof__(rename) *)dlsym(RTLD_NEXT, "rename"))(from, to);
 }
 
-static void require_steps(uint64_t steps)
-{
-    weir_status_t ending;
-    REQUIRE_EQUAL(check_sample("run.bp", &ending), steps);
-    REQUIRE_STATUS(ending, WEIR_END);
-}
-
 static void require_layout(const char *location, const char *expected)
 {
     setenv("PRETENDED_LUSTRE", "layouts", 1);
@@ -51,10 +44,10 @@ static void a_file_or_its_subfiles_are_made_in_a_striped_folder(void **state)
     require_layout("run.bp?" STRIPES, "run.bp.weir-draft.dir" LAYOUT);
     REQUIRE(strstr(first_renamed, "/run.bp.weir-draft.dir/"));
     REQUIRE_EQUAL(entries_in("."), 1);
-    require_steps(1);
+    require_steps("run.bp", 1, WEIR_END);
     require_layout("run.bp?subfiles=1&" STRIPES, "run.bp.weir-draft.dir" LAYOUT);
     require_layout("run.bp?mode=append&" STRIPES, "run.bp.dir" LAYOUT);
-    require_steps(2);
+    require_steps("run.bp", 2, WEIR_END);
 }
 
 static void stripes_that_cannot_be_had_are_refused(void **state)
@@ -106,7 +99,7 @@ static void ranks_with_large_blocks_never_share_a_stripe(void **state)
     child_t writers[RANKS];
     spawn_ranks(writers, RANKS, write_watched, "run.bp?stripe_size=320KiB");
     join_children(writers, RANKS);
-    require_steps(STEPS);
+    require_steps("run.bp", STEPS, WEIR_END);
 }
 
 static _Atomic bool opened_on_a_thread, refuses_subfiles;
@@ -144,7 +137,7 @@ static void new_subfiles_are_opened_on_a_thread(void **state)
     child_t writers[RANKS];
     spawn_ranks(writers, RANKS, open_and_stay_idle, "run.bp?subfiles=3");
     join_children(writers, RANKS);
-    require_steps(1);
+    require_steps("run.bp", 1, WEIR_END);
 }
 
 static void subfiles_are_found_in_a_hidden_folder(void **state)
@@ -152,7 +145,7 @@ static void subfiles_are_found_in_a_hidden_folder(void **state)
     (void)state;
     REQUIRE_OK(weir_writer_close(begin_sample("run.bp?subfiles=1", 2)));
     REQUIRE(rename("run.bp.dir", ".run.sub_dir") == 0);
-    require_steps(2);
+    require_steps("run.bp", 2, WEIR_END);
 }
 
 int main(void)
