@@ -42,6 +42,14 @@ program_t *start_reader(const char *options)
     return reader;
 }
 
+program_t *start_attached_reader(const char *options)
+{
+    size_t before = live_status()->reader_count;
+    program_t *reader = start_reader(options);
+    AWAIT(live_status()->reader_count > before);
+    return reader;
+}
+
 program_t *order(program_t *program, const char *command, ...)
 {
     char line[LONGEST_LINE];

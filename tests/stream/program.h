@@ -47,6 +47,8 @@ program_t *start_program(int ranks);
 /* These also open stream:live, with the setting's transport and ranks. `options` may be "". */
 program_t *start_writer(const char *options);
 program_t *start_reader(const char *options);
+/* An open waits only briefly for the writer's answer. This waits until the writer lists it. */
+program_t *start_attached_reader(const char *options);
 const char *live_stream(const char *options);
 
 /* Returns `program`. */

@@ -26,7 +26,7 @@ static void block_waits_until_a_step_is_released(void)
 static bool log_names(const program_t *reader)
 {
     char pid[16];
-    snprintf(pid, sizeof pid, "%d", (int)reader->children[0].pid);
+    snprintf(pid, sizeof pid, "[%d]", (int)reader->children[0].pid);
     char *log = read_whole_file("writer.log", NULL);
     bool named = strstr(log, pid);
     free(log);

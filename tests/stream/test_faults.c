@@ -14,7 +14,7 @@ static void a_killed_reader_stops_nobody(void)
     signal_program(victim, SIGKILL);
     REQUIRE_OK(outcome(writer));
 
-    program_t *successor = start_reader("");
+    program_t *successor = start_attached_reader("");
     DO(writer, "write 2");
     FINISH(writer, successor, 2);
     REQUIRE_STATUS(outcome(other), WEIR_END);
@@ -50,7 +50,7 @@ static void a_writer_may_be_killed_at_any_instant(void)
 {
     for (int round = 0; round < 8; round++) {
         program_t *writer = start_writer(FOUR_STEPS);
-        program_t *reader = start_reader("timeout=never");
+        program_t *reader = start_attached_reader("timeout=never");
         DO(writer, "size %d", 1 << round);
         order(writer, "write 1000000000");
         order(reader, "drain");

@@ -102,7 +102,7 @@ static void a_late_reader_gets_the_next_step_and_the_constants(void)
     program_t *writer = start_writer("readers=0");
     DO(writer, "describe");
     DO(writer, "write 50");
-    program_t *reader = start_reader("");
+    program_t *reader = start_attached_reader("");
     REQUIRE_STATUS(RUN(reader, "next 0"), WEIR_TIMEOUT);
     DO(writer, "write 2");
     TAKE(reader, 50);
@@ -113,10 +113,10 @@ static void a_late_reader_gets_the_next_step_and_the_constants(void)
 static void a_late_reader_skips_what_another_still_holds(void)
 {
     program_t *writer = start_writer("");
-    program_t *early = start_reader("");
+    program_t *early = start_attached_reader("");
     DO(writer, "write 3");
     DO(writer, "stage");
-    program_t *late = start_reader("");
+    program_t *late = start_attached_reader("");
     DO(writer, "commit");
     TAKE(late, 3);
     FINISH(writer, early, 4);
@@ -137,7 +137,7 @@ static void a_reader_that_detaches_frees_the_writer(void)
 static void readers_come_and_go_while_the_writer_runs(void)
 {
     program_t *writer = start_writer(FOUR_STEPS);
-    program_t *steady = start_reader("");
+    program_t *steady = start_attached_reader("");
     order(steady, "drain");
     DO(writer, "describe");
     order(writer, "write 1000000000");

@@ -4,7 +4,7 @@
 static bool names(const char *name, const program_t *program)
 {
     char pid[16];
-    snprintf(pid, sizeof pid, "%d", (int)program->children[0].pid);
+    snprintf(pid, sizeof pid, "[%d]", (int)program->children[0].pid);
     return strstr(name, pid) && strstr(name, "stream_status");
 }
 
@@ -34,9 +34,9 @@ static void it_describes_the_writer_without_attaching(void)
 static void it_tells_which_reader_holds_the_writer(void)
 {
     program_t *writer = start_writer("readers=2&" FOUR_STEPS);
-    program_t *ahead = start_reader("");
-    program_t *behind = start_reader("");
-    program_t *observer = start_reader("observe=on");
+    program_t *ahead = start_attached_reader("");
+    program_t *behind = start_attached_reader("");
+    program_t *observer = start_attached_reader("observe=on");
     DO(writer, "write 4");
     REQUIRE(!writer_is_held());
     TAKE(behind, 0);
