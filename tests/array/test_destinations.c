@@ -217,10 +217,11 @@ static void a_constant_can_be_retried_after_reaching_some(void **state)
     check_file("second.weir", read_the_second_attempt);
 }
 
+/* The timeout is also the silence that the ranks allow each other. */
 static void overrun_an_absent_reader(void)
 {
     weir_writer_t *writer;
-    REQUIRE_OK(weir_writer_open(&writer, "stream:live?budget=100KiB&timeout=100ms, run.weir",
+    REQUIRE_OK(weir_writer_open(&writer, "stream:live?budget=100KiB&timeout=700ms, run.weir",
                                 &self.options));
     REQUIRE_OK(write_filler(writer, 0));
     REQUIRE_OK(weir_commit(writer));

@@ -58,7 +58,8 @@ static void it_waits_for_a_reader_still_to_come(void)
 
 static void it_gives_up_on_a_reader_that_never_comes(void)
 {
-    program_t *writer = start_writer("timeout=200ms");
+    /* The timeout is also the silence that a writer's ranks allow each other. */
+    program_t *writer = start_writer(setting.writers == 1 ? "timeout=200ms" : "timeout=700ms");
     DO(writer, "write 13");
     REQUIRE_ERROR(RUN(writer, "close-writer"), WEIR_TIMEOUT, "13 step");
     REQUIRE_EQUAL(entries_in("."), 0);
