@@ -67,23 +67,40 @@ static void each_run_has_a_profile_while_its_steps_stay(void **state)
     REQUIRE_EQUAL(runs[0].ranks, 1);
 }
 
-/* Rank 1 comes to the commit only after rank 0 has, and a pause. */
-static void straggle(weir_writer_t *writer)
+static weir_collectives_t real;
+static bool is_committing;
+
+/* A commit begins with this collective, once it has started its clock. */
+static weir_status_t announced_minimum(uint64_t copy, int64_t *value)
 {
+    if (is_committing && self.rank == 0)
+        write_text_file("waiting", "");
+    return real.minimum(copy, value);
+}
+
+/* Rank 1 comes to the commit only after rank 0 has, and a pause. */
+static void straggle(void)
+{
+    weir_writer_t *writer;
+    static weir_collectives_t announced;
+    announced = real = *self.options.group.collectives;
+    announced.minimum = announced_minimum;
+    self.options.group.collectives = &announced;
+    REQUIRE_OK(weir_writer_open(&writer, "run.weir", &self.options));
+    is_committing = true;
     if (self.rank == 1) {
         AWAIT(access("waiting", F_OK) == 0);
-        usleep((useconds_t)(10 * PAUSE * 1e6));
-    } else {
-        write_text_file("waiting", "");
+        usleep((useconds_t)(PAUSE * 1e6));
     }
     REQUIRE_OK(weir_commit(writer));
+    REQUIRE_OK(weir_writer_close(writer));
 }
 
 static void a_late_rank_shows_as_waiting(void **state)
 {
     (void)state;
     weir_profile_t run;
-    run_writer("run.weir", RANKS, straggle);
+    run_program(RANKS, NULL, straggle);
     load_profiles(&run, 1);
     REQUIRE(run.wait.most >= PAUSE && run.wait.mean < run.wait.most);
 }

@@ -1,4 +1,6 @@
 /* What changes from step to step, and what stays. */
+#include <unistd.h>
+
 #include "scenario.h"
 
 enum { CHANGES = 150 };
@@ -171,13 +173,16 @@ static void seek_or_be_refused(weir_reader_t *reader)
     enter_step(reader, 5);
 }
 
+/* A stream that has no steps waits at its close only for a reader that is looking already. */
 static void write_no_steps(weir_writer_t *writer)
 {
     (void)writer;
+    AWAIT(keeps_steps() || access("opened", F_OK) == 0);
 }
 
 static void read_no_steps(weir_reader_t *reader)
 {
+    write_text_file("opened", "");
     REQUIRE_STATUS(weir_next_step(reader, WEIR_FOREVER), WEIR_END);
 }
 

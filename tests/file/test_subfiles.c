@@ -164,11 +164,12 @@ static void there_may_be_more_data_files_than_descriptors(void **state)
     REQUIRE_EQUAL(data_files_in("run.weir"), 40);
 }
 
-static int own_lane;
+static int own_lane, watched_writes;
 
 static void require_own_stripe(const char *name, size_t size, off_t offset)
 {
     (void)name;
+    watched_writes++;
     REQUIRE_EQUAL(offset / STRIPE % 3, own_lane);
     REQUIRE_EQUAL((offset + (off_t)size - 1) / STRIPE, offset / STRIPE);
     /* Only the ends of a block, and metadata, are less than a stripe. */
@@ -180,6 +181,7 @@ static void write_watched(weir_group_t group, int rank, int ranks, void *argumen
     own_lane = rank % 3;
     watch_write = require_own_stripe;
     write_blocks(group, rank, ranks, argument);
+    REQUIRE(watched_writes > 0);
 }
 
 static void nodes_that_share_a_file_never_share_a_stripe(void **state)
@@ -206,6 +208,7 @@ static void write_beside_slow_file(weir_group_t group, int rank, int ranks, void
 {
     watch_write = slow_down_file_1;
     write_blocks(group, rank, ranks, argument);
+    REQUIRE(all_bytes > 0);
     REQUIRE_AT_MOST(slow_bytes, 0.2 * (double)all_bytes);
 }
 

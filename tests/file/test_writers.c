@@ -137,10 +137,8 @@ static void a_writer_on_another_node_is_known_by_its_heartbeat(void **state)
     REQUIRE_STATUS(weir_writer_open(&second, "run.weir?timeout=1h", NULL), WEIR_BUSY);
     signal_child(&first, SIGKILL);
 
-    weir_reader_t *reader = open_reader("run.weir?timeout=0.6s");
-    REQUIRE_TEXT(read_on(reader, 0), "aa~");
-    REQUIRE_TEXT(read_on(reader, 30), "?");
-    weir_reader_close(reader);
+    REQUIRE_TEXT(history("run.weir?timeout=1h", false), "aa~");
+    REQUIRE_TEXT(history("run.weir?timeout=0.6s", true), "aa?");
     write_series("run.weir?mode=append&timeout=0.6s", 'b', 2, 3);
     REQUIRE_TEXT(history("run.weir", false), "aab.");
 }

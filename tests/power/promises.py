@@ -120,8 +120,6 @@ def directory(root):
     states = [set(), {"/a"}, {"/a", "/b"}, {"/b"}, {"/b", "/c"}]
 
     def check(marks):
-        for lease in root.glob("site/state/*.lease"):
-            lease.unlink()  # which saves waiting for it to run out
         with serving("dir", "host") as server:
             until(lambda: server.poll() is not None or not attempt(WEIR, "dir", "list").returncode)
             assert server.poll() is None, server.stderr.read()
@@ -129,7 +127,8 @@ def directory(root):
         found = {path for _, path in changes if json.dumps(path) in listing}
         assert found in states[len(marks) :][:2], f"lost changes: found {found}"
 
-    return Recording(root, script), check
+    # A lease would have to be waited out, and the host may be killed amid renewing it.
+    return Recording(root, script, volatile=r"\.lease$"), check
 
 
 def row_histories(marks, is_written_through):

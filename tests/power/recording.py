@@ -63,8 +63,8 @@ class Recording:
         "sync", node, or None for all
         "mark", words                                   a line written to ../marks
 
-    The script runs in `root`, with ../marks as its output. Names that match `volatile` are mapped
-    memory, which no call shows and which means nothing after a restart.
+    The script runs in `root`, with ../marks as its output. Names that match `volatile` are left
+    out, such as mapped memory, which no call shows and which means nothing after a restart.
     """
 
     def __init__(self, root, script, volatile="$^"):
