@@ -1,4 +1,6 @@
 /* Members that join, leave, die and fall silent; and clients that do. */
+#include <weir/dir.h>
+
 #include "values.h"
 
 enum { KEYS = 3000 };
@@ -76,12 +78,14 @@ static void a_put_is_not_acknowledged_or_seen_until_its_replica_has_it(void **st
     while (primary_of(pool, numbered(key)) != 0)
         key++;
     REQUIRE_OK(weir_put(pool, numbered(key), "old", 4));
-    weir_pool_t *reader = test_pool(&options);
+    weir_pool_t *reader;
+    weir_status_t status; /* so short a timeout can run out on a busy machine */
+    AWAIT((status = weir_pool_open(&reader, TEST_POOL, &options)) != WEIR_TIMEOUT);
+    REQUIRE_OK(status);
     signal_child(&servers[1], SIGSTOP);
     weir_request_t *put;
     REQUIRE_OK(weir_put_start(pool, numbered(key), "new", 4, 0, NULL, &put));
     char text[4];
-    weir_status_t status;
     while ((status = weir_get(reader, numbered(key), text, sizeof text, NULL)) == WEIR_OK)
         REQUIRE_TEXT(text, "old");
     REQUIRE_ERROR(status, WEIR_TIMEOUT, "silent");
@@ -180,6 +184,54 @@ static void a_change_that_is_sent_again_is_made_once(void **state)
     free(log);
 }
 
+/* Of the last two waits, the first ends with the member's death, and the second starts another. */
+static struct {
+    child_t member;
+    int waits_left;
+} succession;
+
+static bool has_no_member(weir_dir_t *dir)
+{
+    const weir_dir_entry_t *entry;
+    REQUIRE_OK(weir_dir_fetch(dir, TEST_POOL, &entry));
+    bool empty = entry->member_count == 0;
+    weir_dir_entry_release(entry);
+    return empty;
+}
+
+/* NOLINTBEGIN(*reserved-identifier,cert-dcl*) */
+__typeof__(weir_dir_wait) __real_weir_dir_wait, __wrap_weir_dir_wait;
+
+weir_status_t __wrap_weir_dir_wait(weir_dir_t *dir, const char *path, size_t members,
+                                   double timeout, const weir_dir_entry_t **entry)
+{
+    int turn = succession.waits_left > 0 ? succession.waits_left-- : 0;
+    if (turn == 1)
+        server_start("--no-host");
+    weir_status_t status = __real_weir_dir_wait(dir, path, members, timeout, entry);
+    if (turn == 2) {
+        signal_child(&succession.member, SIGKILL);
+        AWAIT(has_no_member(dir));
+    }
+    return status;
+}
+/* NOLINTEND(*reserved-identifier,cert-dcl*) */
+
+/* As when a server restarts: its directory lists the one before it at first. */
+static void opening_waits_on_when_the_member_that_it_saw_goes(void **state)
+{
+    (void)state;
+    weir_server_t *host;
+    REQUIRE_OK(weir_server_open(&host, NULL));
+    succession.member = server_start("--no-host");
+    succession.waits_left = 2;
+    weir_pool_t *pool = test_pool(NULL);
+    REQUIRE_EQUAL(succession.waits_left, 0);
+    put_numbered(pool, 1, 8);
+    weir_pool_close(pool);
+    weir_server_close(host);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -189,6 +241,7 @@ int main(void)
         TEST(waits_and_subscriptions_follow_a_failover),
         TEST(a_change_that_is_sent_again_is_made_once),
         TEST(a_pool_that_was_suspended_whole_keeps_its_rows),
+        TEST(opening_waits_on_when_the_member_that_it_saw_goes),
     };
     return run_chosen_tests(tests, COUNT_OF(tests));
 }

@@ -150,23 +150,34 @@ static weir_status_t fail_unserved(const weir_pool_t *pool, weir_status_t status
                 weir_dir_location(pool->dir), pool->path);
 }
 
+/* The member that ends a wait may be gone a moment later: a directory that has just restarted
+ * lists the dead at first. */
+static weir_status_t await_member(weir_pool_t *pool)
+{
+    double deadline = clock_deadline(pool->options.wait);
+    do {
+        weir_status_t status = WEIR_OK;
+        if (pool->options.wait != 0)
+            status = weir_dir_wait(pool->dir, pool->path, 1, clock_left(deadline), NULL);
+        if (status == WEIR_TIMEOUT)
+            break;
+        if (status == WEIR_OK)
+            status = pool_refresh(pool);
+        bool unserved = status == WEIR_NOT_FOUND || status == WEIR_PEER_LOST ||
+                        (status == WEIR_OK && pool->deserted);
+        if (!unserved)
+            return status;
+    } while (clock_now() < deadline);
+    return fail_unserved(pool, WEIR_NOT_FOUND);
+}
+
 static weir_status_t find_pool(weir_pool_t *pool, const char *directory)
 {
     weir_dir_options_t options = WEIR_DIR_OPTIONS_INIT;
     options.endpoint = pool->endpoint;
     options.timeout = pool->options.timeout;
     TRY(weir_dir_open(&pool->dir, directory, &options));
-    weir_status_t status = WEIR_OK;
-    if (pool->options.wait != 0)
-        status = weir_dir_wait(pool->dir, pool->path, 1, pool->options.wait, NULL);
-    if (status == WEIR_TIMEOUT)
-        return fail_unserved(pool, WEIR_NOT_FOUND);
-    if (status == WEIR_OK)
-        status = pool_refresh(pool);
-    if (status == WEIR_NOT_FOUND || status == WEIR_PEER_LOST ||
-        (status == WEIR_OK && pool->deserted))
-        return fail_unserved(pool, WEIR_NOT_FOUND);
-    TRY(status);
+    TRY(await_member(pool));
     weir_dir_watch_t *watch; /* the directory frees it */
     return weir_dir_watch(pool->dir, pool->path, follow, pool, &watch);
 }
