@@ -307,11 +307,15 @@ static void freeing_a_region_fails_the_transfer_that_needs_it(void **state)
 {
     (void)state;
     for (int region = 0; region <= FILE_REGION; region++) {
-        client_t client = client_start();
+        client_t client = client_start(), other = client;
+        /* A wait on the reader's own endpoint could finish a read that needs no owner. */
+        other.endpoint = open_endpoint(NULL);
+        other.connection = connect_to_contact(other.endpoint);
         weir_request_t *request = start_partial_read(&client, region);
-        command_owner(&client, "free");
+        command_owner(&other, "free");
         REQUIRE_ERROR(complete_request(request), WEIR_NOT_FOUND, "freed");
         REQUIRE_OK(weir_connection_status(client.connection));
+        weir_endpoint_close(other.endpoint, PATIENCE);
         client_finish(&client);
     }
 }
