@@ -11,20 +11,23 @@ static struct sockaddr_in loopback(int port)
                                 .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
 }
 
+/* Bound but not listening, the sockets keep the ports from other tests until the next choice. etcd
+ * sets the same option, and so can have them. */
 static void choose_ports(etcd_t *etcd)
 {
     int *ports[] = {&etcd->port, &etcd->peer_port};
-    int fds[2];
+    static int fds[2] = {-1, -1};
     for (int i = 0; i < 2; i++) {
         struct sockaddr_in address = loopback(0);
         socklen_t size = sizeof address;
-        fds[i] = socket(AF_INET, SOCK_STREAM, 0);
-        REQUIRE(fds[i] >= 0 && bind(fds[i], (struct sockaddr *)&address, size) == 0);
+        if (fds[i] >= 0)
+            close(fds[i]);
+        REQUIRE((fds[i] = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) >= 0);
+        REQUIRE(setsockopt(fds[i], SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0);
+        REQUIRE(bind(fds[i], (struct sockaddr *)&address, size) == 0);
         REQUIRE(getsockname(fds[i], (struct sockaddr *)&address, &size) == 0);
         *ports[i] = ntohs(address.sin_port);
     }
-    close(fds[0]);
-    close(fds[1]);
 }
 
 static bool is_listening(int port)
