@@ -1,5 +1,6 @@
 """The serve command."""
 
+import os
 import signal
 
 import pytest
@@ -60,6 +61,7 @@ def test_a_second_signal_ends_a_drain_that_is_stuck(weir):
         servers.append(weir.start("serve", "--pool", "/a", "--lease", "60"))
         servers[-1].wait_for("serving")
     servers[1].send_signal(signal.SIGSTOP)
+    os.waitpid(servers[1].pid, os.WUNTRACED)  # until then its other threads run on
     servers[0].terminate()
     servers[0].wait_for("another signal")
     servers[0].terminate()
