@@ -125,8 +125,9 @@ def test_status_follows_a_change_of_manager(tree):
     assert (before["b:2"]["parent"], before["b:2"]["epoch"]) == ("a:2", 1)
     assert '"a:2" -> "b:2"' in tree("status", "s", "--dot").stdout
     os.kill(before["b:2"]["pid"], signal.SIGKILL)
-    until(lambda: len(tree.daemons()) == 5 and tree.daemons()["b:1"]["parent"] == "b:0")
-    after = tree.daemons()["b:0"]
+    after = until(
+        lambda: len(now := tree.daemons()) == 5 and now["b:1"]["parent"] == "b:0" and now["b:0"]
+    )
     assert (after["role"], after["parent"]) == ("manager", "a:2") and after["epoch"] > 1
     assert tree.shell("echo $WEIR_TREE_DOMAIN", "--domain", "b").stdout == "b:[0-1]: b\n"
     tree("down", "s")

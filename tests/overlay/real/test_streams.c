@@ -338,6 +338,7 @@ static void send_and_vanish(void *argument)
     REQUIRE_STATUS(weir_tree_flush(back.stream, 0.01), WEIR_TIMEOUT);
     tell_parent("held");
     REQUIRE_OK(weir_tree_flush(back.stream, LONG));
+    tell_parent("flushed");
     raise(SIGKILL);
 }
 
@@ -354,6 +355,8 @@ static void a_flushed_buffer_has_left_its_process(void **state)
     tell_child(&back, "send");
     wait_for_line(&back, "held");
     kill((pid_t)daemon_at(0, 0)->pid, SIGCONT);
+    wait_for_line(&back, "flushed");
+    REQUIRE(!next_line(&back));
     const weir_tree_message_t *message = next(front, WEIR_TREE_DATA);
     unsigned char *data = noise(size);
     REQUIRE(message->data.size == size && memcmp(message->data.data, data, size) == 0);
