@@ -86,6 +86,19 @@ def test_a_file_that_is_removed_just_after_a_killed_drain_is_not_rescued(node):
     assert has_drained
 
 
+def test_a_flush_waits_while_the_service_waits_for_the_slow_tier(node, start):
+    """The service holds a file's lock while it flushes the folder, which here takes two seconds."""
+    require(shutil.which("strace"), "strace")
+    node.serve().kill()
+    node.shell("echo x | tee slow/f")
+    delay = "-P", Path("slow").resolve(), "-e", "inject=fsync:delay_enter=2s"
+    tracer = "strace", "-D", "-o", "trace", "-E", "LSAN_OPTIONS=detect_leaks=0", *delay
+    start(*tracer, node.weir.path, *node.words("serve", "a/tiers.ini")).wait_for("serving")
+    node("flush")
+    assert not os.path.islink("slow/f") and Path("slow/f").read_text() == "x\n"
+    node.until(lambda: "DELAYED" in Path("trace").read_text())
+
+
 def test_the_preloaded_library_under_the_sanitizers(node, contents):
     """The build has none in it, since it goes into programs that lack their runtime."""
     sources = [*SOURCE.glob("src/tier/core/*.c"), *SOURCE.glob("src/tier/preload/*.c")]

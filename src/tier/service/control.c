@@ -77,11 +77,11 @@ static bool describe(const node_t *node, uint64_t id, record_t *record, weir_tie
     struct stat info;
     if (fd >= 0 && fstat(fd, &info) == 0) {
         file->bytes = (uint64_t)info.st_size;
-        file->open = !slot_try(node, id, 1);
-        if (!file->open) {
-            file->open = !is_unused(fd, F_RDLCK);
+        /* A lock that is long in coming shows no writer: the slow tier may delay the service. */
+        bool is_locked = slot_try(node, id, 1);
+        file->open = !is_unused(fd, F_RDLCK);
+        if (is_locked)
             slot_unlock(node, id);
-        }
     }
     close_quietly(fd);
     file->tier = tier < 0 ? NULL : node->settings->tiers[tier].name;
