@@ -1,5 +1,6 @@
 """Kills the runner, its shepherd and its modules at random, and resumes until the run ends."""
 
+import contextlib
 import json
 import os
 import random
@@ -8,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from workflows import STEPPER, kill, lines, processes_of_runs, write
+from workflows import STEPPER, gate, kill, lines, open_gate, processes_of_runs, write
 
 STEPS = 6
 SEEDS = int(os.environ.get("KILL_SEEDS", "4"))
@@ -45,7 +46,7 @@ def write_workflow(retries):
         ),
         guarded(
             "end",
-            "cat seen t[0-9] i[0-9] >result",
+            f"{gate('struck')}; cat seen t[0-9] i[0-9] >result",
             inputs=["seen", "t*", "i*"],
             outputs=["result"],
         ),
@@ -55,8 +56,17 @@ def write_workflow(retries):
     write(*modules, workflow={"s": groups}, defaults={"retries": retries})
 
 
+def is_forked(pid):
+    """LeakSanitizer's tracer is not, and if it alone is killed, its program spins for ever."""
+    with contextlib.suppress(OSError):
+        exit_signal = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[35]
+        return exit_signal != "0"
+    return False
+
+
 def strike(choose, runner):
     tasks, shepherds = processes_of_runs()
+    tasks = list(filter(is_forked, tasks))
     victims = choose.choice(
         [[runner.pid]] * 3
         + [choose.sample(sorted(tasks), min(len(tasks), 1))] * 3
@@ -64,6 +74,7 @@ def strike(choose, runner):
         + [[*shepherds, *tasks, runner.pid]]
     )
     kill(*victims)
+    open_gate("struck")  # or the run might end before the first strike
 
 
 def run_under_fire(weir, choose):

@@ -7,7 +7,7 @@ import signal
 import time
 
 from ledgers import events, steps_in
-from machine import is_isolated
+from machine import is_forked, is_isolated
 from program import WEIR, WORKER
 from stage import TIMEOUT, Stage
 from workflows import shell, write
@@ -56,7 +56,7 @@ class Workflow(Stage):
 
     def signal(self, number):
         """To the runner, the shepherd or a task, whichever of them are there."""
-        found = self.strays()
+        found = {pid: words for pid, words in self.strays().items() if is_forked(pid)}
         if found:
             pid = self.random.choice(sorted(found))
             self.note(f"{number.name} to {found[pid][:2]}")
