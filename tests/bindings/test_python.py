@@ -35,8 +35,8 @@ def test_ctrl_c_ends_a_wait(python_command, start, setup, wait):
 import signal, sys, threading, weir
 signal.signal(signal.SIGINT, signal.default_int_handler)
 {setup}
-threading.Timer(0.3, lambda: print("waiting", file=sys.stderr, flush=True)).start()
 try:
+    threading.Timer(0.3, lambda: print("waiting", file=sys.stderr, flush=True)).start()
     {wait}
 except KeyboardInterrupt:
     print("interrupted")

@@ -1,5 +1,6 @@
 """`weir cp` over ssh: cuts, faults and replacements."""
 
+import contextlib
 import os
 import shlex
 import shutil
@@ -27,9 +28,14 @@ def test_a_cut_transfer_resumes(weir, writer, wire, pulls, name):
     wire.reset(limit=30 * MIB)
     assert "the same command" in weir("cp", *ends(pulls, name, "to/"), status=1).stderr
     assert not Path("to", name).exists()
-    until(
-        lambda: sum(map(len, tree("to").values())) > 20 * MIB and not list(Path("to").glob(".big*"))
-    )
+
+    def is_put_aside():
+        with contextlib.suppress(FileNotFoundError):  # rsync may be moving what it has
+            size = sum(map(len, tree("to").values()))
+            return size > 20 * MIB and not list(Path("to").glob(".big*"))
+        return False
+
+    until(is_put_aside)
     wire.reset()
     weir("cp", *ends(pulls, name, "to/"))
     assert wire.bytes < 20 * MIB

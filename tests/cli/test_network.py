@@ -1,6 +1,7 @@
 """weir perf and weir ping."""
 
 import json
+import os
 import re
 import signal
 from pathlib import Path
@@ -106,6 +107,7 @@ def test_ping_fails_on_a_stopped_or_dead_server(weir, server):
     pinger = weir.start("ping", "perf.contact", "--times=10000", "--interval=10ms", "--timeout=1m")
     assert b"connected" in pinger.stdout.readline()
     server.send_signal(signal.SIGSTOP)
+    os.waitpid(server.pid, os.WUNTRACED)
     weir("ping", "perf.contact", "--timeout=50ms", status=1)
     server.kill()
     server.wait()

@@ -1,5 +1,6 @@
 """pool, put, get and drop, against real servers."""
 
+import contextlib
 import json
 import os
 import random
@@ -78,8 +79,12 @@ def test_a_terminal_is_shown_harmless_text(weir, serve, put):
     ours, theirs = os.openpty()
     weir("get", "/p", "k", stdout=theirs)
     os.close(theirs)
-    assert os.read(ours, 100) == b"one\r\n\\x1b[2Jtwo\r\n"
+    shown = b""
+    with contextlib.suppress(OSError):  # which is how a terminal ends
+        while more := os.read(ours, 100):
+            shown += more
     os.close(ours)
+    assert shown == b"one\r\n\\x1b[2Jtwo\r\n"
 
 
 def test_get_waits_for_the_pool_and_the_key(weir, serve, put):
@@ -138,6 +143,7 @@ def test_list_status_and_wait(weir, serve, put):
     assert sorted((m["bytes"], m["replica_bytes"]) for m in members) == [(0, 5), (5, 0)]
 
     second.send_signal(signal.SIGSTOP)
+    os.waitpid(second.pid, os.WUNTRACED)
     result = weir("pool", "status", "/p", "--timeout", "200ms", status=1)
     second.send_signal(signal.SIGCONT)
     assert f"[{second.pid}]" in result.stdout and result.stdout.endswith("silent\n")

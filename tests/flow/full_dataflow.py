@@ -93,7 +93,7 @@ def test_a_rules_step_keeps_counting_after_a_switch(weir):
 
 @pytest.mark.parametrize("skipped, ran", [("a", ["b"]), ("sim", [])])
 def test_a_stream_does_without_a_skipped_reader_but_not_its_writer(weir, skipped, ran):
-    modules = reader("a", "stream:s"), sim(3, "stream:s?timeout=1s"), reader("b", "stream:s")
+    modules = reader("a", "stream:s"), sim(3, "stream:s?timeout=never"), reader("b", "stream:s")
     write(*[{**one, "when": "0"} if one["name"] == skipped else one for one in modules])
     for flags in [], ["--resume"]:
         weir("run", "w.cfg", *flags)

@@ -2,6 +2,8 @@
 
 import resource
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -110,7 +112,10 @@ def test_a_runner_looks_past_a_folder_that_another_has_only_just_made(weir, midw
 
 
 def test_a_copy_of_the_folder_has_no_hold_on_the_original(weir, midway):
-    shutil.copytree(".", "copy", ignore=lambda _, names: {"copy", "provenance.db-journal"})
+    shutil.copytree(".", "copy", ignore=shutil.ignore_patterns("copy", "provenance.db*"))
+    live = "weir-runs/w.1/provenance.db"  # of which a plain copy could be torn
+    with closing(sqlite3.connect(live)) as ours, closing(sqlite3.connect(f"copy/{live}")) as theirs:
+        ours.backup(theirs)
     assert "nothing of it is running" in weir("run", "copy/w.cfg", "--stop", status=1).stderr
     open_gate("copy/long")
     weir("run", "copy/w.cfg", "--resume")

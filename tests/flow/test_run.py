@@ -279,7 +279,9 @@ def test_a_run_within_a_task_goes_with_that_task(weir):
     write(shell("inner", f"echo inner >>trace; {gate('inner')}"), path="inner.cfg")
     outer = "weir run inner.cfg & until [ -s trace ]; do sleep .01; done; kill -9 $! $$"
     weir("run", write(shell("outer", outer)), status=1)
-    assert processes_of_runs() == ({}, {})
+    tasks, shepherds = processes_of_runs()
+    assert not tasks and all(words[1].endswith(b"/w.1") for words in shepherds.values())
+    until(lambda: processes_of_runs() == ({}, {}))  # a shepherd ends a moment after its runner
 
 
 def test_a_terminal_shows_live_states(weir):

@@ -64,7 +64,7 @@ def check_a_failure_fails_the_run(weir, way):
         {"name": "bad", "command": ["sh", "-c", "exit 7"], **way},
         {"name": "next", "command": ["touch", "ran"], "depends": ["bad"]},
     )
-    assert "7" in weir("run", "w.cfg", status=1).stderr
+    assert "bad failed: exit status 7" in weir("run", "w.cfg", status=1).stderr
     assert not Path("ran").exists()
 
 

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 from pathlib import Path
@@ -33,7 +34,13 @@ class Node:
 
     def kill_mid_drain(self):
         """The service's rate must be too low for it to finish."""
-        until(lambda: any(d.stat().st_size for d in Path("slow").rglob(".weir-tier-*")))
+
+        def is_draining():
+            with contextlib.suppress(FileNotFoundError):  # a small file's draft may just have gone
+                return any(draft.stat().st_size for draft in Path("slow").rglob(".weir-tier-*"))
+            return False
+
+        until(is_draining)
         self.kill()
         assert self.held()
 

@@ -96,8 +96,9 @@ def test_random_calls_while_the_service_is_killed_again_and_again(node, weir, co
     with open("seen", "w") as seen:
         words = node.words("run", "--", *program, "slow", str(seed), "3000")
         process = weir.start(*words, stdout=seen)
+    chance = random.Random(seed)
     while process.poll() is None:
-        time.sleep(random.random() / 10)
+        time.sleep(chance.random() / 10)
         node.kill()
         node.serve(**keys)
     process.finish()
@@ -110,7 +111,7 @@ def test_random_calls_while_the_service_is_killed_again_and_again(node, weir, co
 def test_a_device_that_fills_before_its_capacity(node, weir):
     """The memory tier is a file system of 1 MiB, which only this script sees."""
     node.serve().kill()
-    Path("data").write_bytes(data := random.randbytes(3 << 20))
+    Path("data").write_bytes(data := random.Random(1).randbytes(3 << 20))
     script = """
         mount -t tmpfs -o size=1m none a/memory; mkdir -m 700 a/memory/weir-tier.a
         for copy in "dd if=data of=slow/dd bs=100k" "cp data slow/cp" "tee slow/stdio"; do
