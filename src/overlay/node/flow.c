@@ -5,7 +5,7 @@ enum { MOST_TASKS = 64 };
 
 bool data_hear(stream_t *stream, const record_t *record)
 {
-    mill_t *mill = mill_for_data(stream, record->number);
+    mill_t *mill = record->flags & DATA_RESULT ? NULL : mill_for_data(stream, record->number);
     if (!mill) {
         flow_pass(stream, record, stream->node->is_root);
         return true;
@@ -36,21 +36,42 @@ static bool can_fall(const stream_t *stream, const record_t *record)
     return stream->fronts.count > 0 || record->kind == RECORD_WAVE || !stream->node->is_root;
 }
 
+static void pass_up(stream_t *stream, const record_t *record)
+{
+    if (stream->rising.count > 0 || !can_rise(stream))
+        backlog_add(&stream->node->machine, &stream->rising, record);
+    else
+        credit_spend(&stream->credit, parent_of(stream), record);
+}
+
+/* Results that a daemon made as a root, and has no front end for, go to its new root. */
 static void fall(stream_t *stream, const record_t *record)
 {
+    if (stream->fronts.count == 0 && record->flags & DATA_RESULT)
+        pass_up(stream, record);
+    record_t falling = *record;
+    falling.flags &= ~DATA_RESULT;
     FOR_EACH_VALUE (share_t, share, stream->fronts)
-        credit_spend(&share->credit, share->peer->link, record);
+        credit_spend(&share->credit, share->peer->link, &falling);
+}
+
+static void pass_down(stream_t *stream, const record_t *record)
+{
+    if (stream->falling.count > 0 || !can_fall(stream, record))
+        backlog_add(&stream->node->machine, &stream->falling, record);
+    else
+        fall(stream, record);
 }
 
 void flow_pass(stream_t *stream, const record_t *record, bool is_final)
 {
-    queue_t *backlog = is_final ? &stream->falling : &stream->rising;
-    if (backlog->count > 0 || !(is_final ? can_fall(stream, record) : can_rise(stream)))
-        backlog_add(&stream->node->machine, backlog, record);
-    else if (is_final)
-        fall(stream, record);
-    else
-        credit_spend(&stream->credit, parent_of(stream), record);
+    if (!is_final) {
+        pass_up(stream, record);
+        return;
+    }
+    record_t result = *record;
+    result.flags = record->kind == RECORD_DATA ? DATA_RESULT : 0;
+    pass_down(stream, &result);
 }
 
 static void repay_parent(stream_t *stream)
@@ -65,7 +86,7 @@ void flow_fall(stream_t *stream, const record_t *record)
     if (record->kind == RECORD_WAVE && is_current(stream, record))
         machine_got(&stream->node->machine, view_note_emitted(&stream->view, record));
     if (record->kind == RECORD_DATA || is_current(stream, record))
-        flow_pass(stream, record, true);
+        pass_down(stream, record);
     repay_parent(stream);
 }
 

@@ -53,6 +53,7 @@ enum {
 };
 
 enum { JOIN_MEMBER = 1, JOIN_AGAIN = 2, JOIN_CLOSING = 4 };
+enum { DATA_RESULT = 1 }; /* a root has finished with it, and it has not yet gone down */
 enum { CAST_QUESTION = 1, CAST_PROBE = 2 };
 enum { LETTER_STRAIGHT = 1 };
 

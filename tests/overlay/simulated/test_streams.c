@@ -356,6 +356,72 @@ static void a_root_that_finds_a_parent_loses_nothing_that_its_graph_held(void **
     }
 }
 
+static void set_cut(actor_t *daemon, actor_t *member, bool is_cut_off)
+{
+    daemon->is_cut_off = member->is_cut_off = is_cut_off;
+    world_cut(daemon->world);
+    RUN_UNTIL(daemon->world, daemon->node->is_root == is_cut_off);
+    world_run(daemon->world, 2 * TIMEOUT);
+}
+
+/* The front end is beyond the cut, and two daemons that must not filter again lie on the way. */
+static void heal_without_a_front_end(const char *filters, bool has_workers, uint64_t count,
+                                     uint64_t weight)
+{
+    world_t world = {.seed = 13, .has_workers = has_workers};
+    world_plant(&world, 7, (uint32_t[]){2, 0});
+    actor_t *front = attach(&world, 0, 3, WEIR_TREE_FRONT);
+    actor_t *back = attach(&world, 0, 6, WEIR_TREE_BACK);
+    subscription_t *results = subscribe(front, "s", filters), *numbers = subscribe(back, "s", NULL);
+    set_cut(daemon_at(&world, 0, 6), back, true);
+    for (uint64_t i = 0; i < count; i++) {
+        send_number(back, numbers, 0, 1);
+        world_run(&world, 0.001);
+    }
+    assert_int_equal(receive_all(front, results), 0);
+    set_cut(daemon_at(&world, 0, 6), back, false);
+    assert_int_equal(receive_all(front, results), weight);
+    world_dismiss(back);
+    assert_int_equal(receive_all(front, results), 0);
+    world_free(&world);
+}
+
+static void a_root_without_a_front_end_hands_its_results_to_the_parent_that_it_finds(void **state)
+{
+    (void)state;
+    for (int has_workers = 0; has_workers < 2; has_workers++) {
+        heal_without_a_front_end("\"SYNC_BATCH(4)\" -> DATA_SUM ->", has_workers, 1, 1);
+        heal_without_a_front_end("\"SYNC_BATCH(4)\" -> DATA_SUM ->", has_workers, 9, 9);
+        heal_without_a_front_end("{DATA_SUM \"SYNC_BATCH(4,600000)\"} -> SYNC_WAVE ->", has_workers,
+                                 1, 2);
+        heal_without_a_front_end("", has_workers, 3, 3);
+    }
+}
+
+/* A daemon has results for a front end that does not receive, which then goes. */
+static void results_that_came_from_above_do_not_go_up_again(void **state)
+{
+    (void)state;
+    enum { COUNT = 3 };
+    static const char large[CREDIT_WINDOW * 2 / 3];
+    world_t world = {.seed = 15};
+    world_plant(&world, 3, (uint32_t[]){2, 0});
+    actor_t *front = attach(&world, 0, 1, WEIR_TREE_FRONT);
+    actor_t *idler = attach(&world, 0, 2, WEIR_TREE_FRONT);
+    actor_t *back = attach(&world, 0, 1, WEIR_TREE_BACK);
+    subscription_t *results = subscribe(front, "s", ""), *buffers = subscribe(back, "s", NULL);
+    subscribe(idler, "s", NULL);
+    subscribe(attach(&world, 0, 2, WEIR_TREE_BACK), "s", NULL);
+    for (int i = 0; i < COUNT; i++) {
+        REQUIRE_OK(back_send(buffers, NULL, (outgoing_t){0, {large, sizeof large}}));
+        world_prod(back);
+        assert_int_equal(receive_all(front, results), 1);
+    }
+    world_dismiss(idler);
+    assert_int_equal(receive_all(front, results), 0);
+    world_free(&world);
+}
+
 static void a_large_cast_stays_whole_when_a_downstream_graph_comes(void **state)
 {
     (void)state;
@@ -501,6 +567,8 @@ int main(void)
         cmocka_unit_test(the_next_front_end_gets_the_waves_that_the_last_did_not_take),
         cmocka_unit_test(a_join_lets_go_what_it_holds_when_its_graph_is_replaced),
         cmocka_unit_test(a_root_that_finds_a_parent_loses_nothing_that_its_graph_held),
+        cmocka_unit_test(a_root_without_a_front_end_hands_its_results_to_the_parent_that_it_finds),
+        cmocka_unit_test(results_that_came_from_above_do_not_go_up_again),
         cmocka_unit_test(a_large_cast_stays_whole_when_a_downstream_graph_comes),
         cmocka_unit_test(a_large_letter_is_not_repeated_for_each_newcomer),
         cmocka_unit_test(a_reply_is_let_go_when_its_asker_leaves_and_returns_at_once),
