@@ -34,6 +34,7 @@ typedef struct event_queue {
     list_t waiting, lent, spare;
     unsigned buffers_used;
     unsigned released; /* while senders were held back, since they were last resumed */
+    unsigned passed;   /* datagrams that have passed the line in that time */
 
     /* Stalled connections: those that wait for any buffer, in order, and those that had their share
      * of them. Only datagrams, and the one whose turn it is, pass the line. */
@@ -135,7 +136,7 @@ weir_status_t events_open(weir_endpoint_t *endpoint);
 /* The largest message that the endpoint takes as an event. */
 size_t events_largest_message(const weir_endpoint_t *endpoint);
 
-/* Hands a message to the program. WEIR_BUSY if there is no buffer for it, which stalls nothing. */
+/* Hands a datagram to the program. WEIR_BUSY if there is no buffer for it, which stalls nothing. */
 weir_status_t events_offer(weir_connection_t *connection, weir_bytes_t message);
 
 /* Tells the program of a change in a connection. */

@@ -75,9 +75,16 @@ static inline weir_status_t offer(weir_connection_t *connection, weir_bytes_t me
     return WEIR_OK;
 }
 
+/* A datagram cannot stand in the line, so it may pass that for every second buffer released. */
 weir_status_t events_offer(weir_connection_t *connection, weir_bytes_t message)
 {
-    return offer(connection, message);
+    event_queue_t *queue = &connection->endpoint->events;
+    if (list_empty(&queue->line))
+        return offer(connection, message);
+    weir_status_t status =
+        queue->passed < queue->released / 2 ? offer(connection, message) : WEIR_BUSY;
+    queue->passed += status == WEIR_OK;
+    return status;
 }
 
 static weir_status_t receive_message(weir_connection_t *connection, weir_bytes_t message,
@@ -160,7 +167,7 @@ static inline void resume_senders_if_due(weir_endpoint_t *endpoint)
     if (queue->released == 0 ||
         (queue->released < share_of_buffers(endpoint) && !list_empty(&queue->waiting)))
         return;
-    queue->released = 0;
+    queue->released = queue->passed = 0;
     if (!timer_is_running(&queue->resume))
         timer_start(&queue->resume, 0);
 }

@@ -11,6 +11,7 @@
 #include "support/hosts.h"
 
 #include "net/datagram/replay.h"
+#include "net/endpoint.h"
 
 #define GROUP "udp=239.1.2.3:4000"
 
@@ -130,6 +131,69 @@ static void a_receiver_without_room_drops_datagrams_and_still_serves_calls(void 
     for (uint64_t i = 3; i < 7; i++)
         expect_numbered(pair.server, i, 100);
     expect_no_event(pair.server);
+    close_pair(&pair);
+}
+
+/* The same endpoints, with another connection. */
+static pair_t add_unreliable(pair_t pair)
+{
+    pair.dialled =
+        start_dialling(pair.client, pair.server, WEIR_CONNECT(.kind = WEIR_UNRELIABLE), NULL);
+    const weir_event_t *event = expect_event(pair.server, WEIR_EVENT_ACCEPTED);
+    pair.accepted = event->connection;
+    weir_event_release(event);
+    skip_event(pair.client, WEIR_EVENT_CONNECTED);
+    return pair;
+}
+
+static bool has_judged_all(void *context)
+{
+    const pair_t *flood = context;
+    return weir_connection_datagrams(flood->accepted, WEIR_DATAGRAMS_RECEIVED) +
+               weir_connection_datagrams(flood->accepted, WEIR_DATAGRAMS_UNTAKEN) ==
+           weir_connection_datagrams(flood->dialled, WEIR_DATAGRAMS_SENT);
+}
+
+static bool has_a_line(weir_endpoint_t *endpoint)
+{
+    LOCKED(endpoint);
+    return !list_empty(&endpoint->events.line);
+}
+
+/* Whenever the program releases a buffer, a datagram of each flood is there to take it. */
+static void floods_of_datagrams_and_a_held_back_sender_share_the_buffers(void **state)
+{
+    (void)state;
+    enum { BUFFERS = 8, MESSAGES = 40, MOST_DATAGRAMS = 10 * MESSAGES };
+    make_hosts();
+    pair_t pair = connect_hosts(NULL, WEIR_RELIABLE_ORDERED, NULL), floods[2];
+    for (size_t i = 0; i < COUNT_OF(floods); i++)
+        floods[i] = add_unreliable(pair);
+    for (size_t i = 0; i < COUNT_OF(floods); i++) {
+        for (int j = 0; j < BUFFERS / 2; j++)
+            send_text(floods[i].dialled, "flood");
+        await_count(floods[i].accepted, WEIR_DATAGRAMS_RECEIVED, BUFFERS / 2);
+    }
+    for (uint64_t i = 0; i < MESSAGES; i++)
+        REQUIRE_OK(send_numbered(pair.dialled, i, 8));
+    AWAIT(has_a_line(pair.server));
+
+    uint64_t messages = 0, datagrams = 0;
+    while (messages < MESSAGES && datagrams < MOST_DATAGRAMS) {
+        LOCKED(pair.server);
+        const weir_event_t *event = expect_event(pair.server, WEIR_EVENT_MESSAGE);
+        if (event->connection == pair.accepted)
+            REQUIRE(is_numbered(event->data, messages++, 8));
+        else
+            datagrams++;
+        for (size_t i = 0; i < COUNT_OF(floods); i++)
+            send_text(floods[i].dialled, "flood");
+        weir_event_release(event);
+        for (size_t i = 0; i < COUNT_OF(floods); i++)
+            REQUIRE_OK(weir_endpoint_wait(pair.server, has_judged_all, &floods[i], PATIENCE));
+    }
+    REQUIRE_EQUAL(messages, MESSAGES);
+    REQUIRE(datagrams > BUFFERS + MESSAGES / 4); /* nor are they shut out */
     close_pair(&pair);
 }
 
@@ -389,6 +453,7 @@ int main(int count, char **arguments)
         TEST(an_unordered_connection_delivers_each_message_once),
         TEST(the_largest_datagram_follows_the_path_and_crosses_it_both_ways),
         TEST(a_receiver_without_room_drops_datagrams_and_still_serves_calls),
+        TEST(floods_of_datagrams_and_a_held_back_sender_share_the_buffers),
         TEST(many_connections_share_one_port_and_lose_no_first_message),
         TEST(a_changed_or_repeated_datagram_is_dropped),
         TEST(the_replay_window_agrees_with_a_list_of_all_that_was_seen),
