@@ -13,6 +13,7 @@
 
 #include "flow/provenance/cues.h"
 #include "flow/provenance/places.h"
+#include "flow/provenance/succession.h"
 #include "flow/provenance/transcript.h"
 
 /* Seconds between looks at the files: for programs that cannot call, and while rows are behind. */
@@ -208,10 +209,37 @@ static int compare_sources(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
-/* Spools are read in the order in which they began. One may have closed before its last call was
- * heard, so none is passed over that is older than an unheard one, or than the source `newcomer`.
- */
-static void collect_attempt(intake_t *intake, uint64_t attempt, bool has_ended, uint64_t newcomer)
+static bool is_ordered(const intake_t *intake, uint64_t attempt)
+{
+    const recorder_setup_t *setup = intake->setup;
+    return !intake->is_closing && setup->is_ordered && setup->is_ordered(setup->context, attempt);
+}
+
+typedef ARRAY_OF(uint64_t) sources_t;
+
+static void sort_sources(sources_t *sources)
+{
+    if (sources->count > 1)
+        qsort(sources->items, sources->count, sizeof *sources->items, compare_sources);
+}
+
+static void collect_sources(intake_t *intake, uint64_t attempt, const sources_t *sources,
+                            bool has_ended, bool has_newcomer)
+{
+    for (size_t i = 0; i < sources->count; i++) {
+        spool_t *spool = find_spool(intake, attempt, sources->items[i]);
+        intake->has_lost |= has_ended && !spool;
+        if (!spool)
+            continue;
+        spool->is_abandoned |= has_ended;
+        spool->has_called &= !has_newcomer;
+        collect_spool(intake, spool);
+    }
+}
+
+/* Spools are read in the order in which they began, and so the unheard ones last. One may have
+ * closed before its last call was heard, so none is passed over when there is a newcomer. */
+static void collect_attempt(intake_t *intake, uint64_t attempt, bool has_ended, bool has_newcomer)
 {
     place_name_t path;
     snprintf(path.s, sizeof path.s, "%s/%" PRIu64, intake->folder, attempt);
@@ -219,26 +247,24 @@ static void collect_attempt(intake_t *intake, uint64_t attempt, bool has_ended, 
     intake->has_lost |= has_ended && !folder && errno != ENOENT;
     if (!folder)
         return;
-    ARRAY_OF(uint64_t) sources = {0};
+    sources_t heard = {0}, unheard = {0};
     for (uint64_t source; next_number(folder, 16, &source);) {
         const spool_t *spool = find_spool(intake, attempt, source);
-        intake->has_lost |= !(spool && ARRAY_PUSH(sources, source)) && has_ended;
-        if (spool && is_unheard(spool))
-            newcomer = MAX(newcomer, source);
+        sources_t *sources = spool && is_unheard(spool) ? &unheard : &heard;
+        intake->has_lost |= !(spool && ARRAY_PUSH(*sources, source)) && has_ended;
     }
     closedir(folder);
-    if (sources.count > 1)
-        qsort(sources.items, sources.count, sizeof *sources.items, compare_sources);
-    for (size_t i = 0; i < sources.count; i++) {
-        spool_t *spool = find_spool(intake, attempt, sources.items[i]);
-        intake->has_lost |= has_ended && !spool;
-        if (!spool)
-            continue;
-        spool->is_abandoned |= has_ended;
-        spool->has_called &= spool->source > newcomer;
-        collect_spool(intake, spool);
-    }
-    free(sources.items);
+    sort_sources(&heard);
+    sort_sources(&unheard);
+    if (unheard.count > 1 && is_ordered(intake, attempt) &&
+        succession_sort(path.s, unheard.items, unheard.count) != WEIR_OK)
+        log_warning("%s: reports are read in the order of their hosts' clocks: %s", path.s,
+                    weir_last_error());
+    has_newcomer |= unheard.count > 0;
+    collect_sources(intake, attempt, &heard, has_ended, has_newcomer);
+    collect_sources(intake, attempt, &unheard, has_ended, has_newcomer);
+    free(heard.items);
+    free(unheard.items);
 }
 
 static void collect_all(intake_t *intake)
@@ -247,14 +273,14 @@ static void collect_all(intake_t *intake)
     if (!folder)
         return;
     for (uint64_t attempt; next_number(folder, 10, &attempt);)
-        collect_attempt(intake, attempt, false, 0);
+        collect_attempt(intake, attempt, false, false);
     closedir(folder);
 }
 
 bool intake_collect(intake_t *intake, uint64_t attempt)
 {
     if (attempt)
-        collect_attempt(intake, attempt, true, 0);
+        collect_attempt(intake, attempt, true, false);
     else
         collect_all(intake);
     return !intake->has_lost;
@@ -290,9 +316,8 @@ static weir_status_t on_report(weir_call_t *call, weir_bytes_t arguments, void *
     spool_t *spool = find_spool(intake, attempt, source);
     if (!spool)
         return fail_memory();
-    const recorder_setup_t *setup = intake->setup;
-    if (is_unheard(spool) && setup->is_ordered && setup->is_ordered(setup->context, attempt))
-        collect_attempt(intake, attempt, false, source);
+    if (is_unheard(spool) && is_ordered(intake, attempt))
+        collect_attempt(intake, attempt, false, true);
     spool->has_called = in.left > 0;
     if (in.left == 0) { /* the shepherd has put a tunnel's bytes in the file */
         collect_spool(intake, spool);
