@@ -1,6 +1,5 @@
 """Kills the runner, its shepherd and its modules at random, and resumes until the run ends."""
 
-import contextlib
 import json
 import os
 import random
@@ -9,6 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from processes import is_forked
 from workflows import STEPPER, gate, kill, lines, open_gate, processes_of_runs, write
 
 STEPS = 6
@@ -54,14 +54,6 @@ def write_workflow(retries):
     groups = {module["name"]: {"order": [module["name"]]} for module in modules}
     groups["loop"].update(until="left == 0", iterations=9)
     write(*modules, workflow={"s": groups}, defaults={"retries": retries})
-
-
-def is_forked(pid):
-    """LeakSanitizer's tracer is not, and if it alone is killed, its program spins for ever."""
-    with contextlib.suppress(OSError):
-        exit_signal = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[35]
-        return exit_signal != "0"
-    return False
 
 
 def strike(choose, runner):

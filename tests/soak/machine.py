@@ -43,14 +43,6 @@ def processes_with(variable):
     return found
 
 
-def is_forked(pid):
-    """LeakSanitizer's tracer is not, and if it alone is killed, its program spins for ever."""
-    with contextlib.suppress(OSError):
-        exit_signal = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[35]
-        return exit_signal != "0"
-    return False
-
-
 class Network:
     """Hosts 0 to HOSTS on a bridge. Host 0 is never cut off. Without namespaces all are one."""
 

@@ -7,7 +7,8 @@ import signal
 import time
 
 from ledgers import events, steps_in
-from machine import is_forked, is_isolated
+from machine import is_isolated
+from processes import is_forked
 from program import WEIR, WORKER
 from stage import TIMEOUT, Stage
 from workflows import shell, write

@@ -1,6 +1,7 @@
 """Runs the programs of a build as real processes, for the tests that are written in Python."""
 
 import atexit
+import contextlib
 import os
 import re
 import resource
@@ -54,6 +55,14 @@ def until(condition):
         assert time.monotonic() < deadline, "the wait ran out"
         time.sleep(0.01)
     return result
+
+
+def is_forked(pid):
+    """LeakSanitizer's tracer is not, and if it alone is killed, its program spins for ever."""
+    with contextlib.suppress(OSError):
+        exit_signal = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[35]
+        return exit_signal != "0"
+    return False
 
 
 def capped(seconds, gibibytes):
