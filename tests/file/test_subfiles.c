@@ -201,7 +201,7 @@ static void slow_down_file_1(const char *name, size_t size, off_t offset)
     if (strncmp(name, "data-000001-1", strlen("data-000001-1")) != 0)
         return;
     slow_bytes += size;
-    usleep((useconds_t)size);
+    usleep((useconds_t)size * 4); /* so slow that a stall of the other file changes nothing */
 }
 
 static void write_beside_slow_file(weir_group_t group, int rank, int ranks, void *argument)
