@@ -29,8 +29,10 @@ static size_t position(const mount_t *mount, const char *path)
 
 static void fetch_soon(mount_t *mount, slot_t *slot)
 {
-    if (!slot->stale)
-        STAILQ_INSERT_TAIL(&mount->stale, slot, next_stale);
+    if (slot->stale)
+        return;
+    STAILQ_INSERT_TAIL(&mount->stale, slot, next_stale);
+    mount->stale_count++;
     slot->stale = true;
 }
 
@@ -51,30 +53,6 @@ static void mark_stale(mount_t *mount, const weir_keeper_answer_t *changes)
     for (weir_keeper_record_t change; answer_next(&records, &change);)
         mark_subtree(mount, change.text);
     pthread_cond_broadcast(&mount->dir->changed);
-}
-
-static void *listen_for_changes(void *argument)
-{
-    mount_t *mount = argument;
-    weir_dir_t *dir = mount->dir;
-    weir_keeper_request_t request = {WEIR_KEEPER_CHANGES, "/", .seconds = dir->options.lease / 2};
-    pthread_mutex_lock(&dir->mutex);
-    while (!dir->closing) {
-        pthread_mutex_unlock(&dir->mutex);
-        outcome_t outcome;
-        weir_status_t status = mount_ask(mount, &request, request.seconds + 10, &outcome);
-        pthread_mutex_lock(&dir->mutex);
-        if (status == WEIR_OK) {
-            mark_stale(mount, &outcome.answer);
-            request.number = outcome.answer.revision;
-        } else {
-            request.number = 0; /* asks for everything: the next host may have another history */
-            pause_after_failure(dir);
-        }
-        outcome_free(&outcome);
-    }
-    pthread_mutex_unlock(&dir->mutex);
-    return NULL;
 }
 
 static double fetch_cost(const slot_t *slot)
@@ -101,11 +79,49 @@ static slot_t *next_to_refresh(mount_t *mount, double *soonest)
     return slot;
 }
 
+/* While every slot is waiting for its turn to be fetched, news could add nothing; and the keeper
+ * would have to tell each of a large entry's members of each join. False if the directory closes.
+ */
+static bool await_use_for_news(mount_t *mount)
+{
+    weir_dir_t *dir = mount->dir;
+    double soonest;
+    while (!dir->closing && mount->stale_count == mount->slots.count &&
+           !next_to_refresh(mount, &soonest))
+        clock_wait(&dir->changed, &dir->mutex, soonest);
+    return !dir->closing;
+}
+
+static void *listen_for_changes(void *argument)
+{
+    mount_t *mount = argument;
+    weir_dir_t *dir = mount->dir;
+    weir_keeper_request_t request = {WEIR_KEEPER_CHANGES, "/", .seconds = dir->options.lease / 2};
+    pthread_mutex_lock(&dir->mutex);
+    while (await_use_for_news(mount)) {
+        pthread_mutex_unlock(&dir->mutex);
+        outcome_t outcome;
+        weir_status_t status = mount_ask(mount, &request, request.seconds + 10, &outcome);
+        pthread_mutex_lock(&dir->mutex);
+        if (status == WEIR_OK) {
+            mark_stale(mount, &outcome.answer);
+            request.number = outcome.answer.revision;
+        } else {
+            request.number = 0; /* asks for everything: the next host may have another history */
+            pause_after_failure(dir);
+        }
+        outcome_free(&outcome);
+    }
+    pthread_mutex_unlock(&dir->mutex);
+    return NULL;
+}
+
 static void refresh(mount_t *mount, slot_t *slot)
 {
     weir_dir_t *dir = mount->dir;
     uint64_t before = slot->revision;
     STAILQ_REMOVE(&mount->stale, slot, slot, next_stale);
+    mount->stale_count--;
     slot->stale = false;
     pthread_mutex_unlock(&dir->mutex);
     weir_keeper_request_t request = {.verb = WEIR_KEEPER_FETCH, .path = slot->path};

@@ -38,8 +38,9 @@ struct mount {
     mount_t *next;
     keeper_t keeper;
     names_t by_path;
-    ARRAY_OF(slot_t *) slots;   /* sorted by path */
-    slot_queue_t stale;         /* to be fetched */
+    ARRAY_OF(slot_t *) slots; /* sorted by path */
+    slot_queue_t stale;       /* to be fetched */
+    size_t stale_count;
     bool listening, refreshing; /* whether each thread has started */
     pthread_t listener, refresher;
 };

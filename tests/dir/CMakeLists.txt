@@ -1,4 +1,5 @@
 weir_tests(dir)
+target_link_options(dir_takeover PRIVATE LINKER:--wrap=term_latest)
 weir_test_under_shim(dir_conformance dir_journal dir_takeover)
 if(TARGET weir-directory-etcd)
   add_dependencies(dir_shared weir-directory-etcd)

@@ -326,6 +326,60 @@ static void an_entry_that_has_shrunk_is_followed_as_a_small_one(void **state)
     weir_dir_close(dir);
 }
 
+static const weir_keeper_t *real_keeper;
+static atomic_uint asks_for_news;
+
+static weir_status_t count_and_ask(void *self, const weir_keeper_request_t *request, double timeout,
+                                   weir_keeper_answer_t *answer)
+{
+    asks_for_news += request->verb == WEIR_KEEPER_CHANGES;
+    return real_keeper->ask(self, request, timeout, answer);
+}
+
+static uint64_t touch(weir_dir_t *dir, const char *path)
+{
+    REQUIRE_OK(weir_dir_update(dir, path, epoch_of(dir, path), text(""), NULL));
+    return epoch_of(dir, path);
+}
+
+/* The million members, and the wait that they would leave, are made up. */
+static void a_cache_that_waits_to_fetch_asks_for_no_news(void **state)
+{
+    (void)state;
+    weir_dir_t *dir = start_and_open();
+    weir_dir_t *other = open_client(NULL, LONG_LEASE);
+    const weir_dir_entry_t *entry;
+    REQUIRE_OK(weir_dir_create(other, "/crowd", text(""), &entry));
+    real_keeper = dir->root->keeper.table;
+    static weir_keeper_t counting;
+    counting = *real_keeper;
+    counting.ask = count_and_ask;
+    dir->root->keeper.table = &counting;
+    pthread_mutex_lock(&dir->mutex);
+    REQUIRE_OK(cache_find(dir, "/crowd", &(const slot_t *){NULL}));
+    slot_t *slot = names_find(&dir->root->by_path, "/crowd");
+    ((weir_dir_entry_t *)entry)->member_count = 1000000;
+    slot->entry = entry;
+    slot->paid_until = clock_now() + 4000;
+    pthread_mutex_unlock(&dir->mutex);
+    for (int i = 0; i < 5; i++)
+        touch(other, "/crowd");
+    REQUIRE_EQUAL(asks_for_news, 0);
+
+    /* Another path is followed at once, however long that one waits. */
+    sightings_t seen = {0};
+    weir_dir_watch_t *watch;
+    REQUIRE_OK(weir_dir_create(other, "/few", text(""), NULL));
+    REQUIRE_OK(weir_dir_watch(dir, "/few", sight, &seen, &watch));
+    for (int i = 0; i < 3; i++) {
+        uint64_t epoch = touch(other, "/few");
+        AWAIT(seen.epoch == epoch);
+    }
+    REQUIRE(asks_for_news > 0);
+    weir_dir_close(other);
+    weir_dir_close(dir);
+}
+
 typedef struct counter {
     weir_dir_t *dir;
     weir_dir_watch_t *watch;
@@ -445,6 +499,7 @@ int run_conformance(const variant_t *chosen)
         TEST(each_watch_hears_of_its_own_path),
         TEST(a_large_entry_that_keeps_changing_is_fetched_at_a_bounded_rate),
         TEST(an_entry_that_has_shrunk_is_followed_as_a_small_one),
+        TEST(a_cache_that_waits_to_fetch_asks_for_no_news),
         TEST(callbacks_run_on_the_programs_loop_and_may_update),
         TEST(a_wait_ends_at_the_size_or_says_what_is_missing),
         TEST(a_subtree_is_delegated_and_taken_back),

@@ -6,6 +6,18 @@
 
 #define SHORT_LEASE 0.5
 
+static atomic_uint searches;
+
+/* NOLINTBEGIN(*reserved-identifier,cert-dcl*) */
+__typeof__(term_latest) __real_term_latest, __wrap_term_latest;
+
+weir_status_t __wrap_term_latest(const char *folder, const char *kind, uint64_t *number)
+{
+    searches++;
+    return __real_term_latest(folder, kind, number);
+}
+/* NOLINTEND(*reserved-identifier,cert-dcl*) */
+
 static child_t spawn_host(double lease)
 {
     child_t host = spawn_actor((role_t){"state", lease, .host = true});
@@ -150,6 +162,20 @@ static void members_outlast_a_host_that_was_stopped_past_their_leases(void **sta
     AWAIT(agrees(&member, "valid"));
 }
 
+/* The host is given a second to answer. A slow machine only makes the searches fewer. */
+static void a_client_searches_ever_less_often_for_a_silent_hosts_successor(void **state)
+{
+    (void)state;
+    child_t host = spawn_host(LONG_LEASE);
+    weir_dir_t *dir = open_client("state", LONG_LEASE);
+    REQUIRE_OK(weir_dir_create(dir, "/pool", text(""), NULL));
+    signal_child(&host, SIGSTOP);
+    searches = 0;
+    REQUIRE_ERROR(weir_dir_wait(dir, "/pool", 0, 0, NULL), WEIR_TIMEOUT, "does not answer");
+    REQUIRE_AT_MOST(searches, 2);
+    weir_dir_close(dir);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -160,6 +186,7 @@ int main(void)
         TEST(a_host_finds_that_it_is_deposed_before_it_answers),
         TEST(a_term_is_claimed_once_even_after_its_file_is_gone),
         TEST(members_outlast_a_host_that_was_stopped_past_their_leases),
+        TEST(a_client_searches_ever_less_often_for_a_silent_hosts_successor),
     };
     return run_chosen_tests(tests, COUNT_OF(tests));
 }

@@ -11,8 +11,11 @@
 #include "dir/folder/wire.h"
 #include "dir/keeper.h"
 
-/* How long an answer may be overdue before the folder is searched for a later host. */
+/* How long an answer may be overdue before the folder is searched for a later host. The pause
+ * between searches then doubles, or a busy host's many clients would take the time that it needs.
+ */
 #define OVERDUE 0.2
+#define LONGEST_PAUSE 2.0
 
 /* How long a client waits for a host to appear: where there has never been one, where one is gone,
  * and where one that it used is gone. */
@@ -26,6 +29,7 @@ typedef struct folder_client {
     weir_endpoint_t *endpoint;
     weir_endpoint_t *witness; /* opened for the first join */
     standby_t *standby;
+    double longest_pause; /* short enough to find a new host well within a lease */
     bool stopped, served;
     weir_connection_t *connection;
     uint64_t term; /* of the connection */
@@ -68,8 +72,9 @@ static bool is_settled(void *context)
 static weir_status_t await_answer(attempt_t *attempt)
 {
     folder_client_t *client = attempt->client;
-    for (double pause = attempt->hold + OVERDUE;; pause = OVERDUE) {
-        double until = fmin(attempt->deadline, clock_deadline(pause));
+    for (double hold = attempt->hold, pause = OVERDUE;;
+         hold = 0, pause = fmin(2 * pause, client->longest_pause)) {
+        double until = fmin(attempt->deadline, clock_deadline(hold + pause));
         weir_status_t status =
             weir_endpoint_wait(client->endpoint, is_settled, attempt, clock_left(until));
         if (status == WEIR_OK)
@@ -227,6 +232,7 @@ static weir_status_t folder_open(void **self, const char *place, const void *set
     if (!client)
         return fail_memory();
     client->folder = place;
+    client->longest_pause = fmax(OVERDUE, fmin(options->lease / 8, LONGEST_PAUSE));
     weir_endpoint_options_t quiet = quiet_endpoint_options();
     TRY(weir_endpoint_open(&client->endpoint, &quiet));
     return options->host ? standby_open(&client->standby, place, options, client->endpoint)
