@@ -163,30 +163,26 @@ int layout_primary(const layout_t *layout, unsigned shard)
     return rank(layout, shard, is_settled_and_alive, 1, &first) > 0 ? first : -1;
 }
 
-/* Whether rank() would give the member. In a large pool it is nearly always outscored by the first
- * few that are looked at. */
-static bool ranks_within(const layout_t *layout, unsigned shard, bool (*counts)(const placed_t *),
-                         size_t most, size_t position)
-{
-    if (!counts(&layout->members[position]))
-        return false;
-    uint64_t own = score(shard, layout->members[position].seat);
-    size_t ahead = 0;
-    for (size_t i = 0; i < layout->count && ahead < most; i++) {
-        if (!counts(&layout->members[i]))
-            continue;
-        uint64_t other = score(shard, layout->members[i].seat);
-        ahead += other > own || (other == own && i < position);
-    }
-    return ahead < most;
-}
-
+/* Counts down how many may still outscore the member before rank() would leave it out of the heirs,
+ * the holders, and the one that takes an orphan. In a large pool the first few nearly always do. */
 bool layout_involves(const layout_t *layout, unsigned shard, size_t position)
 {
     const placed_t *member = &layout->members[position];
-    return ranks_within(layout, shard, is_wanted, layout->replicas, position) ||
-           (!member->dead && ranks_within(layout, shard, is_settled, layout->replicas, position)) ||
-           ranks_within(layout, shard, is_settled_and_alive, 1, position);
+    uint64_t own = score(shard, member->seat);
+    int64_t as_heir = is_wanted(member) ? layout->replicas : 0;
+    int64_t as_holder = is_settled_and_alive(member) ? layout->replicas : 0;
+    int64_t as_survivor = is_settled_and_alive(member);
+    for (size_t i = 0; i < layout->count; i++) {
+        const placed_t *rival = &layout->members[i];
+        uint64_t other = score(shard, rival->seat);
+        int ahead = i < position ? other >= own : other > own;
+        as_heir -= ahead & is_wanted(rival);
+        as_holder -= ahead & is_settled(rival);
+        as_survivor -= ahead & is_settled_and_alive(rival);
+        if (MAX(as_heir, MAX(as_holder, as_survivor)) <= 0)
+            return false;
+    }
+    return true;
 }
 
 /* ---- Succession ---- */
