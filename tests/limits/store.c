@@ -1,5 +1,6 @@
 /* The limits of a pool, which has one member in this process. */
 #include <ftw.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,19 +16,24 @@
 static weir_server_t *server;
 static weir_pool_t *pool;
 
-static weir_status_t serve_within(uint64_t budget, int seat, const char *place)
+static weir_status_t serve_as(uint64_t budget, const weir_serve_options_t *serving)
 {
     weir_server_options_t options = WEIR_SERVER_OPTIONS_INIT;
-    weir_serve_options_t serving = WEIR_SERVE_OPTIONS_INIT;
     options.memory = budget;
-    serving.seat = seat;
-    serving.persist = place;
     pool = NULL;
-    enter_subfolder();
     REQUIRE_OK(weir_server_open(&server, &options));
-    TRY(weir_server_join(server, "/p", &serving));
+    TRY(weir_server_join(server, "/p", serving));
     REQUIRE_OK(weir_pool_open(&pool, "/p", NULL));
     return WEIR_OK;
+}
+
+static weir_status_t serve_within(uint64_t budget, int seat, const char *place)
+{
+    weir_serve_options_t serving = WEIR_SERVE_OPTIONS_INIT;
+    serving.seat = seat;
+    serving.persist = place;
+    enter_subfolder();
+    return serve_as(budget, &serving);
 }
 
 static weir_status_t serve(int seat, const char *place)
@@ -290,6 +296,82 @@ static weir_status_t values_in_100_inodes(uint64_t count)
     return inodes > 100 ? weir_fail(WEIR_FULL, "too many inodes") : WEIR_OK;
 }
 
+/* ---- The keys of a persisted pool, whose values are four times its memory ---- */
+
+/* Of 4 MiB, new data may take 3.75. At 30 bytes and its length for each key, that is 17,096. Slabs
+ * and indexes that are partly empty take a few hundredths. */
+enum { KEY_LENGTH = 200, KEY_BUDGET = 4 << 20, KEYS_THAT_FIT = 16000, KEYS_TOO_MANY = 17500 };
+
+typedef struct numbered {
+    uint64_t number;
+    char filling[1000];
+} numbered_t;
+
+static weir_key_t long_key(uint64_t number)
+{
+    return weir_key(text_of_length(path_of("%" PRIu64, number).s, KEY_LENGTH), NULL);
+}
+
+static void serve_keys(uint64_t budget)
+{
+    weir_serve_options_t serving = WEIR_SERVE_OPTIONS_INIT;
+    serving.persist = "saved";
+    serving.write_behind = true;
+    REQUIRE_OK(serve_as(budget, &serving));
+}
+
+/* Stops at the first that is refused. */
+static weir_status_t put_keys(uint64_t count, uint64_t *kept)
+{
+    for (*kept = 0; *kept < count; ++*kept)
+        TRY(weir_put(pool, long_key(*kept), &(numbered_t){.number = *kept}, sizeof(numbered_t)));
+    return WEIR_OK;
+}
+
+/* Only some values are read, since each load must look for room among all the keys. */
+static void require_keys(uint64_t count)
+{
+    numbered_t value;
+    for (uint64_t number = 0; number < count; number++) {
+        REQUIRE_OK(weir_key_info(pool, long_key(number), 0, &(weir_key_info_t){0}));
+        if (number % 200 == 0 || number + 1 == count) {
+            REQUIRE_OK(weir_get(pool, long_key(number), &value, sizeof value, NULL));
+            REQUIRE_EQUAL(value.number, number);
+        }
+    }
+    REQUIRE_STATUS(weir_get(pool, long_key(count), NULL, 0, NULL), WEIR_NOT_FOUND);
+}
+
+static weir_status_t persisted_keys(uint64_t count)
+{
+    failure_t refusal = {0};
+    uint64_t kept;
+    enter_subfolder();
+    serve_keys(KEY_BUDGET);
+    failure_keep(&refusal, put_keys(count, &kept));
+    require_keys(kept);
+    return closed(failure_raise(&refusal));
+}
+
+static weir_status_t reloaded_keys(uint64_t count)
+{
+    uint64_t kept;
+    enter_subfolder();
+    serve_keys(GIB);
+    REQUIRE_OK(put_keys(count, &kept));
+    REQUIRE_OK(closed(weir_server_drain(server, NULL, PATIENCE)));
+
+    serve_keys(KEY_BUDGET);
+    weir_key_info_t info = {0};
+    weir_status_t status = weir_key_info(pool, long_key(0), 0, &info);
+    REQUIRE_EQUAL(info.size, status == WEIR_OK ? sizeof(numbered_t) : 0);
+    if (status == WEIR_OK)
+        require_keys(count);
+    return closed(status);
+}
+
+/* ---- Operations under way, and answers ---- */
+
 typedef struct crowd {
     uint64_t left;
     failure_t failure;
@@ -414,6 +496,10 @@ const limit_t costly_store_limits[] = {
     {"a persisted value", persisted_value, 31 * MIB - 128 * KIB, 31 * MIB, .words = "no room",
      ROOMY},
     {"a persisted row", persisted_row, 30, .words = "at once", ROOMY},
+    {"keys of a persisted pool", persisted_keys, KEYS_THAT_FIT, KEYS_TOO_MANY,
+     .words = "of its 4 MiB", ROOMY},
+    {"keys of a pool that restarts", reloaded_keys, KEYS_THAT_FIT, KEYS_TOO_MANY,
+     .words = "keys alone do not fit in its 4 MiB", ROOMY},
     {"inodes of a folder", values_in_100_inodes, 95, .words = "inodes", ROOMY},
     {"the answer for a row", row_answer, 1020, 1024, .words = "1 GiB", ROOMY},
     {0},

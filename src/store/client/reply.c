@@ -195,7 +195,8 @@ static weir_status_t take_success(op_t *op, const answer_t *answer)
 static weir_status_t take_failure(op_t *op, const answer_t *answer)
 {
     weir_status_t status = answer->header.status;
-    bool is_info = op->header.type == ASK_INFO;
+    /* The body of any other failure is its cause. */
+    bool is_info = op->header.type == ASK_INFO && status == WEIR_NOT_FOUND;
     op->may_be_made = op->may_be_persisted;
     if (is_info)
         take_success(op, answer);
