@@ -161,7 +161,7 @@ const limit_t directory_limits[] = {
 };
 
 const limit_t costly_directory_limits[] = {
-    {"delegations", delegations, 8, .words = "8", .space = 4 * GIB},
+    {"delegations", delegations, 8, .words = "more than 8 times", .space = 4 * GIB},
     {"contents of a state folder", contents, 1023, .words = "256 MiB", .space = 3 * GIB},
     {"servers of etcd", etcd_servers, 16, .words = "16 servers", .space = 64 * GIB},
     {"prefix in etcd", etcd_prefix, 255, .words = "255 bytes", .space = 64 * GIB},

@@ -13,6 +13,12 @@ enum { MOST_LIMITS = 64 };
 
 static unsigned seconds_for_each;
 static weir_bytes_t mapped;
+static bool is_past;
+
+double patience_unless_past(void)
+{
+    return is_past ? 2 : PATIENCE;
+}
 
 const char *text_of_length(const char *start, uint64_t length)
 {
@@ -64,10 +70,12 @@ static void try_limit(void **state)
         session_up("[domain d]\nhosts = localhost\nfilters = " BUILD_DIR
                    "/tests/test_filters.so\n");
 
+    is_past = true;
     REQUIRE(limit->reach(limit->past ? limit->past : limit->last + 1) != WEIR_OK);
     if (!strstr(weir_last_error(), limit->words))
         fail_msg("the refusal is \"%s\", without \"%s\"", weir_last_error(), limit->words);
     double refused = seconds_used();
+    is_past = false;
     REQUIRE_OK(limit->reach(limit->last));
     print_message("%.2f s at the limit, %.2f s past it\n", seconds_used() - refused,
                   refused - start);

@@ -30,6 +30,9 @@ extern const limit_t costly_group_limits[], costly_report_limits[];
 /* `tables` ends with NULL. `seconds` is the cap for each limit. */
 int try_limits(const limit_t *const *tables, unsigned seconds);
 
+/* For a wait whose running out is the refusal: short past the limit, and long at it. */
+double patience_unless_past(void);
+
 /* `length` bytes of text that start with `start`, valid until the next call. */
 const char *text_of_length(const char *start, uint64_t length);
 

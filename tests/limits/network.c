@@ -192,6 +192,7 @@ static weir_status_t silence_of_a_stranger(uint64_t seconds)
     struct pollfd stranger = {socket(AF_INET, SOCK_STREAM, 0), POLLRDHUP, 0};
     REQUIRE(connect(stranger.fd, (struct sockaddr *)&place, sizeof place) == 0);
     int ended = poll(&stranger, 1, (int)seconds * 1000);
+    REQUIRE(ended >= 0);
     close(stranger.fd);
     return closed(ended ? weir_fail(WEIR_TIMEOUT, "it was dropped") : WEIR_OK);
 }

@@ -246,7 +246,7 @@ static weir_status_t fill_links(uint64_t down, uint64_t up)
     send_counting_as(down);
     send_counting_as(up);
     REQUIRE_OK(weir_tree_send(back.stream, 0, "y", 1, LONG));
-    return parted(weir_tree_send(back.stream, 0, "z", 1, 2));
+    return parted(weir_tree_send(back.stream, 0, "z", 1, patience_unless_past()));
 }
 
 static weir_status_t ahead_on_the_way_up(uint64_t size)
@@ -278,7 +278,7 @@ static weir_status_t run_ahead(traffic_t traffic, uint64_t count, uint64_t size)
     REQUIRE_OK(connect_ends("SYNC_WAVE"));
     REQUIRE_OK(weir_tree_members(front.service, 1, LONG, NULL));
     for (uint64_t i = 0; i < count && status == WEIR_OK; i++)
-        status = send_one(traffic, data, size, i == 0 ? LONG : 2);
+        status = send_one(traffic, data, size, i == 0 ? LONG : patience_unless_past());
     return parted(status);
 }
 

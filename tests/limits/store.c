@@ -431,7 +431,7 @@ static weir_status_t start_operations(bool reference, uint64_t count)
     weir_endpoint_t *endpoint = weir_pool_endpoint(pool);
     REQUIRE_OK(weir_timer_create(endpoint, cancel, first, &timer));
     weir_endpoint_lock(endpoint);
-    weir_timer_set(timer, 1);
+    weir_timer_set(timer, patience_unless_past());
     REQUIRE_OK(await_for_ever());
     bool has_waited = weir_request_done(first);
     weir_timer_free(timer);
