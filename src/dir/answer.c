@@ -1,7 +1,6 @@
 #include "dir/answer.h"
 
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -74,15 +73,15 @@ static weir_status_t member_decode(const weir_keeper_record_t *record, weir_dir_
         return fail(WEIR_CORRUPT, "the record of member '%s' is damaged", record->text);
     member->name = record->text;
     member->incarnation = record->number;
-    snprintf(member->contact.address, WEIR_ADDRESS_MAX, "%s", address);
+    memcpy(member->contact.address, address, strlen(address) + 1);
     memcpy(&member->contact.secret, secret, sizeof(weir_secret_t));
     return WEIR_OK;
 }
 
 static int by_incarnation(const void *a, const void *b)
 {
-    uint64_t first = ((const weir_dir_member_t *)a)->incarnation;
-    uint64_t second = ((const weir_dir_member_t *)b)->incarnation;
+    uint64_t first = (*(const weir_dir_member_t *const *)a)->incarnation;
+    uint64_t second = (*(const weir_dir_member_t *const *)b)->incarnation;
     return (first > second) - (first < second);
 }
 
@@ -102,9 +101,9 @@ static weir_status_t entry_fill(shared_entry_t *shared, size_t size, size_t memb
             entry->metadata = record.value;
         }
     }
-    qsort(shared->members, members, sizeof *shared->members, by_incarnation);
     for (size_t i = 0; i < members; i++)
         shared->order[i] = &shared->members[i];
+    qsort((void *)shared->order, members, sizeof(void *), by_incarnation);
     entry->members = shared->order;
     return WEIR_OK;
 }

@@ -12,6 +12,10 @@
 /* An entry is fetched at so many members a second, apart from a few fetches after a quiet time. */
 enum { MEMBERS_A_SECOND = 1000, BURST = 4 };
 
+/* After a fetch, a slot rests for so many times as long as that took, or as its members cost if
+ * that is less. So a keeper that has fallen behind its caches has time for joins and renewals. */
+enum { REST = 4 };
+
 static void pause_after_failure(weir_dir_t *dir)
 {
     log_debug("%s", weir_last_error());
@@ -71,7 +75,8 @@ static slot_t *next_to_refresh(mount_t *mount, double *soonest)
         double cost = fetch_cost(slot);
         /* An entry that has shrunk does not go on paying for the members that it had. */
         slot->paid_until = fmin(slot->paid_until, now + BURST * cost);
-        double due = slot->paid_until - (BURST - 1) * cost;
+        double rested = slot->fetched_at + REST * fmin(slot->fetched_in, cost);
+        double due = fmax(slot->paid_until - (BURST - 1) * cost, rested);
         if (due <= now)
             break;
         *soonest = fmin(*soonest, due);
@@ -120,6 +125,7 @@ static void refresh(mount_t *mount, slot_t *slot)
 {
     weir_dir_t *dir = mount->dir;
     uint64_t before = slot->revision;
+    double began = clock_now();
     STAILQ_REMOVE(&mount->stale, slot, slot, next_stale);
     mount->stale_count--;
     slot->stale = false;
@@ -132,7 +138,9 @@ static void refresh(mount_t *mount, slot_t *slot)
         fetch_soon(mount, slot);
         pause_after_failure(dir);
     } else if (outcome.answer.revision >= before) {
-        slot->paid_until = fmax(slot->paid_until, clock_now()) + fetch_cost(slot);
+        slot->fetched_at = clock_now();
+        slot->fetched_in = slot->fetched_at - began;
+        slot->paid_until = fmax(slot->paid_until, slot->fetched_at) + fetch_cost(slot);
     } else {
         log_warning("the directory %s was erased and begun again", mount->keeper.location);
         slot->revision = 0;

@@ -22,6 +22,7 @@ typedef struct slot {
     STAILQ_ENTRY(slot) next_stale, next_due;
     uint64_t revision;
     double paid_until;             /* for the members that the refresher has fetched */
+    double fetched_at, fetched_in; /* when its last fetch ended, and how long that took */
     const weir_dir_entry_t *entry; /* or NULL */
     mount_t *referral;             /* or NULL */
     /* The root's slot has the path's watches, wherever that leads. The endpoint's lock guards them.

@@ -326,14 +326,31 @@ static void an_entry_that_has_shrunk_is_followed_as_a_small_one(void **state)
     weir_dir_close(dir);
 }
 
+#define FETCH_TIME 0.01
+
 static const weir_keeper_t *real_keeper;
-static atomic_uint asks_for_news;
+static atomic_uint asks_for_news, fetches;
 
 static weir_status_t count_and_ask(void *self, const weir_keeper_request_t *request, double timeout,
                                    weir_keeper_answer_t *answer)
 {
     asks_for_news += request->verb == WEIR_KEEPER_CHANGES;
+    if (request->verb == WEIR_KEEPER_FETCH) {
+        fetches++;
+        clock_sleep(FETCH_TIME);
+    }
     return real_keeper->ask(self, request, timeout, answer);
+}
+
+/* For a handle that has no thread yet. Its fetches also become slow. */
+static void count_requests(weir_dir_t *dir)
+{
+    static weir_keeper_t counting;
+    real_keeper = dir->root->keeper.table;
+    counting = *real_keeper;
+    counting.ask = count_and_ask;
+    dir->root->keeper.table = &counting;
+    asks_for_news = fetches = 0;
 }
 
 static uint64_t touch(weir_dir_t *dir, const char *path)
@@ -350,11 +367,7 @@ static void a_cache_that_waits_to_fetch_asks_for_no_news(void **state)
     weir_dir_t *other = open_client(NULL, LONG_LEASE);
     const weir_dir_entry_t *entry;
     REQUIRE_OK(weir_dir_create(other, "/crowd", text(""), &entry));
-    real_keeper = dir->root->keeper.table;
-    static weir_keeper_t counting;
-    counting = *real_keeper;
-    counting.ask = count_and_ask;
-    dir->root->keeper.table = &counting;
+    count_requests(dir);
     pthread_mutex_lock(&dir->mutex);
     REQUIRE_OK(cache_find(dir, "/crowd", &(const slot_t *){NULL}));
     slot_t *slot = names_find(&dir->root->by_path, "/crowd");
@@ -378,6 +391,31 @@ static void a_cache_that_waits_to_fetch_asks_for_no_news(void **state)
     REQUIRE(asks_for_news > 0);
     weir_dir_close(other);
     weir_dir_close(dir);
+}
+
+static void a_keeper_that_is_slow_is_asked_less_often(void **state)
+{
+    (void)state;
+    enum { MEMBERS = 10, UPDATES = 4 };
+    weir_dir_t *dir = start_and_open();
+    weir_dir_t *other = open_client(NULL, LONG_LEASE);
+    REQUIRE_OK(weir_dir_create(other, "/crowd", text(""), NULL));
+    for (int i = 0; i < MEMBERS; i++)
+        join(other, "/crowd", (char[]){(char)('a' + i), '\0'});
+    count_requests(dir);
+    sightings_t seen = {0};
+    weir_dir_watch_t *watch;
+    double began = seconds_now();
+    REQUIRE_OK(weir_dir_watch(dir, "/crowd", sight, &seen, &watch));
+    for (int i = 0; i < UPDATES; i++) {
+        uint64_t epoch = touch(other, "/crowd");
+        AWAIT(seen.epoch == epoch);
+    }
+    /* Each is followed by a rest of four times as long. A slow machine only raises this limit. */
+    unsigned made = fetches;
+    REQUIRE_AT_MOST(made, 1 + (seconds_now() - began) / (5 * FETCH_TIME));
+    weir_dir_close(dir);
+    weir_dir_close(other);
 }
 
 typedef struct counter {
@@ -500,6 +538,7 @@ int run_conformance(const variant_t *chosen)
         TEST(a_large_entry_that_keeps_changing_is_fetched_at_a_bounded_rate),
         TEST(an_entry_that_has_shrunk_is_followed_as_a_small_one),
         TEST(a_cache_that_waits_to_fetch_asks_for_no_news),
+        TEST(a_keeper_that_is_slow_is_asked_less_often),
         TEST(callbacks_run_on_the_programs_loop_and_may_update),
         TEST(a_wait_ends_at_the_size_or_says_what_is_missing),
         TEST(a_subtree_is_delegated_and_taken_back),
