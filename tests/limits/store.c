@@ -169,7 +169,7 @@ static weir_status_t seats(uint64_t count)
     return closed(put_at((int)count - 1, NULL));
 }
 
-/* Only the layout by which members agree on their shards: a test cannot run so many. */
+/* Only the layout by which members agree on their shards. store/full_crowd.c runs so many. */
 static weir_status_t simulated_members(uint64_t count)
 {
     static applicant_t applicants[WEIR_SEATS + 1];
