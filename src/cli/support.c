@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
 
 #include "cli/message.h"
@@ -37,6 +38,14 @@ double seconds_now(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+void allow_descriptors(uint64_t wanted)
+{
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = MAX(files.rlim_cur, MIN(files.rlim_max, wanted));
+    setrlimit(RLIMIT_NOFILE, &files);
 }
 
 weir_status_t room_for(weir_buffer_t *buffer, uint64_t bytes)

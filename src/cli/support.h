@@ -30,6 +30,9 @@ library_path_t beside_library(const char *name);
 /* Seconds since some fixed moment. */
 double seconds_now(void);
 
+/* Raises the limit on descriptors to `wanted`, or as near as is allowed. It never lowers it. */
+void allow_descriptors(uint64_t wanted);
+
 /* Empties `buffer`, and makes its `data` hold at least `bytes`. */
 weir_status_t room_for(weir_buffer_t *buffer, uint64_t bytes);
 

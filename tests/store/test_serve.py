@@ -1,6 +1,7 @@
 """The serve command."""
 
 import os
+import resource
 import signal
 
 import pytest
@@ -67,3 +68,13 @@ def test_a_second_signal_ends_a_drain_that_is_stuck(weir):
     servers[0].terminate()
     assert "stopped at once" in servers[0].finish(status=1).stderr
     servers[1].kill()
+
+
+def test_a_server_takes_more_members_than_its_soft_limit_of_descriptors_would(weir):
+    def lower_limit():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (40, 1024))
+
+    for _ in range(12):
+        server = weir.start("serve", "--pool", "/a", "--memory", "1MiB", preexec_fn=lower_limit)
+        server.wait_for("serving")
+    weir("pool", "wait", "/a", "--members", "12")

@@ -156,6 +156,7 @@ static weir_status_t host(job_t *job)
     const char *location = weir_dir_location(job->dir);
     if (*location != '/')
         return weir_fail(WEIR_INVALID, "%s is not a state folder, and needs no host", location);
+    allow_descriptors(UINT64_MAX); /* for its clients */
     interrupt_block();
     say(weir_dir_hosting(job->dir) ? "hosting %s" : "standing by for %s", location);
     interrupt_await();

@@ -1,7 +1,6 @@
 #include <inttypes.h>
 #include <sched.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #include "cli/command.h"
 #include "cli/json.h"
@@ -152,21 +151,12 @@ static weir_status_t run_tests(client_t *client, const plan_t *plan)
     return WEIR_OK;
 }
 
-/* Each idle connection takes one. */
-static void allow_many_descriptors(void)
-{
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 static int run(const arguments_t *arguments)
 {
     plan_t plan;
     if (make_plan(&plan, arguments) != WEIR_OK)
         return misuse(arguments->command, "%s", weir_last_error());
-    allow_many_descriptors();
+    allow_descriptors(UINT64_MAX); /* each idle connection takes one */
     if (plan.serve) {
         weir_status_t status = pin_to(plan.cpus[0]);
         return conclude(status == WEIR_OK ? server_run(plan.options, plan.serve) : status);

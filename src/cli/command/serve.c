@@ -127,6 +127,7 @@ static int run(const arguments_t *arguments)
         parse_pool(arguments, &service.pool) != WEIR_OK)
         return misuse(arguments->command, "%s", weir_last_error());
 
+    allow_descriptors(UINT64_MAX); /* for its clients, and the other members */
     interrupt_block();
     weir_status_t status = weir_server_open(&service.server, &service.options);
     if (status == WEIR_OK)

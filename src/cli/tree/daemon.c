@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -54,11 +53,7 @@ static weir_status_t serve(weir_daemon_t *daemon, int signals)
 
 static weir_status_t live(const weir_daemon_options_t *options)
 {
-    /* A child takes six descriptors. */
-    struct rlimit files;
-    getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = MAX(files.rlim_cur, MIN(files.rlim_max, 1 << 16));
-    setrlimit(RLIMIT_NOFILE, &files);
+    allow_descriptors(1 << 16); /* a child takes six */
     /* Once there are threads, each growth of the table of descriptors takes some 10 ms. */
     close(fcntl(STDIN_FILENO, F_DUPFD, 1023));
     signal(SIGPIPE, SIG_IGN);
