@@ -186,8 +186,10 @@ static void a_change_that_is_sent_again_is_made_once(void **state)
 
 /* Of the last two waits, the first ends with the member's death, and the second starts another. */
 static struct {
+    weir_server_t *host;
     child_t member;
     int waits_left;
+    bool erases; /* the directory, before the last wait */
 } succession;
 
 static bool has_no_member(weir_dir_t *dir)
@@ -206,6 +208,11 @@ weir_status_t __wrap_weir_dir_wait(weir_dir_t *dir, const char *path, size_t mem
                                    double timeout, const weir_dir_entry_t **entry)
 {
     int turn = succession.waits_left > 0 ? succession.waits_left-- : 0;
+    if (turn == 1 && succession.erases) {
+        weir_server_close(succession.host);
+        REQUIRE(rename(".weir", "erased") == 0);
+        REQUIRE_OK(weir_server_open(&succession.host, NULL));
+    }
     if (turn == 1)
         server_start("--no-host");
     weir_status_t status = __real_weir_dir_wait(dir, path, members, timeout, entry);
@@ -217,19 +224,30 @@ weir_status_t __wrap_weir_dir_wait(weir_dir_t *dir, const char *path, size_t mem
 }
 /* NOLINTEND(*reserved-identifier,cert-dcl*) */
 
-/* As when a server restarts: its directory lists the one before it at first. */
-static void opening_waits_on_when_the_member_that_it_saw_goes(void **state)
+static void open_across_a_succession(bool erases)
 {
-    (void)state;
-    weir_server_t *host;
-    REQUIRE_OK(weir_server_open(&host, NULL));
+    REQUIRE_OK(weir_server_open(&succession.host, NULL));
     succession.member = server_start("--no-host");
     succession.waits_left = 2;
+    succession.erases = erases;
     weir_pool_t *pool = test_pool(NULL);
     REQUIRE_EQUAL(succession.waits_left, 0);
     put_numbered(pool, 1, 8);
     weir_pool_close(pool);
-    weir_server_close(host);
+    weir_server_close(succession.host);
+}
+
+/* As when a server restarts: its directory lists the one before it at first. */
+static void opening_waits_on_when_the_member_that_it_saw_goes(void **state)
+{
+    (void)state;
+    open_across_a_succession(false);
+}
+
+static void opening_waits_on_in_a_directory_that_has_begun_again(void **state)
+{
+    (void)state;
+    open_across_a_succession(true);
 }
 
 int main(void)
@@ -242,6 +260,7 @@ int main(void)
         TEST(a_change_that_is_sent_again_is_made_once),
         TEST(a_pool_that_was_suspended_whole_keeps_its_rows),
         TEST(opening_waits_on_when_the_member_that_it_saw_goes),
+        TEST(opening_waits_on_in_a_directory_that_has_begun_again),
     };
     return run_chosen_tests(tests, COUNT_OF(tests));
 }

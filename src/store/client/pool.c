@@ -167,6 +167,8 @@ static weir_status_t await_member(weir_pool_t *pool)
                         (status == WEIR_OK && pool->deserted);
         if (!unserved)
             return status;
+        weir_dir_entry_release(pool->entry); /* an erased directory counts its epochs afresh */
+        pool->entry = NULL;
     } while (clock_now() < deadline);
     return fail_unserved(pool, WEIR_NOT_FOUND);
 }
